@@ -1,0 +1,1 @@
+"""Sentences, their images and their boxes."""

@@ -1,0 +1,1 @@
+"""Drawn scenes, and a small detector for them."""

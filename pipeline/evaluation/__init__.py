@@ -1,0 +1,1 @@
+"""Translating test sets and scoring the result."""

@@ -1,0 +1,1 @@
+"""Turning a system in `params.yaml` into a model folder."""

@@ -1,0 +1,1 @@
+"""Simultaneous multimodal machine translation as one DVC pipeline."""

@@ -1,0 +1,50 @@
+"""Install environment.yml into a folder, with no conda tool. `./run` calls this."""
+
+import asyncio
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import rattler
+import yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+CUDA_VERSION = "12.9"
+
+
+async def install_packages(prefix: Path, build: str, channels: list[str], specs: list[str]) -> None:
+    if build == "cuda":
+        # Lets a login node with no GPU install the build that the compute nodes need.
+        os.environ.setdefault("CONDA_OVERRIDE_CUDA", CUDA_VERSION)
+    variants = [f"{name}[build={build}*]" for name in ("pytorch", "torchvision", "detectron2")]
+    machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    records = await rattler.solve(channels, specs + variants, virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+
+def main(prefix: Path, build: str) -> None:
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
+    specs = [entry for entry in environment["dependencies"] if isinstance(entry, str)]
+    (pip_section,) = (entry for entry in environment["dependencies"] if isinstance(entry, dict))
+    asyncio.run(install_packages(prefix, build, environment["channels"], specs))
+    requirements = shlex.split(" ".join(pip_section["pip"]))
+    python = [str(prefix / "bin" / "python"), "-I", "-W", "ignore", "-m"]
+    options = ["-qq", "--no-compile", "--no-warn-script-location"]
+    print("run: installing the Python packages", file=sys.stderr, flush=True)
+    subprocess.run([*python, "pip", "install", *options, *requirements], cwd=ROOT, check=True)
+    # Every stage imports torch anew, which takes seconds longer without bytecode. A few
+    # packages ship files that do not compile, so the status is ignored.
+    subprocess.run([*python, "compileall", "-qq", "-j0", *map(str, prefix.glob("lib/python3.??"))])
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]), sys.argv[2])
+        status = 0
+    except Exception as error:
+        print(f"run: {error}", file=sys.stderr, flush=True)
+        status = 1
+    # rattler's threads can crash the interpreter while it shuts down.
+    os._exit(status)
