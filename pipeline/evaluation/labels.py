@@ -1,0 +1,154 @@
+"""Grounding in words (the paper's Table 8): a region's predicted label against the gold noun.
+
+A label may list synonyms between commas (`television,tv`), and the best of them counts. Each
+synonym, and the gold noun, is a name: one or more words, lower-cased and lemmatised one by one.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmt.errors import InputError
+from simmt.pipeline.evaluation.quality import rejoin_hyphens
+
+Lemmatiser = Callable[[str], str]
+Name = tuple[str, ...]
+Pairs = Iterable[tuple[str, str]]
+"""(predicted label, gold noun)"""
+Vector = NDArray[np.float32]
+
+REMEDY = "Give an unpacked GloVe text file, in which each line is a word and its numbers."
+
+
+def open_lemmatiser() -> Lemmatiser | None:
+    """WordNet's noun lemma of a lower-cased word, or None where NLTK finds no WordNet."""
+    from nltk.stem import WordNetLemmatizer  # Slow to import.
+
+    wordnet = WordNetLemmatizer()
+
+    @cache
+    def lemmatise(word: str) -> str:
+        return str(wordnet.lemmatize(word.lower(), pos="n"))
+
+    try:
+        lemmatise("words")  # NLTK loads WordNet on first use.
+    except LookupError:
+        return None
+    except OSError as error:
+        raise InputError(
+            f"NLTK's WordNet is incomplete ({error}). "
+            "Remove it, and install it again with `python -m nltk.downloader wordnet`."
+        ) from None
+    return lemmatise
+
+
+def read_vectors(path: Path, words: Collection[str]) -> dict[str, Vector]:
+    """The vectors of those `words` that the file has; of a repeated word, the first.
+
+    Every row's width is checked, but only the wanted rows' numbers, which keeps it quick.
+    """
+    wanted = {word.encode(): word for word in words}
+    vectors = {}
+    try:
+        for line, word, numbers in read_rows(path):
+            if word in wanted:
+                vectors[wanted.pop(word)] = parse_vector(numbers, path, line)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {REMEDY}") from None
+    return vectors
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, bytes, bytes]]:
+    """The line number, word and unparsed numbers of each row."""
+    width = 0
+    with path.open("rb") as file:
+        for line, text in enumerate(file, start=1):
+            word, _, numbers = text.removeprefix(b"\xef\xbb\xbf").rstrip().partition(b" ")
+            is_header = line == 1 and word.isdigit() and numbers.isdigit()  # word2vec, fastText
+            if is_header or not (word or numbers):
+                continue
+            width = width or len(parse_vector(numbers, path, line))
+            found = numbers.count(b" ") + 1 if numbers else 0
+            if found == width:
+                yield line, word, numbers
+            # glove.840B has a few words with spaces in them, such as `. . .`, which no name needs.
+            elif found < width or is_number(numbers.partition(b" ")[0]):
+                raise InputError(
+                    f"{path}, line {line}: {found} numbers, but earlier rows have {width}. {REMEDY}"
+                )
+    if not width:
+        raise InputError(f"{path} holds no vectors. {REMEDY}")
+
+
+def is_number(text: bytes) -> bool:
+    try:
+        return abs(float(text)) <= float(np.finfo(np.float32).max)  # False for NaN too.
+    except ValueError:
+        return False
+
+
+def parse_vector(numbers: bytes, path: Path, line: int) -> Vector:
+    fields = numbers.split(b" ")
+    if not all(map(is_number, fields)):
+        raise InputError(f"{path}, line {line}: not a word and finite numbers. {REMEDY}")
+    return np.array([float(field) for field in fields], dtype=np.float32)
+
+
+def parse_pairs(pairs: Pairs, lemmatise: Lemmatiser) -> list[tuple[list[Name], Name]]:
+    """The synonyms of each label, with the gold name."""
+
+    def parse(text: str) -> Name:
+        return tuple(lemmatise(word) for word in rejoin_hyphens(text).lower().split())
+
+    return [
+        ([name for name in map(parse, label.split(",")) if name], parse(gold))
+        for label, gold in pairs
+    ]
+
+
+def words_needed(pairs: Pairs, lemmatise: Lemmatiser) -> set[str]:
+    """The words whose vectors `mean_cosine` will look up."""
+    parsed = parse_pairs(pairs, lemmatise)
+    return {word for synonyms, gold in parsed for name in (*synonyms, gold) for word in name}
+
+
+def exact_match(pairs: Pairs, lemmatise: Lemmatiser) -> float:
+    """The percentage of pairs in which a whole synonym is the gold name.
+
+    So `hot dog` is not `dog`, nor is `tennis player` `player`: the cosine gives part credit.
+    """
+    parsed = parse_pairs(pairs, lemmatise)
+    if not parsed:
+        raise InputError("There are no labels to compare with gold nouns. Give some.")
+    return 100 * fmean(gold in synonyms for synonyms, gold in parsed)
+
+
+def mean_cosine(pairs: Pairs, lemmatise: Lemmatiser, vectors: Mapping[str, Vector]) -> float | None:
+    """The mean cosine, from -1 to 1, between the gold name and the label's nearest synonym.
+
+    A name's vector is the mean over those of its words that have one. A pair with no vector on
+    one side counts 1 if it is an exact match and 0 otherwise; leaving it out would average each
+    system over different words. None if no pair has vectors on both sides.
+    """
+
+    @cache
+    def direction(name: Name) -> Vector | None:
+        total = np.sum([vectors[word] for word in name if word in vectors], axis=0)
+        length = np.linalg.norm(total)
+        return np.asarray(total / length, dtype=np.float32) if length else None
+
+    scores, any_measured = [], False
+    for synonyms, gold in parse_pairs(pairs, lemmatise):
+        target = direction(gold)
+        cosines = [
+            float(vector @ target)
+            for vector in map(direction, synonyms)
+            if vector is not None and target is not None
+        ]
+        any_measured |= bool(cosines)
+        scores.append(1.0 if gold in synonyms else max(cosines, default=0.0))
+    return fmean(scores) if any_measured else None
