@@ -1,0 +1,6 @@
+"""Region features: detectors that make them and the store that holds them."""
+
+from simmt.features.regions import Regions
+from simmt.features.store import FeatureStore
+
+__all__ = ["FeatureStore", "Regions"]

@@ -1,4 +1,38 @@
+import subprocess
+import sys
+
+import pytest
 from hypothesis import settings
+
+from tests.shared import SHARED
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def seeded_checkpoint(tmp_path_factory):
+    """The stand-in for the Visual Genome weights that the golden outputs were made with."""
+    reference = SHARED / "reference" / "butd"
+    path = tmp_path_factory.mktemp("weights") / "seeded.pkl"
+    script = [reference / "seeded_weights.py", reference / "checkpoint-keys.json", path]
+    subprocess.run([sys.executable, *script], check=True, capture_output=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def small_checkpoint(tmp_path_factory):
+    """A narrow BUTD network with random weights."""
+    import torch
+
+    from simmt.features.butd.architecture import Architecture
+    from simmt.features.butd.checkpoint import Checkpoint, write_checkpoint
+    from simmt.features.butd.network import Network
+
+    sizes = Architecture((1, 1, 1, 1), 2, 8, (16, 32), (1.0,), 3, 3, 2, 64, 96, 50)
+    torch.manual_seed(0)
+    tensors = Network(sizes, sizes.proposals).state_dict()
+    tensors["backbone.stem.conv1.weight"] *= 0.02
+    path = tmp_path_factory.mktemp("weights") / "small.safetensors"
+    write_checkpoint(path, Checkpoint(tensors, sizes, ["cat", "dog", "<b>"]))
+    return path

@@ -1,0 +1,131 @@
+"""Reading BUTD weights without running code from them. The format is told by the content."""
+
+import codecs
+import json
+import pickle
+import warnings
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.torch
+import torch
+from pydantic import TypeAdapter
+from torch import Tensor
+
+from simmt.atomic import atomic_file
+from simmt.errors import InputError, name_some
+from simmt.features.butd.architecture import Architecture
+from simmt.features.hub import locate_weights
+
+HUB_FILE = "pytorch_model.bin"
+LABELS_FILE = "objects_vocab.txt"
+REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {HUB_FILE} of unc-nlp/frcnn-vg-finetuned."
+TORCH_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
+
+# All that a pickle of NumPy arrays needs, under the names of NumPy 1 and 2.
+_ARRAY = np.zeros(1)
+SAFE_GLOBALS: dict[tuple[str, str], object] = {
+    ("collections", "OrderedDict"): OrderedDict,
+    ("_codecs", "encode"): codecs.encode,
+    ("numpy", "ndarray"): np.ndarray,
+    ("numpy", "dtype"): np.dtype,
+    **{
+        (f"numpy.{core}.{module}", name): function
+        for core in ("core", "_core")
+        for module, name, function in (
+            ("multiarray", "_reconstruct", _ARRAY.__reduce_ex__(2)[0]),
+            ("multiarray", "scalar", _ARRAY[0].__reduce_ex__(2)[0]),
+            ("numeric", "_frombuffer", _ARRAY.__reduce_ex__(5)[0]),
+        )
+    },
+}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    tensors: dict[str, Tensor]
+    architecture: Architecture
+    object_labels: list[str]
+
+
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in SAFE_GLOBALS:
+            raise pickle.UnpicklingError(f"it asks to run {module}.{name}, which is refused")
+        return SAFE_GLOBALS[module, name]
+
+
+def read_checkpoint(name: str) -> Checkpoint:
+    """From a file, a folder or a hub name. Labels come from objects_vocab.txt beside the file."""
+    path = locate_weights(name, [HUB_FILE])
+    path = path / HUB_FILE if path.is_dir() else path
+    with path.open("rb") as file:
+        head = file.read(32)
+    try:
+        tensors, description = _read(path, head)
+        architecture = TypeAdapter(Architecture).validate_python(description.get("sizes", {}))
+    except Exception as error:  # a damaged pickle can raise anything
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"Cannot read {path} as BUTD weights ({reason}). {REMEDY}") from None
+    labels_file = path.with_name(LABELS_FILE)
+    labels = description.get("object_labels", [])
+    if not labels and labels_file.exists():
+        labels = labels_file.read_text(encoding="utf-8-sig", errors="replace").strip().splitlines()
+        if len(labels) != architecture.objects:
+            raise InputError(
+                f"{labels_file} has {len(labels):,} lines for {architecture.objects:,} classes. "
+                "Use the list that belongs to these weights."
+            )
+    return Checkpoint(tensors, architecture, labels)
+
+
+def _read(path: Path, head: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    description = {}
+    if head[8:9] == b"{" and int.from_bytes(head[:8], "little") < path.stat().st_size:
+        with safetensors.safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {}).get("butd", "{}"))
+        stored: Any = safetensors.torch.load_file(path)
+    elif head.startswith(b"PK") or TORCH_LEGACY_MAGIC in head:
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    else:
+        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+            stored = _ArraysOnly(stream, encoding="latin1").load()
+    tensors = {
+        name: value if isinstance(value, Tensor) else torch.tensor(value)
+        for name, value in stored.get("model", stored).items()
+        if not name.endswith("num_batches_tracked")
+    }
+    return tensors, description
+
+
+def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], name: str) -> None:
+    """Anything missing, left over or misshapen is an error: nothing stays at its random start."""
+    # Only the anchors may be absent; the architecture's own then apply.
+    missing = [key for key in expected if key not in found and "cell_anchors" not in key]
+    faults = {
+        "lacks": missing,
+        "has unknown tensors": [key for key in found if key not in expected],
+        "has other shapes for": [
+            f"{key} ({list(found[key].shape)}, not {list(tensor.shape)})"
+            for key, tensor in expected.items()
+            if key in found and found[key].shape != tensor.shape
+        ],
+    }
+    if problems := [f"{fault} {name_some(keys, 3)}" for fault, keys in faults.items() if keys]:
+        raise InputError(f"{name} does not fit BUTD: it {'; it '.join(problems)}. {REMEDY}")
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """A safetensors file that names its own sizes and labels."""
+    description = {
+        "sizes": asdict(checkpoint.architecture),
+        "object_labels": checkpoint.object_labels,
+    }
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.tensors.items()}
+    with atomic_file(path) as partial:
+        partial.write_bytes(safetensors.torch.save(tensors, {"butd": json.dumps(description)}))

@@ -1,0 +1,26 @@
+"""Opening a detector by name."""
+
+import importlib.util
+
+import torch
+
+from simmt.errors import InputError
+from simmt.features.extractor import Extractor
+from simmt.features.settings import ExtractorSettings
+
+
+def open_extractor(settings: ExtractorSettings, device: torch.device) -> Extractor:
+    # TF32, the default for convolutions on recent GPUs, keeps only three decimal digits.
+    torch.backends.cudnn.allow_tf32 = False
+    if settings.detector == "detr":
+        from simmt.features.detr import DetrExtractor
+
+        return DetrExtractor(settings, device)
+    if importlib.util.find_spec("detectron2") is None:
+        raise InputError(
+            "BUTD needs detectron2, which is not installed. Use `./run` from a clone of simmt, "
+            "install detectron2 from conda-forge, or choose the detr detector."
+        )
+    from simmt.features.butd.extractor import ButdExtractor
+
+    return ButdExtractor(settings, device)

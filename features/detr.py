@@ -1,0 +1,108 @@
+"""DETR's boxes, described by features pooled from its ResNet backbone."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torchvision.ops import box_convert, nms
+
+from simmt.features.detr_weights import load_detr
+from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, tensor_digest
+from simmt.features.kernels import FusedBottleneck, FusedConvolution
+from simmt.features.regions import Regions
+from simmt.features.resizing import resize
+from simmt.features.settings import ExtractorSettings
+
+SHORT_SIDE = 320
+NMS_THRESHOLD = 0.7
+SAMPLES_A_SIDE = 8
+PIXEL_MEAN = (0.485, 0.456, 0.406)
+PIXEL_DEVIATION = (0.229, 0.224, 0.225)
+
+
+class DetrExtractor(Extractor):
+    numerical_code = ("detr.py", "extractor.py", "kernels.py", "resizing.py")
+
+    def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
+        short_side = settings.short_side or SHORT_SIDE
+        defaults = {
+            "weights": settings.weights_name,
+            "short_side": short_side,
+            "long_side": settings.long_side or short_side * 5 // 3,
+        }
+        self.settings = settings.model_copy(update=defaults)
+        self.device = device
+        self.model = load_detr(settings.weights_name)
+        self.weights_digest = tensor_digest(self.model.state_dict())
+        labels = self.model.config.id2label
+        self.object_labels = [labels[index] for index in range(len(labels))]
+        self.backbone = _fused_backbone(self.model.model.backbone.model).to(device)
+        self.stride = self.model.model.backbone.model.feature_info.reduction()[-1]
+        self.model.model.backbone = _AlreadyEncoded()
+        self.model.to(device)
+
+    @torch.inference_mode()
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        assert self.settings.short_side and self.settings.long_side
+        resized = resize(pixels, self.settings.short_side, self.settings.long_side)
+        image = torch.from_numpy(resized).to(self.device).float() / 255
+        image = (image - image.new_tensor(PIXEL_MEAN)) / image.new_tensor(PIXEL_DEVIATION)
+        feature_map = self.backbone(image[None].permute(0, 3, 1, 2))
+        return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
+
+    @torch.inference_mode()
+    def detect(self, image: EncodedImage) -> Regions:
+        found = self.model(pixel_values=image.feature_map)
+        confidences, labels = found.logits[0].softmax(dim=1)[:, :-1].max(dim=1)
+        corners = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
+        boxes = corners * corners.new_tensor(image.image_size * 2)
+        kept = nms(boxes, confidences, NMS_THRESHOLD)[: self.settings.regions]
+        return numpy_regions(
+            image.image_size,
+            features=self._features(image, boxes[kept]),
+            boxes=boxes[kept],
+            object_ids=labels[kept],
+            object_confs=confidences[kept],
+        )
+
+    @torch.inference_mode()
+    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
+        given = torch.tensor(boxes, device=self.device)
+        return numpy_regions(image.image_size, features=self._features(image, given), boxes=given)
+
+    def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
+        """The mean of each box's RoIAlign, as one matrix product."""
+        cells = image.feature_map[0].permute(1, 2, 0)
+        left, top, right, bottom = (image.to_input_pixels(boxes) / self.stride).T
+        rows = _cell_weights(top, bottom, cells.shape[0])
+        columns = _cell_weights(left, right, cells.shape[1])
+        return (rows[:, :, None] * columns[:, None, :]).flatten(1) @ cells.flatten(0, 1)
+
+
+def _cell_weights(low: Tensor, high: Tensor, cells: int) -> Tensor:
+    """[boxes, cells]: each cell's share in evenly spaced, linearly interpolated samples."""
+    fractions = (torch.arange(SAMPLES_A_SIDE, device=low.device) + 0.5) / SAMPLES_A_SIDE
+    samples = (low[:, None] + (high - low)[:, None] * fractions - 0.5).clamp(0, cells - 1)
+    distances = (samples[:, :, None] - torch.arange(cells, device=low.device)).abs()
+    return (1 - distances).clamp(min=0).mean(dim=1)
+
+
+class _AlreadyEncoded(nn.Module):
+    """Stands where DETR's backbone was, so that detecting and pooling share one pass of it."""
+
+    def forward(self, feature_map: Tensor, mask: Tensor) -> list[tuple[Tensor, Tensor]]:
+        return [(feature_map, mask.bool())]
+
+
+def _fused_backbone(resnet: Any) -> nn.Sequential:
+    blocks = [
+        FusedBottleneck(
+            [(block.conv1, block.bn1), (block.conv2, block.bn2), (block.conv3, block.bn3)],
+            tuple(block.downsample) if block.downsample else None,
+        )
+        for stage in (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
+        for block in stage
+    ]
+    return nn.Sequential(FusedConvolution(resnet.conv1, resnet.bn1), resnet.maxpool, *blocks)

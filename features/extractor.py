@@ -1,0 +1,75 @@
+"""The interface that all feature extractors share."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from simmt.features.regions import Regions
+from simmt.features.settings import ExtractorSettings
+
+
+@dataclass(frozen=True)
+class EncodedImage:
+    """A backbone's view of one image. Sizes are (width, height)."""
+
+    feature_map: Tensor  # [1, channels, rows, columns]
+    image_size: tuple[int, int]
+    input_size: tuple[int, int]
+
+    def to_input_pixels(self, boxes: Tensor) -> Tensor:
+        return _scale(boxes, self.image_size, self.input_size)
+
+    def to_image_pixels(self, boxes: Tensor) -> Tensor:
+        return _scale(boxes, self.input_size, self.image_size)
+
+
+def _scale(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
+    return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
+
+
+class Extractor(ABC):
+    """Turns an image into regions. It sees one image at a time, so no batch can change them."""
+
+    # The files under features/ whose code decides the values; cached work is keyed by them.
+    numerical_code: ClassVar[Sequence[str]]
+
+    settings: ExtractorSettings  # with every default filled in
+    weights_digest: str
+    object_labels: Sequence[str]
+    device: torch.device
+
+    @abstractmethod
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        """Run the backbone on [height, width, 3] RGB pixels."""
+
+    @abstractmethod
+    def detect(self, image: EncodedImage) -> Regions:
+        """Choose regions and describe them."""
+
+    @abstractmethod
+    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
+        """Describe the given XYXY boxes, in their order."""
+
+    def provenance(self) -> dict[str, Any]:
+        return {"settings": self.settings.model_dump(), "weights_digest": self.weights_digest}
+
+
+def tensor_digest(tensors: Mapping[str, Tensor]) -> str:
+    """SHA-256 of names and values, the same in whichever format they were stored."""
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode())
+        digest.update(tensor.detach().float().contiguous().numpy().data)
+    return digest.hexdigest()
+
+
+def numpy_regions(image_size: tuple[int, int], **tensors: Tensor) -> Regions:
+    arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    return Regions(image_size=image_size, **arrays)

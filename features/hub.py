@@ -1,0 +1,41 @@
+"""Weights that are named by a path or by a name on the Hugging Face hub."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from simmt.errors import InputError
+
+WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
+
+
+def is_hub_name(name: str) -> bool:
+    path = Path(name)
+    looks_like_one = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None
+    return looks_like_one and path.suffix not in WEIGHT_SUFFIXES and not path.exists()
+
+
+def locate_weights(name: str, files: Sequence[str]) -> Path:
+    """The path `name`, or a folder with the hub model's `files`, downloaded only once."""
+    if not is_hub_name(name):
+        if not Path(name).exists():
+            raise InputError(f"There are no weights at {name}. Give a path or a hub name.")
+        return Path(name)
+
+    import huggingface_hub
+
+    def fetch(file: str) -> Path:
+        cached = huggingface_hub.try_to_load_from_cache(name, file)
+        return Path(
+            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file)
+        )
+
+    try:
+        paths = [fetch(file) for file in files]
+    except Exception as error:  # the hub's errors share no base with its HTTP client's
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Cannot download {name} from the Hugging Face hub ({reason}). "
+            f"Download {' and '.join(files)} yourself and give the path as the weights."
+        ) from None
+    return paths[0].parent

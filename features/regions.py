@@ -1,0 +1,41 @@
+"""What an extractor finds in one image."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The arrays that an extractor may give beside the features, with their stored types.
+OPTIONAL_ARRAYS = {
+    "boxes": "float32",
+    "object_ids": "int64",
+    "object_confs": "float32",
+    "attr_ids": "int64",
+    "attr_confs": "float32",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Any number of feature vectors, one row a region. What the source lacks is None."""
+
+    features: NDArray[Any]  # [regions, width]
+    image_size: tuple[int, int]  # width, height
+    boxes: NDArray[np.float32] | None = None  # [regions, 4], XYXY in pixels of `image_size`
+    object_ids: NDArray[np.int64] | None = None
+    object_confs: NDArray[np.float32] | None = None
+    attr_ids: NDArray[np.int64] | None = None
+    attr_confs: NDArray[np.float32] | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The arrays that are present, by name."""
+        named = {name: getattr(self, name) for name in ("features", *OPTIONAL_ARRAYS)}
+        return {name: array for name, array in named.items() if array is not None}
+
+    def take(self, rows: NDArray[np.intp]) -> "Regions":
+        chosen: dict[str, Any] = {name: array[rows] for name, array in self.arrays().items()}
+        return replace(self, **chosen)

@@ -1,0 +1,38 @@
+"""The blocks of `params.yaml` that describe the data."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveInt, field_validator
+
+from simmt.pipeline.params import Name, Params
+
+# The splits that every corpus has.
+TRAIN, VAL = "train", "val"
+
+
+class Inputs(Params):
+    multi30k: Path
+    entities: Path
+    images: Path
+
+
+class Corpus(Params):
+    source: Name = "en"
+    splits: dict[Name, str]  # our name for a split -> the stem of its files
+
+    @field_validator("splits")
+    @classmethod
+    def _has_train_and_val(cls, splits: dict[str, str]) -> dict[str, str]:
+        if not {TRAIN, VAL} <= splits.keys():
+            raise ValueError(f"name the files of both {TRAIN} and {VAL}.")
+        return splits
+
+
+class Images(Params):
+    missing: Literal["error", "drop", "mask"] = "error"
+    limit: PositiveInt | None = None  # keep only so many images, and their sentences, of a split
+
+
+class VocabularyParams(Params):
+    min_count: NonNegativeInt = 1

@@ -1,0 +1,118 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simmt.errors import InputError
+from simmt.features.butd.selection import caffe_confidences, select_caffe, select_port
+from simmt.features.detectors import open_extractor
+from simmt.features.images import load_image
+from simmt.features.resizing import resize
+from simmt.features.settings import ExtractorSettings
+from tests.shared import SHARED, needs_shared
+
+REFERENCE = SHARED / "reference" / "butd"
+CPU = torch.device("cpu")
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+    ),
+]
+
+
+def assert_golden(regions, golden, prefix):
+    np.testing.assert_allclose(regions.boxes, golden[f"{prefix}_boxes"], atol=0.05, rtol=0)
+    for name in ("features", "object_confs", "attr_confs"):
+        expected = golden[f"{prefix}_{name}"]
+        np.testing.assert_allclose(getattr(regions, name), expected, atol=1e-3, rtol=0)
+    for name in ("object_ids", "attr_ids"):
+        np.testing.assert_array_equal(getattr(regions, name), golden[f"{prefix}_{name}"])
+
+
+@needs_shared
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rule", ["caffe", "port"])
+@pytest.mark.parametrize("case", ["small", "portrait"])
+def test_equals_the_reference_extractor(seeded_checkpoint, case, rule, device):
+    golden = np.load(REFERENCE / f"golden-{case}.npz")
+    made = json.loads(str(golden["settings"]))
+    small = {"short_side": 224, "long_side": 330, "proposals": 48} if case == "small" else {}
+    settings = ExtractorSettings(weights=str(seeded_checkpoint), selection=rule, **small)
+    extractor = open_extractor(settings, torch.device(device))
+    image = extractor.encode(load_image(REFERENCE / made["image"]))
+
+    assert_golden(extractor.detect(image), golden, rule)
+    assert_golden(extractor.pool(image, golden["given_boxes"]), golden, "given")
+    if case == "small":
+        np.testing.assert_allclose(extractor.propose(image).cpu(), golden["proposals"], atol=0.05)
+
+
+@needs_shared
+@pytest.mark.parametrize("case", ["small", "portrait"])
+def test_pixels_equal_the_reference(case):
+    made = json.loads(str(np.load(REFERENCE / f"golden-{case}.npz")["settings"]))
+    pixels = load_image(REFERENCE / made["image"])
+    resized = resize(pixels, made["min_size"], made["max_size"])
+    digests = [hashlib.sha256(each[..., ::-1].tobytes()).hexdigest() for each in (pixels, resized)]
+    assert digests == [made["decoded_bgr_sha256"], made["resized_bgr_sha256"]]
+
+
+def confidences_class_by_class(boxes, probabilities):
+    def overlap(a, b):
+        sides = [max(0, min(a[i + 2], b[i + 2]) - max(a[i], b[i]) + 1) for i in (0, 1)]
+        areas = [(box[2] - box[0] + 1) * (box[3] - box[1] + 1) for box in (a, b)]
+        return sides[0] * sides[1] / (sum(areas) - sides[0] * sides[1])
+
+    best = [0.0] * len(boxes)
+    for scores in probabilities.T.tolist():
+        kept = []
+        for row in sorted(range(len(boxes)), key=lambda row: -scores[row]):
+            if all(overlap(boxes[row], boxes[other]) < 0.3 for other in kept):
+                kept.append(row)
+                best[row] = max(best[row], scores[row])
+    return best
+
+
+@given(st.integers(0, 10_000), st.integers(1, 25))
+def test_vectorised_suppression_equals_a_loop(seed, count):
+    random = torch.Generator().manual_seed(seed)
+    corners = torch.rand(count, 2, generator=random) * 20
+    boxes = torch.cat([corners, corners + torch.rand(count, 2, generator=random) * 30], dim=1)
+    probabilities = torch.rand(count, 4, generator=random)
+    expected = confidences_class_by_class(boxes.tolist(), probabilities)
+    assert caffe_confidences(boxes, probabilities).tolist() == expected
+
+
+def test_caffe_keeps_proposal_order_only_when_the_count_is_met_exactly():
+    apart = torch.tensor([[10.0 * i, 0, 10.0 * i + 5, 5] for i in range(3)])
+    probabilities = torch.tensor([[0.3], [0.1], [0.9]])
+    assert select_caffe(apart, probabilities, 2).tolist() == [0, 2]
+    assert select_caffe(apart, probabilities, 3).tolist() == [2, 0, 1]
+
+
+def test_port_returns_fewer_regions_and_never_copies():
+    same = torch.tensor([[0.0, 0, 9, 9]] * 3)
+    assert select_port(same, torch.tensor([0.1, 0.8, 0.3]), 2).tolist() == [1]
+
+
+@pytest.mark.parametrize("rule", ["caffe", "port"])
+@pytest.mark.parametrize("shape", [(1, 1), (20, 200), (70, 50)])
+def test_odd_shapes_and_no_boxes(small_checkpoint, shape, rule):
+    extractor = open_extractor(ExtractorSettings(weights=str(small_checkpoint), selection=rule), CPU)
+    image = extractor.encode(np.full((*shape, 3), 200, np.uint8))
+    found = extractor.detect(image)
+    assert 0 < len(found) <= 36
+    assert found.image_size == shape[::-1]
+    assert (found.boxes[:, 2:] <= np.array(shape[::-1]) + 1e-3).all()
+    assert extractor.pool(image, np.zeros((0, 4), np.float32)).features.shape == (0, 64)
+
+
+def test_a_sliver_is_refused(small_checkpoint):
+    extractor = open_extractor(ExtractorSettings(weights=str(small_checkpoint)), CPU)
+    with pytest.raises(InputError, match="Crop"):
+        extractor.encode(np.zeros((1, 500, 3), np.uint8))
