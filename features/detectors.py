@@ -4,7 +4,7 @@ import importlib.util
 
 import torch
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.features.extractor import Extractor
 from simmt.features.settings import ExtractorSettings
 

@@ -6,7 +6,7 @@ from safetensors import SafetensorError
 from transformers import DetrForObjectDetection
 from transformers.utils import logging
 
-from simmt.errors import InputError, name_some
+from simmt.common.errors import InputError, name_some
 from simmt.features.hub import locate_weights
 
 FILES = ("model.safetensors", "config.json")

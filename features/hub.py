@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 
 WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
 

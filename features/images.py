@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 
 MAX_PIXELS = 150_000_000
 

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from simmt.atomic import atomic_file
-from simmt.errors import InputError
+from simmt.common.atomic import atomic_file
+from simmt.common.errors import InputError
 from simmt.features.regions import OPTIONAL_ARRAYS, Regions
 
 FORMAT = "simmt-features"

@@ -17,13 +17,12 @@ import torch
 from pydantic import TypeAdapter
 from torch import Tensor
 
-from simmt.atomic import atomic_file
-from simmt.errors import InputError, name_some
+from simmt.common.atomic import atomic_file
+from simmt.common.errors import InputError, name_some
 from simmt.features.butd.architecture import Architecture
 from simmt.features.hub import locate_weights
 
 HUB_FILE = "pytorch_model.bin"
-LABELS_FILE = "objects_vocab.txt"
 REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {HUB_FILE} of unc-nlp/frcnn-vg-finetuned."
 TORCH_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
@@ -61,7 +60,7 @@ class _ArraysOnly(pickle.Unpickler):
 
 
 def read_checkpoint(name: str) -> Checkpoint:
-    """From a file, a folder or a hub name. Labels come from objects_vocab.txt beside the file."""
+    """From a file, a folder or a hub name."""
     path = locate_weights(name, [HUB_FILE])
     path = path / HUB_FILE if path.is_dir() else path
     with path.open("rb") as file:
@@ -72,16 +71,7 @@ def read_checkpoint(name: str) -> Checkpoint:
     except Exception as error:  # a damaged pickle can raise anything
         reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"Cannot read {path} as BUTD weights ({reason}). {REMEDY}") from None
-    labels_file = path.with_name(LABELS_FILE)
-    labels = description.get("object_labels", [])
-    if not labels and labels_file.exists():
-        labels = labels_file.read_text(encoding="utf-8-sig", errors="replace").strip().splitlines()
-        if len(labels) != architecture.objects:
-            raise InputError(
-                f"{labels_file} has {len(labels):,} lines for {architecture.objects:,} classes. "
-                "Use the list that belongs to these weights."
-            )
-    return Checkpoint(tensors, architecture, labels)
+    return Checkpoint(tensors, architecture, description.get("object_labels", []))
 
 
 def _read(path: Path, head: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
 from simmt.features.butd.network import Network, network_input
 from simmt.features.butd.selection import select_caffe, select_port
@@ -45,7 +45,7 @@ class ButdExtractor(Extractor):
         }
         self.settings = settings.model_copy(update=defaults)
         self.device = device
-        self.object_labels = checkpoint.object_labels
+        self.object_labels, self.object_classes = checkpoint.object_labels, sizes.objects
 
         network = Network(sizes, proposals).eval()
         check_tensors(checkpoint.tensors, network.state_dict(), settings.weights_name)

@@ -4,13 +4,31 @@ import html
 import re
 from collections.abc import Sequence
 
-from simmt.errors import name_some
+from simmt.common.errors import name_some
+from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.corpus.alignment import Alignment, Phrase
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
 
 # The two sides tokenise differently, but agree on letters and digits.
 NOT_COMPARED = re.compile(r"[\W_]+")
 ESCAPE = re.compile(r"&(?:amp;)*(amp|apos|quot|lt|gt|#\d+);")
+
+
+def align_all(
+    images: list[str], sentences: list[list[str]], entities: Entities, name: str
+) -> list[Alignment]:
+    """Align the sentences of the file or split `name`, and say which match no caption."""
+    pairs = list(zip(images, sentences, strict=True))
+    alignments = [
+        align(*pair, entities) for pair in progress(pairs, f"aligning {name}", unit="sentence")
+    ]
+    numbered = enumerate(alignments, start=1)
+    if lines := [f"line {number} ({each.image})" for number, each in numbered if not each.matched]:
+        notice(
+            f"{name}: {len(lines):,} of {len(alignments):,} sentences match no caption in Entities "
+            f"and get no boxes: {name_some(lines, 3 if len(lines) == len(alignments) else 50)}."
+        )
+    return alignments
 
 
 def align(image: str, tokens: list[str], entities: Entities) -> Alignment:
@@ -72,16 +90,3 @@ def coverage(alignments: Sequence[Alignment]) -> dict[str, int]:
         "words": sum(len(each.tokens) for each in alignments),
         "aligned_words": sum(bool(links) for each in alignments for links in each.links),
     }
-
-
-def describe_unmatched(alignments: Sequence[Alignment], name: str) -> str | None:
-    numbered = enumerate(alignments, start=1)
-    lines = [f"line {number} ({each.image})" for number, each in numbered if not each.matched]
-    if not lines:
-        return None
-    if len(lines) == len(alignments):
-        return f"{name}: none of the {len(lines):,} sentences is a caption in Entities."
-    return (
-        f"{name}: {len(lines):,} of {len(alignments):,} sentences match no caption in Entities "
-        f"and get no boxes: {name_some(lines)}."
-    )

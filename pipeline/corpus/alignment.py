@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from simmt.errors import InputError
-from simmt.pipeline.corpus.textfiles import read_lines, write_lines
+from simmt.common.errors import InputError
+from simmt.pipeline.common.textfiles import read_lines, write_lines
 
 VERSION = 1
 

@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from simmt.errors import InputError
-from simmt.pipeline.corpus.textfiles import decode, split_lines
+from simmt.common.errors import InputError
+from simmt.pipeline.common.textfiles import decode, split_lines
 
 SOURCE = "https://github.com/BryanPlummer/flickr30k_entities"
 PHRASE = re.compile(r"\[/EN#(\d{1,18})((?:/[^\s/\[\]]+)*)\s([^\[\]]*)\]")

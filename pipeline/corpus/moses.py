@@ -1,9 +1,18 @@
 """The paper's preprocessing, equal to the Perl scripts of Moses (October 2020)."""
 
+import re
 from functools import cache
 from typing import Any
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
+
+from simmt.common.errors import InputError
+
+
+def check_lang(lang: str) -> None:
+    """Moses would silently treat a name such as `German` as a language with no rules."""
+    if not re.fullmatch("[a-z]{2,3}", lang):
+        raise InputError(f"{lang!r} is not a language code. Use one such as en, de, fr or cs.")
 
 
 @cache

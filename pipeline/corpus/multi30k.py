@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from simmt.errors import InputError
-from simmt.features.image_files import image_id
-from simmt.pipeline.corpus.textfiles import read_lines, read_parallel_lines
+from simmt.common.errors import InputError
+from simmt.pipeline.common.textfiles import read_lines, read_parallel_lines
+from simmt.pipeline.corpus.image_files import image_id
 
 SOURCE = "https://github.com/multi30k/dataset"
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator
 
-from simmt.pipeline.params import Name, Params
+from simmt.pipeline.common.params import Name, Params
 
 # The splits that every corpus has.
 TRAIN, VAL = "train", "val"

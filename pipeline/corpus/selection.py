@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from simmt.atomic import write_text
-from simmt.pipeline import paths
+from simmt.common.atomic import write_text
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import read_lines, read_text
 from simmt.pipeline.corpus.params import Images
-from simmt.pipeline.corpus.textfiles import read_lines, read_text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ The functions for one sentence need all three lengths to be positive.
 from collections.abc import Sequence
 from statistics import fmean
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 
 LATENCY_METRICS = ("al", "laal", "ap", "dal")
 

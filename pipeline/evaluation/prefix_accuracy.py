@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality import rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import check_parallel
 

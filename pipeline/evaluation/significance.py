@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality.metric import Floats, Metric
 
 # Rounds go in blocks of about this many numbers, which bounds memory.

@@ -1,8 +1,14 @@
 """Detect and describe the regions of every image in use."""
 
-from simmt.pipeline import paths, stages
-from simmt.pipeline.feature_sets import FeaturesParams, gold_boxes, open_extraction, selected_images
-from simmt.pipeline.params import load
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.params import load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.extraction.feature_sets import (
+    FeaturesParams,
+    gold_boxes,
+    open_extraction,
+    selected_images,
+)
 
 
 def main(name: str) -> None:
@@ -16,4 +22,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    stages.run(main)
+    run_stage(main)

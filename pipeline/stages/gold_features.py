@@ -1,17 +1,25 @@
 """Describe the annotated boxes that the sentences mention."""
 
-from simmt.pipeline import paths, stages
-from simmt.pipeline.feature_sets import FeaturesParams, gold_boxes, open_extraction, selected_images
-from simmt.pipeline.params import load
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.params import load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.common.workcache import files_key
+from simmt.pipeline.extraction.feature_sets import (
+    FeaturesParams,
+    gold_boxes,
+    open_extraction,
+    selected_images,
+)
 
 
 def main(name: str) -> None:
     params = load(FeaturesParams)
     images = selected_images(params)
-    open_extraction(params.features[name]).pool(
-        images, paths.store(name, "gold"), gold_boxes(params)
-    )
+    # Training reads the alignments too; their digest in this store reruns it when they change.
+    origin = files_key(paths.alignments(split) for split in params.corpus.splits)
+    extraction = open_extraction(params.features[name])
+    extraction.pool(images, paths.store(name, "gold"), gold_boxes(params), origin)
 
 
 if __name__ == "__main__":
-    stages.run(main)
+    run_stage(main)

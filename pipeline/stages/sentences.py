@@ -1,16 +1,24 @@
 """Pair sentences with the images that are there, and apply `images.missing`."""
 
-from simmt.atomic import atomic_folder
-from simmt.errors import InputError, name_some
-from simmt.features.image_files import find_images
-from simmt.pipeline import machine, paths, stages
-from simmt.pipeline.console import notice
-from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.params import Corpus, Images, Inputs
-from simmt.pipeline.corpus.selection import select
-from simmt.pipeline.corpus.textfiles import write_lines
-from simmt.pipeline.params import StageParams, load
+from contextlib import suppress
+from pathlib import Path
 
+from PIL import Image
+
+from simmt.common.atomic import atomic_folder
+from simmt.common.errors import InputError, name_some
+from simmt.features.images import load_image
+from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.params import StageParams, load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.common.textfiles import write_lines
+from simmt.pipeline.corpus.image_files import find_images
+from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.corpus.params import TRAIN, Corpus, Images, Inputs
+from simmt.pipeline.corpus.selection import select
+
+PICTURES_A_SPLIT, PICTURE_SIDE = 24, 400
 OUTCOMES = {"drop": "are left out for every system", "mask": "are kept, with no regions"}
 
 
@@ -18,6 +26,14 @@ class SentencesParams(StageParams):
     inputs: Inputs
     corpus: Corpus
     images: Images = Images()
+
+
+def save_small_copy(image: Path, copy: Path) -> None:
+    """The report draws on these, so that it needs no access to the images themselves."""
+    with suppress(InputError):  # extraction names every unreadable image at once
+        picture = Image.fromarray(load_image(image))
+        picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+        picture.save(copy, quality=85)
 
 
 def main() -> None:
@@ -46,10 +62,14 @@ def main() -> None:
             f"({listing} lists them all). Add them, or set images.missing to drop or mask."
         )
 
-    with atomic_folder(paths.SENTENCES) as folder:
+    with atomic_folder(paths.SENTENCES) as folder, atomic_folder(paths.PICTURES) as pictures:
         for split, images in listed.items():
-            select(images, present, params.images).save(paths.sentences(split, folder))
+            selection = select(images, present, params.images)
+            selection.save(paths.sentences(split, folder))
+            shown = [] if split == TRAIN else [image for image in selection.images if image]
+            for image in shown[:PICTURES_A_SPLIT]:
+                save_small_copy(present[image], paths.picture(image, pictures))
 
 
 if __name__ == "__main__":
-    stages.run(main)
+    run_stage(main)

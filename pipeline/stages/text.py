@@ -3,14 +3,15 @@
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from simmt.atomic import atomic_folder
-from simmt.pipeline import machine, paths, stages
-from simmt.pipeline.console import progress
+from simmt.common.atomic import atomic_folder
+from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common.console import progress
+from simmt.pipeline.common.params import Name, StageParams, load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
-from simmt.pipeline.corpus.textfiles import write_lines
-from simmt.pipeline.params import Name, StageParams, load
 
 
 class TextParams(StageParams):
@@ -40,4 +41,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stages.run(main)
+    run_stage(main)

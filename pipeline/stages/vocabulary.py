@@ -2,13 +2,14 @@
 
 from collections import Counter
 
-from simmt.atomic import atomic_folder
-from simmt.pipeline import paths, stages
-from simmt.pipeline.console import notice
+from simmt.common.atomic import atomic_folder
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.params import Name, StageParams, load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.params import TRAIN, Corpus, VocabularyParams
 from simmt.pipeline.corpus.selection import selected_text
-from simmt.pipeline.corpus.textfiles import write_lines
-from simmt.pipeline.params import Name, StageParams, load
 
 
 class VocabularyStageParams(StageParams):
@@ -33,4 +34,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stages.run(main)
+    run_stage(main)

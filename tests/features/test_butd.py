@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.features.butd.selection import caffe_confidences, select_caffe, select_port
 from simmt.features.detectors import open_extractor
 from simmt.features.images import load_image
@@ -103,7 +103,9 @@ def test_port_returns_fewer_regions_and_never_copies():
 @pytest.mark.parametrize("rule", ["caffe", "port"])
 @pytest.mark.parametrize("shape", [(1, 1), (20, 200), (70, 50)])
 def test_odd_shapes_and_no_boxes(small_checkpoint, shape, rule):
-    extractor = open_extractor(ExtractorSettings(weights=str(small_checkpoint), selection=rule), CPU)
+    extractor = open_extractor(
+        ExtractorSettings(weights=str(small_checkpoint), selection=rule), CPU
+    )
     image = extractor.encode(np.full((*shape, 3), 200, np.uint8))
     found = extractor.detect(image)
     assert 0 < len(found) <= 36

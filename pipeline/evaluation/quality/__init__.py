@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality.hyphens import rejoin_hyphens
 from simmt.pipeline.evaluation.quality.meteor import Meteor, meteor_supports
 from simmt.pipeline.evaluation.quality.metric import Metric

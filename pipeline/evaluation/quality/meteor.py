@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality.alignment import align
 from simmt.pipeline.evaluation.quality.matching import Kind, find_candidates
 from simmt.pipeline.evaluation.quality.metric import Floats, Metric, ratio

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality.hyphens import rejoin_hyphens
 
 Floats = NDArray[np.float64]

@@ -10,7 +10,7 @@ from itertools import count, groupby, zip_longest
 from operator import itemgetter
 from pathlib import Path
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 
 Span = tuple[int, int]
 

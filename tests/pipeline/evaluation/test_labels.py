@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.labels import exact_match, mean_cosine, read_vectors, words_needed
 
 VECTORS = {
@@ -22,7 +22,7 @@ VECTORS = {
 # In a process of its own, since NLTK keeps the first WordNet that it loads.
 LEMMATISE = """
 import nltk
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.labels import open_lemmatiser
 
 del nltk.data.path[1:]  # Leave only NLTK_DATA, whatever this machine has installed.

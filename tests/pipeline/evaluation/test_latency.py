@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.latency import LATENCY_METRICS, corpus_latency
 from tests.shared import SHARED, needs_shared
 

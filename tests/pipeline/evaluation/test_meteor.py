@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality import meteor_supports, open_metric
 from simmt.pipeline.evaluation.quality.meteor import read_function_words
 from tests.shared import SHARED, needs_shared

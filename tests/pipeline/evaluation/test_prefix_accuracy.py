@@ -1,6 +1,6 @@
 import pytest
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.prefix_accuracy import prefix_accuracy
 
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality import QUALITY_METRICS, open_metric, rejoin_hyphens
 from tests.shared import SHARED, needs_shared
 

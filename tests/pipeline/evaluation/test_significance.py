@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from simmt.errors import InputError
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.quality import QUALITY_METRICS, open_metric
 from simmt.pipeline.evaluation.significance import bootstrap_interval, randomisation_test
 

@@ -1,0 +1,321 @@
+# One pipeline for every preset; params.yaml says what it runs on.
+#
+#   [draw] ─┬─ text ─────┬─ vocabulary ──────────────────┬─ train_text ──────────────┬─ evaluate
+#           │            └─ align ────── gold_features ──┤                           │      │
+#           ├─ sentences ─ detected_features ────────────┴─ train_image ─ fine_tune ─┘   report
+#           └─ [train_demo]
+#
+# A stage with a `matrix` runs once for each combination, so an empty list switches it off.
+# Each stage's deps are its data, then the code that it imports.
+
+stages:
+  draw:
+    desc: Draw the demo's scenes, in the formats of Multi30k and Flickr30k Entities.
+    matrix:
+      what: ${demo.draw}
+    cmd: python -m simmt.pipeline.stages.draw
+    params: [demo.scenes]
+    deps:
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/demo/captions.py
+      - src/simmt/pipeline/demo/dataset.py
+      - src/simmt/pipeline/demo/params.py
+      - src/simmt/pipeline/demo/scenes.py
+      - src/simmt/pipeline/stages/draw.py
+    outs: [data/demo]
+
+  train_demo:
+    desc: Train a small BUTD detector on the scenes.
+    matrix:
+      what: ${demo.train}
+    cmd: python -m simmt.pipeline.stages.train_demo
+    params: [demo.detector]
+    deps:
+      - data/demo
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/butd/architecture.py
+      - src/simmt/features/butd/checkpoint.py
+      - src/simmt/features/butd/network.py
+      - src/simmt/features/hub.py
+      - src/simmt/features/images.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/entities.py
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/multi30k.py
+      - src/simmt/pipeline/demo
+      - src/simmt/pipeline/stages/train_demo.py
+    outs: [data/weights/demo.safetensors]
+
+  text:
+    desc: Lower-case, normalise and tokenise as Moses does.
+    cmd: python -m simmt.pipeline.stages.text
+    params: [corpus, langs]
+    deps:
+      - ${inputs.multi30k}
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/moses.py
+      - src/simmt/pipeline/corpus/multi30k.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/stages/text.py
+    outs: [data/derived/text]
+
+  sentences:
+    desc: Pair sentences with images, and apply images.missing.
+    cmd: python -m simmt.pipeline.stages.sentences
+    params: [corpus, images]
+    deps:
+      - ${inputs.multi30k}
+      - ${inputs.images}
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/images.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/multi30k.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/stages/sentences.py
+    outs: [data/derived/sentences, data/derived/pictures]
+
+  vocabulary:
+    desc: List each language's training words.
+    cmd: python -m simmt.pipeline.stages.vocabulary
+    params: [corpus.source, langs, vocabulary]
+    deps:
+      - data/derived/text
+      - data/derived/sentences/train.json
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/stages/vocabulary.py
+    outs: [data/derived/vocabularies]
+
+  align:
+    desc: Link source tokens to the boxes of Flickr30k Entities.
+    matrix:
+      to: ${align}
+    cmd: python -m simmt.pipeline.stages.align
+    params: [corpus]
+    deps:
+      - ${inputs.multi30k}
+      - ${inputs.entities}
+      - data/derived/text/${corpus.source}
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/aligner.py
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/entities.py
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/multi30k.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/stages/align.py
+    outs: [data/derived/alignments]
+    metrics: [results/coverage.json]
+
+  detected_features:
+    desc: Detect and describe the regions of every image.
+    matrix:
+      features: ${features}
+    cmd: python -m simmt.pipeline.stages.detected_features ${item.features}
+    params: ["features.${item.features}"]
+    deps:
+      - ${inputs.images}
+      - data/weights
+      - data/derived/sentences
+      - src/simmt/common
+      - src/simmt/features
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/extraction/feature_sets.py
+      - src/simmt/pipeline/extraction/params.py
+      - src/simmt/pipeline/extraction/runner.py
+      - src/simmt/pipeline/stages/detected_features.py
+    outs: ["data/derived/features/${item.features}/detected.h5"]
+
+  gold_features:
+    desc: Describe the annotated boxes with the same detector.
+    matrix:
+      features: ${features}
+      boxes: ${align}
+    cmd: python -m simmt.pipeline.stages.gold_features ${item.features}
+    params: ["features.${item.features}"]
+    deps:
+      - ${inputs.images}
+      - data/weights
+      - data/derived/sentences
+      - data/derived/alignments
+      - src/simmt/common
+      - src/simmt/features
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/extraction/feature_sets.py
+      - src/simmt/pipeline/extraction/params.py
+      - src/simmt/pipeline/extraction/runner.py
+      - src/simmt/pipeline/stages/gold_features.py
+    outs: ["data/derived/features/${item.features}/gold.h5"]
+
+  train_text:
+    desc: Train a text-only model.
+    matrix:
+      system: ${text_systems}
+      lang: ${langs}
+      seed: ${seeds}
+    cmd: python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
+    params: [model, train, "text_systems.${item.system}"]
+    deps:
+      - data/derived/sentences
+      - data/derived/text/${corpus.source}
+      - data/derived/text/${item.lang}
+      - data/derived/vocabularies/${corpus.source}.txt
+      - data/derived/vocabularies/${item.lang}.txt
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/model
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/stages/train_text.py
+      - src/simmt/pipeline/training
+    outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
+
+  train_image:
+    desc: Train a model that sees regions.
+    matrix:
+      system: ${image_systems}
+      features: ${features}
+      lang: ${langs}
+      seed: ${seeds}
+    cmd: >-
+      python -m simmt.pipeline.stages.train_image
+      ${item.system} ${item.features} ${item.lang} ${item.seed}
+    params: [model, fusion, train, "image_systems.${item.system}"]
+    deps:
+      - data/derived/sentences
+      - data/derived/text/${corpus.source}
+      - data/derived/text/${item.lang}
+      - data/derived/vocabularies/${corpus.source}.txt
+      - data/derived/vocabularies/${item.lang}.txt
+      - data/derived/features/${item.features}
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/model
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/stages/train_image.py
+      - src/simmt/pipeline/training
+    outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
+
+  fine_tune:
+    desc: Train a model further by a recipe; mmt with sup-ft gives mmt-sup-ft.
+    matrix:
+      parent: ${fine_tune.parents}
+      recipe: ${fine_tune.recipes}
+      features: ${features}
+      lang: ${langs}
+      seed: ${seeds}
+    cmd: >-
+      python -m simmt.pipeline.stages.fine_tune
+      ${item.parent} ${item.recipe} ${item.features} ${item.lang} ${item.seed}
+    params: [train, "fine_tune.recipes.${item.recipe}"]
+    deps:
+      - results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}
+      - data/derived/sentences
+      - data/derived/text/${corpus.source}
+      - data/derived/text/${item.lang}
+      - data/derived/features/${item.features}
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/model
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/stages/fine_tune.py
+      - src/simmt/pipeline/training
+    outs:
+      - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
+
+  evaluate:
+    desc: Translate and score every split, at every k, with every kind of regions.
+    matrix:
+      lang: ${langs}
+    cmd: python -m simmt.pipeline.stages.evaluate ${item.lang}
+    params: [corpus, seeds, align, features, text_systems, image_systems, fine_tune, evaluate]
+    deps:
+      - results/models/${item.lang}
+      - data/derived
+      - data/resources
+      - data/translations
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/model
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/evaluation
+      - src/simmt/pipeline/stages/evaluate.py
+      - src/simmt/pipeline/training/params.py
+    outs: ["results/evaluation/${item.lang}"]
+
+  report:
+    desc: Join the languages' scores, and make the tables and the page.
+    cmd: python -m simmt.pipeline.stages.report
+    params: [langs, seeds, corpus, images, evaluate]
+    deps:
+      - results/evaluation
+      - data/derived/text
+      - data/derived/sentences
+      - data/derived/pictures
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/evaluation/tables.py
+      - src/simmt/pipeline/stages/report.py
+    outs:
+      - results/report.html
+      - results/tables
+      - results/plots
+      - results/scores.csv
+      - results/means.csv
+      - results/tests.csv
+      - results/subsets.csv
+      - results/yardsticks.csv
+      - results/curves.csv
+    metrics: [results/metrics.json]

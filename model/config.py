@@ -1,0 +1,50 @@
+"""All that it takes to build a network."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+
+@dataclass(frozen=True)
+class Options:
+    """A block of settings. The pipeline parses these with pydantic, which reads this attribute."""
+
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name.endswith("dropout"):
+                if not 0 <= value < 1:
+                    raise ValueError(f"{name} is {value}; it must be from 0 to under 1.")
+            elif type(value) is int and value < 1:
+                raise ValueError(f"{name} is {value}; it must be 1 or more.")
+
+
+@dataclass(frozen=True)
+class Shape(Options):
+    """The defaults are Transformer-base."""
+
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    width: int = 512
+    feed_forward: int = 2048
+    heads: int = 8
+    dropout: float = 0.1  # on embeddings and on each sub-layer's output
+    attention_dropout: float = 0.1
+    activation_dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} must be a multiple of heads ({self.heads}).")
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    shape: Shape
+    source_size: int
+    target_size: int
+    fusion: str = "none"
+    fusion_options: dict[str, Any] = field(default_factory=dict)
+    feature_width: int = 0  # 0 for a network that sees no image
+    # Whether earlier target positions are run again against newly read source, or kept.
+    history: Literal["recompute", "cache"] = "recompute"

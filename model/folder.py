@@ -1,0 +1,79 @@
+"""A model on disk: safetensors, JSON and two word lists. docs/formats.md describes it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from simmt.common.atomic import write_json
+from simmt.common.errors import InputError
+from simmt.model.config import NetworkConfig, Shape
+from simmt.model.network import Network
+from simmt.model.vocabulary import Vocabulary
+
+VERSION = 1
+CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
+    "config.json",
+    "weights.safetensors",
+    "source.txt",
+    "target.txt",
+)
+
+
+@dataclass
+class Model:
+    network: Network
+    source_vocabulary: Vocabulary
+    target_vocabulary: Vocabulary
+    source_lang: str
+    target_lang: str
+    features: dict[str, Any] | None = None  # the provenance of the features that it was trained on
+    training: dict[str, Any] = field(default_factory=dict)
+
+
+def write_model(model: Model, folder: Path) -> None:
+    """Fill an empty folder, such as one from `atomic_folder`."""
+    description = {
+        "version": VERSION,
+        "source_lang": model.source_lang,
+        "target_lang": model.target_lang,
+        "network": asdict(model.network.config),
+        "features": model.features,
+        "training": model.training,
+    }
+    write_json(folder / CONFIG, description)
+    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+    (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+    model.source_vocabulary.save(folder / SOURCE_WORDS)
+    model.target_vocabulary.save(folder / TARGET_WORDS)
+
+
+def read_model(folder: Path, device: torch.device) -> Model:
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        raise InputError(
+            f"{folder} is not a model: it has no {missing[0]}. "
+            "Name a folder such as results/models/de/nmt-1."
+        )
+    try:
+        description = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
+        if description.pop("version") > VERSION:
+            raise InputError(f"{folder} was written by a newer simmt. Upgrade simmt to read it.")
+        config = description.pop("network")
+        network = Network(NetworkConfig(**{**config, "shape": Shape(**config["shape"])}))
+        network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        source, target = (Vocabulary.load(folder / name) for name in (SOURCE_WORDS, TARGET_WORDS))
+        if (len(source), len(target)) != (config["source_size"], config["target_size"]):
+            raise ValueError("its word lists do not fit its weights")
+        model = Model(network.eval(), source, target, **description)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"The model {folder} is damaged ({error}). Pull or train it again."
+        ) from None
+    network.to(device)
+    return model

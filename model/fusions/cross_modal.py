@@ -1,0 +1,65 @@
+"""The paper's cross-modal layer (section 3.3.2) and its supervision (3.3.3)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from simmt.model.config import Options, Shape
+from simmt.model.fusions.base import Fusion
+from simmt.model.inputs import RegionBatch
+from simmt.model.layers import Attention, layer_norm
+
+
+@dataclass(frozen=True)
+class CrossModalOptions(Options):
+    heads: int = 1
+    dropout: float = 0.5  # on the projected regions
+    standardize: bool = False  # each feature dimension, by its mean and deviation in training
+
+
+class CrossModalAttention(Fusion):
+    """Each encoder state attends over the regions and adds what it finds."""
+
+    options_type = CrossModalOptions
+    feature_mean: Tensor
+    feature_deviation: Tensor
+
+    def __init__(self, shape: Shape, feature_width: int, options: CrossModalOptions) -> None:
+        super().__init__(shape, feature_width, options)
+        self.standardize = options.standardize
+        self.register_buffer("feature_mean", torch.zeros(feature_width))
+        self.register_buffer("feature_deviation", torch.ones(feature_width))
+        self.projection = nn.Sequential(
+            nn.Linear(feature_width, shape.width),
+            nn.LayerNorm(shape.width),
+            nn.Dropout(options.dropout),
+        )
+        self.attention = Attention(shape.width, options.heads, shape.attention_dropout)
+        self.norm = layer_norm(shape)
+
+    def calibrate(self, sample: RegionBatch) -> None:
+        features = sample.features[sample.mask]
+        if self.standardize and len(features) > 1:
+            deviation = features.std(dim=0)
+            self.feature_mean.copy_(features.mean(dim=0))
+            # The floor keeps a dimension that is nearly dead in the sample from blowing up later.
+            self.feature_deviation.copy_(deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6))
+
+    def prepare(self, regions: RegionBatch) -> RegionBatch:
+        features = regions.features
+        if self.standardize:
+            features = (features - self.feature_mean).div_(self.feature_deviation)
+        return RegionBatch(self.projection(features), regions.mask)
+
+    def encoder_output(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor]:
+        seen = self.attention.keys_values(visual.features)
+        found, weights = self.attention.with_weights(states, seen, visual.mask[:, None, None, :])
+        return self.norm(states + found), weights[:, 0]
+
+    def loss(self, states: Tensor, attention: Tensor | None, alignment: Tensor) -> Tensor:
+        """KL(alignment || attention) over the aligned words, per (word, region) link."""
+        assert attention is not None
+        linked = alignment > 0
+        target, predicted = alignment[linked], attention[linked].clamp(min=1e-18)
+        return (target * (target.log() - predicted.log())).sum() / max(1, len(target))

@@ -1,0 +1,203 @@
+"""Translating with a trained model, in batches or word by word."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from simmt.common.errors import InputError
+from simmt.model.decoding import Hypothesis, Search
+from simmt.model.folder import Model, read_model
+from simmt.model.inputs import RegionBatch, pad_regions, pad_words
+from simmt.model.policies import waiting
+from simmt.model.vocabulary import EOS, Vocabulary
+
+MAX_WORDS = 1000
+BATCH_SENTENCES = 256
+BATCH_WORDS = 4096
+
+Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
+
+
+@dataclass(frozen=True)
+class Translation:
+    words: list[str]
+    delays: list[int]  # how many source words had been read when each word was written
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+class Translator:
+    """Reads and writes Moses tokens. `wait_k=None` reads the whole sentence first.
+
+    A model that sees images needs `regions`: for each sentence a [regions, width] array, an entry
+    of a `FeatureStore`, or None where there is no image. A text-only model ignores them.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @classmethod
+    def load(
+        cls, folder: str | os.PathLike[str], device: str | torch.device = "cpu"
+    ) -> "Translator":
+        return cls(read_model(Path(folder), torch.device(device)))
+
+    @property
+    def source_lang(self) -> str:
+        return self._model.source_lang
+
+    @property
+    def target_lang(self) -> str:
+        return self._model.target_lang
+
+    @property
+    def features(self) -> dict[str, Any] | None:
+        """The detector settings and weights digest of its features; None if it is text-only."""
+        return self._model.features
+
+    @torch.inference_mode()
+    def translate(
+        self,
+        sentences: Sequence[Sentence],
+        wait_k: int | None = None,
+        regions: Sequence[Any] | None = None,
+    ) -> list[Translation]:
+        decode = self._model.target_vocabulary.decode
+        hypotheses = self._search(sentences, wait_k, regions, None)
+        return [Translation(decode(each.ids), each.delays) for each in hypotheses]
+
+    @torch.inference_mode()
+    def score(
+        self,
+        sentences: Sequence[Sentence],
+        translations: Sequence[Sentence],
+        wait_k: int | None = None,
+        regions: Sequence[Any] | None = None,
+    ) -> list[float]:
+        """Each translation's natural log-probability, its end included."""
+        _check_count(sentences, translations, "translations")
+        targets = _encode(translations, self._model.target_vocabulary)
+        return [each.log_probability for each in self._search(sentences, wait_k, regions, targets)]
+
+    @torch.inference_mode()
+    def attention(self, sentences: Sequence[Sentence], regions: Sequence[Any]) -> list[Tensor]:
+        """For each sentence, its words' attention over its regions: [words, regions]."""
+        network = self._model.network
+        sources = _encode(sentences, self._model.source_vocabulary)
+        found = {}
+        for rows, batch in self._batches(sources, regions):
+            source = pad_words([[*sources[row], EOS] for row in rows], network.device)
+            attention = network.encode(source, network.fusion.prepare(batch)).attention
+            if attention is None:
+                raise InputError("This model has no attention over regions. Load one that has.")
+            for row, weights, real in zip(rows, attention.cpu(), batch.mask.cpu(), strict=True):
+                found[row] = weights[: len(sources[row]), real]
+        return [found[row] for row in range(len(sources))]
+
+    @torch.inference_mode()
+    def stream(self, wait_k: int | None = None, regions: Any = None) -> "Stream":
+        """Start one sentence. `regions` are those of its one image."""
+        ((_, batch),) = self._batches([[]], None if regions is None else [regions])
+        return Stream(Search(self._model.network, batch, waiting(wait_k)), self._model)
+
+    def _search(
+        self,
+        sentences: Sequence[Sentence],
+        wait_k: int | None,
+        regions: Sequence[Any] | None,
+        targets: list[list[int]] | None,
+    ) -> list[Hypothesis]:
+        network, policy = self._model.network, waiting(wait_k)
+        sources = _encode(sentences, self._model.source_vocabulary)
+        found: dict[int, Hypothesis] = {}
+        for rows, batch in self._batches(sources, regions):
+            search = Search(network, batch, policy)
+            search.offer([sources[row] for row in rows], ended=True)
+            forced = [[*targets[row], EOS] for row in rows] if targets else None
+            search.advance(pad_words(forced, network.device) if forced else None)
+            found.update(zip(rows, search.hypotheses, strict=True))
+        return [found[row] for row in range(len(sources))]
+
+    def _batches(
+        self, sources: list[list[int]], regions: Sequence[Any] | None
+    ) -> Iterator[tuple[list[int], RegionBatch]]:
+        """Rows of similar length, with their regions."""
+        network = self._model.network
+        width = network.config.feature_width
+        if width and regions is None:
+            raise InputError("This model needs an image. Pass its features as `regions`.")
+        if not width or regions is None:
+            regions = [None] * len(sources)
+        _check_count(sources, regions, "images")
+        order = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
+        while order:
+            size = min(BATCH_SENTENCES, BATCH_WORDS // (len(sources[order[0]]) + 1))
+            rows, order = order[:size], order[size:]
+            yield rows, pad_regions([regions[row] for row in rows], width, network.device)
+
+
+class Stream:
+    """One sentence, translated as it arrives. Open it with `Translator.stream`."""
+
+    def __init__(self, search: Search, model: Model) -> None:
+        self._search = search
+        self._model = model
+        self._source: list[int] = []
+        self._finished = False
+
+    @property
+    def translation(self) -> Translation:
+        """All that has been written so far."""
+        (hypothesis,) = self._search.hypotheses
+        words = self._model.target_vocabulary.decode(hypothesis.ids)
+        return Translation(words, list(hypothesis.delays))
+
+    def push(self, word: str) -> list[str]:
+        """Give the next source token. Returns the target tokens that it releases."""
+        if self._finished:
+            raise InputError("This stream is finished. Open another for the next sentence.")
+        if len(word.split()) != 1:
+            raise InputError(f"{word!r} is not one token. Push tokens one at a time.")
+        if len(self._source) == MAX_WORDS:
+            raise InputError(f"A sentence may have {MAX_WORDS:,} words. Finish this one.")
+        self._source += self._model.source_vocabulary.encode(word.split())
+        return self._release()
+
+    def finish(self) -> list[str]:
+        """End the source. Returns the rest of the translation."""
+        self._finished = True
+        return self._release()
+
+    @torch.inference_mode()
+    def _release(self) -> list[str]:
+        before = len(self._search.hypotheses[0].ids)
+        if len(self._search.unfinished):
+            self._search.offer([self._source], self._finished)
+            self._search.advance()
+        return self.translation.words[before:]
+
+
+def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:
+    if isinstance(sentences, str):
+        raise InputError("Pass a list of sentences, not one string.")
+    encoded = [vocabulary.encode(s.split() if isinstance(s, str) else s) for s in sentences]
+    for number, ids in enumerate(encoded, start=1):
+        if len(ids) > MAX_WORDS:
+            raise InputError(
+                f"Sentence {number} has {len(ids):,} words; the limit is {MAX_WORDS:,}. Split it."
+            )
+    return encoded
+
+
+def _check_count(sentences: Sequence[object], others: Sequence[object], what: str) -> None:
+    if len(sentences) != len(others):
+        raise InputError(
+            f"{len(sentences)} sentences came with {len(others)} {what}. Give one each."
+        )

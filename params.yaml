@@ -1,0 +1,71 @@
+# The demo: drawn scenes, a small detector and tiny models. docs/params.md explains every key.
+version: 1
+
+langs: [de, cs] # the scenes are captioned in fr too
+seeds: [1]
+
+demo:
+  draw: [scenes]
+  train: [detector]
+  scenes: {train: 1000, val: 100, test: 200, seed: 0}
+  detector: {steps: 200, batch_size: 12, lr: 0.006}
+
+inputs:
+  multi30k: data/demo/multi30k
+  entities: data/demo/entities.zip
+  images: data/demo/images
+corpus:
+  source: en
+  splits: {train: train, val: val, test: test}
+images:
+  missing: error # or drop, or mask
+  limit: null
+align: [entities]
+vocabulary:
+  min_count: 1
+
+features:
+  butd:
+    detector: butd
+    weights: data/weights/demo.safetensors
+    regions: 36
+
+model:
+  encoder_layers: 1
+  decoder_layers: 2
+  width: 64
+  feed_forward: 128
+  heads: 4
+  dropout: 0.0
+  attention_dropout: 0.0
+  activation_dropout: 0.0
+fusion:
+  name: cross-modal
+  dropout: 0.0
+  standardize: true
+train:
+  schedule: linear
+  lr: 0.006
+  batch_size: 32
+  batch_unit: sentences
+  epochs: 10
+  validate_every: 2
+  validate_on: [wait-1]
+  stop_on: bleu
+
+text_systems:
+  nmt: {regime: prefix}
+image_systems:
+  mmt: {regime: prefix, regions: detected}
+  mmt-sup: {regime: prefix, regions: gold, beta: 1}
+fine_tune:
+  parents: [mmt]
+  recipes:
+    sup-ft:
+      regions: gold
+      beta: 1
+      train: {lr: 0.001, epochs: 4}
+
+evaluate:
+  policies: [wait-1, wait-2, wait-3, full]
+  baseline: nmt

@@ -1,0 +1,28 @@
+"""The `simmt` command. Each command imports its libraries when it runs, to keep --help quick."""
+
+import typer
+
+from simmt.pipeline.cli import images, text, translation, workspace
+
+app = typer.Typer(
+    help="Simultaneous multimodal machine translation as one DVC pipeline.",
+    epilog="Example: simmt init demo --preset demo && cd demo && dvc repro",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    *(workspace.init, workspace.check, workspace.link),
+    *(text.tokenize, text.align, images.extract, images.show),
+    *(translation.translate, translation.score),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    from simmt.pipeline.common.console import plain_errors
+
+    with plain_errors():
+        app()

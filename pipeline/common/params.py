@@ -1,0 +1,99 @@
+"""Reading blocks of `params.yaml` into typed objects."""
+
+import difflib
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from simmt.common.errors import InputError
+from simmt.pipeline.common.textfiles import read_text
+
+VERSION = 1
+PARAMS_FILE = Path("params.yaml")
+BLOCKS = (
+    *("version", "langs", "seeds", "inputs", "demo", "corpus", "images", "align", "vocabulary"),
+    *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
+    *("evaluate", "report"),
+)
+
+# Names become parts of paths, stage names and commands.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Parsed = TypeVar("Parsed")
+
+
+class Params(BaseModel):
+    """A block in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class StageParams(BaseModel):
+    """The blocks that one stage reads; it leaves the others alone."""
+
+    model_config = ConfigDict(extra="ignore", frozen=True)
+
+
+def read_params(path: Path = PARAMS_FILE) -> dict[str, Any]:
+    if not path.exists():
+        raise InputError(f"There is no {path} here. Change to a workspace, or run `simmt init`.")
+    try:
+        values = YAML(typ="safe", pure=True).load(read_text(path))
+    except YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Mend it:\n{error}") from None
+    check_blocks(values)
+    return dict(values)
+
+
+def check_blocks(values: object) -> None:
+    if not isinstance(values, Mapping) or not isinstance(values.get("version"), int):
+        raise InputError(f"{PARAMS_FILE} has no version. Start it with `version: {VERSION}`.")
+    if values["version"] > VERSION:
+        raise InputError(f"{PARAMS_FILE} is for a newer simmt. Upgrade simmt.")
+    if unknown := [str(key) for key in values if key not in BLOCKS]:
+        raise InputError(f"{PARAMS_FILE}: {_unknown_key(unknown[:1], BLOCKS)}")
+
+
+def load(kind: type[Parsed]) -> Parsed:
+    return parse(kind, read_params())
+
+
+def parse(kind: type[Parsed], values: object, where: str = "") -> Parsed:
+    """`values`, found at the dotted key `where`, as a `kind`."""
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        lines = [_describe(kind, problem, where) for problem in error.errors()]
+        raise InputError("\n".join(f"{PARAMS_FILE}: {line}" for line in lines)) from None
+
+
+def _describe(kind: object, problem: Mapping[str, Any], where: str) -> str:
+    keys = [*filter(None, where.split(".")), *map(str, problem["loc"])]
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return _unknown_key(keys, _keys_at(kind, problem["loc"][:-1]))
+    if problem["type"] == "missing":
+        return f"{'.'.join(keys)} is missing. Add it."
+    if problem["type"] == "value_error":
+        return f"{'.'.join(keys)}: {problem['ctx']['error']}".removeprefix(": ")
+    return f"{'.'.join(keys)} is {problem['input']!r}. {problem['msg']}."
+
+
+def _unknown_key(keys: Sequence[str], known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(keys[-1], list(known), n=1, cutoff=0)
+    return f"unknown key {'.'.join(keys)}." + "".join(f" Did you mean {key}?" for key in nearest)
+
+
+def _keys_at(kind: Any, location: Sequence[object]) -> Iterable[str]:
+    """The fields of the block that `location` leads to."""
+    if arguments := [each for each in typing.get_args(kind) if each is not type(None)]:
+        is_container = typing.get_origin(kind) in (dict, list)
+        return _keys_at(arguments[-1], location[1:] if is_container else location)
+    if issubclass(kind, BaseModel):
+        fields = {name: field.annotation for name, field in kind.model_fields.items()}
+    else:
+        fields = typing.get_type_hints(kind)
+    return _keys_at(fields[str(location[0])], location[1:]) if location else fields

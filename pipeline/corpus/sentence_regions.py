@@ -1,0 +1,81 @@
+"""The regions that go with each sentence of a split."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmt.common.errors import InputError
+from simmt.features.boxes import rescale
+from simmt.features.regions import Regions
+from simmt.features.store import FeatureStore
+from simmt.pipeline.common import paths
+from simmt.pipeline.corpus.alignment import Alignment, read_alignments
+from simmt.pipeline.corpus.selection import Selection
+
+BOX_TOLERANCE = 0.05  # pixels
+
+
+def selected_alignments(split: str) -> list[Alignment]:
+    alignments = read_alignments(paths.alignments(split))
+    return [alignments[line] for line in Selection.load(split).lines]
+
+
+class SentenceRegions(Sequence[Any]):
+    """Each sentence's features, read when asked for; None for a sentence without regions.
+
+    `kind` is "detected", "gold" (in the order of the sentence's boxes) or "shuffled" (the
+    detected regions of another image).
+    """
+
+    def __init__(self, features: str, kind: str, split: str) -> None:
+        self.store = FeatureStore(paths.store(features, "gold" if kind == "gold" else "detected"))
+        self.images = Selection.load(split).images
+        self.alignments = selected_alignments(split) if kind == "gold" else None
+        if kind == "shuffled":
+            self.images = shuffle_images(self.images)
+        if self.alignments:
+            pairs = zip(self.images, self.alignments, strict=True)
+            self.images = [image if alignment.boxes else None for image, alignment in pairs]
+        if lacking := [image for image in self.images if image and image not in self.store]:
+            raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, row: Any) -> Any:
+        image = self.images[row]
+        if image and not self.alignments:
+            return self.store.features(image)
+        return None if (regions := self.regions(row)) is None else regions.features
+
+    def regions(self, row: int) -> Regions | None:
+        if (image := self.images[row]) is None:
+            return None
+        stored = self.store[image]
+        return self._mentioned(stored, self.alignments[row]) if self.alignments else stored
+
+    def supervision(self, row: int) -> NDArray[np.float32] | None:
+        """[regions, words]: where attention should fall."""
+        return self.alignments[row].matrix() if self.alignments and self.images[row] else None
+
+    def _mentioned(self, stored: Regions, alignment: Alignment) -> Regions:
+        """Rows are found by their corners, so that a stale store cannot misalign them."""
+        assert alignment.size and stored.boxes is not None
+        wanted = rescale(alignment.boxes, alignment.size, stored.image_size)
+        distances = np.abs(wanted[:, None] - stored.boxes[None]).max(axis=2)
+        if not (distances <= BOX_TOLERANCE).any(axis=1).all():
+            raise InputError(
+                f"{self.store.path} lacks a box of {alignment.image}. Run `dvc repro`."
+            )
+        return stored.take(distances.argmin(axis=1))
+
+
+def shuffle_images(images: list[str | None]) -> list[str | None]:
+    """Give every sentence another image, the same one for every system."""
+    ring = sorted({image for image in images if image})
+    random.Random(0).shuffle(ring)
+    following = dict(zip(ring, ring[1:] + ring[:1], strict=True))
+    return [image and following[image] for image in images]

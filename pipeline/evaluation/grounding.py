@@ -1,0 +1,90 @@
+"""Whether a word's most-attended region is the thing that the word names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmt.features.boxes import areas, as_boxes, pairwise_iou, rescale
+from simmt.features.regions import Regions
+from simmt.pipeline.corpus.alignment import Alignment
+
+IOU_THRESHOLD = 0.5
+
+# From (label, gold noun) pairs to each pair's value, by metric.
+CompareLabels = Callable[[set[tuple[str, str]]], Mapping[str, Mapping[tuple[str, str], float]]]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which region is this word? `values` holds what each answer would score."""
+
+    sentence: int
+    word: int
+    values: NDArray[Any]  # [regions]
+    largest: int
+
+    def value(self, region: int) -> float:
+        return float(self.values[region])
+
+
+class Grounding:
+    """`grounding` asks about every aligned word; the label metrics, about each phrase's last."""
+
+    def __init__(
+        self,
+        alignments: Sequence[Alignment],
+        regions: Iterable[Regions | None],
+        labels: Sequence[str],
+        compare_labels: CompareLabels,
+    ) -> None:
+        self.questions: dict[str, list[Question]] = defaultdict(list)
+        named: list[tuple[int, int, int, list[tuple[str, str]]]] = []
+        for row, (alignment, found) in enumerate(zip(alignments, regions, strict=True)):
+            if found is None or found.boxes is None or not alignment.size:
+                continue
+            gold = rescale(alignment.boxes, alignment.size, found.image_size)
+            # Where the detector found nothing, the only answer is an empty box: a miss.
+            boxes = found.boxes if len(found) else as_boxes([0, 0, 0, 0])
+            hits, largest = pairwise_iou(gold, boxes) >= IOU_THRESHOLD, int(areas(boxes).argmax())
+            for word, links in enumerate(alignment.links):
+                if links:
+                    values = 100.0 * hits[links].any(axis=0)
+                    self.questions["grounding"].append(Question(row, word, values, largest))
+            if labels and found.object_ids is not None:
+                names = [labels[index] for index in found.object_ids] or [""]
+                for phrase in alignment.phrases:
+                    if phrase.boxes and phrase.end:
+                        pairs = [(name, alignment.tokens[phrase.end - 1]) for name in names]
+                        named.append((row, phrase.end - 1, largest, pairs))
+
+        all_pairs = {pair for *_, pairs in named for pair in pairs}
+        for metric, value_of in (compare_labels(all_pairs) if all_pairs else {}).items():
+            self.questions[metric] = [
+                Question(row, word, np.array([value_of[pair] for pair in pairs]), largest)
+                for row, word, largest, pairs in named
+            ]
+
+    def score(self, attention: Sequence[NDArray[np.float32]]) -> dict[str, float]:
+        """attention: for each sentence, [words, regions]."""
+
+        def attended(question: Question) -> float:
+            weights = attention[question.sentence][question.word]
+            return question.value(int(weights.argmax()) if len(weights) else 0)
+
+        return self._mean(attended)
+
+    def yardsticks(self) -> dict[str, dict[str, float]]:
+        """The expected score of a random region, and the scores of the largest and the best."""
+        return {
+            "random": self._mean(lambda question: float(question.values.mean())),
+            "largest": self._mean(lambda question: question.value(question.largest)),
+            "best": self._mean(lambda question: float(question.values.max())),
+        }
+
+    def _mean(self, answer: Callable[[Question], float]) -> dict[str, float]:
+        return {metric: fmean(map(answer, each)) for metric, each in self.questions.items()}

@@ -1,0 +1,57 @@
+"""One system's translation of one split, and its files."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from simmt.pipeline.common.textfiles import write_lines
+
+NONE = "none"  # in the features and regions columns of a system that sees no image
+INSTANCES, TRANSLATION = "instances.log", "translation.txt"
+
+
+class Condition(NamedTuple):
+    """All that tells outputs apart, but the seed."""
+
+    system: str
+    features: str
+    lang: str
+    split: str
+    policy: str
+    regions: str
+
+
+@dataclass(frozen=True)
+class Output:
+    condition: Condition
+    seed: int
+    lines: list[str]
+    delays: list[list[int]] | None  # None for a translation made elsewhere
+
+
+def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> Path:
+    return model_folder / split / f"{policy}.{regions}"
+
+
+def write_output(
+    folder: Path, output: Output, sources: list[list[str]], references: list[str]
+) -> None:
+    """The tokenised translation, and SimulEval's log of it."""
+    assert output.delays is not None
+    rows = zip(output.lines, output.delays, sources, references, strict=True)
+    instances = (
+        {
+            "index": index,
+            "prediction": line,
+            "delays": delays,
+            "elapsed": [0] * len(delays),
+            "prediction_length": len(delays),
+            "reference": reference,
+            "source": " ".join(source),
+            "source_length": len(source),
+        }
+        for index, (line, delays, source, reference) in enumerate(rows)
+    )
+    write_lines(folder / INSTANCES, map(json.dumps, instances))
+    write_lines(folder / TRANSLATION, output.lines)

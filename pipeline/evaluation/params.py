@@ -1,0 +1,56 @@
+"""What is evaluated: the `evaluate` block, and the models that the other blocks name."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt
+
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.params import Name, Params, StageParams
+from simmt.pipeline.corpus.params import TRAIN, Corpus
+from simmt.pipeline.training.params import FineTune, PolicyName
+
+
+class Evaluate(Params):
+    policies: Annotated[list[PolicyName], Field(min_length=1)] = [
+        "wait-1",
+        "wait-2",
+        "wait-3",
+        "full",
+    ]
+    baseline: Name = "nmt"  # the system that the others are tested against
+
+
+@dataclass(frozen=True)
+class ListedModel:
+    system: str
+    features: str | None
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return paths.model_name(self.system, self.features, self.seed)
+
+
+class EvaluateParams(StageParams):
+    corpus: Corpus
+    seeds: list[NonNegativeInt]
+    align: list[str]
+    features: dict[Name, Any]
+    text_systems: dict[Name, Any]
+    image_systems: dict[Name, Any]
+    fine_tune: FineTune
+    evaluate: Evaluate = Evaluate()
+
+    @property
+    def splits(self) -> list[str]:
+        return [split for split in self.corpus.splits if split != TRAIN]
+
+    def models(self) -> list[ListedModel]:
+        """Only these are read: DVC leaves the folder of a system that is no longer listed."""
+        tuning = self.fine_tune
+        tuned = [f"{parent}-{recipe}" for parent in tuning.parents for recipe in tuning.recipes]
+        systems: list[tuple[str, str | None]] = [(system, None) for system in self.text_systems]
+        for features in self.features:
+            systems += [(system, features) for system in (*self.image_systems, *tuned)]
+        return [ListedModel(*system, seed) for system in systems for seed in self.seeds]

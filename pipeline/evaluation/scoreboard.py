@@ -1,0 +1,119 @@
+"""Scores of outputs, and the tables that summarise and compare them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simmt.pipeline.corpus.params import VAL
+from simmt.pipeline.evaluation.latency import corpus_latency
+from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
+from simmt.pipeline.evaluation.prefix_accuracy import prefix_accuracy
+from simmt.pipeline.evaluation.quality import Metric
+from simmt.pipeline.evaluation.quality.metric import Floats
+from simmt.pipeline.evaluation.significance import bootstrap_interval, randomisation_test
+
+SCORE_COLUMNS = [
+    "system",
+    "features",
+    "lang",
+    "seed",
+    "split",
+    "policy",
+    "regions",
+    "metric",
+    "value",
+]
+CONDITION = list(Condition._fields)
+PREFIX_LENGTHS = (1, 2, 3)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A split as it is scored."""
+
+    lines: list[str]
+    source_lengths: list[int]
+    has_unknown: list[bool]  # whether the source has a word that is not in the vocabulary
+
+
+class Scoreboard:
+    def __init__(self, metrics: list[Metric], references: Mapping[str, Reference]) -> None:
+        self.metrics = metrics
+        self.references = references
+        self._scores: list[dict[str, object]] = []
+        self._subsets: list[dict[str, object]] = []
+        self._statistics: dict[tuple[Condition, Metric], list[Floats]] = defaultdict(list)
+
+    def add(self, output: Output, further: Mapping[str, float] = {}) -> None:
+        """Score an output. `further` are scores that were computed from its model."""
+        reference = self.references[output.condition.split]
+        key = {**output.condition._asdict(), "seed": output.seed}
+        unknown = np.array(reference.has_unknown)
+        values = {}
+        for metric in self.metrics:
+            statistics = metric.statistics(output.lines, reference.lines)
+            self._statistics[output.condition, metric].append(statistics)
+            values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
+            for subset, rows in (("with-unknown", unknown), ("without-unknown", ~unknown)):
+                if rows.any():
+                    value = float(metric.from_totals(statistics[rows].sum(axis=0)))
+                    part = {"subset": subset, "sentences": int(rows.sum())}
+                    self._subsets.append({**key, **part, "metric": metric.name, "value": value})
+        for words in PREFIX_LENGTHS:
+            values[f"prefix{words}"] = prefix_accuracy(output.lines, reference.lines, words)
+        if output.delays is not None:
+            lengths = [len(line.split()) for line in reference.lines]
+            values |= corpus_latency(output.delays, reference.source_lengths, lengths)
+        values |= further
+        self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
+
+    def scores(self) -> pd.DataFrame:
+        return pd.DataFrame(self._scores, columns=SCORE_COLUMNS)
+
+    def subsets(self) -> pd.DataFrame:
+        columns = [*SCORE_COLUMNS[:-2], "subset", "sentences", "metric", "value"]
+        return pd.DataFrame(self._subsets, columns=columns)
+
+    def means(self) -> pd.DataFrame:
+        """Over seeds. The quality metrics also get a 95 % bootstrap interval."""
+        keys = [*CONDITION, "metric"]
+        by_seed = self.scores().groupby(keys, sort=False)["value"]
+        means = by_seed.agg(seeds="count", mean="mean", deviation="std").reset_index()
+        intervals = [
+            (*condition, metric.name, *bootstrap_interval(metric, self._stacked(condition, metric)))
+            for condition, metric in self._statistics
+        ]
+        return means.merge(pd.DataFrame(intervals, columns=[*keys, "low", "high"]), "left", keys)
+
+    def tests(self, baseline: str) -> pd.DataFrame:
+        """Each system against the baseline, and against itself on shuffled images."""
+        rows = []
+        for condition, metric in self._statistics:
+            # val chose the checkpoints, so a test on it would prove nothing.
+            if condition.split == VAL or condition.regions == "shuffled":
+                continue
+            for against, other in self._opponents(condition, metric, baseline):
+                sides = [self._stacked(each, metric) for each in (condition, other)]
+                ours, theirs = (metric.from_totals(side.sum(axis=1)).mean() for side in sides)
+                chance = randomisation_test(metric, sides[0], sides[1])
+                rows.append((*condition, metric.name, against, ours - theirs, chance))
+        return pd.DataFrame(rows, columns=[*CONDITION, "metric", "against", "difference", "p"])
+
+    def _opponents(
+        self, condition: Condition, metric: Metric, baseline: str
+    ) -> Iterator[tuple[str, Condition]]:
+        text_only = condition._replace(system=baseline, features=NONE, regions=NONE)
+        with_images = condition._replace(system=baseline, regions="detected")
+        for other in (text_only, with_images):
+            if condition.system != baseline and (other, metric) in self._statistics:
+                yield "baseline", other
+                break
+        shuffled = condition._replace(regions="shuffled")
+        if condition.regions == "detected" and (shuffled, metric) in self._statistics:
+            yield "shuffled", shuffled
+
+    def _stacked(self, condition: Condition, metric: Metric) -> Floats:
+        return np.stack(self._statistics[condition, metric])

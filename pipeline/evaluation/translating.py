@@ -1,0 +1,107 @@
+"""Translating a split with a listed model, or taking the result from the work cache."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from simmt.common.atomic import write_text
+from simmt.model.folder import FILES, read_model
+from simmt.model.policies import wait_k_of
+from simmt.model.translator import Translator
+from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common.workcache import code_key, content_key, files_key
+from simmt.pipeline.corpus.selection import selected_text
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
+from simmt.pipeline.evaluation.params import ListedModel
+
+
+@dataclass(frozen=True)
+class SplitInput:
+    """A split's source sentences with one kind of regions."""
+
+    split: str
+    kind: str
+    sources: list[list[str]]
+    regions: SentenceRegions | None
+
+    @cached_property
+    def key(self) -> str:
+        if self.regions is None:
+            return content_key(self.sources)
+        boxes = [each.boxes for each in self.regions.alignments or []]
+        return content_key(
+            self.sources, self.regions.images, boxes, _store_key(self.regions.store.path)
+        )
+
+
+@cache
+def _store_key(path: Path) -> str:
+    return files_key([path])
+
+
+@cache
+def _decoding_code_key() -> str:
+    return code_key(
+        "model", "pipeline/corpus/sentence_regions.py", "pipeline/evaluation/translating.py"
+    )
+
+
+def split_inputs(
+    source_lang: str, split: str, features: str | None, aligned: bool
+) -> list[SplitInput]:
+    """Every kind of regions that the split has. Image systems get none if it has no images."""
+    sources = selected_text(source_lang, split)
+    if features is None:
+        return [SplitInput(split, NONE, sources, None)]
+    kinds = ("detected", "gold", "shuffled") if aligned else ("detected", "shuffled")
+    inputs = []
+    for kind in kinds:
+        regions = SentenceRegions(features, kind, split)
+        if any(regions.images):
+            inputs.append(SplitInput(split, kind, sources, regions))
+    return inputs
+
+
+class ModelUnderTest:
+    def __init__(self, listed: ListedModel, lang: str) -> None:
+        self.listed = listed
+        self.lang = lang
+        self.folder = paths.model(lang, listed.name)
+        self.model = read_model(self.folder, machine.device())
+        self.translator = Translator(self.model)
+        self.key = files_key(self.folder / name for name in FILES)
+        self.identity = {"system": listed.system, "features": listed.features or NONE}
+
+    def description(self) -> dict[str, object]:
+        network = self.model.network
+        return {
+            **self.identity,
+            "parameters": sum(parameter.numel() for parameter in network.parameters()),
+            "network": asdict(network.config),
+            "provenance": self.model.features,
+            "training": self.model.training,
+        }
+
+    def curve(self) -> pd.DataFrame:
+        curve = pd.read_csv(self.folder / paths.CURVE_FILE)
+        keys = {**self.identity, "lang": self.lang, "seed": self.listed.seed}
+        return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
+
+    def condition(self, given: SplitInput, policy: str) -> Condition:
+        features = self.listed.features or NONE
+        return Condition(self.listed.system, features, self.lang, given.split, policy, given.kind)
+
+    def translate(self, given: SplitInput, policy: str) -> Output:
+        key = content_key(_decoding_code_key(), self.key, given.key, policy)
+        piece = machine.work_folder() / "translations" / key[:2] / f"{key}.json"
+        try:
+            lines, delays = json.loads(piece.read_bytes())
+        except (FileNotFoundError, ValueError):
+            made = self.translator.translate(given.sources, wait_k_of(policy), given.regions)
+            lines, delays = [each.text for each in made], [each.delays for each in made]
+            write_text(piece, json.dumps([lines, delays]))
+        return Output(self.condition(given, policy), self.listed.seed, lines, delays)

@@ -1,0 +1,1 @@
+"""From images to feature stores."""

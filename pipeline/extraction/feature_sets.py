@@ -1,0 +1,53 @@
+"""What the two feature stages share: a named set's settings, its images and their gold boxes."""
+
+from pathlib import Path
+
+from simmt.common.errors import InputError, name_some
+from simmt.features.boxes import as_boxes
+from simmt.features.detectors import open_extractor
+from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common.params import Name, StageParams
+from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
+from simmt.pipeline.corpus.image_files import find_images
+from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.extraction.params import FeatureSet
+from simmt.pipeline.extraction.runner import LABELS_FILE, Extraction, GivenBoxes, add_labels
+
+
+class FeaturesParams(StageParams):
+    inputs: Inputs
+    corpus: Corpus
+    features: dict[Name, FeatureSet]
+
+
+def open_extraction(feature_set: FeatureSet) -> Extraction:
+    extractor = open_extractor(feature_set.extractor_settings(), machine.device())
+    if (labels := paths.WEIGHTS / LABELS_FILE).exists():
+        add_labels(extractor, labels)
+    return Extraction(extractor, feature_set.dtype, machine.work_folder() / "features")
+
+
+def selected_images(params: FeaturesParams) -> dict[str, Path]:
+    selections = {split: Selection.load(split) for split in params.corpus.splits}
+    for split in (TRAIN, VAL):
+        if not selections[split].has_images:
+            raise InputError(
+                f"No image of {split} is under {params.inputs.images}. Link the images there, or "
+                "make a workspace with `simmt init --text-only`."
+            )
+    wanted = {image for each in selections.values() for image in each.images if image}
+    images = find_images([params.inputs.images], wanted)
+    if gone := sorted(wanted - images.keys()):
+        raise InputError(f"Images have left {params.inputs.images}: {name_some(gone)}. Run again.")
+    return images
+
+
+def gold_boxes(params: FeaturesParams) -> dict[str, GivenBoxes]:
+    files = [paths.alignments(split) for split in params.corpus.splits]
+    alignments = [each for file in files if file.exists() for each in read_alignments(file)]
+    sizes = {each.image: each.size for each in alignments if each.matched}
+    return {
+        image: GivenBoxes(as_boxes(boxes), sizes[image])
+        for image, boxes in boxes_by_image(alignments).items()
+    }

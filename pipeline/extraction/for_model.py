@@ -1,0 +1,30 @@
+"""A new image's features, made as a model's training features were."""
+
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from simmt.common.errors import InputError
+from simmt.features.detectors import open_extractor
+from simmt.features.images import load_image
+from simmt.features.settings import ExtractorSettings
+from simmt.pipeline.common import machine
+
+
+def features_for_model(
+    image: Path, model: Path, provenance: dict[str, Any], weights: str | None
+) -> NDArray[Any]:
+    pixels = load_image(image)
+    recorded = provenance["settings"]["weights"]
+    # A recorded path is relative to the workspace, which is usually above the model's folder.
+    nearby = (folder / recorded for folder in model.absolute().parents)
+    weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
+    settings = ExtractorSettings(**provenance["settings"] | {"weights": weights})
+    extractor = open_extractor(settings, machine.device())
+    if extractor.weights_digest != provenance["weights_digest"]:
+        raise InputError(
+            f"{model} was trained on features of {recorded} ({provenance['weights_digest'][:12]}), "
+            f"not of {weights} ({extractor.weights_digest[:12]}). Give those with --weights."
+        )
+    return extractor.detect(extractor.encode(pixels)).features.astype(provenance["dtype"])

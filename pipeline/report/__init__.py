@@ -1,0 +1,1 @@
+"""The results of all languages, as tables and one page."""

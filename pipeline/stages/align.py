@@ -1,0 +1,35 @@
+"""Link the source tokens of every split to the boxes of Flickr30k Entities."""
+
+from simmt.common.atomic import atomic_folder, write_json
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.params import StageParams, load
+from simmt.pipeline.common.stage import run_stage
+from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus.aligner import align_all, coverage
+from simmt.pipeline.corpus.alignment import write_alignments
+from simmt.pipeline.corpus.entities import Entities
+from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.corpus.params import Corpus, Inputs
+
+
+class AlignParams(StageParams):
+    inputs: Inputs
+    corpus: Corpus
+
+
+def main() -> None:
+    params = load(AlignParams)
+    dataset, entities = Multi30k(params.inputs.multi30k), Entities(params.inputs.entities)
+    counts = {}
+    with atomic_folder(paths.ALIGNMENTS) as folder:
+        for split, stem in params.corpus.splits.items():
+            lines = read_lines(paths.text(params.corpus.source, split))
+            sentences = [line.split() for line in lines]
+            alignments = align_all(dataset.image_ids(stem), sentences, entities, split)
+            write_alignments(paths.alignments(split, folder), alignments)
+            counts[split] = coverage(alignments)
+    write_json(paths.COVERAGE, counts)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,91 @@
+"""Training data, in batches of similar length."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import torch
+from torch import Tensor
+
+from simmt.model.inputs import RegionBatch, pad_regions, pad_words
+from simmt.model.vocabulary import PAD
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.training.params import Train
+from simmt.pipeline.training.regimes import Regime
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Tensor  # [batch, source positions]
+    target: Tensor  # [batch, 1 + target positions], from BOS on
+    read: Tensor  # [batch, target positions or 1]
+    regions: RegionBatch
+    alignment: Tensor  # [batch, source positions, regions]; a word without a box has zeros
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    sources: list[list[int]]  # with EOS
+    targets: list[list[int]]  # with BOS and EOS
+    regions: SentenceRegions | None
+    regime: Regime
+    params: Train
+    device: torch.device
+
+    def batches(self, seed: int) -> Iterator[Batch]:
+        """Epoch after epoch, without end."""
+        for epoch in count():
+            chance = random.Random(f"{seed}/{epoch}")
+            for rows in self.group(chance):
+                yield self.batch(rows, chance)
+
+    def steps_an_epoch(self) -> int:
+        return len(self.group(random.Random(0)))
+
+    def group(self, chance: random.Random) -> list[list[int]]:
+        """Sentences of equal source length, as in the paper, or a budget of target tokens."""
+        by_tokens = self.params.batch_unit == "tokens"
+        rows = list(range(len(self.sources)))
+        chance.shuffle(rows)
+        lengths = [len(ids) for ids in (self.targets if by_tokens else self.sources)]
+        groups: list[list[int]] = []
+        for row in sorted(rows, key=lengths.__getitem__):
+            last = groups[-1] if groups else []
+            if by_tokens:
+                fits = (len(last) + 1) * (lengths[row] - 1) <= self.params.batch_size
+            else:
+                fits = 0 < len(last) < self.params.batch_size and lengths[last[0]] == lengths[row]
+            if last and fits:
+                last.append(row)
+            else:
+                groups.append([row])
+        chance.shuffle(groups)
+        return groups
+
+    def region_batch(self, rows: list[int]) -> RegionBatch:
+        if self.regions is None:
+            return pad_regions([None] * len(rows), 0, self.device)
+        return pad_regions(
+            [self.regions[row] for row in rows], self.regions.store.width, self.device
+        )
+
+    def batch(self, rows: list[int], chance: random.Random) -> Batch:
+        sources, targets = [], []
+        for row in rows:
+            source, target = self.sources[row], self.targets[row]
+            source_length, target_length = self.regime.lengths(len(source), len(target), chance)
+            sources.append(source[:source_length])
+            targets.append(target[:target_length])
+        source_ids = pad_words(sources, self.device)
+        # At least one target position, even if every translation of the batch is empty.
+        target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], self.device)
+        read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1)
+
+        regions = self.region_batch(rows)
+        alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
+        for index, row in enumerate(rows):
+            if self.regions and (matrix := self.regions.supervision(row)) is not None:
+                kept = torch.from_numpy(matrix).T[: len(sources[index])]
+                alignment[index, : kept.shape[0], : kept.shape[1]] = kept
+        return Batch(source_ids, target_ids, read, regions, alignment.to(self.device))

@@ -1,0 +1,71 @@
+"""How many steps to train for."""
+
+import copy
+import json
+import platform
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from itertools import islice
+
+import torch
+
+from simmt.common.atomic import write_json
+from simmt.model.network import Network
+from simmt.pipeline.common import machine
+from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.workcache import code_key, content_key
+from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.params import System
+from simmt.pipeline.training.trainer import Trainer
+
+WARM_STEPS, TIMED_STEPS = 3, 15
+
+
+def plan_steps(
+    network: Network, system: System, data: TrainingData, validate: Callable[[], float]
+) -> int:
+    """The first limit to be reached of `epochs`, `steps` and `minutes`."""
+    params, steps_an_epoch = system.train, data.steps_an_epoch()
+    steps = params.epochs * steps_an_epoch
+    steps = min(steps, params.steps or steps)
+    if params.minutes is None:
+        return steps
+    pace = _recorded_pace(network, system, data, validate)
+    a_step = pace["step"] + pace["validation"] / (steps_an_epoch * params.validate_every)
+    affordable = max(1, int((60 * params.minutes - pace["validation"]) / a_step))
+    notice(f"{params.minutes:g} minutes are {affordable:,} steps on this machine.")
+    return min(steps, affordable)
+
+
+def _recorded_pace(
+    network: Network, system: System, data: TrainingData, validate: Callable[[], float]
+) -> dict[str, float]:
+    """Seconds a step and a validation. Measured once, so that reruns and seeds train alike."""
+    key = content_key(
+        code_key("model", "pipeline/training"),
+        asdict(network.config),
+        system.train.model_dump(include={"batch_size", "batch_unit", "validate_on", "stop_on"}),
+        [system.regime, system.supervision.regions, len(data.sources)],
+        [platform.machine(), str(network.device), torch.get_num_threads()],
+    )
+    record = machine.work_folder() / "pace" / f"{key}.json"
+    if not record.exists():
+        write_json(record, _measure_pace(network, system, data, validate))
+    return dict(json.loads(record.read_text()))
+
+
+def _measure_pace(
+    network: Network, system: System, data: TrainingData, validate: Callable[[], float]
+) -> dict[str, float]:
+    trainer, batches = Trainer(copy.deepcopy(network), system), data.batches(seed=0)
+    for batch in islice(batches, WARM_STEPS):
+        trainer.update(batch, rate=0.0)
+    start = time.perf_counter()
+    for batch in islice(batches, TIMED_STEPS):
+        trainer.update(batch, rate=0.0)
+    trained = time.perf_counter()
+    # An untrained network writes up to the length limit, so this errs on the long side.
+    network.eval()
+    validate()
+    return {"step": (trained - start) / TIMED_STEPS, "validation": time.perf_counter() - trained}

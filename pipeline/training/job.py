@@ -1,0 +1,127 @@
+"""Training one model, from the workspace's files to its folder."""
+
+import csv
+import random
+from collections.abc import Callable
+from dataclasses import asdict, astuple, fields, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from simmt.common.atomic import atomic_folder
+from simmt.common.errors import InputError
+from simmt.features.store import FeatureStore
+from simmt.model.config import NetworkConfig, Shape
+from simmt.model.folder import Model, write_model
+from simmt.model.network import Network
+from simmt.model.policies import wait_k_of
+from simmt.model.translator import MAX_WORDS, Translator
+from simmt.model.vocabulary import BOS, EOS, Vocabulary
+from simmt.pipeline.common import machine, paths
+from simmt.pipeline.corpus.params import TRAIN, VAL
+from simmt.pipeline.corpus.selection import Selection, selected_text
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.evaluation.quality import open_metric
+from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.budget import plan_steps
+from simmt.pipeline.training.params import System
+from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.trainer import Trainer, Validation
+
+CALIBRATION_SENTENCES = 256
+
+
+def new_model(
+    langs: tuple[str, str],
+    shape: Shape,
+    seed: int,
+    features: str | None = None,
+    fusion: tuple[str, dict[str, Any]] = ("none", {}),
+) -> Model:
+    source, target = (Vocabulary.load(paths.vocabulary(lang)) for lang in langs)
+    store = FeatureStore(paths.store(features, "detected")) if features else None
+    width, provenance = (store.width, store.provenance) if store else (0, None)
+    torch.manual_seed(seed)
+    network = Network(NetworkConfig(shape, len(source), len(target), *fusion, width))
+    return Model(network.to(machine.device()), source, target, *langs, provenance)
+
+
+def train_model(model: Model, system: System, features: str | None, seed: int, name: str) -> None:
+    """Train `model`, new or not, and save it under `name`."""
+    network = model.network
+    network.config = replace(network.config, history=system.history)
+    data = _training_data(model, system, features)
+    validate = _validation(model, system, features)
+    if not model.training:
+        rows = range(len(data.sources))
+        sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
+        network.fusion.calibrate(data.region_batch(sample))
+    steps = plan_steps(network, system, data, validate)
+
+    torch.manual_seed(seed)
+    label = f"{model.target_lang}/{name}"
+    curve = Trainer(network, system).fit(data, validate, steps, seed, label)
+    model.training = {
+        "seed": seed,
+        "regime": system.regime,
+        "history": system.history,
+        **system.supervision.model_dump(),
+        "params": system.train.model_dump(),
+        "sentences": len(data.sources),
+        "planned_steps": steps,
+        "best": asdict(max(reversed(curve), key=lambda row: row.score)),
+        "parent": model.training or None,
+    }
+    with atomic_folder(paths.model(model.target_lang, name)) as folder:
+        write_model(model, folder)
+        _write_curve(folder / paths.CURVE_FILE, curve)
+
+
+def _sentences(lang: str, split: str) -> list[list[str]]:
+    sentences = selected_text(lang, split)
+    if not sentences:
+        raise InputError(f"The {split} split has no sentences. Check its files.")
+    for line, words in zip(Selection.load(split).lines, sentences, strict=True):
+        if len(words) > MAX_WORDS:
+            raise InputError(
+                f"{split}.{lang}, line {line + 1} has over {MAX_WORDS:,} words. Split it."
+            )
+    return sentences
+
+
+def _training_data(model: Model, system: System, features: str | None) -> TrainingData:
+    sources, targets = (_sentences(lang, TRAIN) for lang in (model.source_lang, model.target_lang))
+    regions = SentenceRegions(features, system.supervision.regions, TRAIN) if features else None
+    if regions and not any(regions.images):
+        raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
+    return TrainingData(
+        [[*model.source_vocabulary.encode(words), EOS] for words in sources],
+        [[BOS, *model.target_vocabulary.encode(words), EOS] for words in targets],
+        regions,
+        Regime.named(system.regime),
+        system.train,
+        model.network.device,
+    )
+
+
+def _validation(model: Model, system: System, features: str | None) -> Callable[[], float]:
+    """Always from detected regions: gold boxes give away the unread part of the caption."""
+    sources = _sentences(model.source_lang, VAL)
+    references = [" ".join(words) for words in _sentences(model.target_lang, VAL)]
+    regions = SentenceRegions(features, "detected", VAL) if features else None
+    metric, translator = open_metric(system.train.stop_on, model.target_lang), Translator(model)
+
+    def score(policy: str) -> float:
+        translations = translator.translate(sources, wait_k_of(policy), regions)
+        return metric.score([each.text for each in translations], references)
+
+    return lambda: fmean(map(score, system.train.validate_on))
+
+
+def _write_curve(path: Path, curve: list[Validation]) -> None:
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(column.name for column in fields(Validation))
+        table.writerows([f"{value:.8g}" for value in astuple(row)] for row in curve)

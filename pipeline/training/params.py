@@ -1,0 +1,141 @@
+"""Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from simmt.common.errors import InputError
+from simmt.model.config import Shape
+from simmt.model.fusions import FUSIONS
+from simmt.model.policies import wait_k_of
+from simmt.pipeline.common.params import PARAMS_FILE, Name, Params, StageParams, parse
+
+
+def _check_policy(name: str) -> str:
+    wait_k_of(name)
+    return name
+
+
+def _check_regime(name: str) -> str:
+    if name not in ("consecutive", "prefix") and not name.startswith("wait-"):
+        raise ValueError(f"{name!r} is not a regime. Use consecutive, prefix, wait-1 and so on.")
+    return _check_policy(name) if name.startswith("wait-") else name
+
+
+PolicyName = Annotated[str, AfterValidator(_check_policy)]
+RegimeName = Annotated[str, AfterValidator(_check_regime)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Train(Params):
+    """The defaults are the paper's."""
+
+    lr: PositiveFloat = 0.2  # a factor under noam; otherwise the highest rate
+    schedule: Literal["noam", "linear", "constant"] = "noam"
+    warmup_steps: PositiveInt = 4000  # noam
+    warmup_share: Share = 0.1  # linear
+    weight_decay: NonNegativeFloat = 0.0
+    label_smoothing: Share = 0.1
+    clip_norm: PositiveFloat = 1.0
+    batch_size: PositiveInt = 32
+    batch_unit: Literal["sentences", "tokens"] = "sentences"
+    # Training ends at the first of these limits.
+    epochs: PositiveInt = 100
+    steps: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    patience: PositiveInt = 30  # validations without a better score
+    validate_every: PositiveInt = 1  # epochs
+    validate_on: Annotated[list[PolicyName], Field(min_length=1)] = ["full"]
+    stop_on: Literal["bleu", "meteor", "chrf"] = "meteor"
+
+
+class Trained(Params):
+    """What every kind of system may set."""
+
+    regime: RegimeName = "prefix"
+    history: Literal["recompute", "cache"] | None = None  # None: what suits the regime
+    train: dict[str, Any] = {}
+
+
+class TextSystem(Trained):
+    model: dict[str, Any] = {}
+
+
+class Supervision(Params):
+    regions: Literal["detected", "gold"] = "detected"
+    alpha: NonNegativeFloat = 1.0
+    beta: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _has_targets(self) -> Self:
+        if self.beta and self.regions != "gold":
+            raise ValueError("beta supervises attention on the gold boxes. Set `regions: gold`.")
+        return self
+
+
+class ImageSystem(TextSystem, Supervision):
+    fusion: dict[str, Any] = {}
+
+
+class FineTuning(Trained, Supervision):
+    """The network comes from the parent, and so does the regime unless it is set."""
+
+
+class FineTune(Params):
+    parents: list[Name] = []
+    recipes: dict[Name, FineTuning] = {}
+
+
+@dataclass(frozen=True)
+class System:
+    """A system with the shared blocks merged in."""
+
+    train: Train
+    regime: str
+    history: Literal["recompute", "cache"]
+    supervision: Supervision
+
+
+class SystemsParams(StageParams):
+    model: dict[str, Any] = {}
+    fusion: dict[str, Any] = {}
+    train: dict[str, Any] = {}
+    text_systems: dict[Name, TextSystem] = {}
+    image_systems: dict[Name, ImageSystem] = {}
+    fine_tune: FineTune = FineTune()
+
+    def system(self, entry: Trained, where: str, parent: Mapping[str, Any] = {}) -> System:
+        """`parent` is the training record of the model that a fine-tuning starts from."""
+        inherits = bool(parent) and "regime" not in entry.model_fields_set
+        regime = parent["regime"] if inherits else entry.regime
+        # Wait-k training shows each target position only its own part of the source.
+        suited = "cache" if regime.startswith("wait-") else "recompute"
+        history: Any = entry.history or (parent["history"] if inherits else suited)
+        parse(Train, self.train, "train")
+        train = parse(Train, self.train | entry.train, f"{where}.train")
+        supervision = Supervision(**entry.model_dump(include=set(Supervision.model_fields)))
+        return System(train, regime, history, supervision)
+
+    def shape(self, entry: TextSystem, where: str) -> Shape:
+        parse(Shape, self.model, "model")
+        return parse(Shape, self.model | entry.model, f"{where}.model")
+
+    def fusion_of(self, entry: ImageSystem, where: str) -> tuple[str, dict[str, Any]]:
+        """The name and options. A system that names another fusion takes no shared options."""
+        shared_name = self.fusion.get("name", "cross-modal")
+        name = entry.fusion.get("name", shared_name)
+        options = (self.fusion if name == shared_name else {}) | entry.fusion
+        options.pop("name", None)
+        where = f"{where}.fusion" if entry.fusion else "fusion"
+        if name not in (known := [each for each in FUSIONS if each != "none"]):
+            raise InputError(f"{PARAMS_FILE}: {where}.name is {name!r}. Use {' or '.join(known)}.")
+        return name, asdict(parse(FUSIONS[name].options_type, options, where))

@@ -1,0 +1,1 @@
+"""Making and checking a folder in which `dvc repro` runs."""

@@ -1,0 +1,98 @@
+"""Laying out a workspace: git, DVC, the pipeline, its params, and links to inputs and code."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import simmt
+from simmt.common.atomic import write_text
+from simmt.common.errors import InputError
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.params import PARAMS_FILE
+
+HERE = Path(__file__).parent
+CODE_LINK = Path("src/simmt")
+# Stages depend on these, so they must exist even when empty.
+OPTIONAL_FOLDERS = (paths.WEIGHTS, paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
+
+GIT_IGNORES = f"""\
+# Links that suit only this machine, inputs, and what the pipeline makes
+/{CODE_LINK}
+/data/*
+!/data/README.md
+/results/
+/.work/
+/dvc_plots/
+"""
+DVC_IGNORES = "__pycache__\n.DS_Store\nThumbs.db\n._*\n.*.partial\n/.work\n"
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+def create_workspace(
+    folder: Path, params_text: str, links: Mapping[Path, Path], empty_folders: list[Path]
+) -> None:
+    """`links` maps places in the workspace to the user's files, which are never changed."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Name a new folder for the workspace.")
+    if not shutil.which("git"):
+        raise InputError("A workspace needs git. Install it.")
+    for target in links.values():
+        if not target.exists():
+            raise InputError(f"{target} does not exist. Check the path.")
+        if folder.resolve().is_relative_to(target.resolve()):
+            raise InputError(f"{folder} lies inside the input {target}. Put it elsewhere.")
+    existed = folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        _fill(folder, params_text, links, [*OPTIONAL_FOLDERS, *empty_folders])
+    except BaseException:
+        for child in folder.iterdir():
+            shutil.rmtree(child) if child.is_dir() else child.unlink()
+        if not existed:
+            folder.rmdir()
+        raise
+
+
+def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:
+    _call(folder, "git", "init", "--quiet")
+    _call(folder, sys.executable, "-m", "dvc", "init", "--quiet")
+    placeholders = [place / ".gitkeep" for place in kept]
+    files = {
+        PARAMS_FILE: params_text,
+        Path("dvc.yaml"): (HERE / "pipeline.yaml").read_text(encoding="utf-8"),
+        Path("data/README.md"): (HERE / "data.md").read_text(encoding="utf-8"),
+        Path(".gitignore"): GIT_IGNORES,
+        Path(".dvcignore"): DVC_IGNORES,
+        Path(".dvc/config"): DVC_CONFIG,
+    } | dict.fromkeys(placeholders, "")
+    for name, text in files.items():
+        write_text(folder / name, text)
+    for name, target in links.items():
+        (folder / name).symlink_to(target.resolve())
+    link_code(folder)
+    _call(folder, "git", "add", "--force", *map(str, files))
+    try:
+        _call(folder, "git", "commit", "--quiet", "--message", "Start a simmt workspace")
+    except InputError:
+        notice("git could not commit the new files. Commit them before using `dvc exp`.")
+
+
+def link_code(folder: Path) -> None:
+    """Let DVC watch the installed package, under a path that is the same on every machine."""
+    link = folder / CODE_LINK
+    if link.is_symlink():
+        link.unlink()
+    if not link.exists():  # in simmt's own checkout it is the package itself
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(Path(simmt.__file__).parent)
+
+
+def _call(folder: Path, *command: str) -> None:
+    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")

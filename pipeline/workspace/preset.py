@@ -1,0 +1,82 @@
+"""A preset's `params.yaml`, edited with its comments kept."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from simmt.common.errors import InputError
+from simmt.features.hub import is_hub_name
+from simmt.features.settings import DEFAULT_WEIGHTS
+from simmt.pipeline.common import paths
+
+PRESETS = Path(__file__).parent / "presets"
+
+
+class Preset:
+    def __init__(self, name: str) -> None:
+        known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+        if name not in known:
+            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
+        self._yaml = YAML()
+        self._yaml.width = 100
+        self._yaml.representer.add_representer(
+            type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+        )
+        self.values: Any = self._yaml.load(PRESETS / f"{name}.yaml")
+
+    def text(self) -> str:
+        stream = io.StringIO()
+        self._yaml.dump(self.values, stream)
+        return stream.getvalue()
+
+    def use_demo_data(self) -> None:
+        demo = Preset("demo").values
+        for block in ("demo", "inputs", "corpus", "features"):
+            self.values[block] = demo[block]
+
+    def use_detector(self, detector: str) -> None:
+        if detector not in DEFAULT_WEIGHTS:
+            raise InputError(f"There is no detector {detector!r}. Choose butd or detr.")
+        if detector not in self.values["features"]:
+            settings = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector], "regions": 36}
+            self.values["features"] = {detector: settings}
+            self.values["demo"]["train"] = []
+
+    def leave_out_images(self) -> None:
+        for block in ("features", "image_systems"):
+            self.values[block] = {}
+        self.values["align"], self.values["demo"]["train"] = [], []
+        self.values["fine_tune"] = {"parents": [], "recipes": {}}
+
+    def set(self, assignment: str) -> None:
+        """Apply KEY=VALUE, where KEY is dotted and VALUE is YAML."""
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment} has no value. Write it as KEY=VALUE.")
+        try:
+            value = self._yaml.load(text)
+        except YAMLError:
+            raise InputError(f"--set {assignment}: the value is not valid YAML. Mend it.") from None
+        *parents, last = key.strip().split(".")
+        block = self.values
+        for parent in parents:
+            block = block.setdefault(parent, {})
+            if not isinstance(block, dict):
+                raise InputError(f"--set {assignment}: {parent} has no keys. Set {parent} itself.")
+        block[last] = value
+
+    def adopt_local_weights(self) -> dict[Path, Path]:
+        """Point weights at the folder that DVC watches. Returns the links that this needs."""
+        links = {}
+        features = self.values["features"]
+        for name, settings in features.items() if isinstance(features, dict) else ():
+            weights = settings.get("weights") if isinstance(settings, dict) else None
+            if not isinstance(weights, str) or is_hub_name(weights):
+                continue
+            if paths.WEIGHTS not in (target := Path(weights).expanduser()).parents:
+                link = paths.WEIGHTS / f"{name}{target.suffix}"
+                links[link], settings["weights"] = target, link.as_posix()
+        return links

@@ -1,0 +1,1 @@
+"""What model/, features/ and pipeline/ all use."""
