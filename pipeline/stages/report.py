@@ -1,26 +1,27 @@
-"""Join the languages' scores."""
+"""Join the languages' scores, and make the tables and the page."""
 
-import pandas as pd
-
-from simmt.common.atomic import write_json
+from simmt.common.atomic import write_text
 from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import Name, StageParams, load
+from simmt.pipeline.common.params import load
 from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.evaluation.tables import TABLES, read_table, write_table
-
-
-class ReportParams(StageParams):
-    langs: list[Name]
+from simmt.pipeline.evaluation.tables import write_table
+from simmt.pipeline.report.contents import Contents
+from simmt.pipeline.report.dvc_files import write_metrics, write_plots
+from simmt.pipeline.report.page import render_page
+from simmt.pipeline.report.params import ReportParams
+from simmt.pipeline.report.results import Results
 
 
 def main() -> None:
-    params = load(ReportParams)
-    for name in TABLES:
-        parts = [read_table(paths.evaluation(lang) / f"{name}.csv") for lang in params.langs]
-        write_table(paths.RESULTS / f"{name}.csv", pd.concat(parts))
-    means = read_table(paths.RESULTS / "means.csv")
-    chosen = means[means["metric"].isin(["bleu", "grounding"])]
-    write_json(paths.RESULTS / "metrics.json", {".".join(row[:7]): row[8] for row in chosen.values})
+    results = Results(load(ReportParams))
+    contents = Contents(results)
+    page = render_page(contents)
+    for name, table in results.tables.items():
+        write_table(paths.RESULTS / f"{name}.csv", table)
+    contents.write_tables(paths.RESULTS / "tables")
+    write_metrics(results, paths.RESULTS / "metrics")
+    write_plots(results, paths.RESULTS / "plots")
+    write_text(paths.RESULTS / "report.html", page)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,96 @@
+"""Why this workspace's scores may not be comparable with the published ones."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus.params import TRAIN
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.report.published import Published, paper
+from simmt.pipeline.report.results import Results, System
+
+PARAPHRASE_EFFECTS = {
+    "de": "German scores about the same",
+    "fr": "French scores about 2.2 lower",
+    "cs": "the effect on Czech is unknown",
+}
+
+
+def caveats(results: Results, published: Published) -> list[str]:
+    """Empty unless some split is Multi30k's."""
+    langs = [
+        lang
+        for lang in results.langs
+        if any(published.split(lang, split) for split in results.params.corpus.splits)
+    ]
+    if not langs:
+        return []
+    notes = []
+    if effects := [PARAPHRASE_EFFECTS[lang] for lang in langs if results.lacks_paraphrases(lang)]:
+        notes.append(f"Our Meteor had no paraphrase table: {'; '.join(effects)}.")
+    if other := [results.pair(lang) for lang in langs if published.split(lang, TRAIN) != TRAIN]:
+        notes.append(f"The training text of {', '.join(other)} is not Multi30k's.")
+    notes += _sentences(results)
+    labels = defaultdict(list)
+    for system, model in results.models.items():
+        if not system.sees_images or system.name in paper()["setup"]["beta"]:
+            for difference in _differences(system, model):
+                labels[difference].append(results.label(system))
+    notes += [f"{difference} ({', '.join(names)})." for difference, names in labels.items()]
+    seeds, theirs = len(results.params.seeds), int(paper()["setup"]["seeds"])
+    if seeds != theirs:
+        notes.append(f"The paper averages {theirs} seeds; this workspace has {seeds}.")
+    if results.named("mmt-sup", "mmt-sup-ft"):
+        notes.append(
+            "The paper's supervised systems probably translated test2016 from the gold boxes. "
+            "Our headline scores use detected regions, so compare those figures with the oracle."
+        )
+    return notes
+
+
+def _sentences(results: Results) -> Iterator[str]:
+    subsets, masked = [], []
+    for split in results.params.corpus.splits:
+        total = len(read_lines(paths.text(results.params.corpus.source, split)))
+        selection = Selection.load(split)
+        if len(selection.lines) < total:
+            subsets.append(f"{len(selection.lines):,} of {total:,} in {split}")
+        if selection.has_images and (missing := selection.images.count(None)):
+            masked.append(f"{missing:,} in {split}")
+    if subsets:
+        yield f"Only some of the sentences were used: {'; '.join(subsets)}."
+    if masked and results.image_systems:
+        yield f"Some sentences had no image: {'; '.join(masked)}."
+
+
+def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
+    setup, shape, training = paper()["setup"], model["network"]["shape"], model["training"]
+    if any(str(shape[key]) != size for key, size in setup["shape"].items()):
+        yield (
+            f"The network is not Transformer-base: {shape['encoder_layers']} + "
+            f"{shape['decoder_layers']} layers of width {shape['width']}, with "
+            f"{shape['heads']} heads and {shape['feed_forward']} feed-forward units"
+        )
+    limits = training["params"]
+    short = [key for key in ("epochs", "patience") if limits[key] < int(setup[key])]
+    short += [key for key in ("steps", "minutes") if limits[key]]
+    if short:
+        yield f"Training was shortened by {', '.join(f'{k} = {limits[k]:g}' for k in short)}"
+    if (system.sees_images or system.name == "nmt") and training["regime"] != "prefix":
+        yield f"The regime was {training['regime']}, not prefix training"
+    if not system.sees_images:
+        return
+    if training["beta"] != float(setup["beta"][system.name]):
+        yield f"beta was {training['beta']:g}, not {setup['beta'][system.name]}"
+    settings = (model["provenance"] or {}).get("settings") or {}
+    weights = str(settings.get("weights") or setup["weights"][0])
+    if any(str(settings.get(key)) != value for key, value in setup["detector"].items()) or not any(
+        name in weights for name in setup["weights"]
+    ):
+        found = ", ".join(str(settings[k]) for k in ("detector", "weights") if settings.get(k))
+        yield (
+            "The regions are not the 36 of BUTD with its Visual Genome weights, but "
+            f"{settings.get('regions', 'those')} from {found or 'elsewhere'}"
+        )

@@ -1,0 +1,148 @@
+"""What the evaluation of every language found, joined and indexed."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import read_text
+from simmt.pipeline.corpus.params import VAL
+from simmt.pipeline.evaluation.outputs import NONE, Condition
+from simmt.pipeline.evaluation.tables import TABLES, read_table
+from simmt.pipeline.report.params import ReportParams
+
+FULL = "full"
+DETECTED, GOLD, SHUFFLED = "detected", "gold", "shuffled"
+SIGNIFICANCE = 0.05
+METRIC_NAMES = {"bleu": "BLEU", "meteor": "Meteor", "ter": "TER", "chrf": "chrF"}
+
+
+class System(NamedTuple):
+    name: str
+    features: str = NONE
+
+    @property
+    def sees_images(self) -> bool:
+        return self.features != NONE
+
+    def at(self, lang: str, split: str, policy: str, regions: str | None = None) -> Condition:
+        """Without `regions`, the condition of the headline scores."""
+        regions = regions or (DETECTED if self.sees_images else NONE)
+        return Condition(self.name, self.features, lang, split, policy, regions)
+
+    def model_name(self, seed: int) -> str:
+        return paths.model_name(self.name, self.features if self.sees_images else None, seed)
+
+
+class Mean(NamedTuple):
+    """What was not measured is NaN."""
+
+    value: float
+    deviation: float
+    low: float
+    high: float
+
+
+class Comparison(NamedTuple):
+    difference: float
+    p: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p < SIGNIFICANCE
+
+
+def policy_order(policy: str) -> float:
+    return math.inf if policy == FULL else int(policy.removeprefix("wait-"))
+
+
+def rows_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
+    return list(zip(*(table[column].tolist() for column in columns), strict=True))
+
+
+class Results:
+    def __init__(self, params: ReportParams) -> None:
+        self.params, self.langs = params, params.langs
+        self.baseline = params.evaluate.baseline
+        self.synthetic = bool(params.demo.draw)
+        folders = {lang: paths.evaluation(lang) for lang in self.langs}
+        self.about: dict[str, Any] = {
+            lang: json.loads(read_text(folder / "about.json")) for lang, folder in folders.items()
+        }
+        self.tables = {
+            name: pd.concat(read_table(folder / f"{name}.csv") for folder in folders.values())
+            for name in TABLES
+        }
+        key = [*Condition._fields, "metric"]
+        means = rows_of(self.tables["means"], [*key, "mean", "deviation", "low", "high"])
+        self._means = {row[:7]: Mean(*row[7:]) for row in means}
+        tests = rows_of(self.tables["tests"], [*key, "against", "difference", "p"])
+        self._tests = {row[:8]: Comparison(*row[8:]) for row in tests}
+        self.conditions = dict.fromkeys(Condition(*row[:6]) for row in means)
+
+        self.policies = sorted({each.policy for each in self.conditions}, key=policy_order)
+        self.models: dict[System, dict[str, Any]] = {}  # the description of each one's first model
+        for about in self.about.values():
+            for model in about["models"].values():
+                self.models.setdefault(System(model["system"], model["features"]), model)
+        found = dict.fromkeys(System(each.system, each.features) for each in self.conditions)
+        self.systems = sorted(
+            found, key=lambda each: (each.name != self.baseline, each not in self.models)
+        )
+        self.image_systems = [system for system in self.systems if system.sees_images]
+        self.feature_sets = list(dict.fromkeys(each.features for each in self.image_systems))
+        trained = {c.policy for c in self.conditions if System(c.system, c.features) in self.models}
+        self.own_policies = sorted(trained, key=policy_order)
+
+    def mean(self, condition: Condition, metric: str) -> Mean | None:
+        return self._means.get((*condition, metric))
+
+    def test(self, condition: Condition, metric: str, against: str) -> Comparison | None:
+        return self._tests.get((*condition, metric, against))
+
+    def named(self, *names: str) -> list[System]:
+        """The systems with these names, in this order, with every feature set."""
+        return [each for name in dict.fromkeys(names) for each in self.systems if each.name == name]
+
+    def splits(self, lang: str) -> list[str]:
+        """The test sets, then val."""
+        scored = self.about[lang]["sentences"]
+        listed = (split for split in self.params.corpus.splits if split in scored)
+        return sorted(listed, key=lambda split: split == VAL)
+
+    def test_splits(self, lang: str) -> list[str]:
+        return [split for split in self.splits(lang) if split != VAL] or [VAL]
+
+    def main_split(self, lang: str) -> str:
+        """The first test set on which every kind of system was scored."""
+        seen = {c.split for c in self.conditions if c.lang == lang and c.regions == DETECTED}
+        splits = self.test_splits(lang)
+        return next((split for split in splits if split in seen), splits[0])
+
+    def quality_metrics(self, lang: str) -> list[str]:
+        return [metric for metric in METRIC_NAMES if metric in self.about[lang]["signatures"]]
+
+    def main_metric(self, lang: str) -> str:
+        return "meteor" if "meteor" in self.quality_metrics(lang) else "bleu"
+
+    def headline_metrics(self, lang: str) -> list[str]:
+        return list(dict.fromkeys(("bleu", self.main_metric(lang))))
+
+    def lacks_paraphrases(self, lang: str) -> bool:
+        return "paraphrases:no" in self.about[lang]["signatures"].get("meteor", "")
+
+    def metric_name(self, metric: str, lang: str) -> str:
+        bare = metric == "meteor" and self.lacks_paraphrases(lang)
+        return METRIC_NAMES[metric] + (" (no paraphrases)" if bare else "")
+
+    def pair(self, lang: str) -> str:
+        return f"{self.params.corpus.source}→{lang}"
+
+    def label(self, system: System) -> str:
+        if system not in self.models:
+            return f"{system.name} (outside)"
+        several = system.sees_images and len(self.feature_sets) > 1
+        return f"{system.name} ({system.features})" if several else system.name

@@ -1,0 +1,112 @@
+"""The tables that show every system on one split of one language."""
+
+from simmt.pipeline.evaluation.outputs import Condition
+from simmt.pipeline.report.cells import chance, interval_cell, number, score_cell, signed
+from simmt.pipeline.report.results import SHUFFLED, Results, rows_of
+from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+
+LATENCIES = ("al", "laal", "ap", "dal")
+SUBSETS = {"without-unknown": "Without unknown words", "with-unknown": "With unknown words"}
+
+
+def every_system(results: Results, lang: str, split: str) -> Table:
+    metrics = results.quality_metrics(lang)
+    blocks = []
+    for policy in results.policies:
+        rows = []
+        for system in results.systems:
+            condition = system.at(lang, split, policy)
+            cells = [interval_cell(results, condition, metric) for metric in metrics]
+            for metric in LATENCIES:
+                cells.append(score_cell(results, condition, metric))
+                cells[-1].value = None  # a policy sets the latency, so no system wins it
+            rows.append(Row(results.label(system), cells))
+        lowest_wins = [index for index, metric in enumerate(metrics) if metric == "ter"]
+        blocks.append(Block(policy, rows).embolden(lowest_wins))
+    columns = [Column("Quality", results.metric_name(metric, lang)) for metric in metrics]
+    columns += [Column("Latency", metric.upper()) for metric in LATENCIES]
+    return Table(
+        f"systems-{lang}-{split}",
+        f"Every system on {results.pair(lang)}, {split}",
+        f"{results.about[lang]['sentences'][split]:,} sentences. Ranges are 95% bootstrap "
+        "intervals. Lower is better for TER and latency.",
+        columns,
+        blocks,
+    )
+
+
+def shuffled_images(results: Results, lang: str, split: str) -> Table:
+    metrics = results.headline_metrics(lang)
+
+    def cells(condition: Condition, metric: str) -> list[Cell]:
+        own = results.mean(condition, metric)
+        other = results.mean(condition._replace(regions=SHUFFLED), metric)
+        if own is None or other is None:
+            return [Cell() for _ in range(4)]
+        test = results.test(condition, metric, SHUFFLED)
+        return [
+            *(Cell(number(each.value), deviation=number(each.deviation)) for each in (own, other)),
+            Cell(signed(other.value - own.value)),
+            Cell(chance(test.p), best=test.significant) if test else Cell(),
+        ]
+
+    blocks = []
+    for policy in results.policies:
+        rows = [
+            Row(
+                results.label(system),
+                [cell for m in metrics for cell in cells(system.at(lang, split, policy), m)],
+            )
+            for system in results.image_systems
+        ]
+        blocks.append(Block(policy, rows))
+    table = Table(
+        f"shuffled-{lang}-{split}",
+        f"Shuffled pictures on {results.pair(lang)}, {split}",
+        "Each model translates with the right picture and with another sentence's. A drop shows "
+        "that a model looks at the picture, not that it gains from it: for that, compare it with "
+        "the baseline. p is from a paired test, and bold below 0.05; val is not tested.",
+        [
+            Column(results.metric_name(metric, lang), heading)
+            for metric in metrics
+            for heading in ("Right", "Shuffled", "Change", "p")
+        ],
+        blocks,
+    )
+    if not table.blocks:
+        table.remedy = "Needs images for this split, and an entry in image_systems in params.yaml."
+    return table
+
+
+def unknown_words(results: Results, lang: str, split: str) -> Table:
+    subsets = results.tables["subsets"]
+    subsets = subsets[(subsets["lang"] == lang) & (subsets["split"] == split)]
+    sizes = dict(rows_of(subsets, ["subset", "sentences"]))
+    keys = [*Condition._fields, "subset", "metric"]
+    over_seeds = subsets.groupby(keys)["value"].agg(["mean", "std"]).reset_index()
+    scores = {row[:-2]: row[-2:] for row in rows_of(over_seeds, [*keys, "mean", "std"])}
+    places = [(subset, metric) for subset in SUBSETS for metric in results.headline_metrics(lang)]
+
+    def cell(condition: Condition, place: tuple[str, str]) -> Cell:
+        if (found := scores.get((*condition, *place))) is None:
+            return Cell()
+        return Cell(number(found[0]), float(number(found[0])), number(found[1]))
+
+    blocks = []
+    for policy in results.policies:
+        rows = [
+            Row(results.label(system), [cell(system.at(lang, split, policy), p) for p in places])
+            for system in results.systems
+        ]
+        blocks.append(Block(policy, rows).embolden())
+    return Table(
+        f"unknown-{lang}-{split}",
+        f"Unknown words on {results.pair(lang)}, {split}",
+        "The sentences are parted by whether the source has a word outside the vocabulary. "
+        "Their number is in each heading.",
+        [
+            Column(f"{SUBSETS[subset]} ({sizes.get(subset, 0):,})", results.metric_name(m, lang))
+            for subset, m in places
+        ],
+        blocks,
+    )

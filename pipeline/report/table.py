@@ -1,0 +1,89 @@
+"""A table, apart from how it is written down."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+BETTER, WORSE, ABSENT = "▲", "▼", "\N{EN DASH}"
+
+
+@dataclass
+class Cell:
+    text: str = ""
+    value: float | None = None  # what competes for bold
+    deviation: str = ""
+    interval: str = ""
+    mark: str = ""
+    published: str = ""
+    best: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return not (self.text or self.published)
+
+
+@dataclass
+class Row:
+    label: str
+    cells: list[Cell]
+    aside: bool = False  # an oracle, a yardstick or a quotation, which is never bold
+
+
+@dataclass
+class Block:
+    """Rows that are compared with each other."""
+
+    label: str
+    rows: list[Row]
+
+    def __post_init__(self) -> None:
+        self.rows = [row for row in self.rows if not all(cell.empty for cell in row.cells)]
+
+    def embolden(self, lowest_wins: Iterable[int] = ()) -> "Block":
+        """Ties, as printed, are all bold; a score without a rival is not."""
+        lowest = set(lowest_wins)
+        columns = zip(*(row.cells for row in self.rows if not row.aside), strict=True)
+        for index, column in enumerate(columns):
+            scored = [(cell.value, cell) for cell in column if cell.value is not None]
+            if len(scored) > 1:
+                best = (min if index in lowest else max)(value for value, _ in scored)
+                for value, cell in scored:
+                    cell.best = value == best
+        return self
+
+
+@dataclass(frozen=True)
+class Column:
+    group: str
+    heading: str
+
+
+@dataclass
+class Table:
+    name: str  # of its files, and of its anchor in the page
+    title: str
+    caption: str
+    columns: list[Column]
+    blocks: list[Block]
+    remedy: str = ""  # what to add to the workspace to fill it, or the rest of it
+    notes: list[str] = field(default_factory=list)
+    stub: str = "System"
+
+    def __post_init__(self) -> None:
+        self.blocks = [block for block in self.blocks if block.rows]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for block in self.blocks for row in block.rows for cell in row.cells]
+
+    @property
+    def quotes_paper(self) -> bool:
+        return any(cell.published for cell in self.cells)
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each heading over several columns, with their number; none if no column has one."""
+        groups: list[tuple[str, int]] = []
+        for column in self.columns:
+            same = bool(groups) and groups[-1][0] == column.group
+            groups.append((column.group, groups.pop()[1] + 1 if same else 1))
+        return groups if any(name for name, _ in groups) else []
