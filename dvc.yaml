@@ -6,7 +6,7 @@
 #           └─ [train_demo]
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
-# Each stage's deps are its data, then the code that it imports.
+# Each stage's deps are its data, then the code that it imports (tools/stage_code.py lists that).
 
 stages:
   draw:
@@ -72,6 +72,7 @@ stages:
     deps:
       - ${inputs.multi30k}
       - ${inputs.images}
+      - data/imported
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/images.py
@@ -130,9 +131,23 @@ stages:
     deps:
       - ${inputs.images}
       - data/weights
+      - data/imported
       - data/derived/sentences
       - src/simmt/common
-      - src/simmt/features
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/butd
+      - src/simmt/features/detectors.py
+      - src/simmt/features/detr.py
+      - src/simmt/features/detr_weights.py
+      - src/simmt/features/extractor.py
+      - src/simmt/features/hub.py
+      - src/simmt/features/images.py
+      - src/simmt/features/kernels.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/resizing.py
+      - src/simmt/features/settings.py
+      - src/simmt/features/store.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
@@ -142,6 +157,7 @@ stages:
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/detected_features.py
+      - src/simmt/pipeline/work
     outs: ["data/derived/features/${item.features}/detected.h5"]
 
   gold_features:
@@ -154,10 +170,24 @@ stages:
     deps:
       - ${inputs.images}
       - data/weights
+      - data/imported
       - data/derived/sentences
       - data/derived/alignments
       - src/simmt/common
-      - src/simmt/features
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/butd
+      - src/simmt/features/detectors.py
+      - src/simmt/features/detr.py
+      - src/simmt/features/detr_weights.py
+      - src/simmt/features/extractor.py
+      - src/simmt/features/hub.py
+      - src/simmt/features/images.py
+      - src/simmt/features/kernels.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/resizing.py
+      - src/simmt/features/settings.py
+      - src/simmt/features/store.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
@@ -167,6 +197,7 @@ stages:
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/gold_features.py
+      - src/simmt/pipeline/work
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
   train_text:
@@ -197,6 +228,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_text.py
       - src/simmt/pipeline/training
+      - src/simmt/pipeline/work
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
   train_image:
@@ -231,6 +263,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_image.py
       - src/simmt/pipeline/training
+      - src/simmt/pipeline/work
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
   fine_tune:
@@ -265,6 +298,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/fine_tune.py
       - src/simmt/pipeline/training
+      - src/simmt/pipeline/work
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
@@ -293,12 +327,13 @@ stages:
       - src/simmt/pipeline/evaluation
       - src/simmt/pipeline/stages/evaluate.py
       - src/simmt/pipeline/training/params.py
+      - src/simmt/pipeline/work
     outs: ["results/evaluation/${item.lang}"]
 
   report:
     desc: Join the languages' scores, and make the tables and the page.
     cmd: python -m simmt.pipeline.stages.report
-    params: [langs, seeds, corpus, images, evaluate]
+    params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
     deps:
       - results/evaluation
       - data/derived/text
@@ -306,7 +341,11 @@ stages:
       - data/derived/pictures
       - src/simmt/common
       - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/evaluation/outputs.py
       - src/simmt/pipeline/evaluation/tables.py
+      - src/simmt/pipeline/report
       - src/simmt/pipeline/stages/report.py
     outs:
       - results/report.html
@@ -318,4 +357,16 @@ stages:
       - results/subsets.csv
       - results/yardsticks.csv
       - results/curves.csv
-    metrics: [results/metrics.json]
+    metrics: [results/metrics]
+
+plots:
+  - BLEU against latency:
+      x: al
+      y: {results/plots/quality.csv: bleu}
+      x_label: Average lagging, words
+      y_label: BLEU
+      template: results/plots/template.json
+  - Validation score:
+      x: step
+      y: {results/plots/training.csv: score}
+      template: results/plots/template.json

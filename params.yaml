@@ -7,8 +7,8 @@ seeds: [1]
 demo:
   draw: [scenes]
   train: [detector]
-  scenes: {train: 1000, val: 100, test: 200, seed: 0}
-  detector: {steps: 200, batch_size: 12, lr: 0.006}
+  scenes: {train: 800, val: 60, test: 150, seed: 0}
+  detector: {steps: 250, batch_size: 8, lr: 0.01}
 
 inputs:
   multi30k: data/demo/multi30k

@@ -35,10 +35,10 @@ def extract(
     from simmt.features.detectors import open_extractor
     from simmt.features.settings import ExtractorSettings
     from simmt.pipeline.common import machine
-    from simmt.pipeline.common.workcache import files_key
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.extraction.box_file import read_box_file
     from simmt.pipeline.extraction.runner import Extraction, add_labels
+    from simmt.pipeline.work.keys import files_key
 
     if not (images := find_images(places)):
         raise InputError(f"There are no images in {places[0]}. Name JPEG, PNG or WebP files.")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 WEIGHTS = Path("data/weights")
+IMPORTED = Path("data/imported")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
 DEMO = Path("data/demo")

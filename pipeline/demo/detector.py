@@ -22,6 +22,7 @@ from simmt.pipeline.demo.dataset import ENTITIES, IMAGES, MULTI30K
 from simmt.pipeline.demo.params import Detector
 from simmt.pipeline.demo.scenes import COLOURS, SHAPES, SIDE
 
+SHAPE_WEIGHT = 4  # shapes are much harder to learn than boxes and colours
 SIZES = Architecture(
     blocks=(1, 1, 1, 1),
     width=8,
@@ -46,12 +47,12 @@ def train_detector(folder: Path, params: Detector) -> Checkpoint:
     torch.manual_seed(0)
     chance = random.Random(0)
     network = Network(SIZES, SIZES.proposals, norm="BN")
-    network.backbone.to(memory_format=torch.channels_last)
-    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+    network.roi_heads.batch_size_per_image, network.roi_heads.positive_fraction = 8, 0.75
+    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), fused=True)
     with EventStorage():  # detectron2's losses log to one
         for step in progress(range(params.steps), "training the detector", unit="step"):
             rows = chance.choices(range(len(names)), k=params.batch_size)
-            images = network_input(pixels[rows], torch.device("cpu"))
+            images = network_input(pixels[rows], torch.device("cpu")).contiguous()
             optimizer.zero_grad()
             _loss(network, images, [truths[row] for row in rows]).backward()
             done = (step + 1) / (params.steps + 1)
@@ -75,13 +76,14 @@ def _ground_truth(entities: Entities, name: str) -> Any:
 
 def _loss(network: Network, images: Tensor, truths: list[Any]) -> Tensor:
     heads, predictor = network.roi_heads, network.roi_heads.box_predictor
-    maps = {"res4": network.backbone(images)["res4"].contiguous()}
+    maps = {"res4": network.backbone(images)["res4"]}
     sizes = ImageList(images, [(SIDE, SIDE)] * len(images))
     proposals, losses = network.proposal_generator(sizes, maps, truths)
     sampled = heads.label_and_sample_proposals(proposals, truths)
     pooled = heads.pooler(maps["res4"], [each.proposal_boxes.tensor for each in sampled])
     features = heads.res5(pooled).mean(dim=(2, 3))
     losses |= predictor.losses(predictor(features), sampled)
+    losses["loss_cls"] *= SHAPE_WEIGHT
 
     objects = torch.cat([each.gt_classes for each in sampled])
     colours = torch.cat([each.gt_colours for each in sampled])

@@ -8,16 +8,16 @@ from simmt.pipeline.common.params import Params
 
 
 class Scenes(Params):
-    train: PositiveInt = 1000
-    val: PositiveInt = 100
-    test: PositiveInt = 200
+    train: PositiveInt = 800
+    val: PositiveInt = 60
+    test: PositiveInt = 150
     seed: NonNegativeInt = 0
 
 
 class Detector(Params):
-    steps: PositiveInt = 200
-    batch_size: PositiveInt = 12
-    lr: PositiveFloat = 0.006
+    steps: PositiveInt = 250
+    batch_size: PositiveInt = 8
+    lr: PositiveFloat = 0.01
 
 
 class Demo(Params):

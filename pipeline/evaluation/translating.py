@@ -12,11 +12,11 @@ from simmt.model.folder import FILES, read_model
 from simmt.model.policies import wait_k_of
 from simmt.model.translator import Translator
 from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.workcache import code_key, content_key, files_key
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.params import ListedModel
+from simmt.pipeline.work.keys import code_key, content_key, files_key
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from simmt.features.store import stored_features, write_store
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.textfiles import read_text
-from simmt.pipeline.common.workcache import code_key, content_key
+from simmt.pipeline.work.keys import code_key, content_key
 
 LABELS_FILE = "objects_vocab.txt"
 

@@ -3,13 +3,13 @@
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import load
 from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.common.workcache import files_key
 from simmt.pipeline.extraction.feature_sets import (
     FeaturesParams,
     gold_boxes,
     open_extraction,
     selected_images,
 )
+from simmt.pipeline.work.keys import files_key
 
 
 def main(name: str) -> None:

@@ -14,10 +14,10 @@ from simmt.common.atomic import write_json
 from simmt.model.network import Network
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.workcache import code_key, content_key
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.trainer import Trainer
+from simmt.pipeline.work.keys import code_key, content_key
 
 WARM_STEPS, TIMED_STEPS = 3, 15
 

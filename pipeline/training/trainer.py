@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
-import torch
-
-from simmt.common.errors import InputError
 from simmt.model.network import Network
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
+from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.schedule import learning_rate
 
@@ -33,26 +31,17 @@ class Trainer:
         self.network = network
         self.params = system.train
         self.supervision = system.supervision
-        self.optimizer = torch.optim.AdamW(
-            network.parameters(),
-            betas=(0.9, 0.98),
-            weight_decay=self.params.weight_decay,
-            fused=True,
+        self.optimizer = Optimizer(
+            network.parameters(), self.params.weight_decay, self.params.clip_norm
         )
 
     def update(self, batch: Batch, rate: float) -> tuple[float, float]:
         """One step. Returns the two losses."""
-        self.network.train()
+        if not self.network.training:
+            self.network.train()
         translation, fusion = losses(self.network, batch, self.params.label_smoothing)
-        self.optimizer.zero_grad()
-        (self.supervision.alpha * translation + self.supervision.beta * fusion).backward()
-        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.params.clip_norm)
-        if not norm.isfinite():
-            raise InputError(
-                "The loss is no longer a number. Lower train.lr, or check the features."
-            )
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.step()
+        loss = self.supervision.alpha * translation + self.supervision.beta * fusion
+        self.optimizer.step(loss, rate)
         return translation.item(), fusion.item()
 
     def fit(

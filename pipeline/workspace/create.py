@@ -17,7 +17,7 @@ from simmt.pipeline.common.params import PARAMS_FILE
 HERE = Path(__file__).parent
 CODE_LINK = Path("src/simmt")
 # Stages depend on these, so they must exist even when empty.
-OPTIONAL_FOLDERS = (paths.WEIGHTS, paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
+OPTIONAL_FOLDERS = (paths.WEIGHTS, paths.IMPORTED, paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
 
 GIT_IGNORES = f"""\
 # Links that suit only this machine, inputs, and what the pipeline makes

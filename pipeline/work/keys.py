@@ -1,4 +1,4 @@
-"""Costly work, kept in pieces that are named by the content of their inputs."""
+"""Digests of values, files and code."""
 
 import ast
 import hashlib

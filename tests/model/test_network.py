@@ -1,0 +1,51 @@
+import math
+
+import pytest
+import torch
+
+from simmt.model.config import NetworkConfig, Shape
+from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
+from simmt.model.inputs import RegionBatch
+from simmt.model.network import Network
+from tests.models import SHAPE
+
+
+@pytest.mark.parametrize(("fusion", "millions"), [("none", 58.4), ("cross-modal", 60.5)])
+def test_base_has_as_many_parameters_as_the_authors_model(fusion, millions):
+    with torch.device("meta"):
+        network = Network(NetworkConfig(Shape(), 9_797, 18_050, fusion, {}, 2048))
+    assert round(sum(each.numel() for each in network.parameters()) / 1e6, 1) == millions
+
+
+def cross_modal(**options):
+    return CrossModalAttention(SHAPE, 2, CrossModalOptions(**options)).eval()
+
+
+def test_alignment_loss_is_kl_per_link_and_skips_unaligned_words():
+    attention = torch.tensor([[[0.25, 0.75], [0.5, 0.5], [0.9, 0.1]]])
+    alignment = torch.tensor([[[0.5, 0.5], [0.0, 1.0], [0.0, 0.0]]])
+    expected = (0.5 * math.log(0.5 / 0.25) + 0.5 * math.log(0.5 / 0.75) + math.log(1 / 0.5)) / 3
+    assert cross_modal().loss(None, attention, alignment) == pytest.approx(expected)
+    assert cross_modal().loss(None, attention, 0 * alignment) == 0
+
+
+def test_masked_regions_are_not_seen():
+    fusion, states = cross_modal(), torch.randn(2, 3, SHAPE.width)
+    mask = torch.tensor([[True, False], [False, False]])
+    features = torch.randn(2, 2, 2)
+    changed = torch.where(mask[..., None], features, 99.0)
+    (first, attention), (second, _) = (
+        fusion.encoder_output(states, fusion.prepare(RegionBatch(each, mask)))
+        for each in (features, changed)
+    )
+    torch.testing.assert_close(first, second)
+    torch.testing.assert_close(first[1], fusion.norm(states[1]))
+    assert attention[:, 0].tolist() == [[1, 0], [0, 0]]
+
+
+def test_standardising_uses_only_real_regions():
+    fusion = cross_modal(standardize=True)
+    features = torch.tensor([[[1.0, 10.0], [3.0, 14.0], [0.0, 0.0]]])
+    fusion.calibrate(RegionBatch(features, torch.tensor([[True, True, False]])))
+    assert fusion.feature_mean.tolist() == [2, 12]
+    assert fusion.feature_deviation.tolist() == pytest.approx([2**0.5, 8**0.5])

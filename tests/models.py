@@ -1,0 +1,38 @@
+"""Small untrained models."""
+
+from functools import cache
+
+import torch
+
+from simmt.model.config import NetworkConfig, Shape
+from simmt.model.folder import Model
+from simmt.model.network import Network
+from simmt.model.vocabulary import EOS, Vocabulary
+
+WORDS = list("abcdefghijkl")
+FEATURE_WIDTH = 6
+SHAPE = Shape(2, 2, 16, 24, 2, 0.1, 0.1, 0.1)
+
+
+def new_model(fusion="none", history="recompute", seed=0):
+    torch.manual_seed(seed)
+    source, target = Vocabulary(WORDS), Vocabulary(word.upper() for word in WORDS)
+    sees = fusion != "none"
+    config = NetworkConfig(
+        SHAPE, len(source), len(target), fusion, {}, FEATURE_WIDTH * sees, history
+    )
+    network = Network(config).eval()
+    with torch.no_grad():
+        # Large weights make the output depend on the input, and not just repeat the last word.
+        for name, parameter in network.named_parameters():
+            if parameter.dim() > 1 and not name.startswith(("target_embedding", "fusion")):
+                parameter *= 3
+        network.output_bias[EOS] = 0.3
+    return Model(network, source, target, "en", "de", {"weights_digest": "0"} if sees else None)
+
+
+shared_model = cache(new_model)
+
+
+def random_regions(seed, count=3):
+    return torch.randn(count, FEATURE_WIDTH, generator=torch.Generator().manual_seed(seed)).numpy()

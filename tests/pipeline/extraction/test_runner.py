@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from simmt.common.errors import InputError
+from simmt.features import FeatureStore
+from simmt.features.boxes import as_boxes
+from simmt.features.detectors import open_extractor
+from simmt.features.settings import ExtractorSettings
+from simmt.pipeline.extraction.box_file import read_box_file
+from simmt.pipeline.extraction.runner import Extraction, GivenBoxes
+
+
+def paint(path, seed, shape=(40, 60)):
+    pixels = np.random.default_rng(seed).integers(0, 255, (*shape, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+@pytest.fixture
+def images(tmp_path):
+    shapes = {"a": (40, 60), "b": (90, 50), "c": (64, 64)}
+    return {n: paint(tmp_path / f"{n}.png", i, shapes[n]) for i, n in enumerate(shapes)}
+
+
+@pytest.fixture
+def extraction(small_checkpoint, tmp_path):
+    """Makes extractions whose `passes` has an entry for each run of the backbone."""
+
+    def make(work="work", **settings):
+        settings = ExtractorSettings(weights=str(small_checkpoint), **settings)
+        extractor = open_extractor(settings, torch.device("cpu"))
+        made, encode = Extraction(extractor, "float32", tmp_path / work), extractor.encode
+        made.passes = []
+        extractor.encode = lambda pixels: made.passes.append(1) or encode(pixels)
+        return made
+
+    return make
+
+
+def test_an_images_features_do_not_depend_on_the_others(extraction, images, tmp_path):
+    extraction("one").detect({"b": images["b"]}, tmp_path / "alone.h5", {})
+    extraction("two").detect(images, tmp_path / "all.h5", {})
+    alone, among = FeatureStore(tmp_path / "alone.h5"), FeatureStore(tmp_path / "all.h5")
+    np.testing.assert_allclose(alone["b"].features, among["b"].features, atol=1e-5)
+    assert among.provenance["settings"]["short_side"] == 64
+    assert among.object_labels == ["cat", "dog", "<b>"]
+
+
+def test_only_new_work_is_done(extraction, images, tmp_path):
+    out, run = tmp_path / "out.h5", extraction()
+    run.detect(images, out, {})
+    first = out.read_bytes()
+    run.detect(images, out, {})
+    assert (len(run.passes), out.read_bytes()) == (3, first)
+    paint(images["a"], seed=9)
+    run.detect(images, out, {})
+    assert len(run.passes) == 4
+    other = extraction(regions=5)
+    other.detect(images, out, {})
+    assert (len(other.passes), len(FeatureStore(out)["a"])) == (3, 5)
+
+
+def test_gold_boxes_are_scaled_and_share_the_backbone_pass(extraction, images, tmp_path, capsys):
+    given = {name: GivenBoxes(as_boxes([[0, 100, 300, 200]]), (600, 200)) for name in "ab"}
+    run = extraction()
+    run.detect(images, tmp_path / "detected.h5", given)
+    run.pool(images, tmp_path / "gold.h5", given, "digest")
+    assert len(run.passes) == 3
+    assert capsys.readouterr().err.count("scaled to fit") == 1
+    store = FeatureStore(tmp_path / "gold.h5")
+    assert {name: store[name].boxes.tolist() for name in store} == {
+        "a": [[0, 20, 30, 40]],
+        "b": [[0, 45, 25, 90]],
+    }
+    extraction("fresh").pool(images, tmp_path / "fresh.h5", given, "digest")
+    np.testing.assert_allclose(
+        FeatureStore(tmp_path / "fresh.h5")["a"].features, store["a"].features
+    )
+
+
+def test_an_unreadable_image_is_named_and_the_rest_kept(extraction, images, tmp_path):
+    images["a"].write_text("oops")
+    run = extraction()
+    with pytest.raises(InputError, match=r"1 of 3 images failed.*a\.png"):
+        run.detect(images, tmp_path / "out.h5", {})
+    assert not (tmp_path / "out.h5").exists()
+    paint(images["a"], 0)
+    run.detect(images, tmp_path / "out.h5", {})
+    assert len(run.passes) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"a": [[1, 2, 3, 4]],}', "line 1"),
+        ("[[1, 2, 3, 4]]", "does not map"),
+        ('{"a": [1, 2, 3, 4]}', "not four numbers"),
+        ('{"a": [[1, 2, 3, NaN]]}', "not four numbers"),
+        ('{"a": [[50, 50, 10, 10]]}', "not a width and height"),
+        ('{"a": [], "a.jpg": []}', "twice"),
+        ('{"z": []}', "none of these images"),
+    ],
+)
+def test_bad_box_files(tmp_path, text, message):
+    (tmp_path / "boxes.json").write_text(text)
+    with pytest.raises(InputError, match=f"boxes.json.*{message}"):
+        read_box_file(tmp_path / "boxes.json", ["a"])

@@ -1,0 +1,164 @@
+import copy
+import random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simmt.common.errors import InputError
+from simmt.model import Translator
+from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.pipeline.training import budget
+from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.losses import losses, smoothed_loss
+from simmt.pipeline.training.optimizer import Optimizer
+from simmt.pipeline.training.params import Supervision, System, Train
+from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.schedule import learning_rate
+from simmt.pipeline.training.trainer import Trainer
+from tests.models import FEATURE_WIDTH, new_model, random_regions
+
+CPU = torch.device("cpu")
+SENTENCES = [[4 + (row * step) % 12 for step in range(2 + row % 5)] for row in range(40)]
+
+
+class GoldRegions:
+    """Two regions a sentence. Its first word names the first, and its last word the second."""
+
+    class store:
+        width = FEATURE_WIDTH
+
+    def __getitem__(self, row):
+        return random_regions(0, 2)
+
+    def supervision(self, row):
+        matrix = np.zeros((2, len(SENTENCES[row])), np.float32)
+        matrix[0, 0] = matrix[1, -1] = 1
+        return matrix
+
+
+def copying(regime="consecutive", regions=None, beta=0, **train):
+    params = Train(**{"schedule": "constant", "lr": 0.01, "batch_size": 8} | train)
+    sources, targets = [[*s, EOS] for s in SENTENCES], [[BOS, *s, EOS] for s in SENTENCES]
+    data = TrainingData(sources, targets, regions, Regime.named(regime), params, CPU)
+    return System(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_smoothed_loss_is_the_kl_divergence(smoothing):
+    log_probabilities, gold = torch.randn(3, 7).log_softmax(1), torch.tensor([4, 2, 6])
+    target = torch.full((3, 7), smoothing / 5)
+    target[:, PAD], target[range(3), gold] = 0, 1 - smoothing
+    expected = torch.nn.functional.kl_div(log_probabilities, target, reduction="sum")
+    torch.testing.assert_close(smoothed_loss(log_probabilities, gold, smoothing), expected)
+
+
+def test_schedules():
+    noam = [learning_rate(Train(), step, 10**6, 512) for step in (2000, 4000, 16_000)]
+    assert noam == pytest.approx([0.7e-4, 1.4e-4, 0.7e-4], rel=0.01)
+    linear = Train(schedule="linear", lr=9, warmup_share=0.2)
+    rates = [learning_rate(linear, step, 10, 512) for step in range(1, 11)]
+    assert rates == pytest.approx([4.5, 9, 8, 7, 6, 5, 4, 3, 2, 1])
+
+
+def test_prefix_training_cuts_half_the_pairs_in_proportion():
+    chance = random.Random(0)
+    lengths = [Regime.named("prefix").lengths(10, 20, chance) for _ in range(2000)]
+    assert set(lengths) == {(kept, 2 * kept) for kept in range(1, 11)}
+    assert lengths.count((10, 20)) / 2000 == pytest.approx(0.55, abs=0.03)
+
+
+@given(st.integers(1, 30), st.integers(3, 30), st.randoms())
+def test_a_cut_pair_loses_both_ends_and_keeps_a_word(source, target, chance):
+    kept_source, kept_target = Regime(cut_share=1).lengths(source, target, chance)
+    assert (kept_source == source) == (kept_target == target)
+    assert kept_source >= 1 and kept_target >= 2
+
+
+def test_alignments_are_cut_with_the_source():
+    _, data = copying("prefix", GoldRegions())
+    rows = list(range(40))
+    batch = data.batch(rows, random.Random(0))
+    kept = (batch.source != PAD).sum(dim=1).tolist()
+    has_last_word = [kept[row] >= len(SENTENCES[row]) for row in rows]
+    assert not all(has_last_word)
+    assert batch.alignment[:, :, 1].sum(dim=1).tolist() == has_last_word
+    assert batch.alignment[:, 0, 0].tolist() == [1] * 40
+
+
+@pytest.mark.parametrize(("unit", "size"), [("sentences", 3), ("tokens", 20)])
+def test_an_epoch_holds_every_sentence_once(unit, size):
+    _, data = copying(batch_unit=unit, batch_size=size)
+    groups = data.group(random.Random(1))
+    assert sorted(row for rows in groups for row in rows) == list(range(40))
+    assert len(groups) == data.steps_an_epoch()
+    assert groups != data.group(random.Random(2))
+    for rows in groups:
+        lengths = [len(SENTENCES[row]) + 1 for row in rows]
+        assert len(rows) * (max(lengths) if unit == "tokens" else 1) <= size
+        assert unit == "tokens" or len(set(lengths)) == 1
+
+
+@pytest.mark.parametrize(("regime", "k"), [("wait-1", 1), ("wait-3", 3), ("consecutive", None)])
+def test_training_sees_what_decoding_sees(regime, k):
+    model, (_, data), rows = new_model(history="cache"), copying(regime), [3, 4, 5]
+    loss, _ = losses(model.network, data.batch(rows, random.Random(0)), smoothing=0)
+    sources = [model.source_vocabulary.decode(SENTENCES[row]) for row in rows]
+    scores = Translator(model).score(sources, [" ".join(s).upper() for s in sources], k)
+    assert loss.item() == pytest.approx(-sum(scores) / sum(len(s) + 1 for s in sources), rel=1e-4)
+
+
+def test_beta_pulls_attention_to_the_aligned_regions():
+    def final_alignment_loss(beta):
+        system, data = copying(regions=GoldRegions(), beta=beta, validate_every=4)
+        trainer = Trainer(new_model("cross-modal").network, system)
+        return trainer.fit(data, lambda: 0.0, 80, 0, "")[-1].fusion_loss
+
+    assert final_alignment_loss(1) < 0.5 * final_alignment_loss(0)
+
+
+def test_early_stopping_keeps_the_best_weights():
+    network, (system, data) = new_model().network, copying(patience=2)
+    scores, seen = iter([1.0, 5.0, 3.0, 4.0, 9.0]), []
+
+    def validate():
+        seen.append(network.output_bias.detach().clone())
+        return next(scores)
+
+    curve = Trainer(network, system).fit(data, validate, 1000, 0, "")
+    assert [(row.epoch, row.score) for row in curve] == [(1, 1), (2, 5), (3, 3), (4, 4)]
+    assert curve[-1].translation_loss < curve[0].translation_loss
+    assert [torch.equal(network.output_bias, each) for each in seen] == [False, True, False, False]
+
+
+def test_the_optimizer_equals_torchs_with_clipping():
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(3, 2)
+    theirs = copy.deepcopy(ours)
+    optimizer = Optimizer(ours.parameters(), weight_decay=0.1, clip_norm=1.0)
+    plain = torch.optim.AdamW(theirs.parameters(), 0.05, (0.9, 0.98), weight_decay=0.1)
+    for scale in (100, 0.01, 5, 0.1):
+        inputs = torch.randn(4, 3)
+        optimizer.step(scale * ours(inputs).square().mean(), 0.05)
+        plain.zero_grad()
+        (scale * theirs(inputs).square().mean()).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        plain.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    with pytest.raises(InputError, match="no longer a number"):
+        optimizer.step(ours.bias.sum() * torch.nan, 0.05)
+
+
+def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMMT_WORK", str(tmp_path))
+    paces = iter([{"step": 0.5, "validation": 2.5}])
+    monkeypatch.setattr(budget, "_measure_pace", lambda *_: next(paces))
+
+    def steps(**limits):
+        return budget.plan_steps(new_model().network, *copying(**limits), None)
+
+    # An epoch is 5 steps, so with its validation a step takes a second.
+    assert [steps(minutes=1), steps(minutes=2), steps(minutes=1, steps=9)] == [57, 117, 9]
+    assert steps(epochs=3) == 15

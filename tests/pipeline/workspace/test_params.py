@@ -1,0 +1,63 @@
+import pytest
+
+from simmt.common.errors import InputError
+from simmt.pipeline.common.params import read_params
+from simmt.pipeline.workspace.preset import Preset
+from simmt.pipeline.workspace.schema import validate
+
+
+def checked(name, *assignments):
+    preset = Preset(name)
+    for assignment in assignments:
+        preset.set(assignment)
+    return validate(preset.values)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("trian.lr=1", "unknown key trian. Did you mean train?"),
+        ("train.epoch=1", "unknown key train.epoch. Did you mean epochs?"),
+        ("model.with=8", "unknown key model.with. Did you mean width?"),
+        ("fusion.head=2", "unknown key fusion.head. Did you mean heads?"),
+        ("features.butd.region=2", "unknown key features.butd.region. Did you mean regions?"),
+        (
+            "image_systems.mmt.train.rl=2",
+            "unknown key image_systems.mmt.train.rl. Did you mean lr?",
+        ),
+        ("fine_tune.recipes.sup-ft.betta=2", "sup-ft.betta. Did you mean beta?"),
+        ("images.missing=skip", "images.missing is 'skip'. Input should be 'error', 'drop' or"),
+        ("model.heads=5", "model: width 512 must be a multiple of heads (5)."),
+        ("text_systems.nmt.regime=wait-0", "'wait-0' is not a policy"),
+        ("image_systems.mmt.beta=1", "Set `regions: gold`"),
+        ("text_systems.a;b={}", "should match pattern"),
+        ("fine_tune.parents=[nmt]", "fine_tune.parents names nmt"),
+        ("image_systems.mmt-ft={}", "both be saved as mmt-ft-butd-1"),
+        ("seeds=[1, 1]", "seeds lists 1 twice"),
+        ("langs=[it]", "Meteor does not cover it"),
+        ("align=[]", "image_systems.mmt-sup trains on gold boxes"),
+        ("features.butd.weights=/models/a.pkl", "Link it into data/weights/"),
+        ("version=2", "newer simmt"),
+        ("langs.de=1", "langs has no keys"),
+    ],
+)
+def test_mistakes_are_explained(assignment, message):
+    with pytest.raises(InputError) as raised:
+        checked("paper", assignment)
+    assert message in str(raised.value)
+
+
+def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
+    params = checked("paper", "train.epochs=7")
+    waiting = params.system(params.text_systems["nmt-wait2"], "")
+    assert (waiting.history, waiting.train.validate_on) == ("cache", ["wait-2"])
+    parent = {"regime": "wait-3", "history": "cache"}
+    tuned = params.system(params.fine_tune.recipes["sup-ft"], "", parent)
+    assert (tuned.regime, tuned.history, tuned.supervision.beta) == ("wait-3", "cache", 1)
+    assert (tuned.train.lr, tuned.train.schedule, tuned.train.epochs) == (1e-5, "constant", 7)
+
+
+@pytest.mark.parametrize("name", ["demo", "fast", "paper"])
+def test_a_preset_is_the_same_once_written(tmp_path, name):
+    (tmp_path / "params.yaml").write_text(Preset(name).text())
+    assert validate(read_params(tmp_path / "params.yaml")) == checked(name)
