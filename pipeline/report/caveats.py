@@ -12,8 +12,8 @@ from simmt.pipeline.report.published import Published, paper
 from simmt.pipeline.report.results import Results, System
 
 PARAPHRASE_EFFECTS = {
-    "de": "German scores about the same",
-    "fr": "French scores about 2.2 lower",
+    "de": "German scores change little",
+    "fr": "French scores are about 2.2 lower",
     "cs": "the effect on Czech is unknown",
 }
 

@@ -21,7 +21,6 @@ LATEX = str.maketrans(
         "*": "{*}",
         "→": r"$\rightarrow$",
         "±": r"$\pm$",
-        "≥": r"$\geq$",
         ABSENT: "--",
         BETTER: r"$^\blacktriangle$",
         WORSE: r"$^\blacktriangledown$",

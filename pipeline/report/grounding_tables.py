@@ -8,7 +8,7 @@ from simmt.pipeline.report.quality_tables import to_add
 from simmt.pipeline.report.results import DETECTED, GOLD, Results, rows_of
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
-HEADINGS = {"grounding": "IoU ≥ 0.5", "label_cosine": "Cosine", "label_match": "Exact match"}
+HEADINGS = {"grounding": "IoU", "label_cosine": "Cosine", "label_match": "Exact match"}
 YARDSTICKS = {
     "random": "a random region",
     "largest": "the largest region",
@@ -27,8 +27,8 @@ def grounding_tables(
     gold = Table(
         "table-7",
         "Table 7: Grounding on gold boxes",
-        "The percentage of aligned words whose most-attended box is one of their own, or overlaps "
-        "one with IoU ≥ 0.5. The last rows show what a fixed rule would score.",
+        "The percentage of aligned words whose most-attended box has an IoU of 0.5 or more with "
+        "one of their own. The last rows show what a fixed rule would score.",
         *_grid(results, published, splits, GOLD, ["grounding"]),
     )
     detected = Table(

@@ -147,7 +147,9 @@ class QualityTables:
             Column(f"{results.pair(lang)}, {split}", results.metric_name(metric, lang))
             for lang, split, metric in places
         ]
-        caption = "The system that the paper found best, mmt-sup-ft, beside other people's."
+        caption = (
+            "The system that the paper found best, mmt-sup-ft, beside the baseline and others."
+        )
         table = Table("table-6", "Table 6: Other systems", caption, columns, blocks)
         table.remedy = to_add(results, "mmt-sup-ft")
         if not table.quotes_paper and not outside:

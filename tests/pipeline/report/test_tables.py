@@ -1,0 +1,193 @@
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import chdir
+
+import pandas as pd
+import pytest
+
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.report import formats, published
+from simmt.pipeline.report.chart import Axis, Chart, Line, Point
+from simmt.pipeline.report.examples import differing, readable
+from simmt.pipeline.report.results import System
+from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.stages import report
+from tests.fake_results import GRID, SPLITS, FakeResults, make_report
+from tests.shared import SHARED, needs_shared
+
+DASH = "\N{EN DASH}"
+
+
+def text(results, name):
+    return (results / "tables" / f"{name}.md").read_text()
+
+
+def row(results, name, *labels):
+    start = f"| {' | '.join(labels)} | "
+    (line,) = [line for line in text(results, name).splitlines() if line.startswith(start)]
+    return line.removeprefix(start).removesuffix(" |").split(" | ")
+
+
+def test_scores_carry_deviation_mark_and_bold(grid):
+    assert row(grid, "table-5", "wait-2", "nmt")[0] == "51.0 ± 0.2"
+    assert row(grid, "table-5", "wait-2", "mmt-ft")[0] == "51.7 ± 0.2"
+    assert row(grid, "table-5", "wait-2", "mmt-sup-ft")[:3] == [*["**54.0**▲ ± 0.2"] * 2, DASH]
+    assert "Meteor (no paraphrases)" in text(grid, "table-5")
+
+
+def test_regimes_are_found_by_training_and_wait_k_keeps_to_its_own_k(grid):
+    assert row(grid, "table-2", "wait-2", "wait-2 training (eager2)")[0] == "47.0▼ ± 0.2"
+    assert row(grid, "table-2", "wait-1", "consecutive training (whole)")[0] == "44.0▼ ± 0.2"
+    assert text(grid, "table-2").count("eager2") == 1
+
+
+def test_the_oracle_stands_apart_and_is_never_bold(grid):
+    oracle = ("wait-1", "mmt-sup-ft, gold boxes (oracle)")
+    assert row(grid, "table-5-oracle", *oracle) == ["58.0▲ ± 0.2"] * 3
+    assert row(grid, "table-6", *oracle)[0] == "38.0▲ ± 0.2"
+    assert row(grid, "table-6", "wait-1", "mmt-sup-ft")[0] == "**33.0**▲ ± 0.2"
+    assert "oracle" not in text(grid, "table-5")
+
+
+def test_lower_ter_is_better_and_outside_systems_have_no_latency(grid):
+    name = "systems-de-test2016"
+    assert row(grid, name, "wait-1", "mmt-sup-ft")[2] == f"**57.0**▲ ± 0.2 (56.0{DASH}58.0)"
+    assert row(grid, name, "wait-1", r"their\_best (outside)")[4:] == [DASH] * 4
+
+
+def test_grounding_has_yardsticks_and_says_what_a_column_lacks(grid):
+    assert row(grid, "table-7", "mmt")[0] == "45.5 ± 0.2"
+    assert row(grid, "table-8", "mmt")[:2] == ["40.5 ± 0.2", DASH]
+    assert row(grid, "table-8", "the largest region")[0] == "22.0"
+    assert "Cosine: Needs word vectors." in text(grid, "table-8")
+
+
+def test_corpus_shuffled_and_unknown_word_tables(grid):
+    assert row(grid, "table-1", "coco")[:2] == ["18", "4.5"]
+    assert row(grid, "table-1", "coco")[-5:] == [DASH, DASH, "4", "3", "0"]
+    shuffled = row(grid, "shuffled-de-test2016", "wait-1", "mmt")
+    assert shuffled[:4] == ["30.5 ± 0.2", "26.5 ± 0.2", "-4.0", "**0.020**"]
+    assert row(grid, "unknown-de-val", "wait-1", "nmt") == [DASH, DASH, "22.0 ± 1.0", "42.0 ± 1.0"]
+
+
+def test_a_text_only_workspace_says_what_to_add(text_only):
+    assert row(text_only, "table-4", "wait-1", "nmt")[0] == "30.0"
+    assert "in BLEU" in text(text_only, "table-4")
+    assert "regime: consecutive" in text(text_only, "table-2")
+    assert "mmt-sup: {regions: gold" in text(text_only, "table-7")
+    assert "Synthetic" in text(text_only, "table-4")
+
+
+def test_feature_sets_are_named_when_there_are_several(tmp_path):
+    systems = {"mmt": GRID["mmt"], "other": ("detr", "prefix", 2)}
+    results = make_report(tmp_path, systems=systems, splits=SPLITS[:2])
+    assert row(results, "systems-de-val", "full", "other (detr)")[0].startswith("**35.0**")
+
+
+def test_names_alone_do_not_make_a_corpus_multi30k(grid):
+    assert "Published figures" not in text(grid, "table-5")
+    assert "Synthetic" not in text(grid, "table-5")
+
+
+def test_published_figures_follow_the_text_and_come_with_caveats(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FakeResults(langs=("fr",), systems=GRID | {"mmt": ("detr", "prefix", 0.5)}).write()
+    digests = {
+        split: {
+            lang: published.digest(read_lines(paths.text(lang, split))) for lang in ("en", "fr")
+        }
+        for split in ("train", "test2016")
+    }
+    monkeypatch.setitem(published.paper(), "digests", digests)
+    report.main()
+    results = paths.RESULTS
+    assert row(results, "table-4", "wait-1", "nmt")[:2] == [r"50.0 \[63.0\]", "50.0"]
+    assert row(results, "table-2", "wait-3", "wait-3 training (eager3)")[0].endswith(r"\[71.3\]")
+    assert row(results, "table-6", "wait-1", "Imankulova et al. (2020)") == [r"\[32.5\]", DASH]
+    assert row(results, "table-7", "mmt-sup (butd)") == [r"46.0 \[91.9 ± 0.2\]"]
+    assert text(results, "table-5-oracle").count(r"\[64.9\]") == 1
+    notes = text(results, "table-5")
+    for caveat in ("2.2 lower", "3 of 4 in test2016", "from detr", "has 1.", "gold boxes"):
+        assert caveat in notes
+    assert "Transformer-base" not in notes and "shortened" not in notes
+
+    path = paths.evaluation("fr") / "about.json"
+    path.write_text(path.read_text().replace("512", "64").replace('"steps": null', '"steps": 9'))
+    report.main()
+    assert "width 64" in text(results, "table-5") and "steps = 9" in text(results, "table-5")
+
+
+@needs_shared
+def test_the_digests_are_those_of_multi30k():
+    stems = {"test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
+    stems |= {"coco": "test_2017_mscoco", "train": "train", "val": "val"}
+    for split, stem in stems.items():
+        files = (SHARED / "reference" / "moses").glob(f"{stem}.*.gz")
+        found = {path.suffixes[0][1:]: published.digest(read_lines(path)) for path in files}
+        assert found == published.paper()["digests"][split]
+
+
+def test_every_published_row_fills_its_columns():
+    for table in published.paper()["tables"].values():
+        assert {len(figures) for figures in table["rows"].values()} == {len(table["columns"])}
+
+
+def test_names_stay_text_in_markdown_and_latex():
+    rows = [Row(r"[a]|<b>_50% \x", [Cell("1.0")])]
+    table = Table("name", "Title", "Caption.", [Column("", "x&y")], [Block("", rows)])
+    assert r"| \[a\]\|\<b\>\_50% \\x | 1.0 |" in formats.markdown(table, [])
+    written = formats.latex(table, [])
+    assert r"{[}a{]}\textbar{}\textless{}b\textgreater{}\_50\% \textbackslash{}x & 1.0" in written
+    assert r"x\&y" in written
+
+
+def test_moses_escapes_are_undone_once():
+    assert readable(["&apos;s", "@-@", "&amp;lt;", "&#91;"]) == ["'s", "-", "&lt;", "["]
+
+
+def test_an_inserted_word_does_not_mark_those_after_it():
+    assert differing(["a", "red", "dog", "runs"], ["a", "dog", "runs"]) == [1]
+
+
+@pytest.mark.parametrize("values", [[0, 0], [49.5], [-0.3, 2.9], [0, 90000], [0.001, 0.0013]])
+def test_an_axis_covers_its_values(values):
+    axis = Axis.covering(values)
+    assert all(0 <= axis.share(value) <= 1 for value in values)
+    assert 2 <= len({name for _, name in axis.ticks}) == len(axis.ticks) <= 7
+
+
+def test_a_chart_places_points_and_drops_those_that_diverged():
+    line = Line(System("nmt"), [Point(0, 0), Point(10, 5), Point(5, float("nan"))])
+    chart = Chart("", "", Axis.covering([0, 10]), [line])
+    assert chart.path(chart.lines[0]) == f"{chart.left},{chart.bottom} {chart.right},{chart.top}"
+
+
+def test_files_for_dvc(grid):
+    assert json.loads((grid / "metrics/fr/test2016/mmt-sup-butd.json").read_text()) == {
+        "bleu": {"wait-1": 31, "full": 34},
+        "meteor": {"wait-1": 51, "full": 54},
+        "grounding": 41,
+    }
+    quality = pd.read_csv(grid / "plots/quality.csv").query("system == 'mmt' and lang == 'cs'")
+    assert quality[["al", "bleu"]].values.tolist() == [[1, 30.5], [2, 31.5], [3, 32.5], [4, 33.5]]
+    assert set(pd.read_csv(grid / "scores.csv")["lang"]) == {"de", "fr", "cs"}
+
+
+def test_another_process_writes_the_same_bytes_without_the_model_code(grid, tmp_path):
+    def files(results):
+        found = (path for path in results.rglob("*") if path.is_file())
+        return {path.relative_to(results): path.read_bytes() for path in found}
+
+    for inputs in ("data", "results/evaluation"):
+        shutil.copytree(grid.parent / inputs, tmp_path / inputs)
+    shutil.copy(grid.parent / "params.yaml", tmp_path)
+    code = (
+        "import sys; from simmt.pipeline.stages import report; report.run_stage(report.main); "
+        "assert not {'torch', 'simmt.model', 'simmt.features'} & set(sys.modules)"
+    )
+    with chdir(tmp_path):
+        subprocess.run([sys.executable, "-c", code], check=True)
+    assert files(tmp_path / "results") == files(grid)
