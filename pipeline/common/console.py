@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from simmt.common.errors import InputError
+from simmt.pipeline.common.signals import Stopped, stoppable
 
 LOG_SECONDS = 30
 
@@ -40,7 +41,8 @@ def progress(items: Sequence[Item], label: str, unit: str) -> Iterator[Item]:
 def plain_errors() -> Iterator[None]:
     """Exit with a message, and no traceback, on what is not a bug."""
     try:
-        yield
+        with stoppable():
+            yield
     except InputError as error:
         sys.exit(f"simmt: {error}")
     except BrokenPipeError:
@@ -49,5 +51,5 @@ def plain_errors() -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"simmt: {place}{error.strerror or error}. Mend that and run the command again.")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except Stopped as stop:
+        sys.exit(stop.exit_status)

@@ -27,14 +27,27 @@ def device() -> "torch.device":
         ) from None
 
 
-def workers() -> int:
-    asked = os.environ.get("SIMMT_WORKERS")
-    if not asked:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-        return min(cores or 1, 16)
-    if not asked.isdecimal() or int(asked) < 1:
-        raise InputError(f"SIMMT_WORKERS is {asked!r}. Set it to a whole number from 1.")
+def _whole_number(variable: str, least: int) -> int | None:
+    if not (asked := os.environ.get(variable)):
+        return None
+    if not asked.isdecimal() or int(asked) < least:
+        raise InputError(f"{variable} is {asked!r}. Set it to a whole number from {least}.")
     return int(asked)
+
+
+def workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return _whole_number("SIMMT_WORKERS", 1) or min(cores or 1, 16)
+
+
+def chunk() -> int | None:
+    """How many regions pass through a detector's head together; None leaves it to the detector."""
+    return _whole_number("SIMMT_CHUNK", 1)
+
+
+def checkpoint_seconds() -> int:
+    asked = _whole_number("SIMMT_CHECKPOINT_SECONDS", 0)
+    return 60 if asked is None else asked
 
 
 def work_folder() -> Path:

@@ -1,14 +1,48 @@
-"""Starting a stage."""
+"""Running a stage so that DVC never records an output against inputs that did not make it."""
 
+import shutil
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
+from simmt.common.atomic import leftovers
+from simmt.common.errors import InputError
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import plain_errors
+from simmt.pipeline.common.declaration import declaration_of, value_at
+from simmt.pipeline.common.params import PARAMS_FILE, read_params
+from simmt.pipeline.common.watch import Watch, edited_error
 
 
 def run_stage(main: Callable[..., None]) -> None:
     """Call `main` with the arguments of the stage's command."""
     machine.reuse_freed_memory()
     with plain_errors():
-        main(*sys.argv[1:])
+        spec = sys.modules[main.__module__].__spec__
+        run_guarded(main, spec.name if spec else "", sys.argv[1:])
+
+
+def run_guarded(main: Callable[..., None], module: str, arguments: list[str]) -> None:
+    """DVC hashes deps after the command, so it would take one edited meanwhile for the one used."""
+    before = read_params()
+    declared = declaration_of(module, arguments, before)
+    for out in declared.outs:
+        _remove(leftovers(out))
+    watch = Watch(declared.deps)
+    main(*arguments)
+    try:
+        watch.check()
+        after = read_params()
+        if keys := [k for k in declared.params if value_at(before, k) != value_at(after, k)]:
+            raise edited_error(f"{key} in {PARAMS_FILE}" for key in keys)
+    except InputError:
+        _remove(declared.outs)
+        raise
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

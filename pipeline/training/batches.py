@@ -1,5 +1,6 @@
 """Training data, in batches of similar length."""
 
+import hashlib
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,18 @@ from simmt.model.vocabulary import PAD
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.training.params import Train
 from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.work.keys import content_key
+
+
+def regions_key(regions: SentenceRegions | None) -> str:
+    """A digest of what these sentences use of a store, which may hold other images too."""
+    if regions is None:
+        return ""
+    digest = hashlib.sha256()
+    for row in range(len(regions)):
+        for array in (regions[row], regions.supervision(row)):
+            digest.update(b"none" if array is None else f"{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -33,12 +46,16 @@ class TrainingData:
     params: Train
     device: torch.device
 
-    def batches(self, seed: int) -> Iterator[Batch]:
-        """Epoch after epoch, without end."""
-        for epoch in count():
-            chance = random.Random(f"{seed}/{epoch}")
-            for rows in self.group(chance):
-                yield self.batch(rows, chance)
+    def batches(self, seed: int, done: int = 0) -> Iterator[Batch]:
+        """Epoch after epoch, without end, less the first `done` batches."""
+        first_epoch, skipped = divmod(done, self.steps_an_epoch())
+        for epoch in count(first_epoch):
+            groups = self.group(random.Random(f"{seed}/{epoch}"))
+            for index in range(skipped if epoch == first_epoch else 0, len(groups)):
+                yield self.batch(groups[index], random.Random(f"{seed}/{epoch}/{index}"))
+
+    def key(self) -> str:
+        return content_key(self.sources, self.targets, regions_key(self.regions))
 
     def steps_an_epoch(self) -> int:
         return len(self.group(random.Random(0)))

@@ -16,6 +16,7 @@ from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.params import System
+from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.work.keys import code_key, content_key
 
@@ -58,12 +59,14 @@ def _recorded_pace(
 def _measure_pace(
     network: Network, system: System, data: TrainingData, validate: Callable[[], float]
 ) -> dict[str, float]:
-    trainer, batches = Trainer(copy.deepcopy(network), system), data.batches(seed=0)
+    # A long plan keeps the rate small.
+    trainer = Trainer(copy.deepcopy(network), system, State(planned_steps=10**6))
+    batches = data.batches(seed=0)
     for batch in islice(batches, WARM_STEPS):
-        trainer.update(batch, rate=0.0)
+        trainer.update(batch)
     start = time.perf_counter()
     for batch in islice(batches, TIMED_STEPS):
-        trainer.update(batch, rate=0.0)
+        trainer.update(batch)
     trained = time.perf_counter()
     # An untrained network writes up to the length limit, so this errs on the long side.
     network.eval()

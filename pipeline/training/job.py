@@ -2,12 +2,12 @@
 
 import csv
 import random
-from collections.abc import Callable
 from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import safetensors.torch
 import torch
 
 from simmt.common.atomic import atomic_folder
@@ -20,17 +20,22 @@ from simmt.model.policies import wait_k_of
 from simmt.model.translator import MAX_WORDS, Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
 from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.watch import Watch
 from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.corpus.selection import Selection, selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.quality import open_metric
-from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.batches import TrainingData, regions_key
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.trainer import Trainer, Validation
+from simmt.pipeline.training.state import State, StateFile, Validation
+from simmt.pipeline.training.trainer import Trainer
+from simmt.pipeline.work.keys import code_key, content_key
 
 CALIBRATION_SENTENCES = 256
+TRAINING_CODE = ("model", "pipeline/training", "pipeline/evaluation/quality")
 
 
 def new_model(
@@ -52,17 +57,20 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
     """Train `model`, new or not, and save it under `name`."""
     network = model.network
     network.config = replace(network.config, history=system.history)
-    data = _training_data(model, system, features)
-    validate = _validation(model, system, features)
+    watch = Watch([paths.FEATURES / features] if features else [])
+    data, validation = _training_data(model, system, features), ValSet(model, system, features)
+    file = StateFile(_state_path(model, system, seed, data.key(), validation.key()), watch)
     if not model.training:
         rows = range(len(data.sources))
         sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
         network.fusion.calibrate(data.region_batch(sample))
-    steps = plan_steps(network, system, data, validate)
 
-    torch.manual_seed(seed)
     label = f"{model.target_lang}/{name}"
-    curve = Trainer(network, system).fit(data, validate, steps, seed, label)
+    if state := file.load():
+        notice(f"{label}: {state.step:,} steps on these inputs are in {file.path}.")
+    state = state or State(plan_steps(network, system, data, validation.score))
+    torch.manual_seed(seed)
+    Trainer(network, system, state).fit(data, validation.score, seed, file, label)
     model.training = {
         "seed": seed,
         "regime": system.regime,
@@ -70,13 +78,26 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
         **system.supervision.model_dump(),
         "params": system.train.model_dump(),
         "sentences": len(data.sources),
-        "planned_steps": steps,
-        "best": asdict(max(reversed(curve), key=lambda row: row.score)),
+        "planned_steps": state.planned_steps,
+        "best": asdict(state.best),
         "parent": model.training or None,
     }
     with atomic_folder(paths.model(model.target_lang, name)) as folder:
         write_model(model, folder)
-        _write_curve(folder / paths.CURVE_FILE, curve)
+        _write_curve(folder / paths.CURVE_FILE, state.curve)
+
+
+def _state_path(model: Model, system: System, seed: int, *data_keys: str) -> Path:
+    """Named by all that decides the result, so a run never goes on from other inputs' work."""
+    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+    key = content_key(
+        code_key(*TRAINING_CODE),
+        safetensors.torch.save(weights),
+        [asdict(model.network.config), model.target_lang, model.target_vocabulary.words, seed],
+        [system.train.model_dump(), system.supervision.model_dump(), system.regime],
+        *data_keys,
+    )
+    return machine.work_folder() / "training" / f"{key}.safetensors"
 
 
 def _sentences(lang: str, split: str) -> list[list[str]]:
@@ -106,18 +127,26 @@ def _training_data(model: Model, system: System, features: str | None) -> Traini
     )
 
 
-def _validation(model: Model, system: System, features: str | None) -> Callable[[], float]:
-    """Always from detected regions: gold boxes give away the unread part of the caption."""
-    sources = _sentences(model.source_lang, VAL)
-    references = [" ".join(words) for words in _sentences(model.target_lang, VAL)]
-    regions = SentenceRegions(features, "detected", VAL) if features else None
-    metric, translator = open_metric(system.train.stop_on, model.target_lang), Translator(model)
+class ValSet:
+    """Always with detected regions: gold boxes give away the unread part of the caption."""
 
-    def score(policy: str) -> float:
-        translations = translator.translate(sources, wait_k_of(policy), regions)
-        return metric.score([each.text for each in translations], references)
+    def __init__(self, model: Model, system: System, features: str | None) -> None:
+        self.model, self.policies = model, system.train.validate_on
+        self.sources = _sentences(model.source_lang, VAL)
+        self.references = [" ".join(words) for words in _sentences(model.target_lang, VAL)]
+        self.regions = SentenceRegions(features, "detected", VAL) if features else None
+        self.metric = open_metric(system.train.stop_on, model.target_lang)
 
-    return lambda: fmean(map(score, system.train.validate_on))
+    def key(self) -> str:
+        sources = [self.model.source_vocabulary.encode(words) for words in self.sources]
+        return content_key(sources, self.references, regions_key(self.regions))
+
+    def score(self) -> float:
+        return fmean(map(self._score_under, self.policies))
+
+    def _score_under(self, policy: str) -> float:
+        made = Translator(self.model).translate(self.sources, wait_k_of(policy), self.regions)
+        return self.metric.score([each.text for each in made], self.references)
 
 
 def _write_curve(path: Path, curve: list[Validation]) -> None:

@@ -20,6 +20,13 @@ class Optimizer:
         self.squares = [torch.zeros_like(each) for each in self.parameters]
         self.steps = [each.new_zeros(()) for each in self.parameters]
 
+    def tensors(self) -> dict[str, Tensor]:
+        """The state itself, not a copy."""
+        groups = {"mean": self.means, "square": self.squares, "step": self.steps}
+        return {
+            f"{name}{i}": each for name, group in groups.items() for i, each in enumerate(group)
+        }
+
     def step(self, loss: Tensor, rate: float) -> None:
         for each in self.parameters:
             each.grad = None

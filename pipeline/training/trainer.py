@@ -1,75 +1,124 @@
 """The training loop."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from statistics import fmean
+
+import torch
 
 from simmt.model.network import Network
 from simmt.pipeline.common.console import notice, progress
+from simmt.pipeline.common.signals import uninterrupted
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.schedule import learning_rate
-
-
-@dataclass(frozen=True)
-class Validation:
-    """One row of a model's training curve. The losses are means since the row before."""
-
-    step: int
-    epoch: float
-    lr: float
-    translation_loss: float
-    fusion_loss: float
-    score: float
+from simmt.pipeline.training.state import State, StateFile, Validation
 
 
 class Trainer:
-    def __init__(self, network: Network, system: System) -> None:
+    def __init__(self, network: Network, system: System, state: State) -> None:
+        """`state` is new, or that of a stopped run, which then goes on as if it never was."""
         self.network = network
         self.params = system.train
         self.supervision = system.supervision
+        self.state = state
         self.optimizer = Optimizer(
             network.parameters(), self.params.weight_decay, self.params.clip_norm
         )
-
-    def update(self, batch: Batch, rate: float) -> tuple[float, float]:
-        """One step. Returns the two losses."""
-        if not self.network.training:
-            self.network.train()
-        translation, fusion = losses(self.network, batch, self.params.label_smoothing)
-        loss = self.supervision.alpha * translation + self.supervision.beta * fusion
-        self.optimizer.step(loss, rate)
-        return translation.item(), fusion.item()
+        if "weights" in state.tensors:
+            self._restore()
 
     def fit(
-        self, data: TrainingData, validate: Callable[[], float], steps: int, seed: int, name: str
-    ) -> list[Validation]:
-        """Train, and leave the network with the weights that validated best."""
-        steps_an_epoch = data.steps_an_epoch()
-        batches = data.batches(seed)
-        curve: list[Validation] = []
-        recent: list[tuple[float, float]] = []
-        best_score, best_weights, since_better = -math.inf, {}, 0
-        for step in progress(range(1, steps + 1), f"{name} on {self.network.device}", unit="step"):
-            rate = learning_rate(self.params, step, steps, self.network.config.shape.width)
-            recent.append(self.update(next(batches), rate))
-            if step % (steps_an_epoch * self.params.validate_every) and step < steps:
-                continue
+        self,
+        data: TrainingData,
+        validate: Callable[[], float],
+        seed: int,
+        file: StateFile,
+        name: str,
+    ) -> None:
+        """Train to the end, and leave the network with the weights that validated best."""
+        if not self.state.is_finished(self.params.patience):
+            try:
+                self._train(data, validate, seed, file, f"{name} on {self.network.device}")
+            except KeyboardInterrupt:
+                self._save(file)
+                notice(f"Saved step {self.state.step:,}. `dvc repro` goes on from there.")
+                raise
+            self._save(file)
+        self.network.load_state_dict(self.state.tensors["best"])
 
-            self.network.eval()
-            score, epoch = validate(), step / steps_an_epoch
-            translation, fusion = map(fmean, zip(*recent, strict=True))
-            curve.append(Validation(step, epoch, rate, translation, fusion, score))
-            recent.clear()
-            notice(f"epoch {epoch:.1f}: loss {translation:.3f}, {self.params.stop_on} {score:.2f}")
-            since_better = 0 if score > best_score else since_better + 1
-            if score >= best_score:  # of equals, the one trained longer
-                best_score = score
-                best_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
-            if since_better >= self.params.patience:
+    def update(self, batch: Batch) -> None:
+        if not self.network.training:
+            self.network.train()
+        with uninterrupted():  # half a step could not be saved
+            translation, fusion = losses(self.network, batch, self.params.label_smoothing)
+            loss = self.supervision.alpha * translation + self.supervision.beta * fusion
+            self.optimizer.step(loss, self._rate(self.state.step + 1))
+            self.state.step += 1
+            self.state.recent_losses.append((translation.item(), fusion.item()))
+
+    def _train(
+        self,
+        data: TrainingData,
+        validate: Callable[[], float],
+        seed: int,
+        file: StateFile,
+        label: str,
+    ) -> None:
+        state, steps_an_epoch = self.state, data.steps_an_epoch()
+        period = steps_an_epoch * self.params.validate_every
+
+        def validate_if_due() -> None:
+            is_due = state.step % period == 0 or state.step == state.planned_steps
+            if is_due and state.recent_losses:
+                self.network.eval()
+                self._record(validate(), state.step / steps_an_epoch)
+
+        validate_if_due()  # the last run may have stopped in a validation
+        batches = data.batches(seed, done=state.step)
+        for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
+            if state.is_finished(self.params.patience):
                 break
-        self.network.load_state_dict(best_weights)
-        return curve
+            self.update(next(batches))
+            validate_if_due()
+            if file.is_due:
+                self._save(file)
+
+    def _rate(self, step: int) -> float:
+        width = self.network.config.shape.width
+        return learning_rate(self.params, step, self.state.planned_steps, width)
+
+    def _record(self, score: float, epoch: float) -> None:
+        state = self.state
+        translation, fusion = map(fmean, zip(*state.recent_losses, strict=True))
+        row = Validation(state.step, epoch, self._rate(state.step), translation, fusion, score)
+        with uninterrupted():
+            state.curve.append(row)
+            state.recent_losses.clear()
+            if state.best is row:
+                state.tensors["best"] = {k: v.clone() for k, v in self.network.state_dict().items()}
+        notice(f"epoch {epoch:.1f}: loss {translation:.3f}, {self.params.stop_on} {score:.2f}")
+
+    def _save(self, file: StateFile) -> None:
+        tensors, device = self.state.tensors, self.network.device
+        with uninterrupted():
+            if self.state.is_finished(self.params.patience):
+                self.state.tensors = {"best": tensors["best"]}
+            else:
+                tensors["weights"] = self.network.state_dict()
+                tensors["optimizer"] = self.optimizer.tensors()
+                tensors["random"] = {"cpu": torch.get_rng_state()}
+                if device.type == "cuda":
+                    tensors["random"]["cuda"] = torch.cuda.get_rng_state(device)
+            file.save(self.state)
+
+    def _restore(self) -> None:
+        tensors, device = self.state.tensors, self.network.device
+        self.network.load_state_dict(tensors.pop("weights"))
+        saved = tensors.pop("optimizer")
+        for name, tensor in self.optimizer.tensors().items():
+            tensor.copy_(saved[name])
+        torch.set_rng_state(tensors["random"]["cpu"])
+        if device.type == "cuda" and "cuda" in tensors["random"]:
+            torch.cuda.set_rng_state(tensors["random"]["cuda"], device)

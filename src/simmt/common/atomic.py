@@ -1,5 +1,6 @@
 """Writing that leaves either the old content or the new, never a part."""
 
+import glob
 import json
 import shutil
 import uuid
@@ -13,6 +14,11 @@ from simmt.common.errors import InputError
 def _beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
+
+
+def leftovers(path: Path) -> list[Path]:
+    """What killed writers of `path` have left beside it."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{'?' * 12}.partial"))
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
@@ -29,6 +35,10 @@ def atomic_file(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename is None:  # a failed write, as to a full disk, names none
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

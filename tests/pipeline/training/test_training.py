@@ -1,7 +1,6 @@
 import copy
 import random
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,41 +8,15 @@ from hypothesis import strategies as st
 
 from simmt.common.errors import InputError
 from simmt.model import Translator
-from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.model.vocabulary import PAD
 from simmt.pipeline.training import budget
-from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.losses import losses, smoothed_loss
 from simmt.pipeline.training.optimizer import Optimizer
-from simmt.pipeline.training.params import Supervision, System, Train
+from simmt.pipeline.training.params import Train
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.schedule import learning_rate
-from simmt.pipeline.training.trainer import Trainer
-from tests.models import FEATURE_WIDTH, new_model, random_regions
-
-CPU = torch.device("cpu")
-SENTENCES = [[4 + (row * step) % 12 for step in range(2 + row % 5)] for row in range(40)]
-
-
-class GoldRegions:
-    """Two regions a sentence. Its first word names the first, and its last word the second."""
-
-    class store:
-        width = FEATURE_WIDTH
-
-    def __getitem__(self, row):
-        return random_regions(0, 2)
-
-    def supervision(self, row):
-        matrix = np.zeros((2, len(SENTENCES[row])), np.float32)
-        matrix[0, 0] = matrix[1, -1] = 1
-        return matrix
-
-
-def copying(regime="consecutive", regions=None, beta=0, **train):
-    params = Train(**{"schedule": "constant", "lr": 0.01, "batch_size": 8} | train)
-    sources, targets = [[*s, EOS] for s in SENTENCES], [[BOS, *s, EOS] for s in SENTENCES]
-    data = TrainingData(sources, targets, regions, Regime.named(regime), params, CPU)
-    return System(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
+from tests.models import new_model
+from tests.training import SENTENCES, GoldRegions, copying, fit
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
@@ -110,16 +83,16 @@ def test_training_sees_what_decoding_sees(regime, k):
     assert loss.item() == pytest.approx(-sum(scores) / sum(len(s) + 1 for s in sources), rel=1e-4)
 
 
-def test_beta_pulls_attention_to_the_aligned_regions():
+def test_beta_pulls_attention_to_the_aligned_regions(tmp_path):
     def final_alignment_loss(beta):
         system, data = copying(regions=GoldRegions(), beta=beta, validate_every=4)
-        trainer = Trainer(new_model("cross-modal").network, system)
-        return trainer.fit(data, lambda: 0.0, 80, 0, "")[-1].fusion_loss
+        state = fit(new_model("cross-modal").network, system, data, 80, tmp_path / str(beta))
+        return state.curve[-1].fusion_loss
 
     assert final_alignment_loss(1) < 0.5 * final_alignment_loss(0)
 
 
-def test_early_stopping_keeps_the_best_weights():
+def test_early_stopping_keeps_the_best_weights(tmp_path):
     network, (system, data) = new_model().network, copying(patience=2)
     scores, seen = iter([1.0, 5.0, 3.0, 4.0, 9.0]), []
 
@@ -127,7 +100,7 @@ def test_early_stopping_keeps_the_best_weights():
         seen.append(network.output_bias.detach().clone())
         return next(scores)
 
-    curve = Trainer(network, system).fit(data, validate, 1000, 0, "")
+    curve = fit(network, system, data, 1000, tmp_path / "state", validate).curve
     assert [(row.epoch, row.score) for row in curve] == [(1, 1), (2, 5), (3, 3), (4, 4)]
     assert curve[-1].translation_loss < curve[0].translation_loss
     assert [torch.equal(network.output_bias, each) for each in seen] == [False, True, False, False]

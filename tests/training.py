@@ -1,0 +1,47 @@
+"""A task that a small model learns in a few steps."""
+
+import numpy as np
+import torch
+
+from simmt.model.vocabulary import BOS, EOS
+from simmt.pipeline.common.watch import Watch
+from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.params import Supervision, System, Train
+from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.state import State, StateFile
+from simmt.pipeline.training.trainer import Trainer
+from tests.models import FEATURE_WIDTH, random_regions
+
+CPU = torch.device("cpu")
+SENTENCES = [[4 + (row * step) % 12 for step in range(2 + row % 5)] for row in range(40)]
+
+
+class GoldRegions:
+    """Two regions a sentence. Its first word names the first, and its last word the second."""
+
+    class store:
+        width = FEATURE_WIDTH
+
+    def __getitem__(self, row):
+        return random_regions(0, 2)
+
+    def supervision(self, row):
+        matrix = np.zeros((2, len(SENTENCES[row])), np.float32)
+        matrix[0, 0] = matrix[1, -1] = 1
+        return matrix
+
+
+def copying(regime="consecutive", regions=None, beta=0, **train):
+    params = Train(**{"schedule": "constant", "lr": 0.01, "batch_size": 8} | train)
+    sources, targets = [[*s, EOS] for s in SENTENCES], [[BOS, *s, EOS] for s in SENTENCES]
+    data = TrainingData(sources, targets, regions, Regime.named(regime), params, CPU)
+    return System(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
+
+
+def fit(network, system, data, steps, path, validate=lambda: 0.0, watched=()):
+    """Train, going on from the checkpoint at `path` if there is one."""
+    file = StateFile(path, Watch(watched))
+    state = file.load() or State(steps)
+    torch.manual_seed(0)
+    Trainer(network, system, state).fit(data, validate, 0, file, "")
+    return state
