@@ -97,7 +97,7 @@ class TrainingData:
         source_ids = pad_words(sources, self.device)
         # At least one target position, even if every translation of the batch is empty.
         target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], self.device)
-        read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1)
+        read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1, chance)
 
         regions = self.region_batch(rows)
         alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])

@@ -26,8 +26,10 @@ def _check_policy(name: str) -> str:
 
 
 def _check_regime(name: str) -> str:
-    if name not in ("consecutive", "prefix") and not name.startswith("wait-"):
-        raise ValueError(f"{name!r} is not a regime. Use consecutive, prefix, wait-1 and so on.")
+    if name not in ("consecutive", "prefix", "multi-path") and not name.startswith("wait-"):
+        raise ValueError(
+            f"{name!r} is not a regime. Use consecutive, prefix, multi-path, wait-1 and so on."
+        )
     return _check_policy(name) if name.startswith("wait-") else name
 
 
@@ -118,7 +120,7 @@ class SystemsParams(StageParams):
         inherits = bool(parent) and "regime" not in entry.model_fields_set
         regime = parent["regime"] if inherits else entry.regime
         # Wait-k training shows each target position only its own part of the source.
-        suited = "cache" if regime.startswith("wait-") else "recompute"
+        suited = "recompute" if regime in ("consecutive", "prefix") else "cache"
         history: Any = entry.history or (parent["history"] if inherits else suited)
         parse(Train, self.train, "train")
         train = parse(Train, self.train | entry.train, f"{where}.train")

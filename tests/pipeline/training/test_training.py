@@ -50,6 +50,12 @@ def test_a_cut_pair_loses_both_ends_and_keeps_a_word(source, target, chance):
     assert kept_source >= 1 and kept_target >= 2
 
 
+def test_multi_path_gives_each_pair_its_own_k():
+    read = Regime.named("multi-path").read(torch.full((200,), 6), 3, random.Random(0))
+    paths = {(1, 2, 3), (2, 3, 4), (3, 4, 5), (5, 6, 6), (6, 6, 6)}
+    assert set(map(tuple, read.tolist())) == paths
+
+
 def test_alignments_are_cut_with_the_source():
     _, data = copying("prefix", GoldRegions())
     rows = list(range(40))
