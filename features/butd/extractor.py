@@ -1,5 +1,6 @@
 """BUTD inference: propose, describe every proposal, choose."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image
 
-from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
 from simmt.features.butd.network import Network, network_input
 from simmt.features.butd.selection import select_caffe, select_port
@@ -68,8 +68,9 @@ class ButdExtractor(Extractor):
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         assert self.settings.short_side and self.settings.long_side
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
-        if min(resized.shape[:2]) < SMALLEST_SIDE:
-            raise InputError(f"it is under {SMALLEST_SIDE} pixels wide once resized. Crop it.")
+        for axis in (0, 1):  # a thin strip is stretched; boxes are scaled by each side's own factor
+            if resized.shape[axis] < SMALLEST_SIDE:
+                resized = resized.repeat(math.ceil(SMALLEST_SIDE / resized.shape[axis]), axis)
         feature_map = self.backbone(network_input(resized, self.device)[None]).contiguous()
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 

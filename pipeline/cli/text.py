@@ -7,14 +7,16 @@ from typing import Annotated
 
 from typer import Option
 
+STDIN = "standard input"
+
 
 def input_batches() -> Iterator[list[str]]:
     """Standard input: line by line from a terminal, otherwise all at once."""
-    from simmt.pipeline.common.textfiles import decode, split_lines
+    from simmt.pipeline.common.textfiles import decode_lines, read_limited
 
     source = sys.stdin.buffer
-    for data in source if source.isatty() else [source.read()]:
-        yield split_lines(decode(data, "standard input"))
+    for data in source if source.isatty() else [read_limited(source, STDIN)]:
+        yield decode_lines(data, STDIN)
 
 
 def print_lines(lines: list[str]) -> None:
@@ -34,14 +36,15 @@ def tokenize(lang: Annotated[str, Option(help="A language code, such as de.")]) 
 
     moses.check_lang(lang)
     for lines in input_batches():
-        print_lines([" ".join(moses.tokenize(line, lang)) for line in lines])
+        print_lines(moses.tokenize_lines(lines, lang, STDIN))
 
 
 def align(
     entities: Annotated[Path, Option(help="Flickr30k Entities: zip or folder.")],
-    text: Annotated[Path, Option(help="Raw English sentences, one a line.")],
+    text: Annotated[Path, Option(help="Raw sentences, one a line.")],
     images: Annotated[Path, Option(help="The image of each line.")],
     jsonl: Annotated[Path, Option(help="The file to write.")],
+    lang: Annotated[str, Option(help="The language of the sentences and captions.")] = "en",
 ) -> None:
     """Link each token of each sentence to its boxes, and print the coverage.
 
@@ -54,14 +57,13 @@ def align(
 
     from simmt.common.atomic import refuse_overwriting
     from simmt.pipeline.common.textfiles import read_parallel_lines
-    from simmt.pipeline.corpus import aligner, moses
-    from simmt.pipeline.corpus.alignment import write_alignments
+    from simmt.pipeline.corpus import moses
+    from simmt.pipeline.corpus.aligner import align_file
     from simmt.pipeline.corpus.entities import Entities
     from simmt.pipeline.corpus.multi30k import read_image_list
 
+    moses.check_lang(lang)
     refuse_overwriting(jsonl, [entities, text, images])
-    image_ids = read_image_list(images)
-    sentences = [moses.tokenize(s, "en") for s in read_parallel_lines(text, len(image_ids), images)]
-    alignments = aligner.align_all(image_ids, sentences, Entities(entities), str(text))
-    write_alignments(jsonl, alignments)
-    print(json.dumps(aligner.coverage(alignments), indent=2))
+    image_ids, annotations = read_image_list(images), Entities(entities)
+    lines = moses.tokenize_lines(read_parallel_lines(text, len(image_ids), images), lang, str(text))
+    print(json.dumps(align_file(jsonl, image_ids, lines, annotations, str(text)), indent=2))

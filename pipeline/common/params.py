@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_text
+from simmt.pipeline.common.textfiles import read_bytes
 
 VERSION = 1
 PARAMS_FILE = Path("params.yaml")
@@ -42,9 +42,15 @@ def read_params(path: Path = PARAMS_FILE) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"There is no {path} here. Change to a workspace, or run `simmt init`.")
     try:
-        values = YAML(typ="safe", pure=True).load(read_text(path))
-    except YAMLError as error:
-        raise InputError(f"{path} is not valid YAML. Mend it:\n{error}") from None
+        # DVC reads this file too, so take no more than it does, and change no character.
+        text = read_bytes(path).decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8, which DVC needs. Save it as UTF-8.") from None
+    try:
+        values = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:
+        reason = str(error).replace("<unicode string>", str(path))
+        raise InputError(f"{path} is not valid YAML. Mend it:\n{reason}") from None
     check_blocks(values)
     return dict(values)
 

@@ -2,65 +2,113 @@
 
 import codecs
 import gzip
+import io
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
 
-from simmt.common.atomic import write_text
+from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
 
+MAX_BYTES = 250_000_000  # of a file, once unpacked
+MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
+CHUNK_BYTES = 2**18
 GZIP_MAGIC = b"\x1f\x8b"
+OTHER_PACKING = re.compile(rb"PK\x03\x04|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd")
+BOM = "\ufeff"
 
 
-def decode(data: bytes, name: str) -> str:
-    """The text of a file called `name`, with composed accents."""
+def read_limited(stream: IO[bytes] | gzip.GzipFile, name: str, limit: int = MAX_BYTES) -> bytes:
+    content = io.BytesIO()
+    while chunk := stream.read(CHUNK_BYTES):
+        content.write(chunk)
+        if content.tell() > limit:
+            raise InputError(
+                f"{name} holds over {limit / 1e6:,g} MB, which is the limit. "
+                "Check that it is the right file, or use a part of it."
+            )
+    return content.getvalue()
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
-        if data.startswith(GZIP_MAGIC):
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}, line {line}: not UTF-8. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
-    return unicodedata.normalize("NFC", text)
-
-
-def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, this keeps U+2028 and U+0085 inside their line."""
-    lines = re.split(r"\r*\n", text) if "\n" in text else text.split("\r")
-    return lines[:-1] if lines[-1] == "" else lines
-
-
-def read_text(path: Path) -> str:
-    try:
-        return decode(path.read_bytes(), str(path))
+        with path.open("rb") as file:
+            return read_limited(file, str(path), limit)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
+    """The text of a file called `name`, with composed accents."""
+    try:
+        if data.startswith(GZIP_MAGIC):
+            data = read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
+    if OTHER_PACKING.match(data):
+        raise InputError(f"{name} is an archive, not plain or gzip text. Unpack it.")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "UTF-16" if is_utf16 else "UTF-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(f"{name}, line {line}: not {encoding}. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    # Joining files leaves their marks in the middle, and DOS ends a file with Ctrl-Z.
+    return unicodedata.normalize("NFC", text.replace(BOM, "").removesuffix("\x1a"))
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this keeps U+2028 and U+0085 inside their line."""
+    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+    return lines[:-1] if lines[-1] == "" else lines
+
+
+def check_lengths(lines: Iterable[str], name: str) -> None:
+    for number, line in enumerate(lines, start=1):
+        if len(line) > MAX_CHARACTERS or (len(line) > MAX_WORDS and len(line.split()) > MAX_WORDS):
+            raise InputError(
+                f"{name}, line {number} is too long: the limit is {MAX_WORDS:,} words and "
+                f"{MAX_CHARACTERS:,} characters. Give one sentence a line."
+            )
+
+
+def decode_lines(data: bytes, name: str, limit: int = MAX_BYTES) -> list[str]:
+    lines = split_lines(decode(data, name, limit))
+    check_lengths(lines, name)
+    return lines
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), str(path))
+
+
 def read_lines(path: Path) -> list[str]:
-    return split_lines(read_text(path))
+    return decode_lines(read_bytes(path), str(path))
+
+
+def filled_length(lines: list[str]) -> int:
+    """The number of lines, less the blank ones at the end."""
+    return next((count for count in range(len(lines), 0, -1) if lines[count - 1].strip()), 0)
 
 
 def read_parallel_lines(path: Path, count: int, other: Path) -> list[str]:
     """The lines of a file that must have `count`, as `other` has, but for trailing blank ones."""
     lines = read_lines(path)
-    while len(lines) > count and not lines[-1].strip():
-        lines.pop()
-    if len(lines) != count:
+    filled = filled_length(lines)
+    if not filled <= count <= len(lines):
         raise InputError(
-            f"{path} has {len(lines):,} lines but {other} has {count:,}. "
-            "They must match line by line."
+            f"{path} has {filled if filled > count else len(lines):,} lines but {other} has "
+            f"{count:,}. They must match line by line."
         )
-    return lines
+    return lines[:count]
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    write_text(path, "".join(f"{line}\n" for line in lines))
+    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)

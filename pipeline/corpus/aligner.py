@@ -2,33 +2,45 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from simmt.common.errors import name_some
 from simmt.pipeline.common.console import notice, progress
-from simmt.pipeline.corpus.alignment import Alignment, Phrase
+from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
 
 # The two sides tokenise differently, but agree on letters and digits.
 NOT_COMPARED = re.compile(r"[\W_]+")
-ESCAPE = re.compile(r"&(?:amp;)*(amp|apos|quot|lt|gt|#\d+);")
+DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"  # what Turkish lower-cases I to
+ESCAPE = re.compile(r"&(?:amp;)*(amp|apos|quot|lt|gt|#\d{1,7});")
 
 
-def align_all(
-    images: list[str], sentences: list[list[str]], entities: Entities, name: str
-) -> list[Alignment]:
-    """Align the sentences of the file or split `name`, and say which match no caption."""
-    pairs = list(zip(images, sentences, strict=True))
-    alignments = [
-        align(*pair, entities) for pair in progress(pairs, f"aligning {name}", unit="sentence")
-    ]
-    numbered = enumerate(alignments, start=1)
-    if lines := [f"line {number} ({each.image})" for number, each in numbered if not each.matched]:
+def align_file(
+    out: Path, images: list[str], lines: list[str], entities: Entities, name: str
+) -> dict[str, int]:
+    """Align the tokenised lines of the file or split `name`, one at a time, and count them up."""
+    coverage: Counter[str] = Counter()
+    unmatched: list[str] = []
+
+    def alignments() -> Iterator[Alignment]:
+        pairs = zip(progress(images, f"aligning {name}", unit="sentence"), lines, strict=True)
+        for number, (image, line) in enumerate(pairs, start=1):
+            alignment = align(image, line.split(), entities)
+            coverage.update(_counts(alignment))
+            if not alignment.matched:
+                unmatched.append(f"line {number} ({image})" if image else f"line {number}")
+            yield alignment
+
+    write_alignments(out, alignments())
+    if unmatched:
+        shown = name_some(unmatched, 3 if len(unmatched) == len(lines) else 50)
         notice(
-            f"{name}: {len(lines):,} of {len(alignments):,} sentences match no caption in Entities "
-            f"and get no boxes: {name_some(lines, 3 if len(lines) == len(alignments) else 50)}."
+            f"{name}: {len(unmatched):,} of {len(lines):,} sentences match no caption in Entities "
+            f"and get no boxes: {shown}."
         )
-    return alignments
+    return dict(coverage)
 
 
 def align(image: str, tokens: list[str], entities: Entities) -> Alignment:
@@ -68,8 +80,8 @@ def _find_caption(letters: str, captions: list[list[Piece]]) -> list[tuple[Piece
 
 def _spell(tokens: Sequence[str]) -> list[str]:
     """Each token's lower-cased letters and digits, with none for an HTML escape."""
-    plain = [html.unescape(token) if ESCAPE.search(token) else token for token in tokens]
-    spelled = [NOT_COMPARED.sub("", token.lower()) for token in plain]
+    plain = [ESCAPE.sub(_unescape, token) if "&" in token else token for token in tokens]
+    spelled = [NOT_COMPARED.sub("", token.lower().replace(DOTLESS_I, "i")) for token in plain]
     # Tokenising breaks an escape in the raw text apart: `&amp;` becomes `&amp; amp ;`.
     for index in range(1, len(tokens) - 1):
         if plain[index - 1] == "&" and ESCAPE.fullmatch(f"&{plain[index]}{plain[index + 1]}"):
@@ -77,16 +89,19 @@ def _spell(tokens: Sequence[str]) -> list[str]:
     return spelled
 
 
-def coverage(alignments: Sequence[Alignment]) -> dict[str, int]:
-    phrases = [phrase for alignment in alignments for phrase in alignment.phrases]
+def _unescape(escape: re.Match[str]) -> str:
+    return html.unescape(escape[0])
+
+
+def _counts(alignment: Alignment) -> dict[str, int]:
     return {
-        "sentences": len(alignments),
-        "unmatched_sentences": sum(not each.matched for each in alignments),
-        "sentences_without_boxes": sum(not each.boxes for each in alignments),
-        "phrases": len(phrases),
-        "phrases_with_boxes": sum(bool(phrase.boxes) for phrase in phrases),
-        "boxes": sum(len(each.boxes) for each in alignments),
-        "boxes_by_phrase": sum(len(phrase.boxes) for phrase in phrases),
-        "words": sum(len(each.tokens) for each in alignments),
-        "aligned_words": sum(bool(links) for each in alignments for links in each.links),
+        "sentences": 1,
+        "unmatched_sentences": int(not alignment.matched),
+        "sentences_without_boxes": int(not alignment.boxes),
+        "phrases": len(alignment.phrases),
+        "phrases_with_boxes": sum(bool(phrase.boxes) for phrase in alignment.phrases),
+        "boxes": len(alignment.boxes),
+        "boxes_by_phrase": sum(len(phrase.boxes) for phrase in alignment.phrases),
+        "words": len(alignment.tokens),
+        "aligned_words": sum(map(bool, alignment.links)),
     }

@@ -1,15 +1,18 @@
 """Which boxes each token of a sentence refers to, and the file that stores that."""
 
 import json
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_lines, write_lines
+from simmt.pipeline.common.textfiles import write_lines
 
 VERSION = 1
 
@@ -50,18 +53,38 @@ def write_alignments(path: Path, alignments: Iterable[Alignment]) -> None:
 
 
 def read_alignments(path: Path) -> list[Alignment]:
+    """Equal words, links and phrases are one object each, so change none in place."""
+    shared_list = cache(list)
+
+    @cache
+    def shared_phrase(start: int, end: int, types: tuple[str], boxes: tuple[int]) -> Phrase:
+        return Phrase(start, end, shared_list(types), shared_list(boxes))
+
+    def parse(record: dict[str, Any]) -> Alignment:
+        return Alignment(
+            record["image"],
+            list(map(sys.intern, record["tokens"])),
+            record["boxes"],
+            [shared_list(tuple(rows)) for rows in record["links"]],
+            [
+                shared_phrase(p["start"], p["end"], tuple(p["types"]), tuple(p["boxes"]))
+                for p in record["phrases"]
+            ],
+            record["size"] and tuple(record["size"]),
+        )
+
     alignments = []
-    for number, line in enumerate(read_lines(path), start=1):
-        try:
-            record = json.loads(line)
-            is_newer = record.pop("version") > VERSION
-            if not is_newer:
-                record["phrases"] = [Phrase(**phrase) for phrase in record["phrases"]]
-                record["size"] = record["size"] and tuple(record["size"])
-                alignments.append(Alignment(**record))
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"{path}, line {number} is not an alignment. Align again.") from None
-        if is_newer:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                record = json.loads(line)
+                if record["version"] <= VERSION:
+                    alignments.append(parse(record))
+                    continue
+            except (ValueError, KeyError, TypeError):
+                raise InputError(
+                    f"{path}, line {number} is not an alignment. Align again."
+                ) from None
             raise InputError(f"{path} was written by a newer simmt. Upgrade simmt to read it.")
     return alignments
 

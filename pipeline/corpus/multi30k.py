@@ -1,50 +1,114 @@
-"""A corpus in Multi30k's layout: `raw/SPLIT.LANG[.gz]` and `image_splits/SPLIT.txt`."""
+"""A line-aligned corpus: `SPLIT.LANG[.gz]`, with or without an image list `SPLIT.txt[.gz]`.
+
+Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder.
+"""
 
 import re
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_lines, read_parallel_lines
+from simmt.pipeline.common.textfiles import filled_length, read_lines, read_parallel_lines
 from simmt.pipeline.corpus.image_files import image_id
 
 SOURCE = "https://github.com/multi30k/dataset"
+TEXT_NAME = re.compile(
+    r"(?P<stem>[^.].*)\.(?!(?:txt|gz|md|csv|tsv|zip|log)\b)"
+    r"(?P<lang>[a-z]{2,3})(?:[-_][A-Za-z0-9]+)*(?:\.gz)?"
+)
+NO_IMAGE = ""  # the id of every line of a split that has no image list
 
 
 def read_image_list(path: Path) -> list[str]:
     """The image id of each line. The COCO list ends its names in `#123`."""
-    names = [line.strip() for line in read_lines(path)]
-    while names and not names[-1]:
-        names.pop()
-    if "" in names:
-        raise InputError(f"{path}, line {names.index('') + 1} is empty. Name an image there.")
-    return [image_id(re.sub(r"#\d+$", "", name)) for name in names]
+    lines, ids = read_lines(path), []
+    for number, line in enumerate(lines[: filled_length(lines)], start=1):
+        name = line.strip().strip('"')
+        ids.append(image_id(re.sub(r"#\d+$", "", name).replace("\\", "/")))
+        if not ids[-1]:
+            raise InputError(f"{path}, line {number} is empty. Name an image there.")
+        if "\t" in name:
+            raise InputError(f"{path}, line {number} has several columns. Keep the image's name.")
+    if not ids:
+        raise InputError(f"{path} is empty. List the image of each sentence, one a line.")
+    return ids
+
+
+def _plain_or_gzip(plain: Path) -> Path:
+    packed = plain.with_name(f"{plain.name}.gz")
+    return packed if packed.exists() and not plain.exists() else plain
+
+
+def _refuse_two_versions(path: Path) -> None:
+    packed = path.with_name(f"{path.name}.gz")
+    if packed.exists() and read_lines(packed) != read_lines(path):
+        raise InputError(f"{path} and {packed} differ. Remove the one that is out of date.")
+
+
+def _text_names(folder: Path) -> list[re.Match[str]]:
+    files = (path for path in sorted(folder.glob("*")) if path.is_file())
+    return [name for path in files if (name := TEXT_NAME.fullmatch(path.name))]
 
 
 class Multi30k:
     def __init__(self, folder: Path) -> None:
-        """`folder` is the repository, its `data`, or its `data/task1`."""
+        """`folder` is the repository, its `data`, its `data/task1`, or a folder of the files."""
         candidates = [folder / "data" / "task1", folder / "task1", folder]
-        found = [each for each in candidates if (each / "raw").is_dir()]
-        if not found:
+        self.root = next((each for each in candidates if (each / "raw").is_dir()), folder)
+        self._texts = self.root / "raw" if (self.root / "raw").is_dir() else folder
+        if self._texts == folder and not _text_names(folder):
             raise InputError(
-                f"{folder} does not hold Multi30k (no data/task1/raw). Clone {SOURCE} there."
+                f"{folder} does not hold Multi30k (no data/task1/raw), nor files such as train.en. "
+                f"Clone {SOURCE} there, or link your own corpus."
             )
-        self.root = found[0]
+        self._lists = self.root / "image_splits"
+        if not self._lists.is_dir():
+            self._lists = self._texts
 
     def list_file(self, stem: str) -> Path:
-        return self.root / "image_splits" / f"{stem}.txt"
+        return _plain_or_gzip(self._lists / f"{stem}.txt")
 
     def text_file(self, stem: str, lang: str) -> Path:
-        plain = self.root / "raw" / f"{stem}.{lang}"
-        return plain if plain.exists() else plain.with_name(f"{plain.name}.gz")
+        return _plain_or_gzip(self._texts / f"{stem}.{lang}")
+
+    def has_list(self, stem: str) -> bool:
+        return self.list_file(stem).exists()
 
     def has_text(self, stem: str, lang: str) -> bool:
         return self.text_file(stem, lang).exists()
 
     def image_ids(self, stem: str) -> list[str]:
+        """One for each sentence."""
+        if not self.has_list(stem):
+            return [NO_IMAGE] * self._size(stem)[0]
+        _refuse_two_versions(self.list_file(stem))
         return read_image_list(self.list_file(stem))
 
     def text(self, stem: str, lang: str) -> list[str]:
-        """Raw lines, one for each line of the image list."""
-        count = len(self.image_ids(stem))
-        return read_parallel_lines(self.text_file(stem, lang), count, self.list_file(stem))
+        """Raw lines, as many as the image list and the other languages have."""
+        size, path = self._size(stem), self.text_file(stem, lang)
+        if not path.exists():
+            raise InputError(f"There is no {path}. Add it, or mend langs and corpus.source.")
+        _refuse_two_versions(path)
+        return read_parallel_lines(path, *size)
+
+    def _size(self, stem: str) -> tuple[int, Path]:
+        """The number of sentences in a split, and the file that says so."""
+        if self.has_list(stem):
+            return len(self.image_ids(stem)), self.list_file(stem)
+        names = _text_names(self._texts)
+        # An ending of two letters is the surest to be a language.
+        own = sorted((each for each in names if each["stem"] == stem), key=lambda n: len(n["lang"]))
+        if not own:
+            stems = ", ".join(dict.fromkeys(name["stem"] for name in names)) or "none"
+            raise InputError(
+                f"{self._texts} has no files {stem}.LANG. Add them, or name the splits that it "
+                f"has ({stems}) in corpus.splits."
+            )
+        first, *others = (self._texts / name[0] for name in own)
+        lines = read_lines(first)
+        counts = [filled_length(lines)]
+        if counts[0] < len(lines):  # a blank last line is a sentence if another language has one
+            counts += [filled_length(read_lines(other)) for other in others]
+        if not (count := max(each for each in counts if each <= len(lines))):
+            raise InputError(f"{first} is empty. Give one sentence a line.")
+        return count, first

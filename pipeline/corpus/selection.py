@@ -1,6 +1,7 @@
 """Which sentences of a split the systems use, given the images that are there."""
 
 import json
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,4 +38,5 @@ def select(image_ids: list[str], present: Collection[str], params: Images) -> Se
 
 def selected_text(lang: str, split: str) -> list[list[str]]:
     lines = read_lines(paths.text(lang, split))
-    return [lines[line].split() for line in Selection.load(split).lines]
+    # One copy of each word keeps a large corpus small.
+    return [list(map(sys.intern, lines[line].split())) for line in Selection.load(split).lines]

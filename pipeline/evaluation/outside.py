@@ -7,11 +7,12 @@ from pathlib import Path
 from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.textfiles import read_lines, read_parallel_lines
+from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.tokenised import check_tokenised
 
-FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.txt")
+FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.txt(?:\.gz)?")
 
 
 def outside_outputs(lang: str, splits: Collection[str], taken: Collection[str]) -> Iterator[Output]:
@@ -19,7 +20,7 @@ def outside_outputs(lang: str, splits: Collection[str], taken: Collection[str]) 
     root = paths.OUTSIDE_TRANSLATIONS / lang
     seen: dict[tuple[Condition, int], Path] = {}
     for path in sorted([*root.glob("[!.]*"), *root.glob("[!.]*/[!.]*")]):
-        if path.is_dir():
+        if path.is_dir() or CLUTTER.fullmatch(path.name):
             continue
         system, name = path.parent.name, FILE_NAME.fullmatch(path.name)
         if path.parent == root or not name or name[1] not in splits:

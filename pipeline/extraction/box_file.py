@@ -1,11 +1,17 @@
 """A user's boxes: JSON that maps an image id to a list of XYXY boxes."""
 
 import json
-from collections.abc import Collection
+import reprlib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from simmt.common.errors import InputError, name_some
-from simmt.features.boxes import as_boxes
+from simmt.features.boxes import areas, as_boxes
+from simmt.features.images import image_size
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.corpus.image_files import image_id
@@ -15,30 +21,66 @@ FORM = 'Write it as {"image id": [[x1, y1, x2, y2], ...]}.'
 MAX_COORDINATE = 1_000_000
 
 
-def read_box_file(path: Path, images: Collection[str]) -> dict[str, GivenBoxes]:
-    """The boxes of those of `images` that the file has."""
-    try:
-        # Pairs, because a dict would silently keep only the last of a repeated id.
-        pairs = json.loads(read_text(path), object_pairs_hook=tuple)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}. {FORM}") from None
-    if not isinstance(pairs, tuple):
-        raise InputError(f"{path} does not map image ids to boxes. {FORM}")
-    given: dict[str, GivenBoxes] = {}
-    for key, boxes in pairs:
+def read_box_file(path: Path, images: Mapping[str, Path]) -> dict[str, GivenBoxes]:
+    """The boxes of those of `images` that the file has, in their order and cut to the image."""
+    given: dict[str, NDArray[np.float32]] = {}
+    for key, boxes in _pairs(path):
         name = key if key in images else image_id(key)
         if name in given:
             raise InputError(f"{path} lists image {name} twice. Join its boxes in one list.")
         _check_boxes(boxes, f"{path}, image {name}")
-        given[name] = GivenBoxes(as_boxes(boxes))
+        given[name] = as_boxes(boxes)
 
-    if not given.keys() & set(images):
+    if not (used := [name for name in images if name in given]):
         raise InputError(f"{path} has none of these images. An id is a file's name, less its type.")
-    if without := [name for name in images if name not in given]:
-        notice(f"{len(without):,} images are not in {path} and are left out: {name_some(without)}.")
-    if unused := [name for name in given if name not in images]:
-        notice(f"{len(unused):,} ids in {path} have no image: {name_some(unused)}.")
-    return {name: boxes for name, boxes in given.items() if name in images}
+    corners = np.concatenate(list(given.values()))
+    if (corners % 1).any() and corners.max() <= 1:
+        raise InputError(f"{path} has no corner beyond 1. Give pixels, not shares of the image.")
+    inside = {name: _cut(given[name], images[name], f"{path}, image {name}") for name in used}
+
+    remarks = {
+        f"images are not in {path} and are left out": [n for n in images if n not in given],
+        f"ids in {path} have no image": [n for n in given if n not in images],
+        "images have no boxes, and so no regions": [n for n in used if not len(given[n])],
+        "images have a box that was cut to fit": [n for n in used if (inside[n] != given[n]).any()],
+        "images have a box of no area, described by what is at its place": [
+            n for n in used if not areas(inside[n]).all()
+        ],
+    }
+    for remark, names in remarks.items():
+        if names:
+            notice(f"{len(names):,} {remark}: {name_some(names)}.")
+    return {name: GivenBoxes(boxes) for name, boxes in inside.items()}
+
+
+def _pairs(path: Path) -> tuple[tuple[str, Any], ...]:
+    """Pairs, because a dict would silently keep only the last of a repeated id."""
+    text = read_text(path)
+    try:
+        pairs = json.loads(text, object_pairs_hook=tuple, parse_int=float)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}. {FORM}") from None
+    except RecursionError:
+        pairs = None
+    if not isinstance(pairs, tuple):
+        raise InputError(f"{path} does not map image ids to boxes. {FORM}")
+    return pairs
+
+
+def _cut(boxes: NDArray[np.float32], image: Path, place: str) -> NDArray[np.float32]:
+    try:
+        width, height = image_size(image)
+    except InputError:
+        return boxes  # extraction names every unreadable image at once
+    inside = as_boxes(boxes.clip(0, [width, height] * 2))
+    # Along one side at least, nothing of the box is left.
+    gone = (inside[:, 2:] == inside[:, :2]) & (inside != boxes).reshape(-1, 2, 2).any(axis=1)
+    if gone.any():
+        raise InputError(
+            f"{place}: {boxes[gone.any(axis=1)][0].tolist()} lies outside the {width}x{height} "
+            "image. Give boxes in the pixels of the upright image."
+        )
+    return inside
 
 
 def _check_boxes(boxes: object, place: str) -> None:
@@ -46,8 +88,8 @@ def _check_boxes(boxes: object, place: str) -> None:
         raise InputError(f"{place}: the boxes are not a list. {FORM}")
     for box in boxes:
         is_box = isinstance(box, list) and len(box) == 4
-        if not is_box or not all(type(x) in (int, float) and abs(x) <= MAX_COORDINATE for x in box):
-            raise InputError(f"{place}: {box} is not four numbers of pixels. {FORM}")
+        if not is_box or not all(type(x) is float and abs(x) <= MAX_COORDINATE for x in box):
+            raise InputError(f"{place}: {reprlib.repr(box)} is not four numbers of pixels. {FORM}")
         if box[2] < box[0] or box[3] < box[1]:
             raise InputError(
                 f"{place}: {box} ends before it starts. Give the top left corner and then the "

@@ -1,15 +1,15 @@
 """Link the source tokens of every split to the boxes of Flickr30k Entities."""
 
 from simmt.common.atomic import atomic_folder, write_json
+from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import StageParams, load
 from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.common.textfiles import read_lines
-from simmt.pipeline.corpus.aligner import align_all, coverage
-from simmt.pipeline.corpus.alignment import write_alignments
+from simmt.pipeline.corpus.aligner import align_file
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.params import Corpus, Inputs
+from simmt.pipeline.corpus.params import TRAIN, Corpus, Inputs
 
 
 class AlignParams(StageParams):
@@ -20,14 +20,16 @@ class AlignParams(StageParams):
 def main() -> None:
     params = load(AlignParams)
     dataset, entities = Multi30k(params.inputs.multi30k), Entities(params.inputs.entities)
+    if not dataset.has_list(train := params.corpus.splits[TRAIN]):
+        raise InputError(
+            f"Boxes need the image list {dataset.list_file(train)}. Add it, or set `align: []`."
+        )
     counts = {}
     with atomic_folder(paths.ALIGNMENTS) as folder:
         for split, stem in params.corpus.splits.items():
             lines = read_lines(paths.text(params.corpus.source, split))
-            sentences = [line.split() for line in lines]
-            alignments = align_all(dataset.image_ids(stem), sentences, entities, split)
-            write_alignments(paths.alignments(split, folder), alignments)
-            counts[split] = coverage(alignments)
+            out = paths.alignments(split, folder)
+            counts[split] = align_file(out, dataset.image_ids(stem), lines, entities, split)
     write_json(paths.COVERAGE, counts)
 
 

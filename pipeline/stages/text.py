@@ -5,11 +5,11 @@ from pathlib import Path
 
 from simmt.common.atomic import atomic_folder
 from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.console import progress
+from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.params import Name, StageParams, load
 from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.common.textfiles import write_lines
-from simmt.pipeline.corpus.moses import tokenize
+from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
 
@@ -21,20 +21,33 @@ class TextParams(StageParams):
 
 
 def preprocess(dataset: Multi30k, stem: str, lang: str, out: Path) -> None:
-    write_lines(out, (" ".join(tokenize(line, lang)) for line in dataset.text(stem, lang)))
+    name = str(dataset.text_file(stem, lang))
+    write_lines(out, tokenize_lines(dataset.text(stem, lang), lang, name))
 
 
 def main() -> None:
     params = load(TextParams)
     dataset = Multi30k(params.inputs.multi30k)
     source = params.corpus.source
-    with atomic_folder(paths.TEXT) as folder, ProcessPoolExecutor(machine.workers()) as pool:
+    files = [
+        (split, stem, lang)
+        for split, stem in params.corpus.splits.items()
+        for lang in dict.fromkeys((source, *params.langs))
+        # Not every language has every test set.
+        if split in (TRAIN, VAL) or lang == source or dataset.has_text(stem, lang)
+    ]
+    for _, stem, lang in files:  # reading is quick, so a bad file is named before the long work
+        check_lang(lang)
+        dataset.text(stem, lang)
+    for split, stem in params.corpus.splits.items():
+        if not dataset.has_list(stem):
+            notice(f"{split}: there is no image list {dataset.list_file(stem)}, so no images.")
+
+    workers = min(machine.workers(), len(files))
+    with atomic_folder(paths.TEXT) as folder, ProcessPoolExecutor(workers) as pool:
         jobs = [
             pool.submit(preprocess, dataset, stem, lang, paths.text(lang, split, folder))
-            for split, stem in params.corpus.splits.items()
-            for lang in (source, *params.langs)
-            # Not every language has every test set.
-            if split in (TRAIN, VAL) or lang == source or dataset.has_text(stem, lang)
+            for split, stem, lang in files
         ]
         for job in progress(jobs, "tokenising", unit="file"):
             job.result()

@@ -1,6 +1,7 @@
 """Each language's words in the training sentences, by falling count."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from simmt.common.atomic import atomic_folder
 from simmt.pipeline.common import paths
@@ -18,7 +19,7 @@ class VocabularyStageParams(StageParams):
     vocabulary: VocabularyParams = VocabularyParams()
 
 
-def frequent_words(sentences: list[list[str]], min_count: int) -> list[str]:
+def frequent_words(sentences: Iterable[list[str]], min_count: int) -> list[str]:
     counts = Counter(word for sentence in sentences for word in sentence)
     kept = (word for word, count in counts.items() if count >= min_count)
     return sorted(kept, key=lambda word: (-counts[word], word))

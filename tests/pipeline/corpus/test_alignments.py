@@ -1,14 +1,15 @@
 import gzip
 import json
 import shutil
+import tracemalloc
 
 import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.textfiles import read_lines
-from simmt.pipeline.corpus.aligner import align, align_all, coverage
-from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments, write_alignments
-from simmt.pipeline.corpus.entities import Entities, parse_annotation, parse_caption
+from simmt.pipeline.corpus.aligner import align, align_file
+from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
+from simmt.pipeline.corpus.entities import Annotation, Entities, parse_annotation, parse_caption
 from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
 from tests.shared import SHARED, needs_shared
@@ -22,13 +23,14 @@ COUNTS = {  # then the sentences with exactly one box, and the most boxes
 
 
 @pytest.fixture(scope="module")
-def real():
+def real(tmp_path_factory):
     entities = Entities(SHARED / "data/flickr30k-entities.zip")
     dataset = Multi30k(SHARED / "data/multi30k")
 
     def aligned(stem):
         lines = read_lines(SHARED / f"reference/moses/{stem}.en.gz")
-        return align_all(dataset.image_ids(stem), [s.split() for s in lines], entities, stem)
+        out = tmp_path_factory.mktemp("aligned") / "a.jsonl"
+        return align_file(out, dataset.image_ids(stem), lines, entities, stem), read_alignments(out)
 
     return aligned
 
@@ -36,8 +38,8 @@ def real():
 @needs_shared
 @pytest.mark.parametrize("stem", COUNTS)
 def test_every_sentence_matches_with_the_known_counts(real, stem):
-    alignments = real(stem)
-    counts, sizes = coverage(alignments), [len(each.boxes) for each in alignments]
+    counts, alignments = real(stem)
+    sizes = [len(each.boxes) for each in alignments]
     assert counts["unmatched_sentences"] == 0
     assert (*(counts[name] for name in COUNTED), sizes.count(1), max(sizes)) == COUNTS[stem]
 
@@ -46,7 +48,7 @@ def test_every_sentence_matches_with_the_known_counts(real, stem):
 def test_val_equals_the_reference(real):
     with gzip.open(SHARED / "reference/alignments/val.jsonl.gz") as file:
         references = [json.loads(line) for line in file]
-    for made, reference in zip(real("val"), references, strict=True):
+    for made, reference in zip(real("val")[1], references, strict=True):
         assert (made.image, made.tokens) == (reference["image"], reference["tokens"])
         for links, boxes in zip(made.links, reference["token_boxes"], strict=True):
             assert boxes is None or sorted(made.boxes[i] for i in links) == sorted(boxes)
@@ -58,9 +60,9 @@ def box(names, left):
     return f"<object>{tags}<bndbox>{corners}</bndbox></object>"
 
 
+SIZE = "<annotation><size><width>100</width><height>50</height></size>"
 XML = (
-    "<annotation><size><width>100</width><height>50</height></size>"
-    f"{box([1], 1)}{box([1, 2], 31)}{box([4], 61)}"
+    f"{SIZE}{box([1], 1)}{box([1, 2], 31)}{box([4], 61)}"
     "<object><name>3</name><nobndbox>0</nobndbox><scene>1</scene></object></annotation>"
 )
 CAPTIONS = (
@@ -101,14 +103,63 @@ def test_phrases_carry_over_to_moses_tokens(entities):
 
 
 def test_other_sentences_are_named_and_never_guessed(entities, tmp_path, capsys):
-    sentences = [["a", "dog"], ["a", "dogs"], ["a", "dog"], TOKENS]
-    made = align_all(["7", "7", "8", "7"], sentences, entities, "val")
+    lines = ["a dog", "a dogs", "a dog", " ".join(TOKENS)]
+    counts = align_file(tmp_path / "a.jsonl", ["7", "7", "8", "7"], lines, entities, "val")
+    made = read_alignments(tmp_path / "a.jsonl")
     assert [len(each.boxes) for each in made] == [1, 0, 0, 2]
-    assert coverage(made)["unmatched_sentences"] == 2
+    assert counts["unmatched_sentences"] == 2
     assert "line 2 (7), line 3 (8)" in capsys.readouterr().err
     assert [box[0] for box in boxes_by_image(made)["7"]] == [60, 0, 30]
-    write_alignments(tmp_path / "a.jsonl", made)
-    assert read_alignments(tmp_path / "a.jsonl") == made
+    assert made[3] == align("7", TOKENS, entities)
+
+
+def test_aligning_holds_one_sentence_and_reading_shares_what_repeats(tmp_path):
+    for name, text in (("Sentences/7.txt", CAPTIONS), ("Annotations/7.xml", XML)):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    given = tmp_path / "a.jsonl", ["7"] * 500, [" ".join(TOKENS)] * 500, Entities(tmp_path), "val"
+    align_file(*given)  # imports, which are not to be counted
+    tracemalloc.start()
+    try:
+        align_file(*given)
+        writing = tracemalloc.get_traced_memory()[1]
+        made = read_alignments(tmp_path / "a.jsonl")
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert writing < 600_000
+    assert held / len(made) < 2000
+
+
+def corners(*values):
+    tags = zip(("xmin", "ymin", "xmax", "ymax"), values, strict=True)
+    inner = "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags)
+    return f"{SIZE}<object><name>1</name><bndbox>{inner}</bndbox></object></annotation>"
+
+
+@pytest.mark.parametrize(
+    ("given", "box"),
+    [
+        ((30, 20, 11, 6), (10, 5, 30, 20)),
+        ((-5, 0, 130, 51), (0, 0, 100, 50)),
+        ((7, 7, 7, 7), (6, 6, 7, 7)),
+        (("11.0", " 6 ", 30.5, 20), (10, 5, 30.5, 20)),
+    ],
+    ids=["swapped", "partly outside", "one pixel", "decimals"],
+)
+def test_odd_boxes(given, box):
+    assert parse_annotation(corners(*given).encode(), "7.xml").boxes == {1: [box]}
+
+
+def test_an_image_may_have_no_boxes():
+    bare = f"{SIZE}</annotation>"
+    assert parse_annotation(bare.encode(), "7.xml") == Annotation((100, 50), {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_xml_saved_in_another_encoding_than_it_declares(encoding):
+    saved = f'\r\n<?xml version="1.0" encoding="UTF-8"?>\r\n{XML}'.encode(encoding)
+    assert parse_annotation(saved, "7.xml") == parse_annotation(XML.encode(), "7.xml")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +170,10 @@ def test_other_sentences_are_named_and_never_guessed(entities, tmp_path, capsys)
         (XML.replace(">31<", ">nan<"), "<xmin> is 'nan'"),
         (XML.replace(">100<", ">0<"), "size is 0x50"),
         (XML.replace(">4<", ">dog<"), "chain numbers"),
+        (XML.replace("<name>4</name>", ""), "chain numbers"),
+        pytest.param(XML.replace(">4<", f">{'4' * 5000}<"), "chain numbers", id="long name"),
+        (corners(101, 1, 120, 9), "outside the 100x50 image"),
+        (corners(0, 0, 0, 0), "outside the 100x50 image"),
     ],
 )
 def test_bad_annotations(xml, message):

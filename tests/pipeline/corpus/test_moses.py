@@ -2,7 +2,9 @@ import gzip
 
 import pytest
 
-from simmt.pipeline.corpus.moses import readable, tokenize
+from simmt.common.errors import InputError
+from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus.moses import readable, tokenize, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.stages.vocabulary import frequent_words
 from tests.shared import SHARED, needs_shared
@@ -20,7 +22,7 @@ def test_every_line_equals_the_perl_scripts(lang):
     for reference in references:
         stem = reference.name.split(".")[0]
         lines = gzip.decompress(reference.read_bytes()).decode().split("\n")[:-1]
-        made[stem] = [tokenize(line, lang) for line in dataset.text(stem, lang)]
+        made[stem] = [line.split() for line in tokenize_lines(dataset.text(stem, lang), lang, stem)]
         assert made[stem] == [line.split() for line in lines]
     assert len(frequent_words(made["train"], 1)) == VOCABULARY_SIZES[lang]
 
@@ -33,6 +35,8 @@ def test_every_line_equals_the_perl_scripts(lang):
         ("de", "Er ist der 10.", "er ist der 10 ."),
         ("en", "Wait...", "wait ..."),
         ("en", " ", ""),
+        ("en", "a\tb\u2028c\x85d", "a b c d"),
+        ("fr-CA", "L'eau", "l&apos; eau"),
     ],
 )
 def test_examples(lang, line, tokens):
@@ -48,3 +52,47 @@ def test_vocabulary_order_and_cut_off():
     sentences = [["c", "b", "z"], ["z", "b", "z", "a"]]
     assert frequent_words(sentences, 1) == ["z", "b", "a", "c"]
     assert frequent_words(sentences, 2) == ["z", "b"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "line", "tokens"),
+    [
+        ("tr", "İki kedi.", "iki kedi ."),
+        ("tr", "Irmak.", "\u0131rmak ."),
+        ("ja", "犬が3匹、走る。", "犬 が 3 匹 、 走 る 。"),
+        ("zh_CN", "一只狗。", "一 只 狗 。"),
+        ("th", "วิ่งไป", "วิ่ ง ไ ป"),
+        ("fa", "می\u200cرود.", "می\u200cرود ."),
+    ],
+)
+def test_other_writing_keeps_its_letters_whole(lang, line, tokens):
+    assert tokenize(line, lang) == tokens.split()
+    assert readable(tokens.split(), lang) == line
+
+
+@needs_shared
+@pytest.mark.parametrize("lang", VOCABULARY_SIZES)
+def test_tokenised_text_is_noticed_and_stays_as_it_is(lang, capsys):
+    lines = read_lines(SHARED / f"reference/moses/val.{lang}.gz")
+    assert tokenize_lines(lines, lang, "val") == lines
+    assert "val looks tokenised" in capsys.readouterr().err
+
+
+def test_tokens_without_split_hyphens_gain_them():
+    lines = ["a man &apos;s t-shirt .", "A T-shirt ."]
+    assert tokenize_lines(lines, "en", "a") == ["a man &apos;s t @-@ shirt .", "a t @-@ shirt ."]
+
+
+def test_one_odd_line_does_not_make_a_file_tokenised(capsys):
+    lines = tokenize_lines(["A dog.", "A cat.", "B &amp; B ."], "en", "a")
+    assert (lines[2], capsys.readouterr().err) == ("b &amp; amp ; b .", "")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("a do@@ g .", "subwords"), ("\u2581a \u2581do g", "subwords"), ("(" * 1001, "too long")],
+    ids=["bpe", "sentencepiece", "long once tokenised"],
+)
+def test_lines_that_are_refused(line, message):
+    with pytest.raises(InputError, match=f"a.en, line 2.*{message}"):
+        tokenize_lines(["a", line], "en", "a.en")

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from simmt.pipeline.corpus.aligner import align_all
+from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
@@ -44,7 +44,8 @@ def test_the_real_readers_take_the_dataset_and_the_subject_is_largest(tmp_path):
     write_dataset(tmp_path, Scenes(train=30, val=1, test=1))
     dataset = Multi30k(tmp_path / "multi30k")
     sentences = [tokenize(line, "en") for line in dataset.text("train", "en")]
-    made = align_all(dataset.image_ids("train"), sentences, Entities(tmp_path / "entities.zip"), "")
+    entities, images = Entities(tmp_path / "entities.zip"), dataset.image_ids("train")
+    made = [align(*pair, entities) for pair in zip(images, sentences, strict=True)]
     assert {len(each.boxes) for each in made} == {2, 3}
     for each in made:
         subject, *others = (box[2] - box[0] for box in each.boxes)
