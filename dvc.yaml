@@ -43,6 +43,7 @@ stages:
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
       - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/annotation_files.py
       - src/simmt/pipeline/corpus/entities.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/multi30k.py
@@ -62,6 +63,8 @@ stages:
       - src/simmt/pipeline/corpus/moses.py
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/scripts.py
+      - src/simmt/pipeline/corpus/token_signs.py
       - src/simmt/pipeline/stages/text.py
     outs: [data/derived/text]
 
@@ -83,6 +86,7 @@ stages:
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/stages/sentences.py
     outs: [data/derived/sentences, data/derived/pictures]
 
@@ -114,6 +118,7 @@ stages:
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/aligner.py
       - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/annotation_files.py
       - src/simmt/pipeline/corpus/entities.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/multi30k.py
@@ -154,6 +159,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/extraction/feature_sets.py
+      - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/detected_features.py
@@ -194,6 +200,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/extraction/feature_sets.py
+      - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/gold_features.py
@@ -321,9 +328,11 @@ stages:
       - src/simmt/model
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/corpus/token_signs.py
       - src/simmt/pipeline/evaluation
       - src/simmt/pipeline/stages/evaluate.py
       - src/simmt/pipeline/training/params.py

@@ -15,6 +15,12 @@ def is_hub_name(name: str) -> bool:
     return looks_like_one and path.suffix not in WEIGHT_SUFFIXES and not path.exists()
 
 
+def is_downloaded(name: str, files: Sequence[str]) -> bool:
+    import huggingface_hub
+
+    return all(isinstance(huggingface_hub.try_to_load_from_cache(name, f), str) for f in files)
+
+
 def locate_weights(name: str, files: Sequence[str]) -> Path:
     """The path `name`, or a folder with the hub model's `files`, downloaded only once."""
     if not is_hub_name(name):
@@ -36,6 +42,7 @@ def locate_weights(name: str, files: Sequence[str]) -> Path:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(
             f"Cannot download {name} from the Hugging Face hub ({reason}). "
-            f"Download {' and '.join(files)} yourself and give the path as the weights."
+            f"Run `simmt fetch` where there is a network, or download {' and '.join(files)} "
+            "yourself and give the path as the weights."
         ) from None
     return paths[0].parent

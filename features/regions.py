@@ -14,6 +14,7 @@ OPTIONAL_ARRAYS = {
     "attr_ids": "int64",
     "attr_confs": "float32",
 }
+NO_SIZE = (0, 0)  # the `image_size` of imported features that came without boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Regions:
     object_confs: NDArray[np.float32] | None = None
     attr_ids: NDArray[np.int64] | None = None
     attr_confs: NDArray[np.float32] | None = None
+    provenance: dict[str, Any] | None = None  # that of the store that they were read from
 
     def __len__(self) -> int:
         return len(self.features)

@@ -14,6 +14,7 @@ from simmt.model.decoding import Hypothesis, Search
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.policies import waiting
+from simmt.model.provenance import check_same_detector
 from simmt.model.vocabulary import EOS, Vocabulary
 
 MAX_WORDS = 1000
@@ -38,6 +39,7 @@ class Translator:
 
     A model that sees images needs `regions`: for each sentence a [regions, width] array, an entry
     of a `FeatureStore`, or None where there is no image. A text-only model ignores them.
+    An entry of a store that another detector made is refused.
     """
 
     def __init__(self, model: Model) -> None:
@@ -140,7 +142,11 @@ class Translator:
         while order:
             size = min(BATCH_SENTENCES, BATCH_WORDS // (len(sources[order[0]]) + 1))
             rows, order = order[:size], order[size:]
-            yield rows, pad_regions([regions[row] for row in rows], width, network.device)
+            images = [regions[row] for row in rows]
+            for image in images:
+                if self.features and (origin := getattr(image, "provenance", None)):
+                    check_same_detector(self.features, origin)
+            yield rows, pad_regions(images, width, network.device)
 
 
 class Stream:

@@ -2,7 +2,7 @@
 
 import typer
 
-from simmt.pipeline.cli import images, text, translation, workspace
+from simmt.pipeline.cli import exchange, images, text, translation, workspace
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -14,11 +14,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    *(workspace.init, workspace.check, workspace.link),
+    *(workspace.init, workspace.check, workspace.fetch, workspace.link),
     *(text.tokenize, text.align, images.extract, images.show),
+    *(exchange.import_, exchange.export),
     *(translation.translate, translation.score),
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main() -> None:

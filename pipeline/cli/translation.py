@@ -1,11 +1,14 @@
 """Commands that make and score translations."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simmt.pipeline.cli.text import input_batches, print_lines
+from simmt.pipeline.cli.text import STDIN, input_batches, print_lines
+
+LINES_AT_ONCE = 1024  # bounds the features in memory
 
 
 def translate(
@@ -13,7 +16,16 @@ def translate(
     wait_k: Annotated[
         int | None, Option(min=1, help="Words to read before writing. Default: the whole sentence.")
     ] = None,
-    image: Annotated[Path | None, Option(help="The picture that all the lines describe.")] = None,
+    image: Annotated[
+        Path | None,
+        Option(help="The picture that all the lines describe; with --features, its id."),
+    ] = None,
+    features: Annotated[
+        Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
+    ] = None,
+    images: Annotated[
+        Path | None, Option(metavar="LIST", help="With --features, the image of each line.")
+    ] = None,
     tokens: Annotated[bool, Option("--tokens", help="Print Moses tokens.")] = False,
     weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
 ) -> None:
@@ -23,6 +35,7 @@ def translate(
     Example:
       echo "A red star lies above a blue heart." |
         simmt translate results/models/de/nmt-1 --wait-k 2
+      simmt translate results/models/de/mmt-butd-1 --features test.h5 --images test.txt < test.en
     """
     from simmt.common.errors import InputError
     from simmt.model import Translator
@@ -30,22 +43,53 @@ def translate(
     from simmt.pipeline.common.console import notice
     from simmt.pipeline.corpus import moses
 
+    if images and (image or not features):
+        raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     translator = Translator.load(model, machine.device())
-    features = None
-    if translator.features and image:
+    source, target = translator.source_lang, translator.target_lang
+    listed: list[str] | None = None
+    store: Any = None
+    shared = None  # the regions of every line, if there is no list
+    if not (provenance := translator.features):
+        if ignored := features or image:
+            notice(f"{model} is text-only, so it ignores {ignored}.")
+    elif features:
+        from simmt.pipeline.corpus.multi30k import read_image_list
+        from simmt.pipeline.extraction.from_store import only_image, store_for_model
+
+        listed = read_image_list(images) if images else None
+        store = store_for_model(features, listed or [], model, provenance)
+        shared = None if listed else store[only_image(store, image)]
+    elif image:
         from simmt.pipeline.extraction.for_model import features_for_model
 
-        features = features_for_model(image, model, translator.features, weights)
-    elif translator.features:
-        raise InputError(f"{model} translates with a picture. Give one with --image.")
-    elif image:
-        notice(f"{model} is text-only, so it ignores {image}.")
+        shared = features_for_model(image, model, provenance, weights)
+    else:
+        raise InputError(f"{model} translates with a picture. Give --image or --features.")
 
-    for lines in input_batches():
-        sentences = [moses.tokenize(line, translator.source_lang) for line in lines]
-        made = translator.translate(sentences, wait_k, [features] * len(sentences))
-        lang = translator.target_lang
-        print_lines([each.text if tokens else moses.readable(each.words, lang) for each in made])
+    # With a list, nothing is printed until the lines are known to match it.
+    batches = input_batches()
+    for lines in [_as_listed(batches, len(listed), images)] if listed else batches:
+        sentences = moses.tokenize_lines(lines, source, STDIN)
+        for start in range(0, len(lines), LINES_AT_ONCE):
+            part = sentences[start : start + LINES_AT_ONCE]
+            names = (listed or [])[start : start + LINES_AT_ONCE]
+            regions = [store[name] for name in names] or [shared] * len(part)
+            made = translator.translate(part, wait_k, regions)
+            print_lines([m.text if tokens else moses.readable(m.words, target) for m in made])
+
+
+def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) -> list[str]:
+    from simmt.common.errors import InputError
+    from simmt.pipeline.common.textfiles import filled_length
+
+    lines = [line for batch in batches for line in batch]
+    if not filled_length(lines) <= count <= len(lines):
+        raise InputError(
+            f"Standard input has {len(lines):,} lines but {images} has {count:,}. "
+            "They must match line by line."
+        )
+    return lines[:count]
 
 
 def score(
@@ -65,17 +109,18 @@ def score(
 
     from simmt.common.errors import InputError
     from simmt.pipeline.common.console import notice
-    from simmt.pipeline.common.textfiles import read_lines, read_parallel_lines
+    from simmt.pipeline.common.textfiles import filled_length, read_lines, read_parallel_lines
     from simmt.pipeline.corpus.moses import check_lang
     from simmt.pipeline.evaluation.resources import open_metrics
     from simmt.pipeline.evaluation.tokenised import check_tokenised, looks_raw
 
     check_lang(lang)
     references = read_lines(ref)
-    while references and not references[-1].strip():
-        references.pop()
-    if not references:
+    if not (count := filled_length(references)):
         raise InputError(f"{ref} has no sentences. Give the reference translation.")
+    if count < len(references):  # a blank last line is a sentence if a translation has it
+        longest = max(filled_length(read_lines(Path(name))) for name in hypotheses)
+        references = references[: max(count, longest)]
     if looks_raw(references):
         notice(f"{ref} looks like raw text. Published scores are on `simmt tokenize` output.")
     metrics, scores = open_metrics(lang, paraphrases), {}

@@ -14,6 +14,9 @@ def init(
     multi30k: Annotated[Path | None, Option(help="A clone of the Multi30k repository.")] = None,
     entities: Annotated[Path | None, Option(help="Flickr30k Entities: zip or folder.")] = None,
     images: Annotated[Path | None, Option(help="The photographs; searched recursively.")] = None,
+    features: Annotated[
+        Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
+    ] = None,
     langs: Annotated[str | None, Option(help="Target languages, such as de,fr.")] = None,
     detector: Annotated[str | None, Option(help="butd or detr, for the preset's own.")] = None,
     weights: Annotated[str | None, Option(help="The detector's: a path or a hub name.")] = None,
@@ -32,24 +35,39 @@ def init(
     """
     import contextlib
     import importlib.util
+    import json
 
     from simmt.common.errors import InputError
+    from simmt.pipeline.common import paths
     from simmt.pipeline.common.console import notice
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
     from simmt.pipeline.workspace.preset import Preset
     from simmt.pipeline.workspace.schema import validate
 
+    if features and (detector or weights or text_only):
+        raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
+    if text_only and (detector or weights):
+        raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
     chosen = Preset(preset)
+    imported = paths.IMPORTED / "imported.h5"
     if demo_data:
         chosen.use_demo_data()
     given = {"multi30k": multi30k, "entities": entities, "images": images}
     if chosen.values["demo"]["draw"] and any(given.values()):
         raise InputError("The demo draws its own data. For yours, choose --preset fast or paper.")
     if langs is not None:
-        chosen.set(f"langs=[{langs}]")
+        codes = [lang.strip() for lang in langs.split(",")]
+        if not all(codes):
+            raise InputError(f"--langs {langs} lacks a language. Write it as de,fr.")
+        chosen.set(f"langs={json.dumps(codes)}")
     if detector:
         chosen.use_detector(detector)
+    if features:
+        _check_store(features)
+        chosen.use_store(imported)
+        if not (entities or chosen.values["demo"]["draw"]):
+            chosen.values["align"] = []
     if text_only:
         chosen.leave_out_images()
     if chosen.values["demo"]["train"] and not importlib.util.find_spec("detectron2"):
@@ -61,14 +79,15 @@ def init(
     for assignment in assignments or []:
         chosen.set(assignment)
 
-    links = chosen.adopt_local_weights()
+    links = chosen.adopt_local_weights() | ({imported: features} if features else {})
     params = validate(chosen.values)
     for name, target in given.items():
         if target and (place := getattr(params.inputs, name)).parent != Path("data"):
             raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")
         if target:
             links[place] = target
-    needs_no_images = not (params.features or images or params.demo.draw)
+    extracts = any(not each.store for each in params.features.values())
+    needs_no_images = not (extracts or images or params.demo.draw)
     empty_folders = [params.inputs.images] if needs_no_images else []
     create_workspace(folder, chosen.text(), links, empty_folders)
 
@@ -78,6 +97,19 @@ def init(
     print(f"Made {folder}. Run `dvc repro` there.")
 
 
+def _check_store(path: Path) -> None:
+    import h5py
+
+    from simmt.common.errors import InputError
+    from simmt.features.store import FeatureStore
+
+    if path.is_file() and not h5py.is_hdf5(path):
+        raise InputError(f"{path} is not a store. Make one with `simmt import {path} -o OUT.h5`.")
+    with FeatureStore(path) as store:
+        if store.provenance.get("regions") == "given":
+            raise InputError(f"{path} describes given boxes. Name a store of detected regions.")
+
+
 def check() -> None:
     """List every missing or inconsistent input of this workspace.
 
@@ -85,13 +117,64 @@ def check() -> None:
     Example:
       cd study && simmt check
     """
+    from simmt.pipeline.common.console import notice
     from simmt.pipeline.common.params import read_params
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.schema import validate
 
-    problems = Checker(validate(read_params())).run()
+    checker = Checker(validate(read_params()))
+    problems = checker.run()
+    for line in checker.advice():
+        notice(f"Optional: {line}")
     print("\n".join(problems) or "All inputs are in place.")
     raise Exit(1 if problems else 0)
+
+
+def fetch(
+    groups: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[WHAT]...",
+            help="multi30k, entities, weights, labels, wordnet or meteor. Default: all in use.",
+        ),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what is missing.")] = False,
+    mirror: Annotated[
+        str | None, Option(metavar="URL", help="Get https://HOST/PATH from URL/HOST/PATH.")
+    ] = None,
+) -> None:
+    """Download this workspace's public inputs. An interrupted run continues where it stopped.
+
+    \b
+    Example:
+      simmt init study --preset fast --text-only && cd study && simmt fetch
+    """
+    from simmt.common.errors import InputError
+    from simmt.pipeline.common import machine
+    from simmt.pipeline.common.console import notice
+    from simmt.pipeline.common.params import read_params
+    from simmt.pipeline.fetching.download import Downloader
+    from simmt.pipeline.fetching.items import chosen_items
+    from simmt.pipeline.workspace.schema import validate
+
+    items = chosen_items(validate(read_params()), groups or ())
+    web, failed = Downloader(machine.work_folder() / "downloads", mirror), []
+    for item in items:
+        if item.is_there:
+            print(f"{item.place}: already there")
+        elif dry_run:
+            print(f"{item.place}: to fetch from {item.source}")
+        else:
+            try:
+                item.install(web)
+                print(f"{item.place}: fetched", flush=True)
+            except InputError as error:
+                failed.append(item.place)
+                notice(str(error))
+    if failed:
+        raise InputError(f"Could not fetch {', '.join(failed)}. The reasons are above.")
+    if not items:
+        print("This workspace has nothing to fetch.")
 
 
 def link() -> None:

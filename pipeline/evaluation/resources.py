@@ -8,9 +8,12 @@ from simmt.pipeline.evaluation.quality import QUALITY_METRICS, Metric, meteor_su
 
 VECTORS = paths.RESOURCES / "glove.txt"
 NLTK_DATA = paths.RESOURCES / "nltk_data"
-NEEDS_WORDNET = f"Needs WordNet: run `python -m nltk.downloader -d {NLTK_DATA} wordnet`."
+NEEDS_WORDNET = "Needs WordNet: run `simmt fetch wordnet`."
 NEEDS_VECTORS = f"Needs word vectors: link a GloVe-format text file to {VECTORS}."
-NEEDS_LABELS = "Needs the detector's labels: put objects_vocab.txt in data/weights."
+NEEDS_LABELS = (
+    "Needs the detector's labels: run `simmt fetch labels` for BUTD's, or give `simmt import` "
+    "its --labels."
+)
 
 Pair = tuple[str, str]
 

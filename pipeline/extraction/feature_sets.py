@@ -11,6 +11,7 @@ from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
 from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.extraction.imported import imported_stores
 from simmt.pipeline.extraction.params import FeatureSet
 from simmt.pipeline.extraction.runner import LABELS_FILE, Extraction, GivenBoxes, add_labels
 
@@ -28,18 +29,28 @@ def open_extraction(feature_set: FeatureSet) -> Extraction:
     return Extraction(extractor, feature_set.dtype, machine.work_folder() / "features")
 
 
-def selected_images(params: FeaturesParams) -> dict[str, Path]:
+def selected_ids(params: FeaturesParams) -> set[str]:
     selections = {split: Selection.load(split) for split in params.corpus.splits}
     for split in (TRAIN, VAL):
+        if not selections[split].has_images and imported_stores():
+            raise InputError(
+                f"No image of {split} is in every store under {paths.IMPORTED}. Import features "
+                "whose ids are those of its image list."
+            )
         if not selections[split].has_images:
             raise InputError(
                 f"No image of {split} is under {params.inputs.images}. Link the images there, or "
                 "make a workspace with `simmt init --text-only`."
             )
-    wanted = {image for each in selections.values() for image in each.images if image}
+    return {image for each in selections.values() for image in each.images if image}
+
+
+def selected_images(params: FeaturesParams) -> dict[str, Path]:
+    wanted = selected_ids(params)
     images = find_images([params.inputs.images], wanted)
     if gone := sorted(wanted - images.keys()):
-        raise InputError(f"Images have left {params.inputs.images}: {name_some(gone)}. Run again.")
+        remedy = "Add them, or empty data/imported." if imported_stores() else "Run again."
+        raise InputError(f"{params.inputs.images} lacks the images {name_some(gone)}. {remedy}")
     return images
 
 

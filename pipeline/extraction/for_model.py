@@ -9,12 +9,18 @@ from simmt.common.errors import InputError
 from simmt.features.detectors import open_extractor
 from simmt.features.images import load_image
 from simmt.features.settings import ExtractorSettings
+from simmt.model.provenance import describe
 from simmt.pipeline.common import machine
 
 
 def features_for_model(
     image: Path, model: Path, provenance: dict[str, Any], weights: str | None
 ) -> NDArray[Any]:
+    if provenance["settings"]["detector"] == "imported":
+        raise InputError(
+            f"{model} was trained on features of {describe(provenance)}, which simmt cannot run "
+            f"on {image}. Run that detector, `simmt import` its output, and give --features."
+        )
     pixels = load_image(image)
     recorded = provenance["settings"]["weights"]
     # A recorded path is relative to the workspace, which is usually above the model's folder.

@@ -1,9 +1,9 @@
 """One named entry of `features` in `params.yaml`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from simmt.features.hub import is_hub_name
 from simmt.features.settings import ExtractorSettings
@@ -12,6 +12,7 @@ from simmt.pipeline.common import paths
 
 class FeatureSet(ExtractorSettings):
     dtype: Literal["float16", "float32"] = "float16"
+    store: Path | None = None  # imported features, in place of all the other keys
 
     @field_validator("weights")
     @classmethod
@@ -23,5 +24,18 @@ class FeatureSet(ExtractorSettings):
             )
         return weights
 
+    @model_validator(mode="after")
+    def _is_imported_or_extracted(self) -> Self:
+        if self.store is None:
+            return self
+        if self.store.parent != paths.IMPORTED or self.store.suffix != ".h5":
+            raise ValueError(
+                f"DVC would not see a change to {self.store}. Link the output of `simmt import` "
+                f"to {paths.IMPORTED}/NAME.h5 and give that path."
+            )
+        if others := sorted(self.model_fields_set - {"store"}):
+            raise ValueError(f"a store is used as it is. Remove {', '.join(others)}, or store.")
+        return self
+
     def extractor_settings(self) -> ExtractorSettings:
-        return ExtractorSettings(**self.model_dump(exclude={"dtype"}))
+        return ExtractorSettings(**self.model_dump(exclude={"dtype", "store"}))

@@ -1,5 +1,6 @@
 """Describe the annotated boxes that the sentences mention."""
 
+from simmt.features.store import write_store
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import load
 from simmt.pipeline.common.stage import run_stage
@@ -14,6 +15,10 @@ from simmt.pipeline.work.keys import files_key
 
 def main(name: str) -> None:
     params = load(FeaturesParams)
+    if params.features[name].store:
+        # Imported features come without their detector, so the store has no image.
+        write_store(paths.store(name, "gold"), [], {"regions": "given"})
+        return
     images = selected_images(params)
     # Training reads the alignments too; their digest in this store reruns it when they change.
     origin = files_key(paths.alignments(split) for split in params.corpus.splits)

@@ -17,6 +17,7 @@ from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.params import TRAIN, Corpus, Images, Inputs
 from simmt.pipeline.corpus.selection import select
+from simmt.pipeline.extraction.imported import imported_images
 
 PICTURES_A_SPLIT, PICTURE_SIDE = 24, 400
 OUTCOMES = {"drop": "are left out for every system", "mask": "are kept, with no regions"}
@@ -40,7 +41,11 @@ def main() -> None:
     params = load(SentencesParams)
     dataset = Multi30k(params.inputs.multi30k)
     listed = {split: dataset.image_ids(stem) for split, stem in params.corpus.splits.items()}
-    present = find_images([params.inputs.images], set().union(*listed.values()))
+    files = find_images([params.inputs.images], set().union(*listed.values()))
+    # Imported features decide which images are there; files then only give the report pictures.
+    imported = imported_images()
+    present = files.keys() if imported is None else imported
+    place = params.inputs.images if imported is None else paths.IMPORTED
 
     lacking: list[str] = []
     for split, images in listed.items():
@@ -58,7 +63,7 @@ def main() -> None:
         listing = machine.work_folder() / "missing-images.txt"
         write_lines(listing, lacking)
         raise InputError(
-            f"{len(lacking):,} images are not under {params.inputs.images}: {name_some(lacking)} "
+            f"{len(lacking):,} images are not under {place}: {name_some(lacking)} "
             f"({listing} lists them all). Add them, or set images.missing to drop or mask."
         )
 
@@ -67,8 +72,9 @@ def main() -> None:
             selection = select(images, present, params.images)
             selection.save(paths.sentences(split, folder))
             shown = [] if split == TRAIN else [image for image in selection.images if image]
+            shown = [image for image in shown if image in files]
             for image in shown[:PICTURES_A_SPLIT]:
-                save_small_copy(present[image], paths.picture(image, pictures))
+                save_small_copy(files[image], paths.picture(image, pictures))
 
 
 if __name__ == "__main__":

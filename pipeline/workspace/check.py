@@ -1,7 +1,7 @@
 """Finding all that would stop `dvc repro`, before hours go into it."""
 
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,28 +11,52 @@ from simmt.features.hub import is_hub_name
 from simmt.pipeline.common import paths
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
-from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
 from simmt.pipeline.corpus.params import TRAIN, VAL
+from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
+from simmt.pipeline.fetching.items import chosen_items
 from simmt.pipeline.workspace.create import CODE_LINK
 from simmt.pipeline.workspace.schema import AllParams
 
 Result = TypeVar("Result")
+WITHOUT = {
+    "weights": "The detector's weights are not downloaded, so extraction will need the network.",
+    "labels": "Without BUTD's list of labels, regions have no names.",
+    "wordnet": "Without WordNet, the label metrics are left out.",
+    "meteor": "Without its paraphrase tables, Meteor differs from published scores.",
+}
 
 
 class Checker:
     def __init__(self, params: AllParams) -> None:
         self.params = params
         self.problems: list[str] = []
+        self._unfetched = [item for item in chosen_items(params) if not item.is_there]
 
     def run(self) -> list[str]:
         if CODE_LINK.resolve() != Path(simmt.__file__).parent.resolve():
             self.problems.append(f"{CODE_LINK} is not the installed simmt. Run `simmt link`.")
         self._check_detectors()
+        self._check_stores()
         if not self.params.demo.draw:
-            self._check_images(self._check_text())
-            if self.params.align:
+            self._check_images({} if self._lacks("multi30k") else self._check_text())
+            if self.params.align and not self._lacks("entities"):
                 self._attempt(Entities, self.params.inputs.entities)
         return list(dict.fromkeys(self.problems))
+
+    def advice(self) -> list[str]:
+        """What stops nothing, but is better fetched before the run."""
+        groups = dict.fromkeys(item.group for item in self._unfetched)
+        return [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+
+    def _lacks(self, group: str) -> bool:
+        lacking = [item for item in self._unfetched if item.group == group]
+        for item in lacking:
+            self.problems.append(
+                f"{item.place} is missing. Run `simmt fetch` to get it from {item.source}, or link "
+                "your own there."
+            )
+        return bool(lacking)
 
     def _attempt(self, action: Callable[..., Result], *arguments: object) -> Result | None:
         try:
@@ -43,6 +67,8 @@ class Checker:
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
+            if settings.store:
+                continue
             weights = settings.weights_name
             will_be_made = self.params.demo.train and Path(weights) == paths.DEMO_DETECTOR
             if not (is_hub_name(weights) or will_be_made or Path(weights).exists()):
@@ -52,6 +78,17 @@ class Checker:
             if settings.detector == "butd" and not importlib.util.find_spec("detectron2"):
                 self.problems.append(
                     f"features.{name} needs detectron2. Install it from conda-forge, or use detr."
+                )
+
+    def _check_stores(self) -> None:
+        named = [each.store for each in self.params.features.values() if each.store]
+        for store in named:
+            self._attempt(open_imported, store)
+        for store in imported_stores() if self.params.features else ():
+            if store not in named:
+                self.problems.append(
+                    f"{store} decides which images are used, but no entry of features names it. "
+                    f"Add one with `store: {store}`, or remove the file."
                 )
 
     def _check_text(self) -> dict[str, list[str]]:
@@ -68,21 +105,43 @@ class Checker:
         return listed
 
     def _check_images(self, listed: dict[str, list[str]]) -> None:
-        folder = self.params.inputs.images
+        folder, sets = self.params.inputs.images, self.params.features.values()
+        extracts = any(not each.store for each in sets)
         if not folder.exists():
+            remedy = (
+                "Request the Flickr30k photographs by the form that Multi30k's README links, and "
+                "link their folder there, or use `simmt import` and `simmt init --features`."
+            )
             self.problems.append(
-                f"{folder} does not exist. Request the Flickr30k photographs by the form that "
-                "Multi30k's README links, and link their folder there."
+                f"{folder} does not exist. {remedy if extracts else 'Make it; it may be empty.'}"
             )
             return
-        present = self._attempt(find_images, [folder], set().union(*listed.values()))
-        for split, images in listed.items() if present is not None else ():
-            missing = [image for image in images if image not in (present or {})]
-            if len(missing) == len(images):
-                if split in (TRAIN, VAL) and self.params.features:
-                    self.problems.append(f"No image of {split} is under {folder}. Add them.")
-            elif missing and self.params.images.missing == "error":
+        files = self._attempt(find_images, [folder], set().union(*listed.values()))
+        if (imported := self._attempt(imported_images)) is not None:
+            self._check_present(listed, imported, paths.IMPORTED)
+            used = {image for images in listed.values() for image in images if image in imported}
+            if extracts and files is not None and (lacking := sorted(used - files.keys())):
                 self.problems.append(
-                    f"{split}: {len(missing):,} images are not under {folder}: "
-                    f"{name_some(missing, 3)}. Add them, or set images.missing to drop or mask."
+                    f"{len(lacking):,} imported images are not under {folder}, and extraction "
+                    f"needs the same: {name_some(lacking, 3)}. Add them."
+                )
+        elif files is not None and not any(each.store for each in sets):
+            self._check_present(listed, files, folder)
+
+    def _check_present(
+        self, listed: dict[str, list[str]], present: Collection[str], place: Path
+    ) -> None:
+        for split, images in listed.items():
+            missing = [image for image in images if image not in present]
+            if len(missing) < len(images):
+                if missing and self.params.images.missing == "error":
+                    self.problems.append(
+                        f"{split}: {len(missing):,} images are not under {place}: "
+                        f"{name_some(missing, 3)}. Add them, or set images.missing to drop or mask."
+                    )
+            elif split in (TRAIN, VAL) and self.params.features:
+                self.problems.append(
+                    f"{split} has no image list. Add {self.params.corpus.splits[split]}.txt."
+                    if images[0] == NO_IMAGE
+                    else f"No image of {split}, such as {images[0]}, is under {place}. Add them."
                 )

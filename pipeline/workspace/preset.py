@@ -51,6 +51,15 @@ class Preset:
         self.values["align"], self.values["demo"]["train"] = [], []
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
 
+    def use_store(self, store: Path) -> None:
+        """Imported features have no gold boxes, so the systems that train on those go."""
+        self.values["features"] = {store.stem: {"store": store.as_posix()}}
+        self.values["demo"]["train"] = []
+        systems = self.values["image_systems"]
+        for name in [name for name in systems if systems[name].get("regions") == "gold"]:
+            del systems[name]
+        self.values["fine_tune"] = {"parents": [], "recipes": {}}
+
     def set(self, assignment: str) -> None:
         """Apply KEY=VALUE, where KEY is dotted and VALUE is YAML."""
         key, equals, text = assignment.partition("=")

@@ -48,8 +48,14 @@ def validate(values: dict[str, Any]) -> AllParams:
         problems.append("no system is listed. Add one to text_systems.")
     for parent in set(params.fine_tune.parents) - params.image_systems.keys():
         problems.append(f"fine_tune.parents names {parent}. Add it to image_systems, or remove it.")
+    imported = [name for name, feature_set in params.features.items() if feature_set.store]
     for where, system in systems.items():
-        if system.supervision.regions == "gold" and params.features and not params.align:
+        if system.supervision.regions == "gold" and imported:
+            problems.append(
+                f"{where} trains on gold boxes, which the imported features.{imported[0]} cannot "
+                "describe. Remove one of the two."
+            )
+        elif system.supervision.regions == "gold" and params.features and not params.align:
             problems.append(f"{where} trains on gold boxes. Set `align: [entities]`, or remove it.")
     for lang in params.langs:
         if params.demo.draw and lang not in LANGUAGES:

@@ -1,0 +1,211 @@
+import contextlib
+import csv
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from simmt.features import FeatureStore
+from simmt.pipeline.common.params import read_params
+from simmt.pipeline.workspace import create
+from tests.own_corpus import paint, simmt, write_corpus
+from tests.stores import BUTD, save_store
+
+SPLITS = 'corpus.splits={"train":"train","val":"val","test":"test"}'
+OWN = f"--langs de --multi30k corpus --set {SPLITS}"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "A user")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "user@example.invalid")
+    write_corpus(Path("corpus"), ["en", "de"], images=5)
+    save_store(Path("store.h5"), 5)
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """Leaves out git and DVC, which take seconds, where only params and links are looked at."""
+    monkeypatch.setattr(create, "_call", lambda *command: None)
+
+
+def init(options):
+    return simmt("init", "study", *options.split(" "))
+
+
+def params():
+    return read_params(Path("study/params.yaml"))
+
+
+def inside(*arguments, folder="study"):
+    with contextlib.chdir(folder):
+        return simmt(*arguments)
+
+
+def dvc(*arguments):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command, environment = [sys.executable, "-m", "dvc", *arguments], os.environ | {"PATH": path}
+    done = subprocess.run(command, cwd="study", env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_text_only_workspace_is_committed_and_a_clone_needs_only_its_links():
+    done = init(f"--preset fast --text-only {OWN}")
+    assert (done.failure, done.err) == (0, "")
+    assert not subprocess.check_output(["git", "status", "--porcelain"], cwd="study")
+    stages = dvc("stage", "list", "--name-only").split()
+    assert [name for name in stages if "train" in name or "feat" in name] == ["train_text@nmt-de-1"]
+    assert inside("check").out == "All inputs are in place.\n"
+
+    subprocess.run(["git", "clone", "--quiet", "study", "clone"], check=True)
+    checked = inside("check", folder="clone")
+    assert checked.failure == 1 and "`simmt link`" in checked.out and "`simmt fetch`" in checked.out
+    assert inside("link", folder="clone").failure == 0
+    Path("clone/data/multi30k").symlink_to(Path("corpus").resolve())
+    assert inside("check", folder="clone").failure == 0
+
+
+def test_demo_data_goes_under_another_presets_systems(quick):
+    assert init("--preset paper --demo-data --set seeds=[7] --set train.lr=1e-3").failure == 0
+    values = params()
+    assert (values["demo"]["draw"], values["model"]["width"]) == (["scenes"], 512)
+    assert (values["seeds"], values["train"]["lr"]) == ([7], 0.001)
+    assert "# a factor" in Path("study/params.yaml").read_text()
+
+
+def test_without_detectron2_the_demo_uses_detr_on_few_scenes(quick, monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda n: n != "detectron2" and find(n))
+    assert "For BUTD" in init("--preset demo").err
+    scenes = params()["demo"]["scenes"]
+    assert list(params()["features"]) == ["detr"]
+    assert scenes["train"] + scenes["val"] + scenes["test"] <= 600
+
+
+def test_local_weights_are_linked_where_dvc_sees_them(quick):
+    Path("mine.pkl").touch()
+    init("--preset paper --weights mine.pkl")
+    assert params()["features"]["butd"]["weights"] == "data/weights/butd.pkl"
+    assert Path("study/data/weights/butd.pkl").samefile("mine.pkl")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--preset quick", "Choose from demo, fast"),
+        ("--preset demo --multi30k corpus", "The demo draws its own data"),
+        ("--preset demo --langs it", "the demo has no it"),
+        ("--preset fast --langs de,,fr", "--langs"),
+        ("--preset fast --multi30k nowhere", "nowhere does not exist"),
+        ("--preset fast --images .", "lies inside the input"),
+        ("--preset fast --weights gone.pkl", "gone.pkl does not exist"),
+        ("--preset fast --detector yolo", "Choose butd or detr"),
+        ("--preset fast --set train.lr", "KEY=VALUE"),
+        ("--preset fast --set train.lr=[", "not valid YAML"),
+        ("--preset fast --set train.epoch=1", "Did you mean epochs?"),
+        ("--preset fast --set inputs.images=/a --images corpus", "keep that in data/"),
+        ("--preset fast --text-only --weights a/b", "uses no detector"),
+        ("--preset fast --features store.h5 --detector detr", "--features excludes"),
+        ("--preset fast --features corpus/val.txt", "`simmt import corpus/val.txt"),
+        ("--preset fast --features gone.h5", "no feature store"),
+        ("--preset fast --set features.detr.store=data/imported/a.h5", "Remove detector"),
+        ("--preset fast --set features.own.store=store.h5", "data/imported/NAME.h5"),
+        ("--preset fast --set features.own.store=data/imported/a.h5", "cannot describe"),
+    ],
+)
+def test_bad_input_is_explained_and_leaves_no_folder(options, message):
+    assert message in init(options).failure
+    assert not Path("study").exists()
+
+
+def test_a_folder_in_use_is_left_alone():
+    Path("study").mkdir(), Path("study/notes").touch()
+    assert "is not empty" in init("--preset demo").failure
+    assert [*Path("study").iterdir()] == [Path("study/notes")]
+
+
+@pytest.mark.parametrize("command", ["check", "link", "fetch"])
+def test_outside_a_workspace_commands_say_so(command):
+    assert "no params.yaml here" in simmt(command).failure
+
+
+def test_check_lists_every_problem_at_once(quick):
+    for image in range(4):
+        paint(Path(f"photos/deep/{image}.jpg"))
+    Path("corpus/val.de").write_text("Ein Satz.\n")
+    assert "Still to do" in init(f"--preset fast --images photos {OWN}").err
+    done = inside("check")
+    assert done.failure == 1
+    for problem in ("val.de has 1 lines", "train: 5 images are not under", "entities is missing"):
+        assert problem in done.out
+
+
+def test_check_compares_imported_stores_with_the_corpus_and_the_params(quick):
+    assert init(f"--preset paper --features store.h5 {OWN}").err == ""
+    assert list(params()["image_systems"]) == ["mmt"]
+    assert Path("study/data/imported/imported.h5").is_symlink()
+    save_store(Path("study/data/imported/stray.h5"), 4)
+    problems = inside("check").out
+    assert "stray.h5 decides which images are used" in problems
+    assert "train: 5 images are not under data/imported" in problems
+    Path("store.h5").unlink()
+    assert "There is no store data/imported/imported.h5" in inside("check").out
+
+
+def test_a_store_of_given_boxes_is_not_taken_for_detected_regions():
+    save_store(Path("given.h5"), 5, BUTD | {"regions": "given"})
+    assert "describes given boxes" in init("--preset fast --features given.h5").failure
+
+
+@pytest.mark.parametrize("count", [5, 7])
+def test_the_stages_copy_only_the_images_in_use(quick, count):
+    from simmt.pipeline.stages import detected_features, sentences
+
+    store = FeatureStore(save_store(Path("store.h5"), count))
+    paint(Path("photos/0.jpg"))
+    init(f"--preset fast --features store.h5 --images photos {OWN}")
+    with contextlib.chdir("study"):
+        sentences.main()
+        detected_features.main("imported")
+    copy = FeatureStore("study/data/derived/features/imported/detected.h5")
+    assert list(copy) == list("01234") and copy.provenance == BUTD
+    assert np.array_equal(copy["4"].features, store["4"].features)
+    assert [path.name for path in Path("study/data/derived/pictures").iterdir()] == ["0.jpg"]
+
+
+@pytest.mark.slow
+def test_imported_features_run_to_the_report_without_photographs():
+    def import_features(seed):
+        np.save("all.npy", np.random.default_rng(seed).random((5, 512, 2), np.float32))
+        assert simmt("import", "all.npy", "--images", "all.txt", "-o", "store.h5").failure == 0
+
+    Path("all.txt").write_text("0\n1\n2\n3\n4\n")
+    import_features(0)
+    small = ["model.encoder_layers=1", "model.decoder_layers=1", "model.width=16"]
+    small += ["train.minutes=null", "train.steps=3", "evaluate.policies=[wait-1]"]
+    init(f"--preset fast --features store.h5 {OWN} --set {' --set '.join(small)}")
+    dvc("repro")
+    with Path("study/results/scores.csv").open() as file:
+        scored = {(row["system"], row["features"], row["regions"]) for row in csv.DictReader(file)}
+    assert scored == {
+        ("nmt", "none", "none"),
+        *(("mmt", "imported", regions) for regions in ("detected", "shuffled")),
+    }
+    assert Path("study/results/report.html").stat().st_size
+    assert Path("store.h5").stat().st_nlink == 1
+
+    model = "study/results/models/de/mmt-imported-1"
+    command = ("translate", model, "--features", "store.h5", "--image", "3")
+    assert simmt(*command, stdin=b"A dog runs.").failure == 0
+    import_features(1)
+    assert "was trained on features of" in simmt(*command, stdin=b"A dog runs.").failure
+    ran = [line.split("'")[1] for line in dvc("repro").splitlines() if "Running stage" in line]
+    assert "train_image@mmt-imported-de-1" in ran
+    assert not [stage for stage in ran if "text" in stage or stage == "vocabulary"]
