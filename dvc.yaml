@@ -38,6 +38,7 @@ stages:
       - src/simmt/features/butd/architecture.py
       - src/simmt/features/butd/checkpoint.py
       - src/simmt/features/butd/network.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
       - src/simmt/features/regions.py
@@ -78,6 +79,7 @@ stages:
       - data/imported
       - src/simmt/common
       - src/simmt/features/__init__.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/images.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
@@ -146,6 +148,7 @@ stages:
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
       - src/simmt/features/extractor.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
       - src/simmt/features/kernels.py
@@ -158,12 +161,13 @@ stages:
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/extraction/earlier.py
       - src/simmt/pipeline/extraction/feature_sets.py
       - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/detected_features.py
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs: ["data/derived/features/${item.features}/detected.h5"]
 
   gold_features:
@@ -187,6 +191,7 @@ stages:
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
       - src/simmt/features/extractor.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
       - src/simmt/features/kernels.py
@@ -199,12 +204,13 @@ stages:
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/extraction/earlier.py
       - src/simmt/pipeline/extraction/feature_sets.py
       - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/gold_features.py
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
   train_text:
@@ -224,6 +230,7 @@ stages:
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
       - src/simmt/model
@@ -235,7 +242,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_text.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
   train_image:
@@ -259,6 +266,7 @@ stages:
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
       - src/simmt/model
@@ -270,7 +278,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_image.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
   fine_tune:
@@ -294,6 +302,7 @@ stages:
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
       - src/simmt/model
@@ -305,7 +314,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/fine_tune.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
@@ -323,6 +332,7 @@ stages:
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
+      - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
       - src/simmt/model
@@ -336,7 +346,7 @@ stages:
       - src/simmt/pipeline/evaluation
       - src/simmt/pipeline/stages/evaluate.py
       - src/simmt/pipeline/training/params.py
-      - src/simmt/pipeline/work
+      - src/simmt/pipeline/work/keys.py
     outs: ["results/evaluation/${item.lang}"]
 
   report:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
+from simmt.features.hdf5_output import Hdf5Output
 from simmt.features.regions import OPTIONAL_ARRAYS, Regions
 
 FORMAT = "simmt-features"
@@ -27,13 +29,23 @@ class FeatureStore(Mapping[str, Regions]):
         self._file: h5py.File | None = None
         self._datasets: dict[str, h5py.Dataset] = {}
         self._process = 0
-        file = self._open()
-        self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
-        self.object_labels: list[str] = list(file["object_labels"].asstr()[:])
-        self.width: int = file["features"].shape[1]
-        self._rows = {name: row for row, name in enumerate(file["image_ids"].asstr()[:])}
-        self._offsets: list[int] = file["offsets"][:].tolist()
-        self._sizes: list[list[int]] = file["image_sizes"][:].tolist()
+        with self._reading():
+            file = self._open()
+            self.provenance: dict[str, Any] = json.loads(file.attrs["provenance"])
+            self.object_labels: list[str] = list(file["object_labels"].asstr()[:])
+            self.width: int = file["features"].shape[1]
+            self._rows = {name: row for row, name in enumerate(file["image_ids"].asstr()[:])}
+            self._offsets: list[int] = file["offsets"][:].tolist()
+            self._sizes: list[list[int]] = file["image_sizes"][:].tolist()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, RuntimeError) as error:
+            raise InputError(
+                f"{self.path} is damaged or not a feature store ({error}). Pull or make it again."
+            ) from None
 
     def _open(self) -> h5py.File:
         if self._file is not None and self._process == os.getpid():
@@ -41,14 +53,10 @@ class FeatureStore(Mapping[str, Regions]):
         self.close()  # HDF5 handles must not cross a fork
         if not self.path.is_file():
             raise InputError(f"There is no feature store at {self.path}. Extract features first.")
-        try:
+        with self._reading():
             file = h5py.File(self.path, "r", locking=False, rdcc_nbytes=0)
-        except OSError as error:
-            raise InputError(
-                f"{self.path} is damaged or not a feature store ({error}). Pull or make it again."
-            ) from None
         if file.attrs.get("format") != FORMAT:
-            raise InputError(f"{self.path} is not a simmt store. `simmt extract` makes one.")
+            raise InputError(f"{self.path} is not a simmt store. Extract or import one.")
         if file.attrs["version"] > VERSION:
             raise InputError(f"{self.path} was written by a newer simmt. Upgrade simmt to read it.")
         self._datasets = {n: file[n] for n in ("features", *OPTIONAL_ARRAYS) if n in file}
@@ -65,13 +73,22 @@ class FeatureStore(Mapping[str, Regions]):
     def __getitem__(self, image_id: str) -> Regions:
         span = self._span(image_id)
         width, height = self._sizes[self._rows[image_id]]
-        arrays = {name: dataset[span] for name, dataset in self._datasets.items()}
-        return Regions(image_size=(width, height), **arrays)
+        with self._reading():
+            arrays = {name: dataset[span] for name, dataset in self._datasets.items()}
+        return Regions(image_size=(width, height), provenance=self.provenance, **arrays)
 
     def features(self, image_id: str) -> NDArray[Any]:
         """`store[image_id].features`, without reading the other arrays."""
         span = self._span(image_id)
-        return np.asarray(self._datasets["features"][span])
+        with self._reading():
+            return np.asarray(self._datasets["features"][span])
+
+    def images_by_work_key(self) -> dict[str, str]:
+        """A key digests all that made an entry. Imported features have none."""
+        with self._reading():
+            if "work_keys" not in (file := self._open()):
+                return {}
+            return dict(zip(file["work_keys"].asstr()[:], self._rows, strict=True))
 
     def __contains__(self, image_id: object) -> bool:
         return image_id in self._rows
@@ -112,34 +129,47 @@ def write_store(
     provenance: Mapping[str, Any],
     dtype: str = "float16",
     object_labels: Sequence[str] = (),
+    work_keys: Mapping[str, str] = {},
 ) -> None:
-    """Write a store, holding one image in memory at a time."""
+    """Write a store, holding one image in memory at a time. `work_keys` is read after `images`."""
     sizes: dict[str, tuple[int, int]] = {}
     offsets = [0]
     datasets: dict[str, h5py.Dataset] = {}
-    with atomic_file(path) as partial, h5py.File(partial, "w", locking=False) as file:
+    with atomic_file(path) as partial, Hdf5Output(partial) as output:
         for image_id, regions in images:
             if image_id in sizes:
                 raise InputError(f"Two images have the id {image_id}. Ids must be unique.")
             arrays = regions.arrays()
             arrays["features"] = stored_features(regions.features, dtype, image_id)
-            datasets = datasets or {n: _growing_dataset(file, n, a) for n, a in arrays.items()}
-            expected = {name: (len(regions), *data.shape[1:]) for name, data in datasets.items()}
-            if (shapes := {name: array.shape for name, array in arrays.items()}) != expected:
-                raise InputError(f"Image {image_id} has arrays {shapes}; expected {expected}.")
-            for name, dataset in datasets.items():
-                dataset.resize(offsets[-1] + len(regions), axis=0)
-                dataset[offsets[-1] :] = arrays[name]
+            with output.writing() as file:
+                datasets = datasets or {n: _growing_dataset(file, n, a) for n, a in arrays.items()}
+                _append(datasets, arrays, image_id)
             sizes[image_id] = regions.image_size
             offsets.append(offsets[-1] + len(regions))
-        if not datasets:
-            file.create_dataset("features", (0, 0), dtype)
-        file.create_dataset("image_ids", data=list(sizes), dtype=h5py.string_dtype())
-        file.create_dataset("object_labels", data=list(object_labels), dtype=h5py.string_dtype())
-        file["image_sizes"] = np.array(list(sizes.values()), dtype=np.int64).reshape(-1, 2)
-        file["offsets"] = np.array(offsets, dtype=np.int64)
-        file.attrs["format"], file.attrs["version"] = FORMAT, VERSION
-        file.attrs["provenance"] = json.dumps(provenance, sort_keys=True)
+        with output.writing() as file:
+            if not datasets:
+                file.create_dataset("features", (0, 0), dtype)
+            for name, strings in (("image_ids", sizes), ("object_labels", object_labels)):
+                file.create_dataset(name, data=list(strings), dtype=h5py.string_dtype())
+            if work_keys:
+                file["work_keys"] = np.array([work_keys[name] for name in sizes], dtype="S")
+            file["image_sizes"] = np.array(list(sizes.values()), dtype=np.int64).reshape(-1, 2)
+            file["offsets"] = np.array(offsets, dtype=np.int64)
+            file.attrs["format"], file.attrs["version"] = FORMAT, VERSION
+            file.attrs["provenance"] = json.dumps(provenance, sort_keys=True)
+
+
+def _append(
+    datasets: Mapping[str, h5py.Dataset], arrays: Mapping[str, NDArray[Any]], image_id: str
+) -> None:
+    count = len(arrays["features"])
+    expected = {name: (count, *data.shape[1:]) for name, data in datasets.items()}
+    if (shapes := {name: array.shape for name, array in arrays.items()}) != expected:
+        raise InputError(f"Image {image_id} has arrays {shapes}; expected {expected}.")
+    for name, dataset in datasets.items():
+        end = len(dataset)
+        dataset.resize(end + count, axis=0)
+        dataset[end:] = arrays[name]
 
 
 def _growing_dataset(file: h5py.File, name: str, like: NDArray[Any]) -> h5py.Dataset:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.signals import Stopped, stoppable
+from simmt.common.signals import Stopped, stoppable
 
 LOG_SECONDS = 30
 

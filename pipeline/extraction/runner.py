@@ -2,8 +2,9 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,7 @@ from simmt.features.store import stored_features, write_store
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.textfiles import read_text
+from simmt.pipeline.extraction.earlier import EarlierStore
 from simmt.pipeline.work.keys import code_key, content_key
 
 LABELS_FILE = "objects_vocab.txt"
@@ -52,12 +54,21 @@ class GivenBoxes:
         return rescale(self.boxes, self.drawn_on or size, size)
 
 
+@dataclass(frozen=True)
+class Entry:
+    regions: Regions
+    work_key: str
+    is_new: bool
+
+
 class Extraction:
     """Each image's regions are kept under `work`, keyed by its pixels and the extractor."""
 
     def __init__(self, extractor: Extractor, dtype: str, work: Path) -> None:
         self.extractor = extractor
         self.dtype = dtype
+        if (chunk := machine.chunk()) and hasattr(extractor, "chunk"):
+            extractor.chunk = chunk
         code = code_key(*(f"features/{name}" for name in extractor.numerical_code))
         settings = extractor.settings.model_dump(exclude={"weights"})
         self.pieces = work / content_key(code, settings, extractor.weights_digest, dtype)
@@ -66,9 +77,10 @@ class Extraction:
         self, images: Mapping[str, Path], out: Path, soon_needed: Mapping[str, GivenBoxes]
     ) -> None:
         """Store detected regions. `soon_needed` is pooled on the way, to spare a backbone pass."""
+        earlier = EarlierStore(out)
 
-        def detect_one(name: str) -> Regions:
-            return self._regions(images[name], None, soon_needed.get(name))
+        def detect_one(name: str) -> Entry:
+            return self._entry(images[name], None, soon_needed.get(name), earlier)
 
         self._write(out, self._map(detect_one, list(images)), regions="detected")
 
@@ -76,13 +88,13 @@ class Extraction:
         self, images: Mapping[str, Path], out: Path, given: Mapping[str, GivenBoxes], origin: str
     ) -> None:
         """Store the features of the given boxes. `origin` is a digest of where those came from."""
-        rescaled = []
+        earlier, rescaled = EarlierStore(out), []
 
-        def pool_one(name: str) -> Regions:
-            regions = self._regions(images[name], given[name], None)
-            if given[name].drawn_on not in (None, regions.image_size):
+        def pool_one(name: str) -> Entry:
+            entry = self._entry(images[name], given[name], None, earlier)
+            if given[name].drawn_on not in (None, entry.regions.image_size):
                 rescaled.append(name)
-            return regions
+            return entry
 
         pooled = self._map(pool_one, [name for name in images if name in given])
         self._write(out, pooled, regions="given", boxes_digest=origin)
@@ -92,11 +104,23 @@ class Extraction:
                 "annotations. Their boxes were scaled to fit."
             )
 
-    def _write(self, out: Path, images: Iterator[tuple[str, Regions]], **about: str) -> None:
-        provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
-        write_store(out, images, provenance, self.dtype, self.extractor.object_labels)
+    def _write(self, out: Path, entries: Generator[tuple[str, Entry]], **about: str) -> None:
+        keys, new = {}, []
 
-    def _regions(self, path: Path, given: GivenBoxes | None, also: GivenBoxes | None) -> Regions:
+        def images() -> Iterator[tuple[str, Regions]]:
+            for name, entry in entries:
+                keys[name] = entry.work_key
+                new.append(entry.is_new)
+                yield name, entry.regions
+
+        provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
+        with closing(entries):  # on a stop, this waits for the images under way
+            write_store(out, images(), provenance, self.dtype, self.extractor.object_labels, keys)
+        notice(f"{sum(new):,} images extracted, {len(new) - sum(new):,} reused.")
+
+    def _entry(
+        self, path: Path, given: GivenBoxes | None, also: GivenBoxes | None, earlier: EarlierStore
+    ) -> Entry:
         pixels = load_image(path)
         size = (pixels.shape[1], pixels.shape[0])
         image_key = content_key(pixels.tobytes(), size)
@@ -122,22 +146,22 @@ class Extraction:
             _save_piece(piece(boxes), regions)
             return regions
 
-        if (regions := _load_piece(piece(given), size)) is None:
-            regions = compute(given)
-            if also:
-                compute(also)
-        return regions
+        work_key = content_key(self.pieces.name, piece(given).stem)
+        regions = _load_piece(piece(given), size)
+        if regions is not None or (regions := earlier.get(work_key)) is not None:
+            return Entry(regions, work_key, is_new=False)
+        if also:
+            compute(also)
+        return Entry(compute(given), work_key, is_new=True)
 
-    def _map(
-        self, work: Callable[[str], Regions], names: list[str]
-    ) -> Iterator[tuple[str, Regions]]:
+    def _map(self, work: Callable[[str], Entry], names: list[str]) -> Generator[tuple[str, Entry]]:
         """Results in order. Bad images are named at the end, when the others' work is kept."""
         # A core for each image is faster than all cores on one.
         workers = max(1, min(machine.workers(), len(names)))
         threads = max(1, torch.get_num_threads() // workers)
         pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads,))
         waiting = deque(names)
-        running: deque[Future[Regions]] = deque()
+        running: deque[Future[Entry]] = deque()
         problems: list[str] = []
         label = f"{self.extractor.settings.detector} on {self.extractor.device}"
         try:
@@ -145,12 +169,12 @@ class Extraction:
                 while waiting and len(running) < 2 * workers:
                     running.append(pool.submit(work, waiting.popleft()))
                 try:
-                    regions = running.popleft().result()
+                    entry = running.popleft().result()
                 except InputError as error:
                     problems.append(str(error))
                     print(error, file=sys.stderr)
                 else:
-                    yield name, regions
+                    yield name, entry
         finally:
             pool.shutdown(cancel_futures=True)
         if problems:

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import torch
 
+from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
 from simmt.pipeline.common.console import notice, progress
-from simmt.pipeline.common.signals import uninterrupted
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer

@@ -6,6 +6,7 @@ from torch.utils.data import DataLoader
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
+from tests.disk import room_for
 
 
 def regions(count, seed=0, width=5):
@@ -68,6 +69,16 @@ def test_a_failed_write_leaves_the_old_store(path, second, message):
     before = path.read_bytes()
     with pytest.raises(InputError, match=message):
         write_store(path, [("a", regions(1)), second], {})
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("room", [100, 3_000_000, 14_750_000])
+def test_a_full_disk_is_named_and_leaves_the_old_store(path, room):
+    before = path.read_bytes()
+    images = ((str(number), regions(36, width=2048)) for number in range(100))
+    with pytest.raises(OSError, match=f"too large: '{path}'"), room_for(room):
+        write_store(path, images, {})
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
 

@@ -62,6 +62,25 @@ def test_only_new_work_is_done(extraction, images, tmp_path):
     assert (len(other.passes), len(FeatureStore(out)["a"])) == (3, 5)
 
 
+def test_the_store_that_is_replaced_stands_in_for_a_lost_work_cache(extraction, images, tmp_path):
+    out, given = tmp_path / "out.h5", {name: GivenBoxes(as_boxes([0, 0, 9, 9])) for name in "abc"}
+    extraction("theirs").detect({name: images[name] for name in "ab"}, out, {})
+    ours = extraction("ours")
+    ours.detect(images, out, {})
+    assert len(ours.passes) == 1
+    extraction("fresh").detect(images, tmp_path / "fresh.h5", {})
+    assert out.read_bytes() == (tmp_path / "fresh.h5").read_bytes()
+    ours.pool(images, out, given, "digest")
+    assert len(ours.passes) == 4
+
+
+def test_the_chunk_size_changes_no_key(extraction, monkeypatch):
+    usual = extraction()
+    monkeypatch.setenv("SIMMT_CHUNK", "2")
+    assert extraction().extractor.chunk == 2 != usual.extractor.chunk
+    assert extraction().pieces == usual.pieces
+
+
 def test_gold_boxes_are_scaled_and_share_the_backbone_pass(extraction, images, tmp_path, capsys):
     given = {name: GivenBoxes(as_boxes([[0, 100, 300, 200]]), (600, 200)) for name in "ab"}
     run = extraction()

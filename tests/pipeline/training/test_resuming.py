@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.signals import Stopped, stoppable
+from simmt.common.signals import Stopped, stoppable
 from simmt.pipeline.common.watch import Watch
 from simmt.pipeline.training import trainer
 from simmt.pipeline.training.state import StateFile
+from tests.disk import room_for
 from tests.models import new_model
 from tests.training import GoldRegions, copying, fit
 
@@ -108,6 +109,16 @@ def test_a_nan_loss_leaves_the_last_checkpoint(tmp_path, monkeypatch, unbroken):
         run(tmp_path / "state")
     assert saved_step(tmp_path / "state") == 4
     assert run(tmp_path / "state") == unbroken
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, unbroken):
+    path = tmp_path / "state"
+    with pytest.raises(Stopped):
+        run(path, on_call(2, lambda: signal.raise_signal(signal.SIGTERM)))
+    with pytest.raises(OSError, match=f"too large: '{path}'"), room_for(10_000):
+        run(path)
+    assert (saved_step(path), list(tmp_path.iterdir())) == (10, [path])
+    assert run(path) == unbroken
 
 
 def test_work_on_edited_features_is_not_saved(tmp_path):
