@@ -51,7 +51,8 @@ class QualityTables:
 
         def entries(policy: str) -> list[Entry]:
             found = []
-            for regime, name in (("consecutive",) * 2, (policy, "wait-k"), ("prefix",) * 2):
+            for regime in ("consecutive", policy, "prefix", "multi-path"):
+                name = "wait-k" if regime == policy else regime
                 systems = [system for system in regime_of if regime_of[system] == regime]
                 found += [
                     Entry(f"{regime} training ({system.name})", system, "" if index else name)

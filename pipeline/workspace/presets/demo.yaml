@@ -28,11 +28,12 @@ features:
   butd:
     detector: butd
     weights: data/weights/demo.safetensors
-    regions: 36
+    regions: 3 # as many as a scene can hold
+    proposals: 16
 
 model:
   encoder_layers: 1
-  decoder_layers: 2
+  decoder_layers: 1
   width: 64
   feed_forward: 128
   heads: 4
@@ -45,19 +46,19 @@ fusion:
   standardize: true
 train:
   schedule: linear
-  lr: 0.006
+  lr: 0.004
   batch_size: 32
   batch_unit: sentences
-  epochs: 10
-  validate_every: 2
-  validate_on: [wait-1]
+  epochs: 16
+  validate_every: 4
+  validate_on: [wait-1, full]
   stop_on: bleu
 
 text_systems:
-  nmt: {regime: prefix}
+  nmt: {regime: multi-path}
 image_systems:
-  mmt: {regime: prefix, regions: detected}
-  mmt-sup: {regime: prefix, regions: gold, beta: 1}
+  mmt: {regime: multi-path, regions: detected}
+  mmt-sup: {regime: multi-path, regions: gold, beta: 1}
 fine_tune:
   parents: [mmt]
   recipes:
