@@ -1,5 +1,6 @@
 """The arrays of .npy, .npz and .pth files, a row at a time and without running their code."""
 
+import errno
 import math
 import tokenize
 import warnings
@@ -22,7 +23,7 @@ from simmt.pipeline.exchange.rows import MAX_IMAGE_BYTES
 # What NumPy and zipfile raise on a damaged file.
 DAMAGE = (
     *(ValueError, TypeError, SyntaxError, tokenize.TokenError, EOFError),
-    *(zipfile.BadZipFile, zlib.error, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, RuntimeError, OSError),
 )
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -41,6 +42,8 @@ def _reading(name: object) -> Iterator[None]:
     except InputError:
         raise
     except DAMAGE as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # the disk's fault; a damaged zip only seeks to where it cannot
         raise InputError(f"{name} is damaged or of another type ({error}). Get it again.") from None
 
 

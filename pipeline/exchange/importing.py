@@ -36,6 +36,8 @@ class Options:
 def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
     labels = read_text(options.labels).strip().splitlines() if options.labels else []
     labels = [label.strip() for label in labels]
+    if options.labels and not labels:
+        raise InputError(f"{options.labels} is empty. List the name of each class, one a line.")
     rows = checked(_read(files, options), labels)
     if not (first := list(islice(rows, FINGERPRINT_IMAGES))):
         raise InputError(f"{files[0]} has no image with regions. Give a file of features.")

@@ -33,6 +33,9 @@ LABEL_COLUMNS = {
     "attrs_conf": ("attr_confs", "<f4"),
 }
 LABEL_PAIRS = (("object_ids", "object_confs"), ("attr_ids", "attr_confs"))
+# Three decimals may be a thousands point.
+NUMBER = re.compile(r"(?![0-9]+\.[0-9]{3}$)[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
+MAX_NUMBER = 1_000_000
 OVERHANG = 1.05  # how far a box may pass the image's side by rounding and regression
 REMEDY = "Mend or remove that line."
 
@@ -95,7 +98,7 @@ def parse_line(line: str, place: str) -> Row | None:
     if [cell.lower() for cell in cells[: len(columns)]] == list(columns):
         return None
     cell = dict(zip(columns, cells, strict=False))
-    name = cells[0]
+    name = re.sub(r"^(\d+)\.0$", r"\1", cells[0])  # as pandas saves a column of floats
     if not name.isprintable() or "\ufffd" in name or not (image := image_id(name)):
         raise InputError(f"{place}: {name[:40]!r} is not an image's name in UTF-8. {REMEDY}")
     return Row(place, image, _regions(cell, f"{place} (image {image[:80]})"))
@@ -112,12 +115,13 @@ def _unquoted(cell: str) -> str:
 
 def _regions(cell: dict[str, str], place: str) -> Regions:
     def whole(column: str, least: int) -> int:
-        if not re.fullmatch(r"[0-9]{1,7}(\.0*)?", cell[column]) or float(cell[column]) < least:
+        value = float(cell[column]) if NUMBER.fullmatch(cell[column]) else -1.0
+        if not (least <= value <= MAX_NUMBER and value.is_integer()):
             raise InputError(
-                f"{place}: {column} is {cell[column][:40]!r}, not a whole number from {least}. "
-                f"{REMEDY}"
+                f"{place}: {column} is {cell[column][:40]!r}, not a whole number from {least} "
+                f"to {MAX_NUMBER:,}. {REMEDY}"
             )
-        return int(float(cell[column]))
+        return int(value)
 
     def array(column: str, dtype: str, each: int | None) -> NDArray[Any]:
         """[count, each]; `each` is None where any width will do."""

@@ -31,7 +31,7 @@ AGENT = "--agent-class simmt.pipeline.agent.Agent --source source --target targe
 @pytest.fixture(scope="module")
 def simuleval(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simuleval")
-    venv.create(folder, with_pip=True)
+    venv.create(folder, symlinks=True, with_pip=True)
     subprocess.run([folder / "bin" / "pip", "install", "--quiet", "simuleval==1.1.4"], check=True)
     # Its own packages come first; torch and the like are borrowed, to save their download.
     (packages,) = folder.glob("lib/*/site-packages")

@@ -119,6 +119,7 @@ def with_nan():
         ("x.npy", lambda n: damaged(n, lambda data: data[:30]), "is damaged"),
         ("x.npz", lambda n: damaged(n, lambda data: data[:900]), "is damaged"),
         ("x.npz", lambda n: damaged(n, lambda d: d[:900] + b"??" + d[902:]), "is damaged"),
+        ("x.npz", lambda n: damaged(n, lambda data: data[:900] + data[902:]), "is damaged"),
         ("x.npz", lambda n: np.savez(n, VECTORS), "has no array `features`, only arr_0"),
         ("x.npz", lambda n: save(n, np.array([[Planted()]] * 3)), "never loaded"),
         ("x.npz", lambda n: np.savez(n, features=VECTORS, attrs_id=np.ones((3, 5))), "[3, 5]"),

@@ -79,6 +79,7 @@ RESAVED = {
     "python 3 bytes": CLEAN.replace(encoded(BOXES), f"b'{encoded(BOXES)}'"),
     "file names": CLEAN.replace("é\t", "e\u0301.JPG\t"),
     "floats": CLEAN.replace("\t40\t", "\t40.0\t"),
+    "exponents": CLEAN.replace("\t40\t", "\t4.0E+01\t"),
     "repeated": CLEAN + CLEAN,
 }
 
@@ -96,6 +97,8 @@ def test_a_resaved_file_gives_the_same_store(tmp_path, form):
         (line("b")[:-6], "features is not whole base64"),
         (line("b", num_boxes=3), "boxes has 32 bytes, which do not make 3 regions"),
         (line("b", num_boxes="two"), "num_boxes is 'two'"),
+        (line("b", img_w="1.000"), "img_w is '1.000'"),
+        (line("b", img_w="1e999"), "img_w is '1e999'"),
         (line("b", img_w=0), "img_w is '0'"),
         (line("b", img_w=40, img_h=60), "fit an image of 60x40, not 40x60"),
         (line("b", objects_id=encoded([1, 0], "<i4")), "do not make 2 regions of int64"),
@@ -142,6 +145,8 @@ def test_columns_of_zeros_are_no_labels_and_an_image_may_have_no_regions(tmp_pat
 
 
 def test_labels_must_cover_the_classes(tmp_path):
+    (tmp_path / "labels.txt").write_text("")
+    assert "is empty" in run_import(tmp_path, line(), "--labels", tmp_path / "labels.txt").failure
     (tmp_path / "labels.txt").write_text("cat\n")
     failure = run_import(tmp_path, line(), "--labels", tmp_path / "labels.txt").failure
     assert "line 1 has object class 1, but --labels lists only 1" in failure
@@ -149,7 +154,7 @@ def test_labels_must_cover_the_classes(tmp_path):
 
 def test_a_list_picks_images_and_names_cocos_numbers(tmp_path):
     (tmp_path / "list.txt").write_text("COCO_val2014_000000000042.jpg#7\nb.jpg\n")
-    content = "".join(line(name, "caffe") for name in ("41", "42", "b"))
+    content = "".join(line(name, "caffe") for name in ("41", "42.0", "b"))
     store = imported(tmp_path, content, "--images", tmp_path / "list.txt")
     assert list(store) == ["COCO_val2014_000000000042", "b"]
 

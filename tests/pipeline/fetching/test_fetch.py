@@ -77,7 +77,9 @@ def fetch(site, *arguments):
     return simmt("fetch", "--mirror", site.url, *arguments)
 
 
-def test_all_lands_where_the_pipeline_looks_and_is_fetched_once(workspace, site, public):
+def test_all_lands_where_the_pipeline_looks_and_is_fetched_once(
+    workspace, site, public, monkeypatch
+):
     import nltk.data
 
     before = simmt("check")
@@ -89,7 +91,8 @@ def test_all_lands_where_the_pipeline_looks_and_is_fetched_once(workspace, site,
     assert "simmt fetch" not in after.out + after.err and "data/entities" not in after.out
     assert paraphrase_table("de").read_bytes() == TABLE
     assert Path("data/weights/objects_vocab.txt").read_text() == "dog\n"
-    assert nltk.data.find("corpora/wordnet.zip/wordnet/lexnames", [str(NLTK_DATA.resolve())])
+    monkeypatch.setattr(nltk.data, "path", [str(NLTK_DATA.resolve())])
+    assert nltk.data.find("corpora/wordnet.zip/wordnet/lexnames")
     assert not [*Path().rglob("stray"), *Path(".work/downloads").iterdir()]
     site.requests.clear()
     assert fetch(site).out.count("already there") == 5 and not site.requests
