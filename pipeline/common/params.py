@@ -1,6 +1,7 @@
 """Reading blocks of `params.yaml` into typed objects."""
 
 import difflib
+import reprlib
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -22,7 +23,8 @@ BLOCKS = (
 )
 
 # Names become parts of paths, stage names and commands.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
+Name = Annotated[str, StringConstraints(pattern=NAME)]
 Parsed = TypeVar("Parsed")
 
 
@@ -56,12 +58,18 @@ def read_params(path: Path = PARAMS_FILE) -> dict[str, Any]:
 
 
 def check_blocks(values: object) -> None:
-    if not isinstance(values, Mapping) or not isinstance(values.get("version"), int):
+    if not isinstance(values, Mapping) or "version" not in values:
         raise InputError(f"{PARAMS_FILE} has no version. Start it with `version: {VERSION}`.")
+    if not isinstance(version := values["version"], int):
+        raise InputError(f"{PARAMS_FILE}: version is {version!r}. Write `version: {VERSION}`.")
     if values["version"] > VERSION:
         raise InputError(f"{PARAMS_FILE} is for a newer simmt. Upgrade simmt.")
     if unknown := [str(key) for key in values if key not in BLOCKS]:
         raise InputError(f"{PARAMS_FILE}: {_unknown_key(unknown[:1], BLOCKS)}")
+    # DVC spells a seed into commands and paths as it is written.
+    for seed in values["seeds"] if isinstance(values.get("seeds"), list) else ():
+        if isinstance(seed, bool | float | str):
+            raise InputError(f"{PARAMS_FILE}: seeds has {seed!r}. Write plain whole numbers.")
 
 
 def load(kind: type[Parsed]) -> Parsed:
@@ -71,10 +79,21 @@ def load(kind: type[Parsed]) -> Parsed:
 def parse(kind: type[Parsed], values: object, where: str = "") -> Parsed:
     """`values`, found at the dotted key `where`, as a `kind`."""
     try:
-        return TypeAdapter(kind).validate_python(values)
+        parsed = TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
         lines = [_describe(kind, problem, where) for problem in error.errors()]
         raise InputError("\n".join(f"{PARAMS_FILE}: {line}" for line in lines)) from None
+    _refuse_truth_as_number(values, parsed, where)
+    return parsed
+
+
+def _refuse_truth_as_number(value: object, parsed: object, key: str) -> None:
+    """pydantic would take `limit: true` for 1."""
+    if isinstance(value, bool) and type(parsed) in (int, float):
+        raise InputError(f"{PARAMS_FILE}: {key} is {str(value).lower()}. Give a number.")
+    fields = parsed if isinstance(parsed, Mapping) else getattr(parsed, "__dict__", {})
+    for name, inner in value.items() if isinstance(value, Mapping) else ():
+        _refuse_truth_as_number(inner, fields.get(name), f"{key}.{name}".removeprefix("."))
 
 
 def _describe(kind: object, problem: Mapping[str, Any], where: str) -> str:
@@ -85,7 +104,9 @@ def _describe(kind: object, problem: Mapping[str, Any], where: str) -> str:
         return f"{'.'.join(keys)} is missing. Add it."
     if problem["type"] == "value_error":
         return f"{'.'.join(keys)}: {problem['ctx']['error']}".removeprefix(": ")
-    return f"{'.'.join(keys)} is {problem['input']!r}. {problem['msg']}."
+    is_name = problem.get("ctx", {}).get("pattern") == NAME
+    remedy = "Use only A-Z, a-z, 0-9 and, after the first, - and _" if is_name else problem["msg"]
+    return f"{'.'.join(keys)} is {reprlib.repr(problem['input'])}. {remedy}."
 
 
 def _unknown_key(keys: Sequence[str], known: Iterable[str]) -> str:

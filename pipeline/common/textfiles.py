@@ -59,6 +59,9 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
         raise InputError(f"{name}, line {line}: not {encoding}. Save the file as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    if (start := text.find("\x1b[")) >= 0:
+        line = text.count("\n", 0, start) + 1
+        raise InputError(f"{name}, line {line} has a terminal's colour codes. Remove them.")
     # Joining files leaves their marks in the middle, and DOS ends a file with Ctrl-Z.
     return unicodedata.normalize("NFC", text.replace(BOM, "").removesuffix("\x1a"))
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,10 +54,12 @@ def write_alignments(path: Path, alignments: Iterable[Alignment]) -> None:
 
 def read_alignments(path: Path) -> list[Alignment]:
     """Equal words, links and phrases are one object each, so change none in place."""
-    shared_list = cache(list)
+    shared_list: Callable[[tuple[Any, ...]], list[Any]] = cache(list)
 
     @cache
-    def shared_phrase(start: int, end: int, types: tuple[str], boxes: tuple[int]) -> Phrase:
+    def shared_phrase(
+        start: int, end: int, types: tuple[str, ...], boxes: tuple[int, ...]
+    ) -> Phrase:
         return Phrase(start, end, shared_list(types), shared_list(boxes))
 
     def parse(record: dict[str, Any]) -> Alignment:

@@ -38,7 +38,7 @@ def outside_outputs(lang: str, splits: Collection[str], taken: Collection[str]) 
             raise InputError(f"{first} and {path} are both seed {seed}. Rename one.")
         reference = paths.text(lang, condition.split)
         references = read_lines(reference)
-        lines = read_parallel_lines(path, len(references), reference)
+        lines = [" ".join(s.split()) for s in read_parallel_lines(path, len(references), reference)]
         check_tokenised(lines, references, path, lang)
-        kept = [" ".join(lines[line].split()) for line in Selection.load(condition.split).lines]
+        kept = [lines[line] for line in Selection.load(condition.split).lines]
         yield Output(condition, seed, kept, None)

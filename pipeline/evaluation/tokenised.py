@@ -9,6 +9,7 @@ from simmt.pipeline.common.console import notice
 from simmt.pipeline.corpus.token_signs import count_lines, refuse_subwords
 
 ATTACHED_STOP = re.compile(r"\w[.!?\u0964\u3002\uff01\uff1f]\s*$")  # Indic and CJK stops too
+ODD_SPACE = re.compile(r"\S[^\S \t\r\f]+\S")
 # Signs of another tokenisation, if the reference has none.
 MISMATCHES = {
     "was tokenised twice": re.compile(r"&amp; (?:apos|quot) ;|@ - @"),
@@ -29,6 +30,12 @@ def check_tokenised(lines: Sequence[str], references: Sequence[str], path: Path,
             f"Pass it through `simmt tokenize --lang {lang}`."
         )
     refuse_subwords(lines, str(path))
+    for name, side in ((path, lines), (f"The reference of {path}", references)):
+        if count := count_lines(ODD_SPACE, side):
+            notice(
+                f"{name} has no-break or other odd spaces ({count:,} lines), at which Meteor does "
+                "not part words. Replace them with plain ones."
+            )
     for mismatch, sign in MISMATCHES.items():
         count = count_lines(sign, lines)
         if count > len(lines) // 100 and not count_lines(sign, references):

@@ -118,6 +118,16 @@ def test_show_draws_boxes_where_they_are(butd):
     assert not simmt("show", "out.h5", "my photos/deep/b c.JPG").failure
 
 
+def test_no_label_hides_another(butd):
+    extract(butd, {"a": [[6, 6, 50, 30]] * 9})
+    for top in (1, 9):
+        simmt("show", "out.h5", "my photos/a.png", "--top", top, "-o", f"{top}.png")
+    one, nine = Image.open("1.png"), Image.open("9.png")
+    above, below = (100, 80, 200, 99), (100, 502, 200, 520)
+    assert one.crop(above) == nine.crop(above)
+    assert one.crop(below) != nine.crop(below)
+
+
 def test_show_refuses(butd):
     extract(butd, {"a": [[6, 6, 30, 30]]})
     assert "has no image b c" in simmt("show", "out.h5", "my photos/deep/b c.JPG").failure

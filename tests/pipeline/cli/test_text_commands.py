@@ -104,6 +104,7 @@ def test_align_refuses_and_writes_nothing(captions):
         ("l&apos; eau cou@@ le .", "subwords", True),
         ("l &amp; apos ; eau coule .", "tokenised twice", False),
         ("l' eau coule .", "not escaped", False),
+        ("l&apos; eau\xa0coule .", "no-break", False),
     ],
 )
 def test_score_notices_another_tokenisation(tmp_path, hypothesis, message, is_refused):

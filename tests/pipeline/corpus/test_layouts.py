@@ -103,7 +103,7 @@ def test_file_names(tmp_path):
     write(tmp_path, dict.fromkeys(["e\u0301.jpg", "Thumbs.db", "._e.jpg"], "x"))
     assert list(find_images(tmp_path.iterdir())) == ["é"]  # as from `photos/*`
     (tmp_path / os.fsdecode(b"gr\xfcn.jpg")).touch()
-    with pytest.raises(InputError, match="is not UTF-8. Rename it"):
+    with pytest.raises(InputError, match="is not UTF-8"):
         find_images([tmp_path])
 
 

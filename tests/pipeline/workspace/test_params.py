@@ -30,7 +30,7 @@ def checked(name, *assignments):
         ("model.heads=5", "model: width 512 must be a multiple of heads (5)."),
         ("text_systems.nmt.regime=wait-0", "'wait-0' is not a policy"),
         ("image_systems.mmt.beta=1", "Set `regions: gold`"),
-        ("text_systems.a;b={}", "should match pattern"),
+        ("text_systems.a;b={}", "Use only A-Z"),
         ("fine_tune.parents=[nmt]", "fine_tune.parents names nmt"),
         ("image_systems.mmt-ft={}", "both be saved as mmt-ft-butd-1"),
         ("seeds=[1, 1]", "seeds lists 1 twice"),
