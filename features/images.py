@@ -39,7 +39,9 @@ def image_size(path: Path) -> tuple[int, int]:
     """The width and height that `load_image` gives. A JPEG need not be decoded for them."""
     with _opened(path) as image:
         if image.format == "JPEG":
-            is_turned = image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
+            exif = Image.Exif()  # `getexif` would add XMP's orientation, which OpenCV ignores
+            exif.load(image.info.get("exif", b""))
+            is_turned = exif.get(ExifTags.Base.Orientation) in QUARTER_TURNS
             return (image.height, image.width) if is_turned else image.size
     height, width, _ = load_image(path).shape
     return width, height

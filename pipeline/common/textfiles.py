@@ -13,7 +13,7 @@ from typing import IO
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
 
-MAX_BYTES = 250_000_000  # of a file, once unpacked
+MAX_BYTES, MAX_LINES = 250_000_000, 5_000_000  # of a file, once unpacked
 MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
 CHUNK_BYTES = 2**18
 GZIP_MAGIC = b"\x1f\x8b"
@@ -82,7 +82,10 @@ def check_lengths(lines: Iterable[str], name: str) -> None:
 
 
 def decode_lines(data: bytes, name: str, limit: int = MAX_BYTES) -> list[str]:
-    lines = split_lines(decode(data, name, limit))
+    text = decode(data, name, limit)
+    if (text.count("\n") or text.count("\r")) > MAX_LINES:
+        raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
+    lines = split_lines(text)
     check_lengths(lines, name)
     return lines
 

@@ -36,6 +36,11 @@ def test_exif_rotation_is_applied(tmp_path, name):
     assert image_size(tmp_path / name) == (48, 16)
 
 
+def test_the_size_agrees_with_the_pixels_when_only_xmp_turns_them(tmp_path):
+    Image.fromarray(COLOURS).save(path := tmp_path / "a.jpg", xmp=b'<x tiff:Orientation="6"/>')
+    assert image_size(path) == load_image(path).shape[1::-1]
+
+
 def test_colour_in_16_bits(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), COLOURS[..., ::-1].astype(np.uint16) * 257)
     np.testing.assert_array_equal(load_image(tmp_path / "a.png"), COLOURS)

@@ -55,6 +55,13 @@ def test_extract_takes_any_shape(detector):
     assert not list(Path().glob(".*"))
 
 
+def test_the_ports_rule_takes_any_shape_too(butd):
+    for name, size in SHAPES.items():
+        paint(Path(f"my photos/{name}.png"), size=size)
+    assert not extract((*butd, "--selection", "port")).failure
+    assert all(map(len, FeatureStore("out.h5").values()))
+
+
 def test_odd_boxes_keep_their_rows(detector):
     boxes = [[0, 10, 60, 40], [-20, 10, 90, 41], [30, 20, 30, 20], [60, 40, 60, 40]]
     done = extract(detector, {"a.png": boxes, "b c": []})

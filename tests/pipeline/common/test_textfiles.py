@@ -42,6 +42,7 @@ def test_every_form_gives_the_same_lines(tmp_path, form):
         (FORMS["gzip"][:-6], "damaged gzip"),
         ("ok\nok".encode("utf-16")[:-1], "line 2: not UTF-16"),
         (b"ok\n\x1b[32mok", "line 2 has a terminal's colour codes"),
+        (gzip.compress(b"\n" * 5_000_001), "over 5,000,000 lines"),
         (lzma.compress(b"ok"), "is an archive"),
         (b"ok\n" + b"a" * 10_001, "line 2 is too long"),
         (b"ok\n" + b"a " * 1001, "line 2 is too long"),
