@@ -29,7 +29,7 @@ def save_store(path, count=3, provenance=BUTD):
 
 def save_model(folder, provenance=None):
     folder.mkdir(parents=True)
-    # Under this seed, each of the first three images gives another translation.
-    model = new_model("cross-modal" if provenance else "none", seed=3)
+    # Under these seeds, the policy and each of the first three images change the translation.
+    model = new_model("cross-modal" if provenance else "none", seed=3 if provenance else 0)
     write_model(replace(model, features=provenance), folder)
     return folder

@@ -18,8 +18,7 @@ from simmt.pipeline.evaluation.outputs import Output, write_output
 from tests.models import WORDS
 from tests.shared import ROOT
 from tests.stores import BUTD, made_with, save_model, save_store
-
-pytestmark = pytest.mark.slow
+from tools.stage_code import code_used_by, imports_of
 
 CHANCE = random.Random(0)
 SOURCES = [CHANCE.choices(WORDS, k=CHANCE.randint(1, 12)) for _ in range(40)]
@@ -69,6 +68,7 @@ def write_ours(model, wait_k):
     return corpus_latency(delays, [*map(len, SOURCES)], [len(r.split()) for r in REFERENCES])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "wait_k"), [("nmt", 1), ("mmt", 3), ("mmt", None)])
 def test_simuleval_gets_our_log_and_our_latencies(simuleval, model, wait_k):
     ours = write_ours(model, wait_k)
@@ -83,6 +83,7 @@ def test_simuleval_gets_our_log_and_our_latencies(simuleval, model, wait_k):
     assert {name: float(theirs[name.upper()]) for name in ours} == pytest.approx(ours, abs=6e-4)
 
 
+@pytest.mark.slow
 def test_simuleval_scores_our_log(simuleval):
     ours = write_ours("nmt", 2)
     done = simuleval(
@@ -92,13 +93,23 @@ def test_simuleval_scores_our_log(simuleval):
     assert float(done.stdout.split()[-1]) == pytest.approx(ours["al"], abs=6e-4)
 
 
+@pytest.mark.slow
 def test_a_later_start_keeps_each_line_with_its_image(simuleval):
     write_ours("mmt", 2)
     simuleval(f"{AGENT} --model mmt --wait-k 2 --features store.h5 --images images --start-index 7")
     assert instances("theirs") == instances("ours")[7:]
 
 
+@pytest.mark.slow
 def test_another_detector_is_refused(simuleval):
     save_store(Path("other.h5"), provenance=made_with(detector="detr"))
     done = simuleval(f"{AGENT} --model mmt --features other.h5 --images images")
     assert "has those of detr" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_agent_imports_only_what_its_page_installs():
+    files = code_used_by("simmt.pipeline.agent")
+    packages = {name.partition(".")[0] for file in files for name in imports_of(file)}
+    # h5py brings numpy, and SimulEval its own tqdm.
+    installed = {"simmt", "simuleval", "torch", "safetensors", "h5py", "numpy", "tqdm"}
+    assert packages - sys.stdlib_module_names <= installed

@@ -84,11 +84,12 @@ def test_moved_weights_and_fewer_regions_are_the_same_detector():
     assert translate("mmt --features other.h5 --image 0").failure == 0
 
 
-def test_the_translator_refuses_regions_that_name_another_detector():
-    translator, regions = Translator.load("mmt"), FeatureStore("store.h5")["0"]
-    assert translator.translate(["a"], 1, [replace(regions, provenance=BUTD)])
+def test_the_translator_refuses_an_entry_of_another_detectors_store():
+    translator = Translator.load("mmt")
+    other = FeatureStore(save_store(Path("other.h5"), provenance=made_with(detector="detr")))
+    assert translator.translate(["a", "b"], 1, [FeatureStore("store.h5")["0"], other.features("0")])
     with pytest.raises(InputError, match=r"butd .* detr "):
-        translator.stream(1, replace(regions, provenance=made_with(detector="detr")))
+        translator.stream(1, other["0"])
 
 
 def test_a_picture_cannot_stand_in_for_imported_features():
