@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from simmt.common.atomic import leftovers
@@ -11,24 +11,31 @@ from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import plain_errors
 from simmt.pipeline.common.declaration import declaration_of, value_at
 from simmt.pipeline.common.params import PARAMS_FILE, read_params
+from simmt.pipeline.common.recorded import pull_missing
 from simmt.pipeline.common.watch import Watch, edited_error
 
 
-def run_stage(main: Callable[..., None]) -> None:
-    """Call `main` with the arguments of the stage's command."""
+def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> None:
+    """Call `main` with the arguments of the stage's command.
+
+    `also_reads` are outputs that are no deps, because not every workspace has them.
+    """
     machine.reuse_freed_memory()
     with plain_errors():
-        spec = sys.modules[main.__module__].__spec__
-        run_guarded(main, spec.name if spec else "", sys.argv[1:])
+        _run_guarded(main, sys.argv[1:], also_reads)
 
 
-def run_guarded(main: Callable[..., None], module: str, arguments: list[str]) -> None:
+def _run_guarded(
+    main: Callable[..., None], arguments: list[str], also_reads: Sequence[Path]
+) -> None:
     """DVC hashes deps after the command, so it would take one edited meanwhile for the one used."""
+    spec = sys.modules[main.__module__].__spec__
     before = read_params()
-    declared = declaration_of(module, arguments, before)
+    declared = declaration_of(spec.name if spec else "", arguments, before)
     for out in declared.outs:
         _remove(leftovers(out))
-    watch = Watch(declared.deps)
+    pull_missing(inputs := [*declared.deps, *also_reads])
+    watch = Watch(inputs)
     main(*arguments)
     try:
         watch.check()

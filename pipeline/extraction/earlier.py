@@ -4,13 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from simmt.common.errors import InputError
 from simmt.features.regions import Regions
 from simmt.features.store import FeatureStore
-
-LOCK_FILE = Path("dvc.lock")
+from simmt.pipeline.common.recorded import recorded_outputs
 
 
 class EarlierStore:
@@ -29,12 +26,8 @@ class EarlierStore:
 
 def _in_dvc_cache(out: Path) -> Path | None:
     """DVC deletes an output before its stage runs, but the lock file still names its content."""
-    lock = YAML(typ="safe").load(LOCK_FILE) if LOCK_FILE.exists() else None
-    for stage in (lock or {}).get("stages", {}).values():
-        for recorded in stage.get("outs", []):
-            if recorded["path"] == out.as_posix() and (digest := recorded.get("md5")):
-                asked = subprocess.run(
-                    [sys.executable, "-m", "dvc", "cache", "dir"], capture_output=True, text=True
-                )
-                return Path(asked.stdout.strip(), "files", "md5", digest[:2], digest[2:])
-    return None
+    if not (digest := recorded_outputs().get(out, {}).get("md5")):
+        return None
+    command = [sys.executable, "-m", "dvc", "cache", "dir"]
+    cache = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    return Path(cache, "files", "md5", digest[:2], digest[2:])

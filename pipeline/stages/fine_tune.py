@@ -19,4 +19,4 @@ def main(parent: str, recipe: str, features: str, lang: str, seed: str) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(main)
+    run_stage(main, also_reads=[paths.ALIGNMENTS])

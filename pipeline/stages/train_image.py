@@ -22,4 +22,4 @@ def main(name: str, features: str, lang: str, seed: str) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(main)
+    run_stage(main, also_reads=[paths.ALIGNMENTS])

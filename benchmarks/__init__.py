@@ -1,0 +1,1 @@
+"""Measurements of time and memory, which are never tests."""

@@ -1,0 +1,49 @@
+"""The outputs that `dvc.lock` records, which may have been made on another machine."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from simmt.common.errors import InputError, name_some
+from simmt.pipeline.common.console import notice
+
+LOCK_FILE = Path("dvc.lock")
+
+
+def recorded_outputs() -> dict[Path, dict[str, Any]]:
+    lock = YAML(typ="safe").load(LOCK_FILE) if LOCK_FILE.exists() else None
+    stages = (lock or {}).get("stages", {}).values()
+    return {Path(out["path"]): out for stage in stages for out in stage.get("outs", [])}
+
+
+def pull_missing(places: Sequence[Path]) -> None:
+    """Complete the outputs in or around `places`.
+
+    `dvc repro --pull --allow-missing` pulls no dep that is partly there, such as a folder of
+    models of which one was just trained.
+    """
+    missing = [
+        path
+        for path, recorded in recorded_outputs().items()
+        if any(path.is_relative_to(place) or place.is_relative_to(path) for place in places)
+        and sum(each.is_file() for each in (path, *path.rglob("*"))) < recorded.get("nfiles", 1)
+    ]
+    if not missing:
+        return
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    with Repo() as repo:
+        # The lock file keeps the stages of systems that are no longer listed.
+        current = {Path(out.def_path) for out in repo.index.outs}
+        if targets := [str(path) for path in missing if path in current]:
+            notice(f"Pulling {name_some(targets, 3)}.")
+            try:
+                repo.pull(targets)
+            except DvcException as error:
+                raise InputError(
+                    f"Cannot pull {name_some(targets, 3)} ({error}). Have them pushed, or make "
+                    "them with `dvc repro`."
+                ) from None

@@ -1,0 +1,65 @@
+"""Stopping a run, or editing under it, never gives a different or a stale result."""
+
+import re
+import shutil
+import signal
+
+import pytest
+
+from tests.workspaces import NMT, go_on
+
+CHECKPOINT, MODEL = ".work/training/*.safetensors", "results/models/de/nmt-1"
+OFTEN = {"SIMMT_CHECKPOINT_SECONDS": "0"}
+
+
+@pytest.fixture
+def untrained(workspace):
+    for name in (".work/training", ".dvc/cache/runs", MODEL):
+        shutil.rmtree(workspace.folder / name)
+    workspace.edit("dvc.lock", f"{NMT}:", "dropped:")
+    return workspace
+
+
+def steps_kept(log):
+    return int(re.search(r"(\d+) steps on these inputs", log)[1])
+
+
+def test_a_run_that_is_killed_twice_gives_the_same_bytes(unstarted, finished, tmp_path):
+    workspace = unstarted.copy_to(tmp_path)
+    with workspace.paused_at(".work/features/*/*/*.safetensors", "dvc repro detected_features"):
+        pass
+    (partial,) = workspace.folder.glob("data/derived/features/butd/.*.partial")
+    with workspace.paused_at(CHECKPOINT, f"dvc repro {NMT}", **OFTEN):
+        pass
+    log = workspace.run("dvc repro")
+    assert 0 < steps_kept(log) < 150
+    assert workspace.outputs() == finished.outputs()
+    assert not partial.exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_saves_first(untrained, finished, number):
+    with untrained.paused_at(CHECKPOINT, f"exec dvc repro {NMT}", **OFTEN) as process:
+        log = go_on(process, number)
+    assert "Traceback" not in log
+    saved = int(re.search(r"Saved step (\d+)", log)[1])
+    assert steps_kept(untrained.run(f"dvc repro {NMT}")) == saved < 150
+    assert untrained.outputs()[MODEL] == finished.outputs()[MODEL]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "named"),
+    [
+        ("params.yaml", "lr: 0.004", "lr: 0.002", "train in params.yaml"),
+        ("src/simmt/pipeline/training/losses.py", "\n", "\n\n", "training/losses.py"),
+    ],
+)
+def test_an_edit_during_a_stage_fails_it(untrained, file, old, new, named):
+    with untrained.paused_at(CHECKPOINT, f"dvc repro {NMT}", **OFTEN) as process:
+        untrained.edit(file, old, new)
+        log = go_on(process)
+    assert process.returncode and f"{named} changed while this stage ran" in log
+    assert not (untrained.folder / MODEL).exists()
+    log = untrained.run(f"dvc repro {NMT}")
+    # Only the edit to the code's layout leaves the stopped run's work valid.
+    assert ("steps on these inputs" in log) == (file != "params.yaml")

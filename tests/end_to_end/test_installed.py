@@ -1,0 +1,73 @@
+"""What a newcomer does, from the last commit. These download packages and DETR's weights."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+
+from tests.shared import ROOT
+from tests.workspaces import stages_in
+
+pytestmark = pytest.mark.slow
+
+
+def run(script, cwd, first_on_path=None):
+    """With none of this environment's programs on the path."""
+    path = [p for p in os.environ["PATH"].split(os.pathsep) if not p.startswith(sys.prefix)]
+    dropped = ("SIMMT_", "PYTHONPATH")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    variables["PATH"] = os.pathsep.join(map(str, filter(None, [first_on_path, *path])))
+    done = subprocess.run(
+        ["bash", "-ec", f"exec 2>&1; {script}"], cwd=cwd, env=variables, stdout=subprocess.PIPE
+    )
+    assert done.returncode == 0, done.stdout.decode()[-5000:]
+    return done.stdout.decode()
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    yield tmp_path
+    shutil.rmtree(tmp_path)  # gigabytes
+
+
+def test_the_demo_in_a_fresh_clone(scratch):
+    run(f"git clone '{ROOT}' simmt", scratch)
+    clone = scratch / "simmt"
+    assert "report" in stages_in(run("./run dvc repro", clone))
+
+    scores = pd.read_csv(clone / "results/scores.csv").query("split=='test' and policy=='wait-1'")
+    assert scores.lang.nunique() >= 2
+    for _, rows in scores.groupby("lang"):
+        value = rows.set_index(["system", "regions", "metric"]).value
+        text_only = value["nmt", "none", "bleu"]
+        assert value["mmt-sup-ft", "detected", "bleu"] >= text_only + 5
+        assert value["mmt-sup-ft", "shuffled", "bleu"] < text_only + 5
+        for system in ("mmt-sup", "mmt-sup-ft"):
+            for regions in ("detected", "gold"):
+                assert value[system, regions, "grounding"] > value["mmt", regions, "grounding"]
+
+    assert stages_in(run("./run dvc repro", clone)) == set()
+    assert run("git status --short", clone) == "?? dvc.lock\n"
+    edited = run("echo >> pipeline/report/page.py; ./run dvc repro", clone)
+    assert stages_in(edited) == {"report"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_after_a_plain_pip_install(scratch, source):
+    run(f"'{sys.executable}' -m venv venv", scratch)
+    installs = {
+        "wheel": f"git clone '{ROOT}' clone; pip wheel --no-deps ./clone; rm -rf clone; "
+        "pip install simmt-*.whl",
+        "git": f"pip install 'git+{ROOT.as_uri()}'",
+    }
+    programs = scratch / "venv/bin"
+    run(installs[source], scratch, programs)
+    log = run("simmt init demo --preset demo && cd demo && dvc repro", scratch, programs)
+    params = YAML(typ="safe").load(scratch / "demo/params.yaml")
+    assert "For BUTD" in log and list(params["features"]) == ["detr"]
+    assert sum(params["demo"]["scenes"][split] for split in ("train", "val", "test")) <= 600
+    assert "mmt-sup-ft" in (scratch / "demo/results/report.html").read_text(encoding="utf-8")

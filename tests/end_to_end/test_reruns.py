@@ -1,0 +1,95 @@
+"""A change reruns what it affects, and nothing else."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+import safetensors.torch
+
+from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, SCORING, stages_in
+
+
+def test_the_machine_reruns_nothing(workspace):
+    assert workspace.repro(SIMMT_DEVICE="cpu", SIMMT_WORKERS="7", SIMMT_CHUNK="3") == set()
+
+
+def test_dvc_shows_metrics_and_plots(workspace):
+    metrics = json.loads(workspace.run("dvc metrics show --json"))[""]["data"]
+    assert "results/metrics/de/test/mmt-sup-ft.json" in metrics
+    workspace.run("dvc plots show")
+    assert "BLEU against latency" in (workspace.folder / "dvc_plots/index.html").read_text()
+
+
+def test_detector_settings_rerun_the_features_and_their_systems(workspace):
+    workspace.edit("params.yaml", "regions: 4", "regions: 3")
+    assert workspace.repro() == FEATURES | IMAGE_SYSTEMS | SCORING
+
+
+def test_new_weights_are_extracted_with(workspace, finished):
+    path = workspace.folder / "data/weights/butd.safetensors"
+    with safetensors.safe_open(path, "pt") as file:
+        tensors, metadata = safetensors.torch.load(path.read_bytes()), file.metadata()
+    tensors["backbone.stem.conv1.weight"] *= 2
+    path.unlink()
+    safetensors.torch.save_file(tensors, path, metadata)
+    assert workspace.stale() == FEATURES
+    assert "72 images extracted, 0 reused" in workspace.run("dvc repro detected_features")
+    assert workspace.stale() >= IMAGE_SYSTEMS and NMT not in workspace.stale()
+
+
+def test_an_experiment_on_one_learning_rate_trains_one_system(workspace):
+    workspace.run("git add . && git commit -m Run")
+    log = workspace.run("dvc exp run --name gentle -S +text_systems.nmt.train.lr=0.001")
+    assert stages_in(log) == {NMT} | SCORING
+    config = json.loads((workspace.folder / "results/models/de/nmt-1/config.json").read_text())
+    assert config["training"]["params"]["lr"] == 0.001
+    assert "gentle" in workspace.run("dvc exp list")
+
+
+def test_a_new_k_retrains_nothing(workspace):
+    workspace.edit("params.yaml", "policies: [wait-1]", "policies: [wait-1, wait-5]")
+    assert workspace.repro() == SCORING
+    assert set(pd.read_csv(workspace.folder / "results/scores.csv").policy) == {"wait-1", "wait-5"}
+
+
+def test_a_new_language_and_seed_train_only_the_new_models(workspace):
+    workspace.edit("params.yaml", "seeds: [1]", "seeds: [1, 2]")
+    workspace.edit("params.yaml", "langs:\n- de", "langs:\n- de\n- cs")
+    new = {f"train_text@nmt-{model}" for model in ("de-2", "cs-1", "cs-2")}
+    assert workspace.repro("train_text") == {"text", "vocabulary", *new}
+    assert not workspace.stale() & (FEATURES | IMAGE_SYSTEMS)
+
+
+def test_a_new_test_set_trains_no_step(workspace, finished):
+    workspace.edit("params.yaml", "test: test", "test: test, again: val")
+    log = workspace.run("dvc repro fine_tune")
+    assert log.count("steps on these inputs are in") == 2 and "epoch" not in log
+    model = "results/models/de/mmt-sup-ft-butd-1"
+    assert workspace.outputs()[model] == finished.outputs()[model]
+
+
+@pytest.mark.parametrize(
+    ("file", "stages"),
+    [
+        ("pipeline/cli/text.py", set()),
+        ("pipeline/report/web/page.css", {"report"}),
+        ("pipeline/corpus/moses.py", {"text"}),
+        ("features/butd/selection.py", FEATURES),
+        ("pipeline/training/losses.py", {NMT} | IMAGE_SYSTEMS),
+    ],
+)
+def test_installed_code_is_watched(workspace, file, stages):
+    with (workspace.root / "site/simmt" / file).open("a") as code:
+        code.write("\n")
+    assert workspace.stale() == stages
+
+
+def test_only_added_images_are_extracted_even_without_the_work_cache(workspace, unstarted):
+    images = workspace.folder / "data/images"
+    images.unlink()
+    for source in ("inputs/images", "late"):
+        shutil.copytree(unstarted.root / source, images, dirs_exist_ok=True)
+    assert "features: 0.0 MB freed" not in workspace.run("simmt prune --days 0")
+    log = workspace.run("dvc repro detected_features gold_features")
+    assert "3 images extracted, 72 reused" in log and "0 images extracted, 75 reused" in log

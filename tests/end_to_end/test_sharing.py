@@ -1,0 +1,81 @@
+"""docs/sharing.md, run as it is written."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.shared import ROOT
+from tests.workspaces import IMAGE_SYSTEMS, NMT, SCORING, Workspace, stages_in
+
+PAGE = (ROOT / "docs/sharing.md").read_text(encoding="utf-8")
+FOLDER, S3, PUSH, ELSEWHERE, LAB = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.fixture
+def folder_remote(tmp_path):
+    return FOLDER, {"STORAGE": str(tmp_path / "storage")}
+
+
+@pytest.fixture
+def s3_remote(tmp_path):
+    from botocore.session import Session
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    client = Session().create_client(
+        "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="x", aws_secret_access_key="x"
+    )
+    client.create_bucket(Bucket="lab")
+    keys = {"AWS_ACCESS_KEY_ID": "x", "AWS_SECRET_ACCESS_KEY": "x", "AWS_REGION": "us-east-1"}
+    yield S3, {"BUCKET": "lab", "ENDPOINT": endpoint, "AWS_EC2_METADATA_DISABLED": "true", **keys}
+    server.stop()
+
+
+def colleague_of(workspace, remote, tmp_path):
+    """Pushes, and returns a machine that cannot import detectron2, with its variables."""
+    add_remote, variables = remote
+    variables["REPOSITORY"] = str(tmp_path / "repository.git")
+    workspace.run(f'git init --bare "$REPOSITORY"\n{add_remote}{PUSH}', **variables)
+    colleague = Workspace(tmp_path / "elsewhere")
+    shutil.copytree(workspace.root / "site", colleague.root / "site")
+    (colleague.root / "site/detectron2.py").write_text("raise ImportError")
+    return colleague, variables
+
+
+@pytest.mark.parametrize(
+    "remote", ["folder_remote", pytest.param("s3_remote", marks=pytest.mark.slow)]
+)
+def test_a_colleague_without_inputs_only_trains(workspace, remote, request, tmp_path):
+    colleague, variables = colleague_of(workspace, request.getfixturevalue(remote), tmp_path)
+    log = colleague.run(ELSEWHERE, cwd=colleague.root, **variables)
+    assert stages_in(log) == {NMT} | IMAGE_SYSTEMS | SCORING
+    assert (colleague.folder / "results/report.html").exists()
+    assert colleague.repro("--pull --allow-missing", **variables) == set()
+
+
+def test_the_other_models_are_pulled_when_one_changes(workspace, folder_remote, tmp_path):
+    colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
+    script = ELSEWHERE.replace("lr: 0.004/lr: 0.003", "steps: 150/steps: 5")
+    assert stages_in(colleague.run(script, cwd=colleague.root, **variables)) == {NMT} | SCORING
+    assert colleague.repro("--pull --allow-missing") == set()
+
+
+def test_a_colleague_with_the_inputs_runs_nothing(workspace, folder_remote, tmp_path):
+    colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
+    colleague.run('git clone "$REPOSITORY" study', cwd=colleague.root, **variables)
+    for name in ("multi30k", "entities", "images", "weights"):
+        (colleague.folder / "data" / name).symlink_to(workspace.folder / "data" / name)
+    assert stages_in(colleague.run("simmt link && dvc pull && dvc repro")) == set()
+
+
+def test_a_labs_cache_holds_the_features_once(unstarted, tmp_path):
+    cache, ran = tmp_path / "cache", []
+    for name in ("first", "second"):
+        member = unstarted.copy_to(tmp_path / name)
+        ran.append(stages_in(member.run(f"{LAB}dvc repro detected_features", LAB_CACHE=str(cache))))
+        store = member.folder / "data/derived/features/butd/detected.h5"
+        assert store.is_symlink() and cache in store.resolve().parents
+    assert "detected_features@butd" in ran[0] and not ran[1]
