@@ -112,13 +112,14 @@ def _rows(
         is_half = vectors.dtype.kind == "f" and vectors.dtype.itemsize == 2
         with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is named later
             features = vectors.astype(np.float16 if is_half else np.float32)
+            filled = np.flatnonzero(features.any(axis=1))
         others: dict[str, Any] = {
             name: as_boxes(array[:, :4]) if name == "boxes" else _class_ids(array, name, place)
             for name, array in found.items()
         }
         regions = Regions(features, (1, 1) if "boxes" in others else NO_SIZE, **others)
         if not keep_zeros:
-            regions = regions.take(np.flatnonzero(features.any(axis=1)))
+            regions = regions.take(filled)
             padding += len(features) - len(regions)
         yield Row(place, image, regions)
     if padding:

@@ -103,7 +103,7 @@ def damaged(name, change):
 
 def with_nan():
     array = VECTORS.copy()
-    array[1, 2, 3] = np.nan
+    array.view(np.uint32)[1, 2, 0] = 0xFF8A217A  # a signalling NaN, on which NumPy warns
     return array
 
 
@@ -130,6 +130,7 @@ def with_nan():
         ("x.npy", lambda n: None, "There is no file"),
     ],
 )
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_bad_array_is_explained_and_none_of_its_code_runs(name, write, message):
     write(name)
     failure = run_import(name).failure
