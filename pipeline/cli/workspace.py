@@ -177,16 +177,29 @@ def fetch(
         print("This workspace has nothing to fetch.")
 
 
-def link() -> None:
+def link(
+    pipeline: Annotated[
+        bool, Option("--pipeline", help="Also replace dvc.yaml, as after an upgrade.")
+    ] = False,
+) -> None:
     """Link a cloned workspace to the installed simmt.
 
     \b
     Example:
       git clone ../study && cd study && simmt link
     """
+    from simmt.common.atomic import write_text
+    from simmt.pipeline.common.console import notice
+    from simmt.pipeline.common.declaration import PIPELINE_FILE
     from simmt.pipeline.common.params import read_params
-    from simmt.pipeline.workspace.create import CODE_LINK, link_code
+    from simmt.pipeline.workspace import create
 
     read_params()
-    link_code(Path())
-    print(f"{CODE_LINK} is {CODE_LINK.resolve()}.")
+    create.link_code(Path())
+    create.make_extraction_folders(Path())
+    if create.pipeline_differs():
+        if pipeline:
+            write_text(PIPELINE_FILE, create.installed_pipeline())
+        else:
+            notice(create.OLD_PIPELINE)
+    print(f"{create.CODE_LINK} is {create.CODE_LINK.resolve()}.")

@@ -1,8 +1,8 @@
-"""The outputs that `dvc.lock` records, which may have been made on another machine."""
+"""What `dvc.lock` records, which may have been made on another machine."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ruamel.yaml import YAML
 
@@ -12,10 +12,10 @@ from simmt.pipeline.common.console import notice
 LOCK_FILE = Path("dvc.lock")
 
 
-def recorded_outputs() -> dict[Path, dict[str, Any]]:
-    lock = YAML(typ="safe").load(LOCK_FILE) if LOCK_FILE.exists() else None
+def recorded(kind: Literal["deps", "outs"], folder: Path = Path()) -> dict[Path, dict[str, Any]]:
+    lock = YAML(typ="safe").load(folder / LOCK_FILE) if (folder / LOCK_FILE).exists() else None
     stages = (lock or {}).get("stages", {}).values()
-    return {Path(out["path"]): out for stage in stages for out in stage.get("outs", [])}
+    return {Path(entry["path"]): entry for stage in stages for entry in stage.get(kind, [])}
 
 
 def pull_missing(places: Sequence[Path]) -> None:
@@ -26,9 +26,9 @@ def pull_missing(places: Sequence[Path]) -> None:
     """
     missing = [
         path
-        for path, recorded in recorded_outputs().items()
+        for path, entry in recorded("outs").items()
         if any(path.is_relative_to(place) or place.is_relative_to(path) for place in places)
-        and sum(each.is_file() for each in (path, *path.rglob("*"))) < recorded.get("nfiles", 1)
+        and sum(each.is_file() for each in (path, *path.rglob("*"))) < entry.get("nfiles", 1)
     ]
     if not missing:
         return

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from simmt.common.atomic import write_text
+from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
 from simmt.model.policies import wait_k_of
 from simmt.model.translator import Translator
@@ -57,7 +58,9 @@ def split_inputs(
     sources = selected_text(source_lang, split)
     if features is None:
         return [SplitInput(split, NONE, sources, None)]
-    kinds = ("detected", "gold", "shuffled") if aligned else ("detected", "shuffled")
+    # The gold store of imported features is empty.
+    has_gold = aligned and len(FeatureStore(paths.store(features, "gold"))) > 0
+    kinds = ("detected", "gold", "shuffled") if has_gold else ("detected", "shuffled")
     inputs = []
     for kind in kinds:
         regions = SentenceRegions(features, kind, split)

@@ -7,7 +7,7 @@ from pathlib import Path
 from simmt.common.errors import InputError
 from simmt.features.regions import Regions
 from simmt.features.store import FeatureStore
-from simmt.pipeline.common.recorded import recorded_outputs
+from simmt.pipeline.common.recorded import recorded
 
 
 class EarlierStore:
@@ -26,7 +26,7 @@ class EarlierStore:
 
 def _in_dvc_cache(out: Path) -> Path | None:
     """DVC deletes an output before its stage runs, but the lock file still names its content."""
-    if not (digest := recorded_outputs().get(out, {}).get("md5")):
+    if not (digest := recorded("outs").get(out, {}).get("md5")):
         return None
     command = [sys.executable, "-m", "dvc", "cache", "dir"]
     cache = subprocess.run(command, capture_output=True, text=True).stdout.strip()

@@ -86,7 +86,9 @@ def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
         yield f"beta was {training['beta']:g}, not {setup['beta'][system.name]}"
     settings = (model["provenance"] or {}).get("settings") or {}
     weights = str(settings.get("weights") or setup["weights"][0])
-    if any(str(settings.get(key)) != value for key, value in setup["detector"].items()) or not any(
+    if settings.get("detector") == "imported":
+        yield f"The regions were imported ({weights}), and may not be the paper's 36 of BUTD"
+    elif any(str(settings.get(key)) != value for key, value in setup["detector"].items()) or not any(
         name in weights for name in setup["weights"]
     ):
         found = ", ".join(str(settings[k]) for k in ("detector", "weights") if settings.get(k))

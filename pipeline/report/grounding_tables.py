@@ -16,7 +16,7 @@ YARDSTICKS = {
 }
 NEEDS_BOXES = (
     "Needs a test set with boxes from Flickr30k Entities (`align: [entities]` in params.yaml), "
-    "and features that have boxes."
+    "and features that have boxes. Imported features have none for the gold boxes."
 )
 
 

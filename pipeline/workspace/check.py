@@ -15,7 +15,12 @@ from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
 from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.fetching.items import chosen_items
-from simmt.pipeline.workspace.create import CODE_LINK
+from simmt.pipeline.workspace.create import (
+    CODE_LINK,
+    EXTRACTION_FOLDERS,
+    OLD_PIPELINE,
+    pipeline_differs,
+)
 from simmt.pipeline.workspace.schema import AllParams
 
 Result = TypeVar("Result")
@@ -36,6 +41,12 @@ class Checker:
     def run(self) -> list[str]:
         if CODE_LINK.resolve() != Path(simmt.__file__).parent.resolve():
             self.problems.append(f"{CODE_LINK} is not the installed simmt. Run `simmt link`.")
+        made = [paths.WEIGHTS] if self.params.demo.train else []
+        self.problems += [
+            f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
+            for place in EXTRACTION_FOLDERS
+            if not place.exists() and place not in made
+        ]
         self._check_detectors()
         self._check_stores()
         if not self.params.demo.draw:
@@ -45,9 +56,10 @@ class Checker:
         return list(dict.fromkeys(self.problems))
 
     def advice(self) -> list[str]:
-        """What stops nothing, but is better fetched before the run."""
+        """What stops nothing, but is better mended before the run."""
         groups = dict.fromkeys(item.group for item in self._unfetched)
-        return [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+        lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+        return [*lines, OLD_PIPELINE] if pipeline_differs() else lines
 
     def _lacks(self, group: str) -> bool:
         lacking = [item for item in self._unfetched if item.group == group]

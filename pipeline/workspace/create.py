@@ -12,12 +12,18 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice
+from simmt.pipeline.common.declaration import PIPELINE_FILE
 from simmt.pipeline.common.params import PARAMS_FILE
+from simmt.pipeline.common.recorded import recorded
+from simmt.pipeline.common.textfiles import read_text
 
 HERE = Path(__file__).parent
 CODE_LINK = Path("src/simmt")
 # Stages depend on these, so they must exist even when empty.
-OPTIONAL_FOLDERS = (paths.WEIGHTS, paths.IMPORTED, paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
+SCORING_FOLDERS = (paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
+# These are not committed: in a clone, `--allow-missing` excuses a folder only if all of it is gone.
+EXTRACTION_FOLDERS = (paths.WEIGHTS, paths.IMPORTED)
+PLACEHOLDER = ".gitkeep"
 
 GIT_IGNORES = f"""\
 # Links that suit only this machine, inputs, and what the pipeline makes
@@ -28,7 +34,11 @@ GIT_IGNORES = f"""\
 /.work/
 /dvc_plots/
 """
-DVC_IGNORES = "__pycache__\n.DS_Store\nThumbs.db\n._*\n.*.partial\n/.work\n"
+DVC_IGNORES = "__pycache__\n.DS_Store\nThumbs.db\n.gitkeep\n._*\n.*.partial\n/.work\n"
+OLD_PIPELINE = (
+    "dvc.yaml is not that of the installed simmt, so DVC may miss changes to its code. "
+    "Unless the edits are your own, run `simmt link --pipeline`."
+)
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -48,7 +58,7 @@ def create_workspace(
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        _fill(folder, params_text, links, [*OPTIONAL_FOLDERS, *empty_folders])
+        _fill(folder, params_text, links, [*SCORING_FOLDERS, *empty_folders])
     except BaseException:
         for child in folder.iterdir():
             shutil.rmtree(child) if child.is_dir() else child.unlink()
@@ -60,10 +70,10 @@ def create_workspace(
 def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:
     _call(folder, "git", "init", "--quiet")
     _call(folder, sys.executable, "-m", "dvc", "init", "--quiet")
-    placeholders = [place / ".gitkeep" for place in kept]
+    placeholders = [place / PLACEHOLDER for place in kept]
     files = {
         PARAMS_FILE: params_text,
-        Path("dvc.yaml"): (HERE / "pipeline.yaml").read_text(encoding="utf-8"),
+        PIPELINE_FILE: installed_pipeline(),
         Path("data/README.md"): (HERE / "data.md").read_text(encoding="utf-8"),
         Path(".gitignore"): GIT_IGNORES,
         Path(".dvcignore"): DVC_IGNORES,
@@ -71,6 +81,7 @@ def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list
     } | dict.fromkeys(placeholders, "")
     for name, text in files.items():
         write_text(folder / name, text)
+    make_extraction_folders(folder)
     for name, target in links.items():
         (folder / name).symlink_to(target.resolve())
     link_code(folder)
@@ -79,6 +90,22 @@ def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list
         _call(folder, "git", "commit", "--quiet", "--message", "Start a simmt workspace")
     except InputError:
         notice("git could not commit the new files. Commit them before using `dvc exp`.")
+
+
+def installed_pipeline() -> str:
+    return (HERE / "pipeline.yaml").read_text(encoding="utf-8")
+
+
+def pipeline_differs() -> bool:
+    return not PIPELINE_FILE.exists() or read_text(PIPELINE_FILE) != installed_pipeline()
+
+
+def make_extraction_folders(folder: Path) -> None:
+    """All but those in which the last run had files: empty, they would count as changed."""
+    deps = recorded("deps", folder)
+    for place in EXTRACTION_FOLDERS:
+        if not (folder / place).exists() and not deps.get(place, {}).get("nfiles"):
+            write_text(folder / place / PLACEHOLDER, "")
 
 
 def link_code(folder: Path) -> None:

@@ -16,7 +16,7 @@ def test_the_machine_reruns_nothing(workspace):
 
 def test_dvc_shows_metrics_and_plots(workspace):
     metrics = json.loads(workspace.run("dvc metrics show --json"))[""]["data"]
-    assert "results/metrics/de/test/mmt-sup-ft.json" in metrics
+    assert "results/metrics/de/test/mmt-sup-ft-butd.json" in metrics
     workspace.run("dvc plots show")
     assert "BLEU against latency" in (workspace.folder / "dvc_plots/index.html").read_text()
 
@@ -55,7 +55,7 @@ def test_a_new_k_retrains_nothing(workspace):
 
 def test_a_new_language_and_seed_train_only_the_new_models(workspace):
     workspace.edit("params.yaml", "seeds: [1]", "seeds: [1, 2]")
-    workspace.edit("params.yaml", "langs:\n- de", "langs:\n- de\n- cs")
+    workspace.edit("params.yaml", "langs: [de]", "langs: [de, cs]")
     new = {f"train_text@nmt-{model}" for model in ("de-2", "cs-1", "cs-2")}
     assert workspace.repro("train_text") == {"text", "vocabulary", *new}
     assert not workspace.stale() & (FEATURES | IMAGE_SYSTEMS)

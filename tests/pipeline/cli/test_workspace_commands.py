@@ -209,3 +209,29 @@ def test_imported_features_run_to_the_report_without_photographs():
     ran = [line.split("'")[1] for line in dvc("repro").splitlines() if "Running stage" in line]
     assert "train_image@mmt-imported-de-1" in ran
     assert not [stage for stage in ran if "text" in stage or stage == "vocabulary"]
+
+
+@pytest.mark.slow
+def test_imported_boxes_are_scored_for_grounding():
+    boxes = np.zeros((4, 2, 5), np.float32) + np.float32([0, 0, 1, 1, 1])
+    np.savez("all.npz", features=np.ones((4, 2, 8)), boxes_and_areas=boxes)
+    Path("all.txt").write_text("train00000\ntrain00001\nval00000\ntest00000\n")
+    simmt("import", "all.npz", "--images", "all.txt", "-o", "store.h5")
+    small = ['demo.scenes={"train":2,"val":1,"test":1}', "train.epochs=1", "text_systems={}"]
+    init(f"--preset demo --langs de --features store.h5 --set {' --set '.join(small)}")
+    dvc("repro")
+    with Path("study/results/scores.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["metric"] == "grounding"]
+    assert {row["regions"] for row in rows} == {"detected", "shuffled"}
+
+
+def test_link_replaces_an_old_pipeline_only_when_asked(quick):
+    init("--preset demo")
+    pipeline = Path("study/dvc.yaml")
+    current = pipeline.read_text(encoding="utf-8")
+    pipeline.write_text("stages: {}\n")
+    assert "simmt link --pipeline" in inside("link").err
+    assert "simmt link --pipeline" in inside("check").err
+    assert pipeline.read_text() == "stages: {}\n"
+    inside("link", "--pipeline")
+    assert pipeline.read_text(encoding="utf-8") == current
