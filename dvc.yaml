@@ -7,6 +7,7 @@
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
 # Each stage's deps are its data, then the code that it imports (tools/stage_code.py lists that).
+# `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
 
 stages:
   draw:
@@ -262,6 +263,7 @@ stages:
       - data/derived/text/${item.lang}
       - data/derived/vocabularies/${corpus.source}.txt
       - data/derived/vocabularies/${item.lang}.txt
+      - data/derived/features/${item.features}/detected.h5
       - data/derived/features/${item.features}
       - src/simmt/common
       - src/simmt/features/__init__.py
@@ -298,6 +300,7 @@ stages:
       - data/derived/sentences
       - data/derived/text/${corpus.source}
       - data/derived/text/${item.lang}
+      - data/derived/features/${item.features}/detected.h5
       - data/derived/features/${item.features}
       - src/simmt/common
       - src/simmt/features/__init__.py
@@ -318,6 +321,14 @@ stages:
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
+  mark_models:
+    desc: Give a language's folder of models one output whose name is always known.
+    matrix:
+      lang: ${langs}
+    cmd: >-
+      mkdir -p results/models/${item.lang} && echo ${item.lang} > results/models/${item.lang}/.lang
+    outs: ["results/models/${item.lang}/.lang"]
+
   evaluate:
     desc: Translate and score every split, at every k, with every kind of regions.
     matrix:
@@ -325,7 +336,9 @@ stages:
     cmd: python -m simmt.pipeline.stages.evaluate ${item.lang}
     params: [corpus, seeds, align, features, text_systems, image_systems, fine_tune, evaluate]
     deps:
+      - results/models/${item.lang}/.lang
       - results/models/${item.lang}
+      - data/derived/sentences
       - data/derived
       - data/resources
       - data/translations
@@ -354,6 +367,7 @@ stages:
     cmd: python -m simmt.pipeline.stages.report
     params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
     deps:
+      - results/evaluation/${langs[0]}
       - results/evaluation
       - data/derived/text
       - data/derived/sentences

@@ -35,7 +35,7 @@ def test_imports_stay_light(module, unwanted):
     assert not unwanted & set(loaded)
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", [name for name in STAGES if "python" in STAGES[name]["cmd"]])
 def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
     used = code_used_by(re.search(r"python -m (\S+)", STAGES[name]["cmd"])[1])
     declared = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith("src/")]

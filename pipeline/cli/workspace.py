@@ -11,7 +11,9 @@ SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     preset: Annotated[str, Option(help="demo, fast or paper.")],
-    multi30k: Annotated[Path | None, Option(help="A clone of the Multi30k repository.")] = None,
+    multi30k: Annotated[
+        Path | None, Option(help="A clone of Multi30k, or a folder of SPLIT.LANG files.")
+    ] = None,
     entities: Annotated[Path | None, Option(help="Flickr30k Entities: zip or folder.")] = None,
     images: Annotated[Path | None, Option(help="The photographs; searched recursively.")] = None,
     features: Annotated[

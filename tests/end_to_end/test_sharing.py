@@ -56,10 +56,13 @@ def test_a_colleague_without_inputs_only_trains(workspace, remote, request, tmp_
     assert colleague.repro("--pull --allow-missing", **variables) == set()
 
 
-def test_the_other_models_are_pulled_when_one_changes(workspace, folder_remote, tmp_path):
+@pytest.mark.parametrize(
+    ("edit", "trained"), [("steps: 150/steps: 5", {NMT}), ("policies: .*/policies: [full]", set())]
+)
+def test_unchanged_models_are_pulled(workspace, folder_remote, tmp_path, edit, trained):
     colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
-    script = ELSEWHERE.replace("lr: 0.004/lr: 0.003", "steps: 150/steps: 5")
-    assert stages_in(colleague.run(script, cwd=colleague.root, **variables)) == {NMT} | SCORING
+    script = ELSEWHERE.replace("lr: 0.004/lr: 0.003", edit)
+    assert stages_in(colleague.run(script, cwd=colleague.root, **variables)) == trained | SCORING
     assert colleague.repro("--pull --allow-missing") == set()
 
 
