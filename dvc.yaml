@@ -17,6 +17,7 @@ stages:
     cmd: python -m simmt.pipeline.stages.draw
     params: [demo.scenes]
     deps:
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/pipeline/common
       - src/simmt/pipeline/demo/captions.py
@@ -34,6 +35,7 @@ stages:
     params: [demo.detector]
     deps:
       - data/demo
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/butd/architecture.py
@@ -59,6 +61,7 @@ stages:
     params: [corpus, langs]
     deps:
       - ${inputs.multi30k}
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/image_files.py
@@ -78,6 +81,7 @@ stages:
       - ${inputs.multi30k}
       - ${inputs.images}
       - data/imported
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/hdf5_output.py
@@ -100,6 +104,7 @@ stages:
     deps:
       - data/derived/text
       - data/derived/sentences/train.json
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py
@@ -117,6 +122,7 @@ stages:
       - ${inputs.multi30k}
       - ${inputs.entities}
       - data/derived/text/${corpus.source}
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/aligner.py
@@ -141,6 +147,7 @@ stages:
       - data/weights
       - data/imported
       - data/derived/sentences
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -184,6 +191,7 @@ stages:
       - data/imported
       - data/derived/sentences
       - data/derived/alignments
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -228,6 +236,7 @@ stages:
       - data/derived/text/${item.lang}
       - data/derived/vocabularies/${corpus.source}.txt
       - data/derived/vocabularies/${item.lang}.txt
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -265,6 +274,7 @@ stages:
       - data/derived/vocabularies/${item.lang}.txt
       - data/derived/features/${item.features}/detected.h5
       - data/derived/features/${item.features}
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -302,6 +312,7 @@ stages:
       - data/derived/text/${item.lang}
       - data/derived/features/${item.features}/detected.h5
       - data/derived/features/${item.features}
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -342,6 +353,7 @@ stages:
       - data/derived
       - data/resources
       - data/translations
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
@@ -372,6 +384,7 @@ stages:
       - data/derived/text
       - data/derived/sentences
       - data/derived/pictures
+      - src/simmt/__init__.py
       - src/simmt/common
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py

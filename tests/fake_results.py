@@ -153,6 +153,7 @@ class FakeResults:
                 "regions": "detected",
                 "beta": float("sup" in name),
                 "params": limits,
+                "planned_steps": 1000,
                 "parent": None,
             },
         }

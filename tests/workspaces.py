@@ -108,8 +108,7 @@ def stages_in(log):
     return set(re.findall(r"Running stage '(.+)':", log))
 
 
-def go_on(process, number=signal.SIGCONT):
-    """Send a signal to a paused script, and return all that it then printed."""
-    os.killpg(process.pid, number)
+def go_on(process):
+    """Wake a paused script, and return all that it printed."""
     os.killpg(process.pid, signal.SIGCONT)
     return process.communicate()[0]

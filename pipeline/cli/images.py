@@ -30,13 +30,14 @@ def extract(
     """
     import shutil
 
-    from simmt.common.atomic import refuse_overwriting
+    from simmt.common.atomic import refuse_overwriting, remove_leftovers
     from simmt.common.errors import InputError
     from simmt.features.detectors import open_extractor
     from simmt.features.settings import ExtractorSettings
     from simmt.pipeline.common import machine
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.extraction.box_file import read_box_file
+    from simmt.pipeline.extraction.replacing import keep_if_not_covered
     from simmt.pipeline.extraction.runner import Extraction, add_labels
     from simmt.pipeline.work.keys import files_key
 
@@ -59,6 +60,8 @@ def extract(
     extractor = open_extractor(settings, machine.device())
     if labels:
         add_labels(extractor, labels)
+    remove_leftovers(out)
+    keep_if_not_covered(out, given or images, "given" if given else "detected")
     work = out.with_name(f".{out.name}.work")
     extraction = Extraction(extractor, dtype, work)
     if boxes and given:

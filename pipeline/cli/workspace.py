@@ -193,6 +193,7 @@ def link(
     from simmt.common.atomic import write_text
     from simmt.pipeline.common.console import notice
     from simmt.pipeline.common.declaration import PIPELINE_FILE
+    from simmt.pipeline.common.loaded_code import CODE_LINK
     from simmt.pipeline.common.params import read_params
     from simmt.pipeline.workspace import create
 
@@ -204,4 +205,4 @@ def link(
             write_text(PIPELINE_FILE, create.installed_pipeline())
         else:
             notice(create.OLD_PIPELINE)
-    print(f"{create.CODE_LINK} is {create.CODE_LINK.resolve()}.")
+    print(f"{CODE_LINK} is {CODE_LINK.resolve()}.")

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 # glibc's numbers for these mallopt settings
 TRIM_THRESHOLD, MMAP_MAX = -1, -4
+SET_PARENT_DEATH_SIGNAL = 1  # for prctl
 
 
 def device() -> "torch.device":
@@ -59,3 +61,9 @@ def reuse_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(MMAP_MAX, 0)
         mallopt(TRIM_THRESHOLD, 2**30)
+
+
+def stop_with_dvc() -> None:
+    """DVC passes no signal on, so `kill` would leave its stage running beside the next one."""
+    if sys.platform == "linux" and "DVC_STAGE" in os.environ:
+        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, int(signal.SIGTERM))

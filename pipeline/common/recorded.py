@@ -1,6 +1,10 @@
 """What `dvc.lock` records, which may have been made on another machine."""
 
+import json
+import subprocess
+import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +20,30 @@ def recorded(kind: Literal["deps", "outs"], folder: Path = Path()) -> dict[Path,
     lock = YAML(typ="safe").load(folder / LOCK_FILE) if (folder / LOCK_FILE).exists() else None
     stages = (lock or {}).get("stages", {}).values()
     return {Path(entry["path"]): entry for stage in stages for entry in stage.get(kind, [])}
+
+
+def earlier_file(out: Path, member: str = "") -> Path:
+    """Where the last version of an output, or of a file in it, would be. It may not exist.
+
+    DVC deletes an output before its stage runs, but the lock file still names its content.
+    """
+    if out.exists() or not (digest := recorded("outs").get(out, {}).get("md5")):
+        return out / member
+    if member and (listing := _in_cache(digest)).exists():
+        members = {each["relpath"]: each["md5"] for each in json.loads(listing.read_bytes())}
+        return _in_cache(members[member]) if member in members else out / member
+    return _in_cache(digest)
+
+
+def _in_cache(digest: str) -> Path:
+    return _cache_folder(Path.cwd()) / "files" / "md5" / digest[:2] / digest[2:]
+
+
+@cache
+def _cache_folder(workspace: Path) -> Path:
+    command = [sys.executable, "-m", "dvc", "cache", "dir"]
+    asked = subprocess.run(command, cwd=workspace, capture_output=True, text=True)
+    return Path(asked.stdout.strip())
 
 
 def pull_missing(places: Sequence[Path]) -> None:

@@ -1,18 +1,18 @@
 """Running a stage so that DVC never records an output against inputs that did not make it."""
 
-import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from simmt.common.atomic import leftovers
+from simmt.common.atomic import remove, remove_leftovers
 from simmt.common.errors import InputError
 from simmt.pipeline.common import machine
-from simmt.pipeline.common.console import plain_errors
+from simmt.pipeline.common.console import notice, plain_errors
 from simmt.pipeline.common.declaration import declaration_of, value_at
+from simmt.pipeline.common.loaded_code import check_code_deps
 from simmt.pipeline.common.params import PARAMS_FILE, read_params
 from simmt.pipeline.common.recorded import pull_missing
-from simmt.pipeline.common.watch import Watch, edited_error
+from simmt.pipeline.common.watch import Watch, edited_error, unwatched_links
 
 
 def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> None:
@@ -21,6 +21,7 @@ def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> Non
     `also_reads` are outputs that are no deps, because not every workspace has them.
     """
     machine.reuse_freed_memory()
+    machine.stop_with_dvc()
     with plain_errors():
         _run_guarded(main, sys.argv[1:], also_reads)
 
@@ -33,9 +34,12 @@ def _run_guarded(
     before = read_params()
     declared = declaration_of(spec.name if spec else "", arguments, before)
     for out in declared.outs:
-        _remove(leftovers(out))
+        remove_leftovers(out)
     pull_missing(inputs := [*declared.deps, *also_reads])
     watch = Watch(inputs)
+    check_code_deps(declared.deps)
+    for warning in unwatched_links(inputs):
+        notice(warning)
     main(*arguments)
     try:
         watch.check()
@@ -43,13 +47,6 @@ def _run_guarded(
         if keys := [k for k in declared.params if value_at(before, k) != value_at(after, k)]:
             raise edited_error(f"{key} in {PARAMS_FILE}" for key in keys)
     except InputError:
-        _remove(declared.outs)
+        for out in declared.outs:
+            remove(out)
         raise
-
-
-def _remove(paths: list[Path]) -> None:
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)

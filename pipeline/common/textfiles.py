@@ -12,6 +12,7 @@ from typing import IO
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
+from simmt.pipeline.common.console import notice
 
 MAX_BYTES, MAX_LINES = 250_000_000, 5_000_000  # of a file, once unpacked
 MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
@@ -111,6 +112,11 @@ def read_parallel_lines(path: Path, count: int, other: Path) -> list[str]:
         raise InputError(
             f"{path} has {filled if filled > count else len(lines):,} lines but {other} has "
             f"{count:,}. They must match line by line."
+        )
+    if filled < count:
+        notice(
+            f"{path} has as many lines as {other} only with {count - filled:,} empty at its end. "
+            "If a line was lost instead, all after it are misaligned."
         )
     return lines[:count]
 

@@ -1,5 +1,6 @@
 """The regions that go with each sentence of a split."""
 
+import hashlib
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -60,6 +61,16 @@ class SentenceRegions(Sequence[Any]):
     def supervision(self, row: int) -> NDArray[np.float32] | None:
         """[regions, words]: where attention should fall."""
         return self.alignments[row].matrix() if self.alignments and self.images[row] else None
+
+    def digest(self) -> str:
+        """Of what these sentences use of the store, which may hold other images too."""
+        digest = hashlib.sha256()
+        for row in range(len(self)):
+            for array in (self[row], self.supervision(row)):
+                digest.update(
+                    b"-" if array is None else f"{array.shape}".encode() + array.tobytes()
+                )
+        return digest.hexdigest()
 
     def _mentioned(self, stored: Regions, alignment: Alignment) -> Regions:
         """Rows are found by their corners, so that a stale store cannot misalign them."""

@@ -50,6 +50,8 @@ class LanguageEvaluation:
             self.board.add(output)
         for listed in progress(models, f"evaluating {self.lang}", unit="model"):
             self._evaluate(listed)
+        if (baseline := self.params.evaluate.baseline) not in set(self.board.scores()["system"]):
+            notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
         self._write_summaries()
 
     def _reference(self, split: str) -> Reference:

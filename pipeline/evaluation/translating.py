@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from simmt.common.atomic import write_text
 from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
 from simmt.model.policies import wait_k_of
+from simmt.model.provenance import check_same_detector
 from simmt.model.translator import Translator
 from simmt.pipeline.common import machine, paths
 from simmt.pipeline.corpus.selection import selected_text
@@ -31,17 +31,7 @@ class SplitInput:
 
     @cached_property
     def key(self) -> str:
-        if self.regions is None:
-            return content_key(self.sources)
-        boxes = [each.boxes for each in self.regions.alignments or []]
-        return content_key(
-            self.sources, self.regions.images, boxes, _store_key(self.regions.store.path)
-        )
-
-
-@cache
-def _store_key(path: Path) -> str:
-    return files_key([path])
+        return content_key(self.sources, self.regions.digest() if self.regions else None)
 
 
 @cache
@@ -99,6 +89,11 @@ class ModelUnderTest:
         return Condition(self.listed.system, features, self.lang, given.split, policy, given.kind)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
+        if given.regions and self.model.features:
+            store = given.regions.store
+            check_same_detector(
+                self.model.features, store.provenance, str(self.folder), str(store.path)
+            )
         key = content_key(_decoding_code_key(), self.key, given.key, policy)
         piece = machine.work_folder() / "translations" / key[:2] / f"{key}.json"
         try:

@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simmt.common.atomic import atomic_file
+from simmt.common.atomic import atomic_file, remove_leftovers
 from simmt.common.errors import InputError, name_some
 from simmt.features.boxes import areas, rescale
 from simmt.features.store import FeatureStore
@@ -36,6 +36,7 @@ def export_features(
     if suffix in (".tsv", ".npz") and channels == "first":
         raise InputError(f"{out} always has channels last. For --channels first, export to .npy.")
 
+    remove_leftovers(out)
     with atomic_file(out) as partial:
         if suffix == ".tsv":
             write_tsv(partial, ((n, store[n]) for n in progress(names, out.name, "image")), layout)
@@ -43,8 +44,9 @@ def export_features(
         arrays = _Arrays(store, names, channels)
         write = {".npz": arrays.write_npz, ".npy": arrays.write_npy}.get(suffix, arrays.write_pth)
         write(partial)
-        if not images:
-            write_lines(listing := out.with_name(f"{out.name}.images.txt"), names)
+        listing = out.with_name(f"{out.name}.images.txt")
+        if not images or listing.exists():  # an earlier export's list would name the wrong rows
+            write_lines(listing, names)
             notice(f"{listing} names the image of each row.")
     return len(names)
 

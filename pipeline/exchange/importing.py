@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+from simmt.common.atomic import remove_leftovers
 from simmt.common.errors import InputError, name_some
 from simmt.features.store import write_store
 from simmt.pipeline.common.console import notice
@@ -51,6 +52,7 @@ def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
         "regions": "detected",
     }
     images = ((row.image, row.regions) for row in _counted(chain(first, rows)))
+    remove_leftovers(out)
     write_store(out, images, provenance, dtype, labels)
 
 

@@ -88,9 +88,9 @@ def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
     weights = str(settings.get("weights") or setup["weights"][0])
     if settings.get("detector") == "imported":
         yield f"The regions were imported ({weights}), and may not be the paper's 36 of BUTD"
-    elif any(str(settings.get(key)) != value for key, value in setup["detector"].items()) or not any(
-        name in weights for name in setup["weights"]
-    ):
+    elif any(
+        str(settings.get(key)) != value for key, value in setup["detector"].items()
+    ) or not any(name in weights for name in setup["weights"]):
         found = ", ".join(str(settings[k]) for k in ("detector", "weights") if settings.get(k))
         yield (
             "The regions are not the 36 of BUTD with its Visual Genome weights, but "

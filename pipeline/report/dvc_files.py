@@ -49,6 +49,8 @@ def write_metrics(results: Results, folder: Path) -> None:
                     }
                     if values := {p: round(mean.value, 2) for p, mean in means.items() if mean}:
                         summary[metric] = values
+                if mean := results.mean(system.at(lang, split, first, "shuffled"), "bleu"):
+                    summary["shuffled_bleu"] = {first: round(mean.value, 2)}
                 if mean := results.mean(system.at(lang, split, first), "grounding"):
                     summary["grounding"] = round(mean.value, 2)
                 if summary:

@@ -1,6 +1,5 @@
 """Training data, in batches of similar length."""
 
-import hashlib
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,17 +14,6 @@ from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.training.params import Train
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.work.keys import content_key
-
-
-def regions_key(regions: SentenceRegions | None) -> str:
-    """A digest of what these sentences use of a store, which may hold other images too."""
-    if regions is None:
-        return ""
-    digest = hashlib.sha256()
-    for row in range(len(regions)):
-        for array in (regions[row], regions.supervision(row)):
-            digest.update(b"none" if array is None else f"{array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -55,7 +43,7 @@ class TrainingData:
                 yield self.batch(groups[index], random.Random(f"{seed}/{epoch}/{index}"))
 
     def key(self) -> str:
-        return content_key(self.sources, self.targets, regions_key(self.regions))
+        return content_key(self.sources, self.targets, self.regions and self.regions.digest())
 
     def steps_an_epoch(self) -> int:
         return len(self.group(random.Random(0)))

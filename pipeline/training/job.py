@@ -1,9 +1,7 @@
 """Training one model, from the workspace's files to its folder."""
 
-import csv
 import random
-from dataclasses import asdict, astuple, fields, replace
-from pathlib import Path
+from dataclasses import asdict, replace
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +15,7 @@ from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model, write_model
 from simmt.model.network import Network
 from simmt.model.policies import wait_k_of
+from simmt.model.provenance import check_same_detector
 from simmt.model.translator import MAX_WORDS, Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
 from simmt.pipeline.common import machine, paths
@@ -26,11 +25,12 @@ from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.corpus.selection import Selection, selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.quality import open_metric
-from simmt.pipeline.training.batches import TrainingData, regions_key
+from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.budget import plan_steps
+from simmt.pipeline.training.earlier import earlier_state, write_curve
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.state import State, StateFile, Validation
+from simmt.pipeline.training.state import State, StateFile
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.work.keys import code_key, content_key
 
@@ -57,17 +57,21 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
     """Train `model`, new or not, and save it under `name`."""
     network = model.network
     network.config = replace(network.config, history=system.history)
+    if features and model.features:
+        store = FeatureStore(paths.store(features, "detected"))
+        check_same_detector(model.features, store.provenance, f"The parent of {name}", features)
     watch = Watch([paths.FEATURES / features] if features else [])
     data, validation = _training_data(model, system, features), ValSet(model, system, features)
-    file = StateFile(_state_path(model, system, seed, data.key(), validation.key()), watch)
+    key = work_key(model, system, seed, data, validation)
+    file = StateFile(machine.work_folder() / "training" / f"{key}.safetensors", watch)
     if not model.training:
         rows = range(len(data.sources))
         sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
         network.fusion.calibrate(data.region_batch(sample))
 
-    label = f"{model.target_lang}/{name}"
-    if state := file.load():
-        notice(f"{label}: {state.step:,} steps on these inputs are in {file.path}.")
+    label, out = f"{model.target_lang}/{name}", paths.model(model.target_lang, name)
+    if state := file.load() or earlier_state(out, key):
+        notice(f"{label}: {state.step:,} steps on these inputs are done already.")
     state = state or State(plan_steps(network, system, data, validation.score))
     torch.manual_seed(seed)
     Trainer(network, system, state).fit(data, validation.score, seed, file, label)
@@ -80,24 +84,26 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
         "sentences": len(data.sources),
         "planned_steps": state.planned_steps,
         "best": asdict(state.best),
+        "work_key": key,
         "parent": model.training or None,
     }
-    with atomic_folder(paths.model(model.target_lang, name)) as folder:
+    with atomic_folder(out) as folder:
         write_model(model, folder)
-        _write_curve(folder / paths.CURVE_FILE, state.curve)
+        write_curve(folder / paths.CURVE_FILE, state.curve)
 
 
-def _state_path(model: Model, system: System, seed: int, *data_keys: str) -> Path:
-    """Named by all that decides the result, so a run never goes on from other inputs' work."""
+def work_key(
+    model: Model, system: System, seed: int, data: TrainingData, validation: "ValSet"
+) -> str:
+    """A digest of all that decides the result, so no run goes on from other inputs' work."""
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
-    key = content_key(
+    return content_key(
         code_key(*TRAINING_CODE),
         safetensors.torch.save(weights),
         [asdict(model.network.config), model.target_lang, model.target_vocabulary.words, seed],
         [system.train.model_dump(), system.supervision.model_dump(), system.regime],
-        *data_keys,
+        [data.key(), validation.key()],
     )
-    return machine.work_folder() / "training" / f"{key}.safetensors"
 
 
 def _sentences(lang: str, split: str) -> list[list[str]]:
@@ -139,7 +145,7 @@ class ValSet:
 
     def key(self) -> str:
         sources = [self.model.source_vocabulary.encode(words) for words in self.sources]
-        return content_key(sources, self.references, regions_key(self.regions))
+        return content_key(sources, self.references, self.regions and self.regions.digest())
 
     def score(self) -> float:
         return fmean(map(self._score_under, self.policies))
@@ -147,10 +153,3 @@ class ValSet:
     def _score_under(self, policy: str) -> float:
         made = Translator(self.model).translate(self.sources, wait_k_of(policy), self.regions)
         return self.metric.score([each.text for each in made], self.references)
-
-
-def _write_curve(path: Path, curve: list[Validation]) -> None:
-    with path.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(column.name for column in fields(Validation))
-        table.writerows([f"{value:.8g}" for value in astuple(row)] for row in curve)

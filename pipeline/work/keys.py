@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-import simmt
+from simmt.pipeline.common.loaded_code import PACKAGE, check_unedited
 
 
 def content_key(*parts: object) -> str:
@@ -28,13 +28,11 @@ def files_key(paths: Iterable[Path]) -> str:
 
 def code_key(*places: str) -> str:
     """A digest of files and folders of the simmt package, blind to comments and layout."""
-    package = Path(simmt.__file__).parent
-    sources = []
-    for place in places:
-        path = package / place
-        for file in sorted(path.rglob("*.py")) if path.is_dir() else [path]:
-            sources.append(_bare_source(file))
-    return content_key(sources)
+    paths = [PACKAGE / place for place in places]
+    files = [file for p in paths for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
+    key = content_key([_bare_source(file) for file in files])
+    check_unedited(files)
+    return key
 
 
 def _bare_source(path: Path) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
-import simmt
 from simmt.common.errors import InputError, name_some
 from simmt.features.hub import is_hub_name
 from simmt.pipeline.common import paths
+from simmt.pipeline.common.loaded_code import CODE_LINK, PACKAGE
+from simmt.pipeline.common.watch import unwatched_links
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
@@ -16,9 +17,9 @@ from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.fetching.items import chosen_items
 from simmt.pipeline.workspace.create import (
-    CODE_LINK,
     EXTRACTION_FOLDERS,
     OLD_PIPELINE,
+    SCORING_FOLDERS,
     pipeline_differs,
 )
 from simmt.pipeline.workspace.schema import AllParams
@@ -39,7 +40,7 @@ class Checker:
         self._unfetched = [item for item in chosen_items(params) if not item.is_there]
 
     def run(self) -> list[str]:
-        if CODE_LINK.resolve() != Path(simmt.__file__).parent.resolve():
+        if CODE_LINK.resolve() != PACKAGE.resolve():
             self.problems.append(f"{CODE_LINK} is not the installed simmt. Run `simmt link`.")
         made = [paths.WEIGHTS] if self.params.demo.train else []
         self.problems += [
@@ -59,6 +60,8 @@ class Checker:
         """What stops nothing, but is better mended before the run."""
         groups = dict.fromkeys(item.group for item in self._unfetched)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+        inputs = vars(self.params.inputs).values()
+        lines += unwatched_links([*inputs, *EXTRACTION_FOLDERS, *SCORING_FOLDERS])
         return [*lines, OLD_PIPELINE] if pipeline_differs() else lines
 
     def _lacks(self, group: str) -> bool:

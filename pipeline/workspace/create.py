@@ -7,18 +7,17 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-import simmt
 from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.declaration import PIPELINE_FILE
+from simmt.pipeline.common.loaded_code import CODE_LINK, PACKAGE
 from simmt.pipeline.common.params import PARAMS_FILE
 from simmt.pipeline.common.recorded import recorded
 from simmt.pipeline.common.textfiles import read_text
 
 HERE = Path(__file__).parent
-CODE_LINK = Path("src/simmt")
 # Stages depend on these, so they must exist even when empty.
 SCORING_FOLDERS = (paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
 # These are not committed: in a clone, `--allow-missing` excuses a folder only if all of it is gone.
@@ -83,6 +82,7 @@ def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list
         write_text(folder / name, text)
     make_extraction_folders(folder)
     for name, target in links.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).symlink_to(target.resolve())
     link_code(folder)
     _call(folder, "git", "add", "--force", *map(str, files))
@@ -115,7 +115,7 @@ def link_code(folder: Path) -> None:
         link.unlink()
     if not link.exists():  # in simmt's own checkout it is the package itself
         link.parent.mkdir(exist_ok=True)
-        link.symlink_to(Path(simmt.__file__).parent)
+        link.symlink_to(PACKAGE)
 
 
 def _call(folder: Path, *command: str) -> None:

@@ -87,5 +87,12 @@ class Preset:
                 continue
             if paths.WEIGHTS not in (target := Path(weights).expanduser()).parents:
                 link = paths.WEIGHTS / f"{name}{target.suffix}"
-                links[link], settings["weights"] = target, link.as_posix()
+                if settings.get("detector") == "detr" and target.name == "model.safetensors":
+                    target = target.parent
+                if target.is_dir():  # DVC does not look into a linked folder
+                    link = paths.WEIGHTS / name
+                    links |= {link / each.name: each for each in target.iterdir() if each.is_file()}
+                else:
+                    links[link] = target
+                settings["weights"] = link.as_posix()
         return links

@@ -1,10 +1,12 @@
 """Stopping a run, or editing under it, never gives a different or a stale result."""
 
+import os
 import re
 import shutil
 import signal
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.workspaces import NMT, go_on
 
@@ -16,7 +18,9 @@ OFTEN = {"SIMMT_CHECKPOINT_SECONDS": "0"}
 def untrained(workspace):
     for name in (".work/training", ".dvc/cache/runs", MODEL):
         shutil.rmtree(workspace.folder / name)
-    workspace.edit("dvc.lock", f"{NMT}:", "dropped:")
+    lock = YAML().load(workspace.folder / "dvc.lock")
+    del lock["stages"][NMT]
+    YAML().dump(lock, workspace.folder / "dvc.lock")
     return workspace
 
 
@@ -37,10 +41,15 @@ def test_a_run_that_is_killed_twice_gives_the_same_bytes(unstarted, finished, tm
     assert not partial.exists()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_saves_first(untrained, finished, number):
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.killpg, signal.SIGTERM), (os.kill, signal.SIGTERM)],
+    ids=["ctrl-c", "the-job", "dvc-alone"],
+)
+def test_a_signal_saves_first(untrained, finished, send, number):
     with untrained.paused_at(CHECKPOINT, f"exec dvc repro {NMT}", **OFTEN) as process:
-        log = go_on(process, number)
+        send(process.pid, number)
+        log = go_on(process)
     assert "Traceback" not in log
     saved = int(re.search(r"Saved step (\d+)", log)[1])
     assert steps_kept(untrained.run(f"dvc repro {NMT}")) == saved < 150

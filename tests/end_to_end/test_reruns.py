@@ -10,8 +10,11 @@ import safetensors.torch
 from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, SCORING, stages_in
 
 
-def test_the_machine_reruns_nothing(workspace):
-    assert workspace.repro(SIMMT_DEVICE="cpu", SIMMT_WORKERS="7", SIMMT_CHUNK="3") == set()
+def test_the_machine_reruns_nothing(workspace, finished):
+    machine = {"SIMMT_DEVICE": "cpu", "SIMMT_WORKERS": "7", "SIMMT_CHUNK": "3"}
+    assert workspace.repro(**machine) == set()
+    log = workspace.run("dvc repro --force --single-item detected_features@butd", **machine)
+    assert "0 images extracted" in log and workspace.outputs() == finished.outputs()
 
 
 def test_dvc_shows_metrics_and_plots(workspace):
@@ -23,7 +26,9 @@ def test_dvc_shows_metrics_and_plots(workspace):
 
 def test_detector_settings_rerun_the_features_and_their_systems(workspace):
     workspace.edit("params.yaml", "regions: 4", "regions: 3")
-    assert workspace.repro() == FEATURES | IMAGE_SYSTEMS | SCORING
+    log = workspace.run("dvc repro")
+    assert stages_in(log) == FEATURES | IMAGE_SYSTEMS | SCORING
+    assert "done already" not in log
 
 
 def test_new_weights_are_extracted_with(workspace, finished):
@@ -35,7 +40,10 @@ def test_new_weights_are_extracted_with(workspace, finished):
     safetensors.torch.save_file(tensors, path, metadata)
     assert workspace.stale() == FEATURES
     assert "72 images extracted, 0 reused" in workspace.run("dvc repro detected_features")
-    assert workspace.stale() >= IMAGE_SYSTEMS and NMT not in workspace.stale()
+    assert workspace.stale() & (IMAGE_SYSTEMS | {NMT}) == IMAGE_SYSTEMS
+    for stage in ("evaluate@de", "fine_tune@mmt-sup-ft-butd-de-1"):
+        log = workspace.run(f"! dvc repro --single-item {stage}")
+        assert "was trained on features of butd" in log
 
 
 def test_an_experiment_on_one_learning_rate_trains_one_system(workspace):
@@ -61,10 +69,12 @@ def test_a_new_language_and_seed_train_only_the_new_models(workspace):
     assert not workspace.stale() & (FEATURES | IMAGE_SYSTEMS)
 
 
-def test_a_new_test_set_trains_no_step(workspace, finished):
+def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, finished):
+    workspace.run("simmt prune --days 0 --training")
+    assert not any(workspace.folder.glob(".work/training/*"))
     workspace.edit("params.yaml", "test: test", "test: test, again: val")
     log = workspace.run("dvc repro fine_tune")
-    assert log.count("steps on these inputs are in") == 2 and "epoch" not in log
+    assert log.count("steps on these inputs are done already") == 2 and "epoch" not in log
     model = "results/models/de/mmt-sup-ft-butd-1"
     assert workspace.outputs()[model] == finished.outputs()[model]
 
@@ -85,11 +95,20 @@ def test_installed_code_is_watched(workspace, file, stages):
     assert workspace.stale() == stages
 
 
+def test_a_link_to_other_code_than_runs_is_refused(workspace):
+    shutil.copytree(workspace.root / "site", workspace.root / "upgraded")
+    with (workspace.root / "upgraded/simmt/pipeline/corpus/selection.py").open("a") as code:
+        code.write("\n")
+    log = workspace.run("! dvc repro -fs vocabulary", PYTHONPATH=str(workspace.root / "upgraded"))
+    assert "selection.py would run. Run `simmt link" in log
+
+
 def test_only_added_images_are_extracted_even_without_the_work_cache(workspace, unstarted):
     images = workspace.folder / "data/images"
     images.unlink()
     for source in ("inputs/images", "late"):
         shutil.copytree(unstarted.root / source, images, dirs_exist_ok=True)
     assert "features: 0.0 MB freed" not in workspace.run("simmt prune --days 0")
+    assert any(workspace.folder.glob(".work/training/*"))
     log = workspace.run("dvc repro detected_features gold_features")
     assert "3 images extracted, 72 reused" in log and "0 images extracted, 75 reused" in log

@@ -7,7 +7,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simmt.common.errors import InputError
 from simmt.features.butd.selection import caffe_confidences, select_caffe, select_port
 from simmt.features.detectors import open_extractor
 from simmt.features.images import load_image
@@ -114,7 +113,7 @@ def test_odd_shapes_and_no_boxes(small_checkpoint, shape, rule):
     assert extractor.pool(image, np.zeros((0, 4), np.float32)).features.shape == (0, 64)
 
 
-def test_a_sliver_is_refused(small_checkpoint):
+def test_a_sliver_is_stretched(small_checkpoint):
     extractor = open_extractor(ExtractorSettings(weights=str(small_checkpoint)), CPU)
-    with pytest.raises(InputError, match="Crop"):
-        extractor.encode(np.zeros((1, 500, 3), np.uint8))
+    found = extractor.detect(extractor.encode(np.zeros((1, 500, 3), np.uint8)))
+    assert len(found) and (found.boxes[:, 2:] <= [500.001, 1.001]).all()

@@ -16,9 +16,17 @@ def _beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
 
 
-def leftovers(path: Path) -> list[Path]:
-    """What killed writers of `path` have left beside it."""
-    return list(path.parent.glob(f".{glob.escape(path.name)}.{'?' * 12}.partial"))
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove what killed writers of `path` have left beside it."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 12}.partial"):
+        remove(partial)
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:

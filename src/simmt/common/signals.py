@@ -32,6 +32,8 @@ def stoppable() -> Iterator[None]:
     """Either signal raises `Stopped`, so `finally` blocks run."""
 
     def stop(number: int, frame: FrameType | None) -> None:
+        # A stage gets a second SIGTERM when dvc dies, which must not cut the saving short.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         raise Stopped(number)
 
     with _handled_by(stop):
@@ -40,9 +42,11 @@ def stoppable() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Either signal raises `Stopped` only when the block has ended."""
+    """Either signal takes effect only when the block has ended."""
     received: list[int] = []
-    with _handled_by(lambda number, frame: received.append(number)):
-        yield
-    if received:
-        raise Stopped(received[0])
+    try:
+        with _handled_by(lambda number, frame: received.append(number)):
+            yield
+    finally:
+        if received:
+            signal.raise_signal(received[0])

@@ -142,3 +142,14 @@ def test_show_refuses(butd):
     image = "my photos/a.png"
     assert "is one of the inputs" in simmt("show", "out.h5", image, "-o", image).failure
     assert "End its name in .png" in simmt("show", "out.h5", image, "-o", "a.jpg").failure
+
+
+def test_a_store_is_kept_if_its_replacement_lacks_images(butd):
+    for name in ("old", "new"):
+        paint(Path(f"{name}/{name}.png"), len(name))
+    Path(".s.h5.0123456789ab.partial").write_text("left by a kill")
+    assert not simmt("extract", "old", "-o", "s.h5", *butd).failure
+    assert "kept as s.replaced-1.h5" in simmt("extract", "new", "-o", "s.h5", *butd).err
+    assert [list(FeatureStore(name)) for name in ("s.replaced-1.h5", "s.h5")] == [["old"], ["new"]]
+    assert "kept as" not in simmt("extract", "old", "new", "-o", "s.h5", *butd).err
+    assert not list(Path().glob(".*.partial"))

@@ -235,3 +235,16 @@ def test_link_replaces_an_old_pipeline_only_when_asked(quick):
     assert pipeline.read_text() == "stages: {}\n"
     inside("link", "--pipeline")
     assert pipeline.read_text(encoding="utf-8") == current
+
+
+@pytest.mark.parametrize("given", ["./mine", "./mine/model.safetensors"])
+def test_a_folder_of_weights_is_linked_file_by_file(quick, given):
+    Path("mine").mkdir()
+    for name in ("model.safetensors", "config.json"):
+        Path("mine", name).touch()
+    init(f"--preset fast --weights {given}")
+    assert params()["features"]["detr"]["weights"] == "data/weights/detr"
+    assert Path("study/data/weights/detr/config.json").is_symlink()
+    assert "DVC sees no change" not in inside("check").err
+    Path("study/data/weights/other").symlink_to(Path("mine").resolve())
+    assert "DVC sees no change inside data/weights/other" in inside("check").err

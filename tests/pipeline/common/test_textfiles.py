@@ -73,3 +73,9 @@ def test_the_size_limit_stops_reading(tmp_path):
     # The damage at the end is never reached.
     with pytest.raises(InputError, match=r"a\.gz holds over 1 MB"):
         decode(gzip.compress(b"a" * 5_000_000)[:-9], "a.gz", 1_000_000)
+
+
+def test_a_blank_last_line_that_makes_up_the_count_is_noticed(tmp_path, capsys):
+    (tmp_path / "short").write_text("one\nthree\n\n")
+    assert read_parallel_lines(tmp_path / "short", 3, tmp_path / "list") == ["one", "three", ""]
+    assert "If a line was lost" in capsys.readouterr().err

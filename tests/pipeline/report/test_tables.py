@@ -169,6 +169,7 @@ def test_files_for_dvc(grid):
     assert json.loads((grid / "metrics/fr/test2016/mmt-sup-butd.json").read_text()) == {
         "bleu": {"wait-1": 31, "full": 34},
         "meteor": {"wait-1": 51, "full": 54},
+        "shuffled_bleu": {"wait-1": 27},
         "grounding": 41,
     }
     quality = pd.read_csv(grid / "plots/quality.csv").query("system == 'mmt' and lang == 'cs'")

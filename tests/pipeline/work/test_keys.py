@@ -1,4 +1,5 @@
 import simmt
+from simmt.pipeline.work import keys
 from simmt.pipeline.work.keys import code_key, content_key
 
 
@@ -8,7 +9,8 @@ def test_parts_do_not_run_together():
 
 
 def test_code_counts_but_comments_do_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(simmt, "__file__", str(tmp_path / "__init__.py"))
+    monkeypatch.setattr(keys, "PACKAGE", tmp_path)
+    monkeypatch.setattr(simmt, "IMPORTED_AT", float("inf"))
     (tmp_path / "part").mkdir()
 
     def key(source):
