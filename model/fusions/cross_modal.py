@@ -16,6 +16,7 @@ class CrossModalOptions(Options):
     heads: int = 1
     dropout: float = 0.5  # on the projected regions
     standardize: bool = False  # each feature dimension, by its mean and deviation in training
+    zero_start: bool = False  # start as a text-only model, which adds nothing from the regions
 
 
 class CrossModalAttention(Fusion):
@@ -27,7 +28,7 @@ class CrossModalAttention(Fusion):
 
     def __init__(self, shape: Shape, feature_width: int, options: CrossModalOptions) -> None:
         super().__init__(shape, feature_width, options)
-        self.standardize = options.standardize
+        self.standardize, self.zero_start = options.standardize, options.zero_start
         self.register_buffer("feature_mean", torch.zeros(feature_width))
         self.register_buffer("feature_deviation", torch.ones(feature_width))
         self.projection = nn.Sequential(
@@ -39,6 +40,8 @@ class CrossModalAttention(Fusion):
         self.norm = layer_norm(shape)
 
     def calibrate(self, sample: RegionBatch) -> None:
+        if self.zero_start:
+            nn.init.zeros_(self.attention.output.weight)
         features = sample.features[sample.mask]
         if self.standardize and len(features) > 1:
             deviation = features.std(dim=0)

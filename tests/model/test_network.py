@@ -5,9 +5,9 @@ import torch
 
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
-from simmt.model.inputs import RegionBatch
+from simmt.model.inputs import RegionBatch, pad_regions
 from simmt.model.network import Network
-from tests.models import SHAPE
+from tests.models import FEATURE_WIDTH, SHAPE, random_regions
 
 
 @pytest.mark.parametrize(("fusion", "millions"), [("none", 58.4), ("cross-modal", 60.5)])
@@ -49,3 +49,15 @@ def test_standardising_uses_only_real_regions():
     fusion.calibrate(RegionBatch(features, torch.tensor([[True, True, False]])))
     assert fusion.feature_mean.tolist() == [2, 12]
     assert fusion.feature_deviation.tolist() == pytest.approx([2**0.5, 8**0.5])
+
+
+@pytest.mark.parametrize("zero_start", [False, True])
+def test_a_zero_start_ignores_the_picture_but_can_learn_to_use_it(zero_start):
+    fusion = CrossModalAttention(SHAPE, FEATURE_WIDTH, CrossModalOptions(zero_start=zero_start))
+    pictures = [pad_regions([random_regions(seed)], FEATURE_WIDTH, "cpu") for seed in (0, 1)]
+    fusion.eval().calibrate(pictures[0])
+    states = torch.randn(1, 2, SHAPE.width)
+    one, other = (fusion.encoder_output(states, fusion.prepare(each))[0] for each in pictures)
+    assert torch.equal(one, other) == zero_start
+    one[0, 0, 0].backward()
+    assert fusion.attention.output.weight.grad.any()

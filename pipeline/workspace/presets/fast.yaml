@@ -47,6 +47,7 @@ fusion:
   name: cross-modal
   dropout: 0.2
   standardize: true
+  zero_start: true
 train:
   schedule: linear
   lr: 0.004
