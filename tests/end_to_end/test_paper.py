@@ -43,9 +43,11 @@ def test_a_shortened_grid_fills_every_table(tmp_path, seeded_checkpoint):
     for number in (1, 2, 4, 5, 6, 7, 8):
         table = (results / f"tables/table-{number}.md").read_text(encoding="utf-8")
         assert "In params.yaml" not in table
-        rows = [line.strip("|").split("|") for line in table.splitlines() if line.startswith("|")]
-        # No row lacks scores, though not every language has every test set.
-        assert len(rows) > 3 and all(re.search(r"\d", "".join(row[1:])) for row in rows[2:])
+        # Published figures are in brackets. Ours lack the test sets that have no images here.
+        rows = re.findall(
+            r"^\|.*(?:nmt|mmt|train)[^|]*\|(.*)", re.sub(r"\\\[.*?\]", "", table), re.M
+        )
+        assert rows and all(re.search(r"\d", row) for row in rows)
     scores = pd.read_csv(results / "scores.csv")
     assert len(scores.groupby(["system", "lang"])) == 9 * 3
     assert set(scores.split) == {"val", "test2016", "test2017", "coco"}
