@@ -175,7 +175,7 @@ stages:
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/detected_features.py
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs: ["data/derived/features/${item.features}/detected.h5"]
 
   gold_features:
@@ -219,7 +219,7 @@ stages:
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
       - src/simmt/pipeline/stages/gold_features.py
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
   train_text:
@@ -252,7 +252,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_text.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
   train_image:
@@ -290,7 +290,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_image.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
   fine_tune:
@@ -328,7 +328,7 @@ stages:
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/fine_tune.py
       - src/simmt/pipeline/training
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
@@ -371,7 +371,7 @@ stages:
       - src/simmt/pipeline/evaluation
       - src/simmt/pipeline/stages/evaluate.py
       - src/simmt/pipeline/training/params.py
-      - src/simmt/pipeline/work/keys.py
+      - src/simmt/pipeline/workcache/keys.py
     outs: ["results/evaluation/${item.lang}"]
 
   report:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 from tests.shared import SHARED
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test files run two at a time
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -39,7 +39,7 @@ def extract(
     from simmt.pipeline.extraction.box_file import read_box_file
     from simmt.pipeline.extraction.replacing import keep_if_not_covered
     from simmt.pipeline.extraction.runner import Extraction, add_labels
-    from simmt.pipeline.work.keys import files_key
+    from simmt.pipeline.workcache.keys import files_key
 
     if not (images := find_images(places)):
         raise InputError(f"There are no images in {places[0]}. Name JPEG, PNG or WebP files.")

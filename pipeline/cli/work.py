@@ -20,7 +20,7 @@ def prune(
     """
     from simmt.pipeline.common import machine
     from simmt.pipeline.common.params import read_params
-    from simmt.pipeline.work import pruning
+    from simmt.pipeline.workcache import pruning
 
     read_params()
     for kind in pruning.KINDS:

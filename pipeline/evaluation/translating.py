@@ -17,7 +17,7 @@ from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.params import ListedModel
-from simmt.pipeline.work.keys import code_key, content_key, files_key
+from simmt.pipeline.workcache.keys import code_key, content_key, files_key
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.exchange.arrays import read_arrays
 from simmt.pipeline.exchange.rows import Row, checked
 from simmt.pipeline.exchange.tsv import read_tsv
-from simmt.pipeline.work.keys import content_key
+from simmt.pipeline.workcache.keys import content_key
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".pth", ".pt")
 # How the files that are no TSV begin, for when one has another name.

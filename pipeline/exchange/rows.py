@@ -9,7 +9,7 @@ import numpy as np
 from simmt.common.errors import InputError
 from simmt.features.regions import Regions
 from simmt.pipeline.common.console import notice
-from simmt.pipeline.work.keys import content_key
+from simmt.pipeline.workcache.keys import content_key
 
 MAX_IMAGE_BYTES = 2**27  # 36 regions of 2,048 values take 2**18
 

@@ -27,7 +27,7 @@ from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.extraction.earlier import EarlierStore
-from simmt.pipeline.work.keys import code_key, content_key
+from simmt.pipeline.workcache.keys import code_key, content_key
 
 LABELS_FILE = "objects_vocab.txt"
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.console import LOG_SECONDS, notice
-from simmt.pipeline.work.keys import content_key
+from simmt.pipeline.workcache.keys import content_key
 
 MAX_BYTES = 1_000_000_000
 BLOCK_BYTES = 2**16

@@ -10,7 +10,7 @@ from simmt.pipeline.extraction.feature_sets import (
     open_extraction,
     selected_images,
 )
-from simmt.pipeline.work.keys import files_key
+from simmt.pipeline.workcache.keys import files_key
 
 
 def main(name: str) -> None:

@@ -13,7 +13,7 @@ from simmt.model.vocabulary import PAD
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.training.params import Train
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.work.keys import content_key
+from simmt.pipeline.workcache.keys import content_key
 
 
 @dataclass(frozen=True)

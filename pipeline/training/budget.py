@@ -18,7 +18,7 @@ from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
-from simmt.pipeline.work.keys import code_key, content_key
+from simmt.pipeline.workcache.keys import code_key, content_key
 
 WARM_STEPS, TIMED_STEPS = 3, 15
 

@@ -32,7 +32,7 @@ from simmt.pipeline.training.params import System
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.state import State, StateFile
 from simmt.pipeline.training.trainer import Trainer
-from simmt.pipeline.work.keys import code_key, content_key
+from simmt.pipeline.workcache.keys import code_key, content_key
 
 CALIBRATION_SENTENCES = 256
 TRAINING_CODE = ("model", "pipeline/training", "pipeline/evaluation/quality")

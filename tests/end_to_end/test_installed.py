@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 def run(script, cwd, first_on_path=None):
     """With none of this environment's programs on the path."""
     path = [p for p in os.environ["PATH"].split(os.pathsep) if not p.startswith(sys.prefix)]
-    dropped = ("SIMMT_", "PYTHONPATH")
+    dropped = ("SIMMT_", "PYTHONPATH", "OMP_NUM_THREADS")
     variables = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     variables["PATH"] = os.pathsep.join(map(str, filter(None, [first_on_path, *path])))
     done = subprocess.run(

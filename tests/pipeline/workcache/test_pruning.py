@@ -1,6 +1,6 @@
 import os
 
-from simmt.pipeline.work.pruning import prune
+from simmt.pipeline.workcache.pruning import prune
 
 
 def test_only_old_pieces_go(tmp_path):

@@ -1,6 +1,6 @@
 import simmt
-from simmt.pipeline.work import keys
-from simmt.pipeline.work.keys import code_key, content_key
+from simmt.pipeline.workcache import keys
+from simmt.pipeline.workcache.keys import code_key, content_key
 
 
 def test_parts_do_not_run_together():
