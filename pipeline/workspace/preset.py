@@ -79,7 +79,7 @@ class Preset:
 
     def adopt_local_weights(self) -> dict[Path, Path]:
         """Point weights at the folder that DVC watches. Returns the links that this needs."""
-        links = {}
+        links: dict[Path, Path] = {}
         features = self.values["features"]
         for name, settings in features.items() if isinstance(features, dict) else ():
             weights = settings.get("weights") if isinstance(settings, dict) else None
