@@ -133,8 +133,8 @@ stages:
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/stages/align.py
-    outs: [data/derived/alignments]
-    metrics: [results/coverage.json]
+    outs: [data/derived/alignments, results/coverage.json]
+    metrics: [results/coverage]
 
   detected_features:
     desc: Detect and describe the regions of every image.

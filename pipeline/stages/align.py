@@ -1,5 +1,7 @@
 """Link the source tokens of every split to the boxes of Flickr30k Entities."""
 
+from collections import Counter
+
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
@@ -31,6 +33,18 @@ def main() -> None:
             out = paths.alignments(split, folder)
             counts[split] = align_file(out, dataset.image_ids(stem), lines, entities, split)
     write_json(paths.COVERAGE, counts)
+    # A file for each split and few keys, since `dvc metrics show` makes a column of every key.
+    with atomic_folder(paths.RESULTS / "coverage") as folder:
+        for split, count in counts.items():
+            write_json(folder / f"{split}.json", _percentages(Counter(count)))
+
+
+def _percentages(count: Counter[str]) -> dict[str, float]:
+    matched = count["sentences"] - count["unmatched_sentences"]
+    return {
+        "matched": round(100 * matched / max(count["sentences"], 1), 3),
+        "aligned": round(100 * count["aligned_words"] / max(count["words"], 1), 2),
+    }
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ def test_the_machine_reruns_nothing(workspace, finished):
 def test_dvc_shows_metrics_and_plots(workspace):
     metrics = json.loads(workspace.run("dvc metrics show --json"))[""]["data"]
     assert "results/metrics/de/test/mmt-sup-ft-butd.json" in metrics
+    coverage = metrics["results/coverage/train.json"]["data"]
+    assert coverage["matched"] == 100 and 0 < coverage["aligned"] < 100
+    assert max(map(len, workspace.run("dvc metrics show").splitlines())) < 200
     workspace.run("dvc plots show")
     assert "BLEU against latency" in (workspace.folder / "dvc_plots/index.html").read_text()
 
