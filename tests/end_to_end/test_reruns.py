@@ -113,5 +113,6 @@ def test_only_added_images_are_extracted_even_without_the_work_cache(workspace, 
         shutil.copytree(unstarted.root / source, images, dirs_exist_ok=True)
     assert "features: 0.0 MB freed" not in workspace.run("simmt prune --days 0")
     assert any(workspace.folder.glob(".work/training/*"))
-    log = workspace.run("dvc repro detected_features gold_features")
-    assert "3 images extracted, 72 reused" in log and "0 images extracted, 75 reused" in log
+    # One at a time, since DVC runs named stages in no fixed order.
+    assert "3 images extracted, 72 reused" in workspace.run("dvc repro detected_features")
+    assert "0 images extracted, 75 reused" in workspace.run("dvc repro gold_features")
