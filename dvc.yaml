@@ -7,6 +7,7 @@
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
 # Each stage's deps are its data, then the code that it imports (tools/stage_code.py lists that).
+# `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
 # `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
 
 stages:
@@ -14,7 +15,7 @@ stages:
     desc: Draw the demo's scenes, in the formats of Multi30k and Flickr30k Entities.
     matrix:
       what: ${demo.draw}
-    cmd: python -m simmt.pipeline.stages.draw
+    cmd: exec python -m simmt.pipeline.stages.draw
     params: [demo.scenes]
     deps:
       - src/simmt/__init__.py
@@ -31,7 +32,7 @@ stages:
     desc: Train a small BUTD detector on the scenes.
     matrix:
       what: ${demo.train}
-    cmd: python -m simmt.pipeline.stages.train_demo
+    cmd: exec python -m simmt.pipeline.stages.train_demo
     params: [demo.detector]
     deps:
       - data/demo
@@ -57,7 +58,7 @@ stages:
 
   text:
     desc: Lower-case, normalise and tokenise as Moses does.
-    cmd: python -m simmt.pipeline.stages.text
+    cmd: exec python -m simmt.pipeline.stages.text
     params: [corpus, langs]
     deps:
       - ${inputs.multi30k}
@@ -75,7 +76,7 @@ stages:
 
   sentences:
     desc: Pair sentences with images, and apply images.missing.
-    cmd: python -m simmt.pipeline.stages.sentences
+    cmd: exec python -m simmt.pipeline.stages.sentences
     params: [corpus, images]
     deps:
       - ${inputs.multi30k}
@@ -99,7 +100,7 @@ stages:
 
   vocabulary:
     desc: List each language's training words.
-    cmd: python -m simmt.pipeline.stages.vocabulary
+    cmd: exec python -m simmt.pipeline.stages.vocabulary
     params: [corpus.source, langs, vocabulary]
     deps:
       - data/derived/text
@@ -116,7 +117,7 @@ stages:
     desc: Link source tokens to the boxes of Flickr30k Entities.
     matrix:
       to: ${align}
-    cmd: python -m simmt.pipeline.stages.align
+    cmd: exec python -m simmt.pipeline.stages.align
     params: [corpus]
     deps:
       - ${inputs.multi30k}
@@ -140,7 +141,7 @@ stages:
     desc: Detect and describe the regions of every image.
     matrix:
       features: ${features}
-    cmd: python -m simmt.pipeline.stages.detected_features ${item.features}
+    cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
     params: ["features.${item.features}"]
     deps:
       - ${inputs.images}
@@ -183,7 +184,7 @@ stages:
     matrix:
       features: ${features}
       boxes: ${align}
-    cmd: python -m simmt.pipeline.stages.gold_features ${item.features}
+    cmd: exec python -m simmt.pipeline.stages.gold_features ${item.features}
     params: ["features.${item.features}"]
     deps:
       - ${inputs.images}
@@ -228,7 +229,7 @@ stages:
       system: ${text_systems}
       lang: ${langs}
       seed: ${seeds}
-    cmd: python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
+    cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
     params: [model, train, "text_systems.${item.system}"]
     deps:
       - data/derived/sentences
@@ -263,7 +264,7 @@ stages:
       lang: ${langs}
       seed: ${seeds}
     cmd: >-
-      python -m simmt.pipeline.stages.train_image
+      exec python -m simmt.pipeline.stages.train_image
       ${item.system} ${item.features} ${item.lang} ${item.seed}
     params: [model, fusion, train, "image_systems.${item.system}"]
     deps:
@@ -302,7 +303,7 @@ stages:
       lang: ${langs}
       seed: ${seeds}
     cmd: >-
-      python -m simmt.pipeline.stages.fine_tune
+      exec python -m simmt.pipeline.stages.fine_tune
       ${item.parent} ${item.recipe} ${item.features} ${item.lang} ${item.seed}
     params: [train, "fine_tune.recipes.${item.recipe}"]
     deps:
@@ -344,7 +345,7 @@ stages:
     desc: Translate and score every split, at every k, with every kind of regions.
     matrix:
       lang: ${langs}
-    cmd: python -m simmt.pipeline.stages.evaluate ${item.lang}
+    cmd: exec python -m simmt.pipeline.stages.evaluate ${item.lang}
     params: [corpus, seeds, align, features, text_systems, image_systems, fine_tune, evaluate]
     deps:
       - results/models/${item.lang}/.lang
@@ -376,7 +377,7 @@ stages:
 
   report:
     desc: Join the languages' scores, and make the tables and the page.
-    cmd: python -m simmt.pipeline.stages.report
+    cmd: exec python -m simmt.pipeline.stages.report
     params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
     deps:
       - results/evaluation/${langs[0]}

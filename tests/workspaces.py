@@ -46,6 +46,7 @@ class Workspace:
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(self.root / "site"),
             "OMP_NUM_THREADS": "1",
+            "SHELL": "/bin/sh",  # DVC's default, which unlike bash may stay a command's parent
             "DVC_SITE_CACHE_DIR": str(self.root / "dvc-site-cache"),
             **variables,
         }
