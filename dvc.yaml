@@ -160,7 +160,7 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
-      - src/simmt/features/kernels.py
+      - src/simmt/features/kernels
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
@@ -204,7 +204,7 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
-      - src/simmt/features/kernels.py
+      - src/simmt/features/kernels
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py

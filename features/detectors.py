@@ -13,6 +13,8 @@ def open_extractor(settings: ExtractorSettings, device: torch.device) -> Extract
     # TF32, the default for convolutions on recent GPUs, keeps only three decimal digits.
     torch.backends.cudnn.allow_tf32 = False
     if settings.detector == "detr":
+        if settings.precision == "int8":
+            raise InputError("Only butd has int8. Choose the precision float32 or float16.")
         from simmt.features.detr import DetrExtractor
 
         return DetrExtractor(settings, device)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
 
 from simmt.features.detr_weights import load_detr
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, tensor_digest
-from simmt.features.kernels import FusedBottleneck, FusedConvolution
+from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, running, tensor_digest
+from simmt.features.kernels.fused import FusedBottleneck, FusedConvolution
 from simmt.features.regions import Regions
 from simmt.features.resizing import resize
 from simmt.features.settings import ExtractorSettings
@@ -23,7 +23,7 @@ PIXEL_DEVIATION = (0.229, 0.224, 0.225)
 
 
 class DetrExtractor(Extractor):
-    numerical_code = ("detr.py", "extractor.py", "kernels.py", "resizing.py")
+    numerical_code = ("detr.py", "extractor.py", "kernels/fused.py", "resizing.py")
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
         short_side = settings.short_side or SHORT_SIDE
@@ -38,7 +38,8 @@ class DetrExtractor(Extractor):
         self.weights_digest = tensor_digest(self.model.state_dict())
         labels = self.model.config.id2label
         self.object_labels = [labels[index] for index in range(len(labels))]
-        self.backbone = _fused_backbone(self.model.model.backbone.model).to(device)
+        backbone = _fused_backbone(self.model.model.backbone.model)
+        self.backbone = running(backbone, device, settings.precision)
         self.stride = self.model.model.backbone.model.feature_info.reduction()[-1]
         self.model.model.backbone = _AlreadyEncoded()
         self.model.to(device)
@@ -49,7 +50,7 @@ class DetrExtractor(Extractor):
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
         image = torch.from_numpy(resized).to(self.device).float() / 255
         image = (image - image.new_tensor(PIXEL_MEAN)) / image.new_tensor(PIXEL_DEVIATION)
-        feature_map = self.backbone(image[None].permute(0, 3, 1, 2))
+        feature_map = self.backbone(image[None].permute(0, 3, 1, 2)).float()
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 
     @torch.inference_mode()

@@ -2,15 +2,16 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
+from simmt.features.kernels.batching import SameSizeBatches
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 
@@ -35,7 +36,7 @@ def _scale(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
 
 
 class Extractor(ABC):
-    """Turns an image into regions. It sees one image at a time, so no batch can change them."""
+    """Turns an image into regions. No image is padded, so no other can change them."""
 
     # The files under features/ whose code decides the values; cached work is keyed by them.
     numerical_code: ClassVar[Sequence[str]]
@@ -59,6 +60,17 @@ class Extractor(ABC):
 
     def provenance(self) -> dict[str, Any]:
         return {"settings": self.settings.model_dump(), "weights_digest": self.weights_digest}
+
+
+def running(
+    backbone: nn.Module, device: torch.device, precision: str
+) -> Callable[[Tensor], Tensor]:
+    """The backbone on the device, for float32 images."""
+    if precision != "float16":
+        return backbone.to(device)
+    # Batches vary from run to run, and with them the rounding, so exact precision has none.
+    backbone.to(device, torch.float16)
+    return SameSizeBatches(lambda images: backbone(images.half()))
 
 
 def tensor_digest(tensors: Mapping[str, Tensor]) -> str:

@@ -19,6 +19,7 @@ class ExtractorSettings(BaseModel):
     long_side: PositiveInt | None = None
     selection: Literal["caffe", "port"] = "caffe"  # BUTD only
     proposals: PositiveInt | None = None  # BUTD only
+    precision: Literal["float32", "float16", "int8"] = "float32"  # of the arithmetic
 
     @property
     def weights_name(self) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 
 from simmt.common.errors import InputError
 
-# Where the weights lay and how many regions were kept change no region's vector.
-HARMLESS_SETTINGS = ("weights", "regions")
+# Where the weights lay and how many regions were kept change no region's vector, and the
+# precision only rounds it.
+HARMLESS_SETTINGS = ("weights", "regions", "precision")
 
 
 def check_same_detector(

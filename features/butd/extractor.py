@@ -1,7 +1,7 @@
 """BUTD inference: propose, describe every proposal, choose."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,28 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image
 
+from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
+from simmt.features.butd.head import CpuHead, Head
 from simmt.features.butd.network import Network, network_input
 from simmt.features.butd.selection import select_caffe, select_port
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, tensor_digest
-from simmt.features.kernels import FusedBottleneck, FusedConvolution
+from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, running, tensor_digest
+from simmt.features.kernels.fused import FusedBottleneck, FusedConvolution
+from simmt.features.kernels.winograd import TiledMaps
 from simmt.features.regions import Regions
 from simmt.features.resizing import resize
 from simmt.features.settings import ExtractorSettings
 
-# The size of res5's output for the regions that pass through it together. At full width that is
-# 6 regions on a CPU, which keeps the work in cache.
-CHUNK_VALUES = {"cpu": 6 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}
+# The size of res5's output for the regions that pass through it together.
+CHUNK_VALUES = {"cpu": 30 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}
 SMALLEST_SIDE = 8  # the stem's pooling needs a few pixels
+WINOGRAD_CHANNELS = 128  # with fewer, its transforms cost what it saves
 
 
 class ButdExtractor(Extractor):
     numerical_code = (
         *("butd/extractor.py", "butd/network.py", "butd/selection.py", "butd/architecture.py"),
-        *("extractor.py", "kernels.py", "resizing.py"),
+        *("butd/head.py", "extractor.py", "kernels", "resizing.py"),
     )
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
@@ -52,13 +55,9 @@ class ButdExtractor(Extractor):
         network.load_state_dict({**network.state_dict(), **checkpoint.tensors})
         self.weights_digest = tensor_digest(network.state_dict())
 
-        stem = network.backbone.stem
-        blocks = [block for stage in network.backbone.stages for block in stage]
-        stem_layers = FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool
-        self.backbone = nn.Sequential(*stem_layers, *_fuse(blocks)).to(device)
+        self.backbone = _backbone(network, device, settings.precision)
         self.proposer = network.proposal_generator.to(device)
-        self.pooler = network.roi_heads.pooler
-        self.res5 = nn.Sequential(*_fuse(network.roi_heads.res5)).to(device)
+        self.head = _head(network, sizes.pooled_side, device, settings.precision)
         self.predictor = network.roi_heads.box_predictor.to(device)
         self.width = 32 * sizes.width
         values = CHUNK_VALUES.get(device.type, CHUNK_VALUES["cpu"])
@@ -71,14 +70,14 @@ class ButdExtractor(Extractor):
         for axis in (0, 1):  # a thin strip is stretched; boxes are scaled by each side's own factor
             if resized.shape[axis] < SMALLEST_SIDE:
                 resized = resized.repeat(math.ceil(SMALLEST_SIDE / resized.shape[axis]), axis)
-        feature_map = self.backbone(network_input(resized, self.device)[None]).contiguous()
+        feature_map = self.backbone(network_input(resized, self.device)[None])
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 
     @torch.inference_mode()
     def propose(self, image: EncodedImage) -> Tensor:
         """[proposals, 4] in input pixels, the likeliest first."""
         sizes = ImageList(image.feature_map, [image.input_size[::-1]])
-        (found,), _ = self.proposer(sizes, {"res4": image.feature_map})
+        (found,), _ = self.proposer(sizes, {"res4": image.feature_map.float()})
         boxes: Tensor = found.proposal_boxes.tensor
         return boxes
 
@@ -106,11 +105,9 @@ class ButdExtractor(Extractor):
         return self._describe(image, self._features(image, image.to_input_pixels(given)), given)
 
     def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
-        features = boxes.new_empty(len(boxes), self.width)
-        for start in range(0, len(boxes), self.chunk):
-            rows = slice(start, start + self.chunk)
-            pooled = self.pooler(image.feature_map, [boxes[rows]])
-            features[rows] = self.res5(pooled).mean(dim=(2, 3))
+        if not len(boxes):
+            return boxes.new_empty(0, self.width)
+        features: Tensor = self.head(image.feature_map, boxes, self.chunk)
         return features
 
     def _describe(
@@ -135,7 +132,33 @@ class ButdExtractor(Extractor):
         )
 
 
-def _fuse(blocks: Iterable[Any]) -> list[nn.Module]:
+def _backbone(network: Network, device: torch.device, precision: str) -> Callable[[Tensor], Tensor]:
+    stem = network.backbone.stem
+    plain = [block for stage in network.backbone.stages for block in stage]
+    blocks = _fuse(plain)
+    if device.type == "cpu" and precision != "float16":
+        for block, original in zip(blocks, plain, strict=True):
+            if original.conv2.in_channels >= WINOGRAD_CHANNELS:
+                block.replace("mix", TiledMaps)
+    layers = nn.Sequential(FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, *blocks)
+    return running(layers, device, precision)
+
+
+def _head(network: Network, side: int, device: torch.device, precision: str) -> nn.Module:
+    blocks = _fuse(network.roi_heads.res5)
+    if precision == "float16":
+        return Head(blocks, side).to(device, torch.float16)
+    if device.type == "cpu" and CpuHead.suits(side):
+        return CpuHead(blocks, side, int8=precision == "int8")
+    if precision == "int8":
+        raise InputError(
+            "int8 needs a CPU, and weights that pool an even number of bins up to 14. "
+            "Set SIMMT_DEVICE=cpu, or choose float16 for a GPU."
+        )
+    return Head(blocks, side).to(device)
+
+
+def _fuse(blocks: Iterable[Any]) -> list[FusedBottleneck]:
     return [
         FusedBottleneck(
             [(layer, layer.norm) for layer in (block.conv1, block.conv2, block.conv3)],

@@ -16,6 +16,10 @@ def extract(
         Path | None, Option(help="JSON from image id to XYXY boxes, to describe those instead.")
     ] = None,
     dtype: Literal["float16", "float32"] = "float16",
+    precision: Annotated[
+        Literal["float32", "float16", "int8"],
+        Option(help="Of the arithmetic. float16 is for GPUs, int8 for BUTD on CPUs."),
+    ] = "float32",
     regions: Annotated[int, Option(min=1, help="At most so many an image.")] = 36,
     short_side: Annotated[int | None, Option(min=32, help="BUTD: 600; DETR: 320.")] = None,
     long_side: Annotated[int | None, Option(min=32, help="5/3 of the short side.")] = None,
@@ -55,6 +59,7 @@ def extract(
         long_side=long_side,
         selection=selection,
         proposals=proposals,
+        precision=precision,
     )
     machine.reuse_freed_memory()
     extractor = open_extractor(settings, machine.device())

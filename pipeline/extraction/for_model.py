@@ -26,7 +26,9 @@ def features_for_model(
     # A recorded path is relative to the workspace, which is usually above the model's folder.
     nearby = (folder / recorded for folder in model.absolute().parents)
     weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
-    settings = ExtractorSettings(**provenance["settings"] | {"weights": weights})
+    # A lower precision suits one kind of device, which need not be this one.
+    changes = {"weights": weights, "precision": "float32"}
+    settings = ExtractorSettings(**provenance["settings"] | changes)
     extractor = open_extractor(settings, machine.device())
     if extractor.weights_digest != provenance["weights_digest"]:
         raise InputError(

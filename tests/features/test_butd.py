@@ -7,21 +7,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simmt.common.errors import InputError
 from simmt.features.butd.selection import caffe_confidences, select_caffe, select_port
 from simmt.features.detectors import open_extractor
 from simmt.features.images import load_image
 from simmt.features.resizing import resize
 from simmt.features.settings import ExtractorSettings
+from tests.devices import DEVICES, needs_gpu
 from tests.shared import SHARED, needs_shared
 
 REFERENCE = SHARED / "reference" / "butd"
 CPU = torch.device("cpu")
-DEVICES = [
-    "cpu",
-    pytest.param(
-        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-    ),
-]
 
 
 def assert_golden(regions, golden, prefix):
@@ -49,6 +45,43 @@ def test_equals_the_reference_extractor(seeded_checkpoint, case, rule, device):
     assert_golden(extractor.pool(image, golden["given_boxes"]), golden, "given")
     if case == "small":
         np.testing.assert_allclose(extractor.propose(image).cpu(), golden["proposals"], atol=0.05)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("precision", "device", "most"),
+    [
+        ("int8", "cpu", 0.025),
+        ("float16", "cpu", 0.005),
+        pytest.param("float16", "cuda", 0.005, marks=needs_gpu),
+    ],
+)
+def test_a_lower_precision_stays_near(seeded_checkpoint, precision, device, most):
+    pixels = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+    boxes, features = np.float32([[3, 5, 60, 40]]), []
+    for name in ("float32", precision):
+        settings = ExtractorSettings(weights=str(seeded_checkpoint), short_side=48, precision=name)
+        extractor = open_extractor(settings, torch.device(device))
+        features.append(extractor.pool(extractor.encode(pixels), boxes).features)
+    exact, near = features
+    assert near.dtype == np.float32
+    assert 0 < np.linalg.norm(near - exact) / np.linalg.norm(exact) < most
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rule", ["caffe", "port"])
+def test_half_precision_detects(small_checkpoint, rule, device):
+    settings = ExtractorSettings(weights=str(small_checkpoint), selection=rule, precision="float16")
+    extractor = open_extractor(settings, torch.device(device))
+    found = extractor.detect(extractor.encode(np.full((40, 60, 3), 200, np.uint8)))
+    assert len(found) and found.features.dtype == found.boxes.dtype == np.float32
+
+
+def test_int8_says_where_it_cannot_run(small_checkpoint):
+    with pytest.raises(InputError, match="int8 needs"):
+        open_extractor(ExtractorSettings(weights=str(small_checkpoint), precision="int8"), CPU)
+    with pytest.raises(InputError, match="Only butd"):
+        open_extractor(ExtractorSettings(detector="detr", precision="int8"), CPU)
 
 
 @needs_shared
@@ -84,7 +117,12 @@ def test_vectorised_suppression_equals_a_loop(seed, count):
     boxes = torch.cat([corners, corners + torch.rand(count, 2, generator=random) * 30], dim=1)
     probabilities = torch.rand(count, 4, generator=random)
     expected = confidences_class_by_class(boxes.tolist(), probabilities)
-    assert caffe_confidences(boxes, probabilities).tolist() == expected
+    assert caffe_confidences(boxes, probabilities, count).tolist() == expected
+    for scale in (0.1, 0.25, 1):  # none, some and most are confident
+        whole = torch.tensor(expected) * scale
+        confident = (whole >= 0.2).nonzero()[:, 0]
+        best = confident if len(confident) == 3 else whole.argsort(descending=True, stable=True)
+        assert select_caffe(boxes, probabilities * scale, 3).tolist() == best[:3].tolist()
 
 
 def test_caffe_keeps_proposal_order_only_when_the_count_is_met_exactly():

@@ -1,16 +1,24 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torchvision.models.resnet import Bottleneck
+from torchvision.ops import roi_pool
 
-from simmt.features.kernels import FusedBottleneck
+from simmt.features.butd.head import CpuHead, Head
+from simmt.features.kernels.batching import SameSizeBatches
+from simmt.features.kernels.fused import FusedBottleneck
+from simmt.features.kernels.int8 import Int8Pointwise
+from simmt.features.kernels.pooling import pool_distinct
+from simmt.features.kernels.winograd import TiledMaps
 
 
-@pytest.mark.parametrize("onednn", [True, False])
-@pytest.mark.parametrize(("stride", "dilation", "inputs"), [(1, 1, 16), (2, 1, 8), (1, 2, 8)])
-@torch.no_grad()
-def test_a_fused_block_equals_the_plain_one(monkeypatch, onednn, stride, dilation, inputs):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
-    torch.manual_seed(0)
+def plain_block(stride=1, dilation=1, inputs=16):
+    torch.manual_seed(inputs)
     shortcut = None
     if inputs != 16:
         convolution = torch.nn.Conv2d(inputs, 16, 1, stride, bias=False)
@@ -19,8 +27,86 @@ def test_a_fused_block_equals_the_plain_one(monkeypatch, onednn, stride, dilatio
     for name, tensor in plain.state_dict().items():
         if tensor.dim() == 1:
             tensor.uniform_(0.1 if "var" in name else -1, 1)
+    return plain.requires_grad_(False)
+
+
+def fuse(plain):
     layers = [(plain.conv1, plain.bn1), (plain.conv2, plain.bn2), (plain.conv3, plain.bn3)]
-    fused = FusedBottleneck(layers, shortcut and tuple(shortcut))
+    return FusedBottleneck(layers, plain.downsample and tuple(plain.downsample))
+
+
+@pytest.mark.parametrize("onednn", [True, False])
+@pytest.mark.parametrize(("stride", "dilation", "inputs"), [(1, 1, 16), (2, 1, 8), (1, 2, 8)])
+@torch.no_grad()
+def test_a_fused_block_equals_the_plain_one(monkeypatch, onednn, stride, dilation, inputs):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
+    plain = plain_block(stride, dilation, inputs)
+    fused = fuse(plain)
     for shape in ((3, inputs, 9, 7), (1, inputs, 1, 12)):  # packed for one, used for another
         images = torch.randn(shape)
         torch.testing.assert_close(fused(images.clone()), plain(images), atol=1e-4, rtol=1e-4)
+
+
+@given(st.integers(1, 2), st.integers(1, 12), st.integers(1, 12))
+def test_winograd_tiles_equal_a_convolution(images, rows, columns):
+    plain, maps = fuse(plain_block()).mix, torch.randn(images, 4, rows, columns)
+    torch.testing.assert_close(TiledMaps(plain)(maps), plain(maps), atol=1e-4, rtol=1e-4)
+
+
+corners = st.integers(-8, 130).map(lambda halves: halves / 2)
+
+
+@given(st.lists(st.tuples(*[corners] * 4), min_size=1, max_size=5), st.sampled_from([1, 3, 14]))
+def test_pooling_distinct_windows_equals_roi_pool(boxes, side):
+    feature_map, boxes = torch.randn(3, 38, 59), torch.tensor(boxes)
+    maxima, bins = pool_distinct(feature_map, boxes, side)
+    assert torch.equal(maxima[bins].movedim(3, 1), roi_pool(feature_map[None], [boxes], side))
+
+
+def test_bins_are_rounded_as_in_roi_pool_at_every_width():
+    boxes = torch.tensor([[0.0, 0, right, 0] for right in range(300)])
+    ramps = torch.arange(300.0) * torch.tensor([1, -1])[:, None, None]
+    maxima, bins = pool_distinct(ramps, boxes, 14)
+    assert torch.equal(maxima[bins].movedim(3, 1), roi_pool(ramps[None], [boxes], 14))
+
+
+@pytest.mark.parametrize("side", [2, 4, 14])
+@pytest.mark.parametrize("chunk", [1, 2, 9])
+def test_both_heads_equal_the_plain_blocks(side, chunk):
+    blocks = torch.nn.Sequential(plain_block(dilation=2, inputs=8), plain_block(dilation=2))
+    feature_map = torch.rand(1, 8, 20, 30)
+    boxes = torch.tensor([[0, 0, 480, 320], [40, 24, 100, 300], [7, 7, 8, 8.0]])
+    expected = blocks(roi_pool(feature_map, [boxes], side, 1 / 16)).mean(dim=(2, 3))
+    for kind in (Head, CpuHead):
+        made = kind([*map(fuse, blocks)], side)(feature_map, boxes, chunk)
+        torch.testing.assert_close(made, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_int8_scales_each_cell_by_itself():
+    plain = fuse(plain_block()).reduce
+    cells = torch.rand(1, 16, 1, 3) * torch.tensor([0, 1, 1000])
+    errors = (Int8Pointwise(plain)(cells) - plain(cells)).abs().amax(dim=(0, 1, 2))
+    assert (errors <= torch.tensor([1e-6, 0.03, 30])).all()
+
+
+def test_waiting_images_of_one_size_share_a_batch():
+    images = [torch.full((1, 1, 1, width), float(row)) for row, width in enumerate([1, 2, 3, 2, 3])]
+    shapes, started = [], threading.Event()
+
+    def network(batch):
+        shapes.append((len(batch), batch.shape[3]))
+        started.set()
+        while len(shapes) == 1 and len(batches._waiting) < 4:
+            time.sleep(0.001)
+        if batch.shape[3] == 3:
+            raise MemoryError
+        return batch + 10
+
+    batches = SameSizeBatches(network)
+    with ThreadPoolExecutor(5) as pool:
+        futures = [pool.submit(batches, images[0])]
+        started.wait()
+        futures += [pool.submit(batches, image) for image in images[1:]]
+    assert sorted(shapes) == [(1, 1), (2, 2), (2, 3)]
+    assert all(torch.equal(futures[row].result(), images[row] + 10) for row in (0, 1, 3))
+    assert all(isinstance(futures[row].exception(), MemoryError) for row in (2, 4))

@@ -4,6 +4,7 @@ Batch norm is folded into each convolution. On a CPU, oneDNN keeps the weights i
 and applies the ReLU and the residual sum while the output is still in cache.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -34,7 +35,8 @@ class FusedConvolution(nn.Module):
     def forward(self, inputs: Tensor, residual: Tensor | None = None) -> Tensor:
         """`residual` may be overwritten."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        if inputs.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled:
+        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+        if has_onednn and inputs.is_cpu and inputs.dtype == torch.float32:
             return self._with_onednn(inputs, residual)
         outputs = functional.conv2d(
             inputs, self.weight, self.bias, self.stride, self.padding, self.dilation
@@ -67,6 +69,10 @@ class FusedBottleneck(nn.Module):
         super().__init__()
         self.reduce, self.mix, self.expand = (FusedConvolution(*layer) for layer in layers)
         self.shortcut = FusedConvolution(*shortcut, relu=False) if shortcut else nn.Identity()
+
+    def replace(self, name: str, stand_in: Callable[[FusedConvolution], nn.Module]) -> None:
+        if isinstance(layer := getattr(self, name), FusedConvolution):
+            setattr(self, name, stand_in(layer))
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.expand(self.mix(self.reduce(inputs)), self.shortcut(inputs))

@@ -1,0 +1,71 @@
+"""From boxes to features: RoIPool, res5, and the mean over the bins."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import roi_pool
+
+from simmt.features.butd.network import STRIDE
+from simmt.features.kernels.fused import FusedBottleneck
+from simmt.features.kernels.int8 import Int8Pointwise
+from simmt.features.kernels.pooling import pool_distinct
+from simmt.features.kernels.winograd import WholeMaps
+
+LARGEST_TILE = 7  # beyond it, Winograd's method loses too many digits
+
+
+class Head(nn.Module):
+    def __init__(self, blocks: Sequence[FusedBottleneck], side: int) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(*blocks)
+        self.side = side
+
+    def forward(self, feature_map: Tensor, boxes: Tensor, chunk: int) -> Tensor:
+        """feature_map: [1, channels, rows, columns]; boxes: at least one, in input pixels."""
+        # Half precision would move a box's corners.
+        exact_map, dtype = feature_map.float().contiguous(), feature_map.dtype
+        parts = (roi_pool(exact_map, [part], self.side, 1 / STRIDE) for part in boxes.split(chunk))
+        outputs = (self.blocks(pooled.to(dtype)) for pooled in parts)
+        return torch.cat([each.mean(dim=(2, 3), dtype=torch.float32) for each in outputs])
+
+
+class CpuHead(nn.Module):
+    """`Head` in half the arithmetic. It takes the blocks over.
+
+    res5 has stride 1 and dilation 2, so a region's even and odd rows and columns form four maps
+    that never meet. Each is one Winograd tile. Layers before the first 3x3 convolution see one
+    bin at a time, so they run once for all bins that share a window.
+    """
+
+    @staticmethod
+    def suits(side: int) -> bool:
+        return side % 2 == 0 and side // 2 <= LARGEST_TILE
+
+    def __init__(self, blocks: Sequence[FusedBottleneck], side: int, int8: bool = False) -> None:
+        super().__init__()
+        for block in blocks:
+            block.replace("mix", lambda plain: WholeMaps(plain, side // 2))
+            for name in ("reduce", "expand", "shortcut") if int8 else ():
+                block.replace(name, Int8Pointwise)
+        self.first, self.rest = blocks[0], nn.Sequential(*blocks[1:])
+        self.side = side
+
+    def forward(self, feature_map: Tensor, boxes: Tensor, chunk: int) -> Tensor:
+        maxima, bins = pool_distinct(feature_map[0], boxes / STRIDE, self.side)
+        windows = maxima[None, None].permute(0, 3, 1, 2)
+        reduced, shortcut = self.first.reduce(windows), self.first.shortcut(windows)
+        half, features = self.side // 2, []
+        for part in bins.tensor_split(-(-len(bins) // chunk)):
+            maps = part.view(-1, half, 2, half, 2).permute(1, 3, 0, 2, 4).reshape(half**2, -1)
+            mixed = self.first.mix(_gather(reduced, maps))
+            outputs = self.rest(self.first.expand(mixed, _gather(shortcut, maps)))
+            by_map = outputs[0].permute(1, 2, 0).mean(dim=0)
+            features.append(by_map.unflatten(0, (-1, 4)).mean(dim=1))
+        return torch.cat(features)
+
+
+def _gather(windows: Tensor, maps: Tensor) -> Tensor:
+    """[1, channels, 1, windows] as [1, channels, cells of a map, maps], with channels last."""
+    rows = windows[0, :, 0].T.index_select(0, maps.flatten())
+    return rows.view(1, *maps.shape, -1).permute(0, 3, 1, 2)
