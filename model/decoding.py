@@ -1,13 +1,15 @@
 """Greedy decoding under a policy. Batches and streams both run on this one loop."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from simmt.model import kernels
 from simmt.model.inputs import RegionBatch, pad_words
-from simmt.model.layers import KeysValues
-from simmt.model.network import Encoded, Network
+from simmt.model.kernels.one_sentence import OneSentenceNetwork
+from simmt.model.network import Network
 from simmt.model.policies import Policy
 from simmt.model.vocabulary import BOS, EOS, PAD
 
@@ -16,7 +18,7 @@ from simmt.model.vocabulary import BOS, EOS, PAD
 class Hypothesis:
     ids: list[int] = field(default_factory=list)  # without EOS
     delays: list[int] = field(default_factory=list)  # source words read when each was written
-    log_probability: float = 0.0  # with EOS
+    log_probability: float = 0.0  # with EOS; only of a forced translation
 
 
 def output_limit(words_read: Tensor) -> Tensor:
@@ -27,30 +29,39 @@ def output_limit(words_read: Tensor) -> Tensor:
 class Search:
     """Writes one position of every unfinished sentence at a time. Finished rows leave the batch."""
 
-    encoded: Encoded
     source_words: Tensor  # [batch]
 
-    def __init__(self, network: Network, regions: RegionBatch, policy: Policy) -> None:
+    def __init__(
+        self, network: Network | OneSentenceNetwork, regions: RegionBatch, policy: Policy
+    ) -> None:
         self.network = network
         self.policy = policy
         self.visual = network.fusion.prepare(regions)
         size = len(regions.mask)
         self.hypotheses = [Hypothesis() for _ in range(size)]
         self.unfinished = torch.arange(size, device=network.device)
+        self.offered = 0  # source positions
         self.source_ended = False
         self.read = torch.ones(size, dtype=torch.long, device=network.device)
         self.written = 0
         self.target = torch.full((size, 1), BOS, device=network.device)
-        self.past: list[KeysValues] | None = None
+        # Each kind of network keeps these two in its own form.
+        self.encoded: Any = None
+        self.past: Any = None
         self.past_is_stale = False
-        self._prediction: tuple[Tensor, list[KeysValues]] | None = None
+        self._prediction: tuple[Tensor, Any] | None = None
 
     def offer(self, sources: list[list[int]], ended: bool) -> None:
-        """Give the source words so far. The encoder is causal, so more words change no state."""
+        """Give the source words so far: a whole batch's, or one sentence's again and again.
+
+        The encoder is causal, so only the new words pass through it.
+        """
         self.source_words = self.read.new_tensor([len(ids) for ids in sources])
         self.source_ended = ended
-        source = pad_words([[*ids, EOS] if ended else ids for ids in sources], self.network.device)
-        self.encoded = self.network.encode(source, self.visual)
+        new = [[*ids, *[EOS] * ended][self.offered :] for ids in sources]
+        source = pad_words(new, self.network.device)
+        self.encoded = self.network.encode(source, self.visual, self.encoded)
+        self.offered += max(map(len, new))
 
     def advance(self, forced: Tensor | None = None) -> None:
         """Write until all is finished or the policy needs a word that has not been offered.
@@ -60,16 +71,17 @@ class Search:
         while len(self.unfinished) and self._read_enough():
             words_read = self.read.minimum(self.source_words)
             if forced is None:
-                allowed = self.next_word().clone()
-                allowed[:, [PAD, BOS]] = -torch.inf
-                words = allowed.argmax(dim=1)
-                words[self.written >= output_limit(words_read)] = EOS
+                logits = self._predict()[0]
+                logits[:, PAD : BOS + 1] = -torch.inf  # the prediction is not asked for again
+                is_due = self.written >= output_limit(words_read)
+                words = kernels.best_columns(logits).masked_fill_(is_due, EOS)
             else:
                 words = forced[self.unfinished, self.written]
+                self._add_to_scores(words)
             self._write(words, words_read)
 
     def next_word(self) -> Tensor:
-        return self._predict()[0]
+        return self._predict()[0].log_softmax(dim=1)
 
     def _read_enough(self) -> bool:
         available = self.source_words + self.source_ended
@@ -82,29 +94,35 @@ class Search:
             self.past_is_stale = self.network.config.history == "recompute"
             self._prediction = None
 
-    def _predict(self) -> tuple[Tensor, list[KeysValues]]:
+    def _predict(self) -> tuple[Tensor, Any]:
+        """The next word's logits, and the past that writing it leaves."""
         if self._prediction is None:
             past = None if self.past_is_stale else self.past
             new = self.target[:, -1:] if past else self.target
-            states, past = self.network.decode(new, self.encoded, self.read[:, None], past)
-            self._prediction = self.network.log_probabilities(states[:, -1]), past
+            self._prediction = self.network.predict(new, self.encoded, self.read[:, None], past)
         return self._prediction
 
+    def _add_to_scores(self, words: Tensor) -> None:
+        chosen = self.next_word().gather(1, words[:, None])[:, 0]
+        for row, score in zip(self.unfinished.tolist(), chosen.tolist(), strict=True):
+            self.hypotheses[row].log_probability += score
+
     def _write(self, words: Tensor, words_read: Tensor) -> None:
-        log_probabilities, self.past = self._predict()
+        _, self.past = self._predict()
         self.past_is_stale, self._prediction = False, None
-        chosen = log_probabilities.gather(1, words[:, None])[:, 0]
-        columns = (each.tolist() for each in (self.unfinished, words, words_read, chosen))
-        for row, word, delay, log_probability in zip(*columns, strict=True):
-            hypothesis = self.hypotheses[row]
-            hypothesis.log_probability += log_probability
+        going_on = []
+        columns = (each.tolist() for each in (self.unfinished, words, words_read))
+        for place, (row, word, delay) in enumerate(zip(*columns, strict=True)):
             if word != EOS:
-                hypothesis.ids.append(word)
-                hypothesis.delays.append(delay)
+                self.hypotheses[row].ids.append(word)
+                self.hypotheses[row].delays.append(delay)
+                going_on.append(place)
         self.target = torch.cat([self.target, words[:, None]], dim=1)
         self.written += 1
-        if not (going_on := words != EOS).all():
-            self.unfinished, self.target = self.unfinished[going_on], self.target[going_on]
-            self.read, self.source_words = self.read[going_on], self.source_words[going_on]
-            self.encoded = self.encoded.select(going_on)
-            self.past = [layer.select(going_on) for layer in self.past]
+        if len(going_on) < len(words):
+            rows = words.new_tensor(going_on)
+            self.unfinished, self.target = self.unfinished[rows], self.target[rows]
+            self.read, self.source_words = self.read[rows], self.source_words[rows]
+            if going_on:
+                self.encoded = self.encoded.select(rows)
+                self.past = [layer.select(rows) for layer in self.past]

@@ -28,8 +28,10 @@ def pad_regions(images: Sequence[Any], width: int, device: torch.device) -> Regi
     """Each image is a [regions, width] array, an object with one as `.features`, or None."""
     arrays = [getattr(image, "features", image) for image in images]
     counts = [0 if array is None else len(array) for array in arrays]
-    features = torch.zeros(len(arrays), max(1, *counts), width)
+    features = torch.empty(len(arrays), max(1, *counts), width)
     for row, (array, count) in enumerate(zip(arrays, counts, strict=True)):
+        if count < features.shape[1]:
+            features[row, count:] = 0
         if count:
             given = torch.as_tensor(array)
             if given.shape[1:] != (width,):

@@ -1,13 +1,14 @@
-"""The parts of a pre-norm Transformer. Masks are True where attention is allowed."""
+"""The parts of a pre-norm Transformer. A mask is added to the scores: 0, or minus infinity."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from simmt.model import kernels
 from simmt.model.config import Shape
+from simmt.model.layout import PADDED, Layout
 
 MAX_POSITIONS = 2048
 
@@ -16,15 +17,26 @@ class KeysValues(NamedTuple):
     keys: Tensor  # [batch, heads, positions, width / heads]
     values: Tensor
 
-    def then(self, later: "KeysValues") -> "KeysValues":
-        return KeysValues(*(torch.cat(pair, dim=2) for pair in zip(self, later, strict=True)))
+    def after(self, earlier: "KeysValues | None") -> "KeysValues":
+        if earlier is None:
+            return self
+        return KeysValues(*(torch.cat(pair, dim=2) for pair in zip(earlier, self, strict=True)))
 
     def select(self, rows: Tensor) -> "KeysValues":
-        return KeysValues(self.keys[rows], self.values[rows])
+        return KeysValues(self.keys.index_select(0, rows), self.values.index_select(0, rows))
 
 
 def layer_norm(shape: Shape) -> nn.LayerNorm:
     return nn.LayerNorm(shape.width, eps=1e-6)
+
+
+class Dropout(nn.Module):
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, states: Tensor) -> Tensor:
+        return kernels.dropout(states, self.rate) if self.training else states
 
 
 class Positions(nn.Module):
@@ -38,11 +50,12 @@ class Positions(nn.Module):
         angles = torch.arange(MAX_POSITIONS)[:, None] / 10_000 ** (channels / shape.width)
         table = torch.where(channels % 2 == 0, angles.sin(), angles.cos())
         self.register_buffer("table", table, persistent=False)
-        self.dropout = shape.dropout
+        self.dropout = Dropout(shape.dropout)
 
-    def forward(self, embeddings: Tensor, first: int = 0) -> Tensor:
+    def forward(self, embeddings: Tensor, first: int, layout: Layout) -> Tensor:
         placed = embeddings + self.table[first : first + embeddings.shape[1]]
-        return functional.dropout(placed, self.dropout, self.training)
+        output: Tensor = self.dropout(layout.pack(placed))
+        return output
 
 
 class Attention(nn.Module):
@@ -55,29 +68,35 @@ class Attention(nn.Module):
         self.value = nn.Linear(width, width, bias=False)
         self.output = nn.Linear(width, width, bias=False)
 
-    def keys_values(self, states: Tensor) -> KeysValues:
-        return KeysValues(self._split(self.key(states)), self._split(self.value(states)))
+    def keys_values(self, states: Tensor, layout: Layout = PADDED) -> KeysValues:
+        return KeysValues(
+            self.split(self.key(states), layout), self.split(self.value(states), layout)
+        )
 
-    def forward(self, states: Tensor, seen: KeysValues, mask: Tensor | None) -> Tensor:
-        """states: [batch, queries, width]; mask: broadcasts to [batch, heads, queries, keys]."""
-        queries = self._split(self.query(states))
-        dropout = self.dropout if self.training else 0.0
-        return self._join(functional.scaled_dot_product_attention(queries, *seen, mask, dropout))
+    def forward(
+        self, states: Tensor, seen: KeysValues, mask: Tensor | None, layout: Layout = PADDED
+    ) -> Tensor:
+        """The mask broadcasts to [batch, heads, queries, keys], and hides no query's every key."""
+        queries = self.split(self.query(states), layout)
+        return self._join(
+            kernels.attend(queries, *seen, mask, self.dropout * self.training), layout
+        )
 
-    def with_weights(self, states: Tensor, seen: KeysValues, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Also returns the weights before dropout. With every key masked, both are zero."""
-        queries = self._split(self.query(states))
+    def with_weights(self, states: Tensor, seen: KeysValues, real: Tensor) -> tuple[Tensor, Tensor]:
+        """Also returns the weights before dropout. Where `real` marks no key, both are zero."""
+        queries = self.split(self.query(states))
         scores = queries @ seen.keys.mT * queries.shape[-1] ** -0.5
-        weights = scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(dim=-1) * mask
-        dropped = functional.dropout(weights, self.dropout, self.training)
+        weights = scores.where(real, torch.finfo(scores.dtype).min).softmax(dim=-1) * real
+        dropped = kernels.dropout(weights, self.dropout * self.training)
         return self._join(dropped @ seen.values), weights
 
-    def _split(self, states: Tensor) -> Tensor:
-        by_head: Tensor = states.unflatten(-1, (self.heads, -1))
-        return by_head.transpose(1, 2)
+    def split(self, states: Tensor, layout: Layout = PADDED) -> Tensor:
+        """As [batch, heads, positions, width / heads]."""
+        padded = layout.unpack(states)
+        return padded.view(*padded.shape[:2], self.heads, -1).transpose(1, 2).contiguous()
 
-    def _join(self, heads: Tensor) -> Tensor:
-        joined: Tensor = self.output(heads.transpose(1, 2).flatten(2))
+    def _join(self, heads: Tensor, layout: Layout = PADDED) -> Tensor:
+        joined: Tensor = self.output(layout.pack(heads.transpose(1, 2).flatten(2)))
         return joined
 
 
@@ -86,7 +105,7 @@ def feed_forward(shape: Shape) -> nn.Module:
         layer_norm(shape),
         nn.Linear(shape.width, shape.feed_forward),
         nn.ReLU(),
-        nn.Dropout(shape.activation_dropout),
+        Dropout(shape.activation_dropout),
         nn.Linear(shape.feed_forward, shape.width),
     )
 
@@ -97,14 +116,16 @@ class EncoderLayer(nn.Module):
         self.self_norm = layer_norm(shape)
         self.self_attention = Attention(shape.width, shape.heads, shape.attention_dropout)
         self.feed_forward = feed_forward(shape)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+    def forward(
+        self, states: Tensor, layout: Layout, past: KeysValues | None, mask: Tensor | None
+    ) -> tuple[Tensor, KeysValues]:
+        """Returns the new states, and the keys and values of all source positions so far."""
         normed = self.self_norm(states)
-        seen = self.self_attention.keys_values(normed)
-        states = states + self.dropout(self.self_attention(normed, seen, mask))
-        output: Tensor = states + self.dropout(self.feed_forward(states))
-        return output
+        seen = self.self_attention.keys_values(normed, layout).after(past)
+        states = states + self.dropout(self.self_attention(normed, seen, mask, layout))
+        return states + self.dropout(self.feed_forward(states)), seen
 
 
 class DecoderLayer(nn.Module):
@@ -115,23 +136,23 @@ class DecoderLayer(nn.Module):
         self.source_norm = layer_norm(shape)
         self.source_attention = Attention(shape.width, shape.heads, shape.attention_dropout)
         self.feed_forward = feed_forward(shape)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def forward(
         self,
         states: Tensor,
+        layout: Layout,
         past: KeysValues | None,
-        self_mask: Tensor,
+        self_mask: Tensor | None,
         source: KeysValues,
         source_mask: Tensor,
         fuse: Callable[[Tensor, Tensor], Tensor],
     ) -> tuple[Tensor, KeysValues]:
         """Returns the new states, and the keys and values of all target positions so far."""
         normed = self.self_norm(states)
-        seen = self.self_attention.keys_values(normed)
-        seen = past.then(seen) if past else seen
-        states = states + self.dropout(self.self_attention(normed, seen, self_mask))
+        seen = self.self_attention.keys_values(normed, layout).after(past)
+        states = states + self.dropout(self.self_attention(normed, seen, self_mask, layout))
         normed = self.source_norm(states)
-        context = fuse(normed, self.source_attention(normed, source, source_mask))
+        context = fuse(normed, self.source_attention(normed, source, source_mask, layout))
         states = states + self.dropout(context)
         return states + self.dropout(self.feed_forward(states)), seen

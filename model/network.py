@@ -5,12 +5,13 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import RegionBatch
 from simmt.model.layers import DecoderLayer, EncoderLayer, KeysValues, Positions, layer_norm
+from simmt.model.layout import PADDED, Layout
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,24 @@ class Encoded:
     attention: Tensor | None  # [batch, source positions, regions]
     visual: RegionBatch
     by_layer: list[KeysValues]  # `states`, as each decoder layer attends to them
+    own: list[KeysValues]  # what each encoder layer needs to go on with more source
+
+    def after(self, earlier: "Encoded | None") -> "Encoded":
+        if earlier is None:
+            return self
+        states, attention = torch.cat([earlier.states, self.states], dim=1), self.attention
+        if earlier.attention is not None and attention is not None:
+            attention = torch.cat([earlier.attention, attention], dim=1)
+        by_layer = [
+            new.after(old) for new, old in zip(self.by_layer, earlier.by_layer, strict=True)
+        ]
+        return Encoded(states, attention, self.visual, by_layer, self.own)
 
     def select(self, rows: Tensor) -> "Encoded":
+        """For decoding only: no more source can follow."""
         attention = None if self.attention is None else self.attention[rows]
         by_layer = [each.select(rows) for each in self.by_layer]
-        return Encoded(self.states[rows], attention, self.visual.select(rows), by_layer)
+        return Encoded(self.states[rows], attention, self.visual.select(rows), by_layer, [])
 
 
 class Network(nn.Module):
@@ -53,48 +67,75 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
-    def encode(self, source: Tensor, visual: RegionBatch) -> Encoded:
-        """source: [batch, positions]; visual: from `fusion.prepare`.
+    def encode(
+        self,
+        source: Tensor,
+        visual: RegionBatch,
+        past: Encoded | None = None,
+        layout: Layout = PADDED,
+    ) -> Encoded:
+        """source: [batch, positions], which follow those of `past`; visual: from `fusion.prepare`.
 
         No position sees a later one, so padding on the right needs no mask of its own.
         """
+        earlier = past.states.shape[1] if past else 0
         embeddings = self.source_embedding(source) * self.scale
-        states = self.positions(self.fusion.source_embeddings(embeddings, visual))
-        mask = self._causal_mask(states.shape[1], earlier=0)
-        for layer in self.encoder:
-            states = layer(states, mask)
-        states, attention = self.fusion.encoder_output(self.encoder_norm(states), visual)
+        states = self.positions(self.fusion.source_embeddings(embeddings, visual), earlier, layout)
+        mask, own = self._causal_mask(source.shape[1], earlier), []
+        for index, layer in enumerate(self.encoder):
+            states, seen = layer(states, layout, past and past.own[index], mask)
+            own.append(seen)
+        states = layout.unpack(self.encoder_norm(states))
+        states, attention = self.fusion.encoder_output(states, visual)
+        packed = layout.pack(states)
         layers = [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]
-        by_layer = [layer.source_attention.keys_values(states) for layer in layers]
-        return Encoded(states, attention, visual, by_layer)
+        by_layer = [layer.source_attention.keys_values(packed, layout) for layer in layers]
+        return Encoded(states, attention, visual, by_layer, own).after(past)
 
     def decode(
-        self, target: Tensor, encoded: Encoded, read: Tensor, past: list[KeysValues] | None = None
+        self,
+        target: Tensor,
+        encoded: Encoded,
+        read: Tensor,
+        past: list[KeysValues] | None = None,
+        layout: Layout = PADDED,
     ) -> tuple[Tensor, list[KeysValues]]:
         """The states of the `target` positions, which follow those of `past`, and the new past.
 
         target: [batch, positions]; read: [batch, positions or 1], the source positions visible.
         """
+
+        def fuse(index: int, queries: Tensor, context: Tensor) -> Tensor:
+            padded = layout.unpack(queries), layout.unpack(context)
+            return layout.pack(self.fusion.decoder_attention(index, encoded.visual, *padded))
+
         earlier = past[0].keys.shape[2] if past else 0
         embeddings = self.target_embedding(target) * self.scale
-        states = self.positions(self.fusion.target_embeddings(embeddings, encoded.visual), earlier)
+        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual)
+        states = self.positions(embeddings, earlier, layout)
         self_mask = self._causal_mask(target.shape[1], earlier)
-        source_positions = torch.arange(encoded.states.shape[1], device=self.device)
-        source_mask = source_positions < read[:, None, :, None]
+        source_positions = torch.arange(encoded.states.shape[1], device=target.device)
+        source_mask = torch.where(source_positions < read[:, None, :, None], 0.0, -torch.inf)
         new_past = []
-        for index, layer in enumerate(self.decoder):
-            fuse = partial(self.fusion.decoder_attention, index, encoded.visual)
-            before = past[index] if past else None
-            source = encoded.by_layer[index]
-            states, seen = layer(states, before, self_mask, source, source_mask, fuse)
+        for index, (layer, source) in enumerate(zip(self.decoder, encoded.by_layer, strict=True)):
+            before, fused = past[index] if past else None, partial(fuse, index)
+            states, seen = layer(states, layout, before, self_mask, source, source_mask, fused)
             new_past.append(seen)
         return self.decoder_norm(states), new_past
 
-    def log_probabilities(self, states: Tensor) -> Tensor:
-        """Over the target vocabulary, whose embedding is also the output matrix."""
-        logits = functional.linear(states, self.target_embedding.weight, self.output_bias)
-        return logits.log_softmax(dim=-1)
+    def output_layer(self) -> tuple[Tensor, Tensor]:
+        """Its matrix, which is also the target embedding, and its bias."""
+        return self.target_embedding.weight, self.output_bias
 
-    def _causal_mask(self, length: int, earlier: int) -> Tensor:
-        allowed = torch.ones(length, earlier + length, dtype=torch.bool, device=self.device)
-        return allowed.tril(earlier)
+    def predict(
+        self, target: Tensor, encoded: Encoded, read: Tensor, past: list[KeysValues] | None
+    ) -> tuple[Tensor, list[KeysValues]]:
+        """As `decode`, but with the logits of the word that follows: [batch, vocabulary]."""
+        states, past = self.decode(target, encoded, read, past)
+        return kernels.wide_linear(states[:, -1], *self.output_layer()), past
+
+    def _causal_mask(self, length: int, earlier: int) -> Tensor | None:
+        if length == 1:
+            return None
+        hidden = torch.full((length, earlier + length), -torch.inf, device=self.device)
+        return hidden.triu(earlier + 1)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from simmt.common.errors import InputError
 from simmt.model.decoding import Hypothesis, Search
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
+from simmt.model.kernels.one_sentence import OneSentenceNetwork
+from simmt.model.network import Network
 from simmt.model.policies import waiting
 from simmt.model.provenance import check_same_detector
 from simmt.model.vocabulary import EOS, Vocabulary
@@ -107,7 +110,12 @@ class Translator:
     def stream(self, wait_k: int | None = None, regions: Any = None) -> "Stream":
         """Start one sentence. `regions` are those of its one image."""
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
-        return Stream(Search(self._model.network, batch, waiting(wait_k)), self._model)
+        return Stream(Search(self._stream_network, batch, waiting(wait_k)), self._model)
+
+    @cached_property
+    def _stream_network(self) -> Network | OneSentenceNetwork:
+        network = self._model.network
+        return OneSentenceNetwork(network) if network.device.type == "cpu" else network
 
     def _search(
         self,

@@ -11,7 +11,8 @@ from simmt.model.inputs import RegionBatch
 class Fusion(nn.Module):
     """Each hook does nothing until it is overridden, so this class itself is text-only.
 
-    No hook may let a source position see a later one. States are [batch, positions, width].
+    States are [batch, positions, width]. A hook treats each position by itself: decoding gives it
+    only the new ones, and the values at padding mean nothing.
     """
 
     options_type: ClassVar[type[Options]] = Options

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from simmt.model.config import Options, Shape
 from simmt.model.fusions.base import Fusion
 from simmt.model.inputs import RegionBatch
-from simmt.model.layers import Attention, layer_norm
+from simmt.model.layers import Attention, Dropout, KeysValues, layer_norm
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class CrossModalAttention(Fusion):
         self.projection = nn.Sequential(
             nn.Linear(feature_width, shape.width),
             nn.LayerNorm(shape.width),
-            nn.Dropout(options.dropout),
+            Dropout(options.dropout),
         )
         self.attention = Attention(shape.width, options.heads, shape.attention_dropout)
         self.norm = layer_norm(shape)
@@ -50,19 +50,21 @@ class CrossModalAttention(Fusion):
             self.feature_deviation.copy_(deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6))
 
     def prepare(self, regions: RegionBatch) -> RegionBatch:
+        """Each region's key and value, side by side."""
         features = regions.features
         if self.standardize:
             features = (features - self.feature_mean).div_(self.feature_deviation)
-        return RegionBatch(self.projection(features), regions.mask)
+        projected = self.projection(features)
+        keys_values = self.attention.key(projected), self.attention.value(projected)
+        return RegionBatch(torch.cat(keys_values, dim=2), regions.mask)
 
     def encoder_output(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor]:
-        seen = self.attention.keys_values(visual.features)
+        seen = KeysValues(*map(self.attention.split, visual.features.chunk(2, dim=2)))
         found, weights = self.attention.with_weights(states, seen, visual.mask[:, None, None, :])
         return self.norm(states + found), weights[:, 0]
 
     def loss(self, states: Tensor, attention: Tensor | None, alignment: Tensor) -> Tensor:
         """KL(alignment || attention) over the aligned words, per (word, region) link."""
         assert attention is not None
-        linked = alignment > 0
-        target, predicted = alignment[linked], attention[linked].clamp(min=1e-18)
-        return (target * (target.log() - predicted.log())).sum() / max(1, len(target))
+        divergence = alignment.xlogy(alignment) - alignment * attention.clamp(min=1e-18).log()
+        return divergence.sum() / alignment.count_nonzero().clamp(min=1)

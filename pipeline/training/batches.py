@@ -1,7 +1,7 @@
 """Training data, in batches of similar length."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -9,11 +9,15 @@ import torch
 from torch import Tensor
 
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
+from simmt.model.layout import Packed
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.training.params import Train
+from simmt.pipeline.training.prefetch import prefetched
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.workcache.keys import content_key
+
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Batch:
     read: Tensor  # [batch, target positions or 1]
     regions: RegionBatch
     alignment: Tensor  # [batch, source positions, regions]; a word without a box has zeros
+    source_layout: Packed
+    target_layout: Packed  # of the positions that have a word to predict
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,11 @@ class TrainingData:
     params: Train
     device: torch.device
 
-    def batches(self, seed: int, done: int = 0) -> Iterator[Batch]:
+    def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
+        return prefetched(self._batches(seed, done))
+
+    def _batches(self, seed: int, done: int) -> Iterator[Batch]:
         first_epoch, skipped = divmod(done, self.steps_an_epoch())
         for epoch in count(first_epoch):
             groups = self.group(random.Random(f"{seed}/{epoch}"))
@@ -82,9 +91,9 @@ class TrainingData:
             source_length, target_length = self.regime.lengths(len(source), len(target), chance)
             sources.append(source[:source_length])
             targets.append(target[:target_length])
-        source_ids = pad_words(sources, self.device)
+        source_ids = pad_words(sources, CPU)
         # At least one target position, even if every translation of the batch is empty.
-        target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], self.device)
+        target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
         read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1, chance)
 
         regions = self.region_batch(rows)
@@ -93,4 +102,12 @@ class TrainingData:
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
                 kept = torch.from_numpy(matrix).T[: len(sources[index])]
                 alignment[index, : kept.shape[0], : kept.shape[1]] = kept
-        return Batch(source_ids, target_ids, read, regions, alignment.to(self.device))
+        return Batch(
+            source_ids.to(self.device),
+            target_ids.to(self.device),
+            read.to(self.device),
+            regions,
+            alignment.to(self.device),
+            Packed.of(source_ids != PAD, self.device),
+            Packed.of(target_ids[:, 1:] != PAD, self.device),
+        )

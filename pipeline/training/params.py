@@ -48,6 +48,7 @@ class Train(Params):
     weight_decay: NonNegativeFloat = 0.0
     label_smoothing: Share = 0.1
     clip_norm: PositiveFloat = 1.0
+    precision: Literal["float32", "bfloat16"] = "float32"  # of the products; weights stay float32
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
     # Training ends at the first of these limits.

@@ -1,6 +1,7 @@
 """The training loop."""
 
 from collections.abc import Callable
+from contextlib import closing, nullcontext
 from statistics import fmean
 
 import torch
@@ -51,8 +52,14 @@ class Trainer:
     def update(self, batch: Batch) -> None:
         if not self.network.training:
             self.network.train()
+        is_mixed = self.params.precision == "bfloat16"
         with uninterrupted():  # half a step could not be saved
-            translation, fusion = losses(self.network, batch, self.params.label_smoothing)
+            with (
+                torch.autocast(self.network.device.type, torch.bfloat16)
+                if is_mixed
+                else nullcontext()
+            ):
+                translation, fusion = losses(self.network, batch, self.params.label_smoothing)
             loss = self.supervision.alpha * translation + self.supervision.beta * fusion
             self.optimizer.step(loss, self._rate(self.state.step + 1))
             self.state.step += 1
@@ -76,14 +83,14 @@ class Trainer:
                 self._record(validate(), state.step / steps_an_epoch)
 
         validate_if_due()  # the last run may have stopped in a validation
-        batches = data.batches(seed, done=state.step)
-        for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
-            if state.is_finished(self.params.patience):
-                break
-            self.update(next(batches))
-            validate_if_due()
-            if file.is_due:
-                self._save(file)
+        with closing(data.batches(seed, done=state.step)) as batches:
+            for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
+                if state.is_finished(self.params.patience):
+                    break
+                self.update(next(batches))
+                validate_if_due()
+                if file.is_due:
+                    self._save(file)
 
     def _rate(self, step: int) -> float:
         width = self.network.config.shape.width

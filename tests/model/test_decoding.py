@@ -34,7 +34,7 @@ def decode_plainly(model, words, k, regions):
         encoded = network.encode(torch.tensor([source[: reads[-1]]]), visual)
         seen = reads if network.config.history == "cache" else reads[-1:]
         states, _ = network.decode(torch.tensor([target]), encoded, torch.tensor([seen]))
-        scores = network.log_probabilities(states[0, -1])
+        scores = torch.nn.functional.linear(states[0, -1], *network.output_layer()).log_softmax(0)
         best = max((i for i in range(len(scores)) if i not in (PAD, BOS)), key=scores.__getitem__)
         target.append(best if len(target) <= 2 * min(reads[-1], len(words)) + 10 else EOS)
         total += float(scores[target[-1]])

@@ -1,31 +1,80 @@
 import copy
 import random
+from dataclasses import replace
+from itertools import count
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional
 
 from simmt.common.errors import InputError
 from simmt.model import Translator
+from simmt.model.fusions import FUSIONS
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.training import budget
-from simmt.pipeline.training.losses import losses, smoothed_loss
+from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
+from simmt.pipeline.training.output_loss import smoothed_loss
 from simmt.pipeline.training.params import Train
+from simmt.pipeline.training.prefetch import prefetched
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.schedule import learning_rate
+from tests.devices import DEVICES
 from tests.models import new_model
 from tests.training import SENTENCES, GoldRegions, copying, fit
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("words", [0, 3, 40])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_smoothed_loss_is_the_kl_divergence(smoothing):
-    log_probabilities, gold = torch.randn(3, 7).log_softmax(1), torch.tensor([4, 2, 6])
-    target = torch.full((3, 7), smoothing / 5)
-    target[:, PAD], target[range(3), gold] = 0, 1 - smoothing
-    expected = torch.nn.functional.kl_div(log_probabilities, target, reduction="sum")
-    torch.testing.assert_close(smoothed_loss(log_probabilities, gold, smoothing), expected)
+def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(smoothing, words, device):
+    torch.manual_seed(0)
+    inputs = [torch.randn(s, device=device, requires_grad=True) for s in ((words, 5), (7, 5), 7)]
+    gold = torch.randint(1, 7, (words,), device=device)
+    target = torch.full((words, 7), smoothing / 5, device=device)
+    target[:, PAD], target[range(words), gold] = 0, 1 - smoothing
+    plain = functional.kl_div(functional.linear(*inputs).log_softmax(1), target, reduction="sum")
+    fused = smoothed_loss(*inputs, gold, smoothing)
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(each / 3, inputs) for each in (fused, plain)))
+
+
+@pytest.mark.parametrize("fusion", FUSIONS)
+@pytest.mark.parametrize("regime", ["prefix", "multi-path"])
+def test_skipping_padding_changes_no_gradient(fusion, regime):
+    network, (_, data) = new_model(fusion).network, copying(regime, GoldRegions())
+    batch = data.batch(list(range(20)), random.Random(0))
+    encoded = network.encode(batch.source, network.fusion.prepare(batch.regions))
+    states, _ = network.decode(batch.target[:, :-1], encoded, batch.read)
+    logits = functional.linear(states, *network.output_layer())
+    padded = functional.cross_entropy(logits.mT, batch.target[:, 1:], ignore_index=PAD)
+    padded += network.fusion.loss(encoded.states, encoded.attention, batch.alignment)
+    packed = sum(losses(network, batch, smoothing=0))
+    assert (batch.source == PAD).any() and packed.item() == pytest.approx(padded.item(), rel=1e-5)
+    gradients = (torch.autograd.grad(each, [*network.parameters()]) for each in (packed, padded))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_mixed_precision_learns_as_full_precision_does(tmp_path, device):
+    def curve(precision):
+        system, data = copying("prefix", GoldRegions(), beta=1, precision=precision)
+        network = new_model("cross-modal").network.to(device)
+        state = fit(network, system, replace(data, device=network.device), 30, tmp_path / precision)
+        assert network.output_bias.dtype == torch.float32
+        return [row.translation_loss for row in state.curve]
+
+    mixed, full = curve("bfloat16"), curve("float32")
+    assert mixed != full and mixed == pytest.approx(full, rel=0.1) and mixed[-1] < 0.8 * mixed[0]
+
+
+def test_prefetching_keeps_the_order_and_an_errors_place():
+    items = prefetched(6 // (3 - number) for number in count())
+    assert [next(items) for _ in range(3)] == [2, 3, 6]
+    with pytest.raises(ZeroDivisionError):
+        next(items)
 
 
 def test_schedules():

@@ -1,0 +1,5 @@
+"""Fast stand-ins for plain code. Each has a test against the plain one."""
+
+from simmt.model.kernels.functions import attend, best_columns, dropout, wide_linear
+
+__all__ = ["attend", "best_columns", "dropout", "wide_linear"]
