@@ -1,0 +1,137 @@
+"""Timing several ways of doing one job, in turns, so that a busy spell slows them alike."""
+
+import ctypes
+import gc
+import math
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from simmt.pipeline.common import machine
+from simmt.pipeline.common.console import notice
+
+BASELINE = "baseline"
+MMAP_THRESHOLD = -3  # for mallopt
+# Where glibc's own settings settle in a process that frees large blocks.
+USUAL_ALLOCATOR = {machine.MMAP_MAX: 65_536, MMAP_THRESHOLD: 2**25, machine.TRIM_THRESHOLD: 2**26}
+
+Turn = Callable[[], float]  # does some work, and says how many units it was
+
+
+@dataclass(frozen=True)
+class Figures:
+    rates: list[float]  # units a second, in each round
+    operations: float  # in matrix products and convolutions, for each unit
+    peak_gb: float  # what building it and one turn added to the process, or to the GPU
+
+    def beside(self, other: "Figures") -> list[float]:
+        return [ours / theirs for ours, theirs in zip(self.rates, other.rates, strict=True)]
+
+    def summary(self, matmul_rate: float) -> dict[str, Any]:
+        rate = median(self.rates)
+        share = rate * self.operations / matmul_rate or None  # None: not run by torch
+        return {"rate": rate, "matmul_share": share, "peak_gb": self.peak_gb}
+
+
+class Race:
+    def __init__(self, device: torch.device, rounds: int) -> None:
+        self.device, self.rounds = device, rounds
+
+    def run(self, builders: Mapping[str, Callable[[], Turn]]) -> dict[str, Figures]:
+        """Each builder is called once. Its first turn is counted and weighed, but not timed."""
+        turns, costs = {}, {}
+        for name, build in builders.items():
+            self._prepare(name)
+            before = self._reset_peak()
+            turns[name] = build()
+            with FlopCounterMode(display=False, custom_mapping=_onednn_formulas()) as counter:
+                units = turns[name]()
+            costs[name] = counter.get_total_flops() / units, (self._peak() - before) / 1e9
+        rates: dict[str, list[float]] = {name: [] for name in turns}
+        for _ in range(self.rounds):
+            for name, turn in turns.items():
+                self._prepare(name)
+                start = self.clock()
+                rates[name].append(turn() / (self.clock() - start))
+            notice(", ".join(f"{name} {each[-1]:.4g}/s" for name, each in rates.items()))
+        return {name: Figures(rates[name], *costs[name]) for name in turns}
+
+    def matmul_rate(self) -> float:
+        """Operations a second in the best of some large products: float32, or on a GPU float16."""
+        is_gpu = self.device.type == "cuda"
+        side, dtype = (8192, torch.float16) if is_gpu else (2048, torch.float32)
+        matrix = torch.randn(side, side, device=self.device, dtype=dtype)
+        product, times = torch.empty_like(matrix), []
+        for _ in range(10):
+            start = self.clock()
+            torch.mm(matrix, matrix, out=product)
+            times.append(self.clock() - start)
+        return 2 * side**3 / min(times)
+
+    def clock(self) -> float:
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        return time.perf_counter()
+
+    def _prepare(self, name: str) -> None:
+        """No side finds memory that another left, and only ours has simmt's allocator settings."""
+        gc.collect()
+        glibc = ctypes.CDLL(None)
+        glibc.malloc_trim(0)
+        if name == BASELINE:
+            for setting, value in USUAL_ALLOCATOR.items():
+                glibc.mallopt(setting, value)
+        else:
+            machine.reuse_freed_memory()
+
+    def _reset_peak(self) -> int:
+        if self.device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats(self.device)
+        else:
+            Path("/proc/self/clear_refs").write_text("5")
+        return self._peak()
+
+    def _peak(self) -> int:
+        if self.device.type == "cuda":
+            return torch.cuda.max_memory_allocated(self.device)
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def _onednn_formulas() -> dict[Any, Callable[..., int]]:
+    """torch's counter does not know these. It passes shapes in place of tensors."""
+
+    def convolution(inputs: Any, weight: Any, *rest: Any, out_shape: Any) -> int:
+        return 2 * math.prod(out_shape) * math.prod(weight[1:])
+
+    def with_sum(residual: Any, *rest: Any, out_shape: Any) -> int:
+        return convolution(*rest, out_shape=out_shape)
+
+    def pointwise(inputs: Any, *rest: Any, out_shape: Any) -> int:
+        return 2 * math.prod(out_shape) * int(inputs[1])
+
+    if not torch.backends.mkldnn.is_available():
+        return {}
+    return {
+        torch.ops.mkldnn._convolution_pointwise: convolution,
+        torch.ops.mkldnn._convolution_pointwise_: with_sum,
+        torch.ops.mkldnn._linear_pointwise: pointwise,
+        torch.ops.onednn.qconv_pointwise: pointwise,
+    }
+
+
+def row(figures: Mapping[str, Figures], name: str, unit: str, matmul_rate: float) -> dict[str, Any]:
+    ratios = figures[name].beside(figures[BASELINE])
+    return {
+        "ratio": median(ratios),
+        "ratios": ratios,
+        "unit": f"{unit}/s",
+        "ours": figures[name].summary(matmul_rate),
+        BASELINE: figures[BASELINE].summary(matmul_rate),
+    }
