@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from simmt.common.errors import name_some
@@ -71,9 +72,15 @@ def align(image: str, tokens: list[str], entities: Entities) -> Alignment:
 
 def _find_caption(letters: str, captions: list[list[Piece]]) -> list[tuple[Piece, str]] | None:
     """The first caption with these letters, as its pieces and the letters of each."""
-    for caption in captions:
-        spelled = [(piece, "".join(_spell(piece.text.split()))) for piece in caption]
-        if letters and "".join(part for _, part in spelled) == letters:
+    for caption in captions if letters else ():
+        spelled, position = [], 0
+        for piece in caption:
+            part = "".join(_spell(piece.text.split()))
+            if not letters.startswith(part, position):
+                break
+            spelled.append((piece, part))
+            position += len(part)
+        if len(spelled) == len(caption) and position == len(letters):
             return spelled
     return None
 
@@ -81,12 +88,17 @@ def _find_caption(letters: str, captions: list[list[Piece]]) -> list[tuple[Piece
 def _spell(tokens: Sequence[str]) -> list[str]:
     """Each token's lower-cased letters and digits, with none for an HTML escape."""
     plain = [ESCAPE.sub(_unescape, token) if "&" in token else token for token in tokens]
-    spelled = [NOT_COMPARED.sub("", token.lower().replace(DOTLESS_I, "i")) for token in plain]
+    spelled = [*map(_letters, plain)]
     # Tokenising breaks an escape in the raw text apart: `&amp;` becomes `&amp; amp ;`.
-    for index in range(1, len(tokens) - 1):
+    for index in range(1, len(tokens) - 1) if "&" in plain else ():
         if plain[index - 1] == "&" and ESCAPE.fullmatch(f"&{plain[index]}{plain[index + 1]}"):
             spelled[index] = ""
     return spelled
+
+
+@lru_cache(maxsize=2**16)
+def _letters(token: str) -> str:
+    return NOT_COMPARED.sub("", token.lower().replace(DOTLESS_I, "i"))
 
 
 def _unescape(escape: re.Match[str]) -> str:

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from defusedxml import DefusedXmlException, ElementTree
 
@@ -21,8 +22,7 @@ MAX_COORDINATE = 1_000_000
 Box = tuple[float, float, float, float]
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """A stretch of a caption: a phrase, or the plain text between two, which has no chain."""
 
     text: str
@@ -48,11 +48,19 @@ def parse_caption(line: str, place: str) -> list[Piece]:
     return pieces
 
 
+def _parse_xml(content: str | bytes) -> Element:
+    # Entities need a declaration, `<!`, which only UTF-16 could hide. Without one the standard
+    # parser is as safe, and several times faster.
+    if isinstance(content, bytes) and b"<!" not in content and b"\0" not in content:
+        return fromstring(content)
+    return ElementTree.fromstring(content)
+
+
 def parse_annotation(data: bytes, place: str) -> Annotation:
     # An editor that changes the encoding leaves the old one declared; the mark is the truth.
     content = decode(data, place) if data.startswith(BOMS) else data
     try:
-        root = ElementTree.fromstring(content.lstrip())
+        root = _parse_xml(content.lstrip())
     except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
         raise InputError(f"{place} is not valid XML ({error}). Mend or replace it.") from None
 
@@ -69,11 +77,11 @@ def parse_annotation(data: bytes, place: str) -> Annotation:
     if min(size) < 1:
         raise InputError(f"{place}: the size is {size[0]}x{size[1]}. Give the image's size.")
     boxes = defaultdict(list)
-    for item in root.iterfind("object"):
-        chains = [(name.text or "").strip() for name in item.iterfind("name")]
+    for item in root.findall("object"):
+        chains = [(name.text or "").strip() for name in item.findall("name")]
         if not chains or not all(chain.isdecimal() and len(chain) <= 18 for chain in chains):
             raise InputError(f"{place}: an object is named {chains}. Names are chain numbers.")
-        for corners in item.iterfind("bndbox"):
+        for corners in item.findall("bndbox"):
             left, right = sorted((number(corners, "xmin"), number(corners, "xmax")))
             top, bottom = sorted((number(corners, "ymin"), number(corners, "ymax")))
             # The corners count from 1 and are inclusive.

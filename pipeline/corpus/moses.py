@@ -15,6 +15,10 @@ from simmt.pipeline.corpus.token_signs import MOSES_MARK, looks_tokenised, refus
 
 PAPER_LANGS = ("cs", "de", "en", "fr")
 INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
+# Most captions are words in Latin letters, with hyphens, commas and a last stop. No language has a
+# rule of its own for those, so they are spared some seventy substitutions.
+WORD = "[0-9a-z\xdf-\xf6\xf8-\u017f]+"
+PLAIN_LINE = re.compile(rf"{WORD}(?:(?:,? |-){WORD})*\.?")
 
 
 def check_lang(lang: str) -> None:
@@ -40,9 +44,15 @@ def _tools(lang: str) -> tuple[Any, Any]:
 def tokenize(line: str, lang: str) -> list[str]:
     """Lower-case, normalise punctuation, and tokenise with hyphen splitting and escaping."""
     lang = _without_region(lang)
+    if PLAIN_LINE.fullmatch(line := scripts.lower(line, lang)):
+        return line.replace("-", " @-@ ").replace(",", " ,").replace(".", " .").split()
+    return _tokenize_by_rules(line, lang)
+
+
+def _tokenize_by_rules(line: str, lang: str) -> list[str]:
     normalizer, tokenizer = _tools(lang)
     # Perl sees the line's end, and its rules for a closing quote depend on that.
-    normalised = scripts.add_spaces(normalizer.normalize(scripts.lower(line, lang) + "\n"), lang)
+    normalised = scripts.add_spaces(normalizer.normalize(line + "\n"), lang)
     text = tokenizer.tokenize(normalised, aggressive_dash_splits=True, escape=True, return_str=True)
     tokens: list[str] = text.split()
     # sacremoses keeps an abbreviation's stop even at the end of a line; Moses splits it off.

@@ -181,6 +181,11 @@ def test_bad_annotations(xml, message):
         parse_annotation(xml.encode(), "7.xml")
 
 
+def test_entities_are_refused_in_utf16_without_a_mark_too():
+    with pytest.raises(InputError, match="EntitiesForbidden"):
+        parse_annotation(('<!DOCTYPE a [<!ENTITY e "1">]>' + XML).encode("utf-16-le"), "7.xml")
+
+
 def test_a_broken_phrase_and_a_wrong_path(tmp_path):
     with pytest.raises(InputError, match="line 2: a phrase is broken"):
         parse_caption("[/EN#1/people A man walks", "line 2")

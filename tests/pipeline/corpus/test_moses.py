@@ -1,9 +1,12 @@
 import gzip
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus import moses
 from simmt.pipeline.corpus.moses import readable, tokenize, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.stages.vocabulary import frequent_words
@@ -41,6 +44,15 @@ def test_every_line_equals_the_perl_scripts(lang):
 )
 def test_examples(lang, line, tokens):
     assert tokenize(line, lang) == tokens.split()
+
+
+@settings(max_examples=300)
+@given(
+    st.from_regex(moses.PLAIN_LINE, fullmatch=True),
+    st.sampled_from(["en", "de", "fr", "cs", "it", "fi", "tr", "ko", "ja"]),
+)
+def test_the_short_way_for_plain_lines_equals_the_rules(line, lang):
+    assert tokenize(line, lang) == moses._tokenize_by_rules(moses.scripts.lower(line, lang), lang)
 
 
 def test_tokens_become_readable():
