@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simmt.common.errors import InputError
+from simmt.pipeline.common import role
 
 if TYPE_CHECKING:
     import torch
@@ -65,5 +66,5 @@ def reuse_freed_memory() -> None:
 
 def stop_with_dvc() -> None:
     """DVC passes no signal on, so `kill` would leave its stage running beside the next one."""
-    if sys.platform == "linux" and "DVC_STAGE" in os.environ:
+    if sys.platform == "linux" and ("DVC_STAGE" in os.environ or role.VARIABLE in os.environ):
         ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, int(signal.SIGTERM))

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError, name_some
+from simmt.pipeline.common import role
 from simmt.pipeline.common.console import notice
 
 LOCK_FILE = Path("dvc.lock")
@@ -26,8 +27,9 @@ def earlier_file(out: Path, member: str = "") -> Path:
     """Where the last version of an output, or of a file in it, would be. It may not exist.
 
     DVC deletes an output before its stage runs, but the lock file still names its content.
+    A job comes before that deletion, and could find the lock file half written.
     """
-    if out.exists() or not (digest := recorded("outs").get(out, {}).get("md5")):
+    if out.exists() or role.job_shard() or not (digest := recorded("outs").get(out, {}).get("md5")):
         return out / member
     if member and (listing := _in_cache(digest)).exists():
         members = {each["relpath"]: each["md5"] for each in json.loads(listing.read_bytes())}

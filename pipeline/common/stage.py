@@ -6,7 +6,7 @@ from pathlib import Path
 
 from simmt.common.atomic import remove, remove_leftovers
 from simmt.common.errors import InputError
-from simmt.pipeline.common import machine
+from simmt.pipeline.common import machine, role
 from simmt.pipeline.common.console import notice, plain_errors
 from simmt.pipeline.common.declaration import declaration_of, value_at
 from simmt.pipeline.common.loaded_code import check_code_deps
@@ -33,6 +33,11 @@ def _run_guarded(
     spec = sys.modules[main.__module__].__spec__
     before = read_params()
     declared = declaration_of(spec.name if spec else "", arguments, before)
+    if role.job_shard():
+        # What a job leaves is named by its inputs' content, so no edit can make it stale.
+        check_code_deps(declared.deps)
+        main(*arguments)
+        return
     for out in declared.outs:
         remove_leftovers(out)
     pull_missing(inputs := [*declared.deps, *also_reads])

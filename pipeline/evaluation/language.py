@@ -34,7 +34,7 @@ class Task:
 class LanguageEvaluation:
     def __init__(self, params: EvaluateParams, lang: str, folder: Path) -> None:
         self.params, self.lang, self.folder = params, lang, folder
-        self.splits = [split for split in params.splits if paths.text(lang, split).exists()]
+        self.splits = params.splits_in(lang)
         self.alignments = {s: selected_alignments(s) if params.align else None for s in self.splits}
         self.examples = {split: Examples(split, self.alignments[split]) for split in self.splits}
         self.described: dict[str, object] = {}
@@ -88,9 +88,7 @@ class LanguageEvaluation:
         for task in self.tasks[listed.features]:
             given, grounded = task.given, {}
             if given.regions:
-                # The encoder is causal, so attention is the same under every policy.
-                weights = model.translator.attention(given.sources, given.regions)
-                attention = [each.numpy() for each in weights]
+                attention = model.attention(given)
                 grounded = task.grounding.score(attention) if task.grounding else {}
                 if listed.seed == self.params.seeds[0] and given.kind != "shuffled":
                     self.examples[given.split].add_attention(listed.name, given.kind, attention)

@@ -46,6 +46,10 @@ class EvaluateParams(StageParams):
     def splits(self) -> list[str]:
         return [split for split in self.corpus.splits if split != TRAIN]
 
+    def splits_in(self, lang: str) -> list[str]:
+        """Not every language has every test set."""
+        return [split for split in self.splits if paths.text(lang, split).exists()]
+
     def models(self) -> list[ListedModel]:
         """Only these are read: DVC leaves the folder of a system that is no longer listed."""
         tuning = self.fine_tune

@@ -3,16 +3,21 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
 
-from simmt.common.atomic import write_text
+from simmt.common.atomic import atomic_file, write_text
 from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
 from simmt.model.policies import wait_k_of
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import Translator
-from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
@@ -89,17 +94,35 @@ class ModelUnderTest:
         return Condition(self.listed.system, features, self.lang, given.split, policy, given.kind)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
+        piece = self._piece(given, policy).with_suffix(".json")
+        try:
+            lines, delays = json.loads(piece.read_bytes())
+        except (FileNotFoundError, ValueError):
+            role.check_may_compute(f"the translation of {given.split} by {self.folder}")
+            made = self.translator.translate(given.sources, wait_k_of(policy), given.regions)
+            lines, delays = [each.text for each in made], [each.delays for each in made]
+            write_text(piece, json.dumps([lines, delays]))
+        return Output(self.condition(given, policy), self.listed.seed, lines, delays)
+
+    def attention(self, given: SplitInput) -> list[NDArray[np.float32]]:
+        """For each sentence, [words, regions]. The encoder is causal, so no policy changes it."""
+        assert given.regions is not None
+        piece = self._piece(given, "attention").with_suffix(".safetensors")
+        try:
+            rows = safetensors.numpy.load(piece.read_bytes())
+        except (FileNotFoundError, safetensors.SafetensorError):
+            role.check_may_compute(f"the attention on {given.split} of {self.folder}")
+            made = self.translator.attention(given.sources, given.regions)
+            rows = {str(row): each.contiguous().numpy() for row, each in enumerate(made)}
+            with atomic_file(piece) as partial:
+                partial.write_bytes(safetensors.numpy.save(rows))
+        return [rows[str(row)] for row in range(len(rows))]
+
+    def _piece(self, given: SplitInput, what: str) -> Path:
         if given.regions and self.model.features:
             store = given.regions.store
             check_same_detector(
                 self.model.features, store.provenance, str(self.folder), str(store.path)
             )
-        key = content_key(_decoding_code_key(), self.key, given.key, policy)
-        piece = machine.work_folder() / "translations" / key[:2] / f"{key}.json"
-        try:
-            lines, delays = json.loads(piece.read_bytes())
-        except (FileNotFoundError, ValueError):
-            made = self.translator.translate(given.sources, wait_k_of(policy), given.regions)
-            lines, delays = [each.text for each in made], [each.delays for each in made]
-            write_text(piece, json.dumps([lines, delays]))
-        return Output(self.condition(given, policy), self.listed.seed, lines, delays)
+        key = content_key(_decoding_code_key(), self.key, given.key, what)
+        return machine.work_folder() / "translations" / key[:2] / key

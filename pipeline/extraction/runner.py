@@ -23,7 +23,7 @@ from simmt.features.extractor import EncodedImage, Extractor
 from simmt.features.images import load_image
 from simmt.features.regions import Regions
 from simmt.features.store import stored_features, write_store
-from simmt.pipeline.common import machine
+from simmt.pipeline.common import machine, role
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.extraction.earlier import EarlierStore
@@ -115,7 +115,11 @@ class Extraction:
 
         provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
         with closing(entries):  # on a stop, this waits for the images under way
-            write_store(out, images(), provenance, self.dtype, self.extractor.object_labels, keys)
+            if role.job_shard():
+                deque(images(), maxlen=0)
+            else:
+                labels = self.extractor.object_labels
+                write_store(out, images(), provenance, self.dtype, labels, keys)
         notice(f"{sum(new):,} images extracted, {len(new) - sum(new):,} reused.")
 
     def _entry(
@@ -150,12 +154,15 @@ class Extraction:
         regions = _load_piece(piece(given), size)
         if regions is not None or (regions := earlier.get(work_key)) is not None:
             return Entry(regions, work_key, is_new=False)
+        role.check_may_compute(f"the regions of {path}")
         if also:
             compute(also)
         return Entry(compute(given), work_key, is_new=True)
 
     def _map(self, work: Callable[[str], Entry], names: list[str]) -> Generator[tuple[str, Entry]]:
         """Results in order. Bad images are named at the end, when the others' work is kept."""
+        if shard := role.job_shard():
+            names = shard.take(names)
         # A core for each image is faster than all cores on one.
         workers = max(1, min(machine.workers(), len(names)))
         threads = max(1, torch.get_num_threads() // workers)

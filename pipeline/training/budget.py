@@ -10,7 +10,7 @@ from itertools import islice
 
 import torch
 
-from simmt.common.atomic import write_json
+from simmt.common.atomic import write_text_once
 from simmt.model.network import Network
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
@@ -52,7 +52,8 @@ def _recorded_pace(
     )
     record = machine.work_folder() / "pace" / f"{key}.json"
     if not record.exists():
-        write_json(record, _measure_pace(network, system, data, validate))
+        # Jobs for other seeds may be measuring too.
+        write_text_once(record, json.dumps(_measure_pace(network, system, data, validate)))
     return dict(json.loads(record.read_text()))
 
 

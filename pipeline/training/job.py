@@ -18,7 +18,7 @@ from simmt.model.policies import wait_k_of
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import MAX_WORDS, Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
-from simmt.pipeline.common import machine, paths
+from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.watch import Watch
 from simmt.pipeline.corpus.params import TRAIN, VAL
@@ -72,9 +72,13 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
     label, out = f"{model.target_lang}/{name}", paths.model(model.target_lang, name)
     if state := file.load() or earlier_state(out, key):
         notice(f"{label}: {state.step:,} steps on these inputs are done already.")
+    if not (state and state.is_finished(system.train.patience)):
+        role.check_may_compute(f"the finished training of {label}")
     state = state or State(plan_steps(network, system, data, validation.score))
     torch.manual_seed(seed)
     Trainer(network, system, state).fit(data, validation.score, seed, file, label)
+    if role.job_shard():
+        return
     model.training = {
         "seed": seed,
         "regime": system.regime,
@@ -96,7 +100,9 @@ def work_key(
     model: Model, system: System, seed: int, data: TrainingData, validation: "ValSet"
 ) -> str:
     """A digest of all that decides the result, so no run goes on from other inputs' work."""
-    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+    # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
+    inherited = model.network.state_dict() if model.training else {}
+    weights = {name: tensor.cpu() for name, tensor in inherited.items()}
     return content_key(
         code_key(*TRAINING_CODE),
         safetensors.torch.save(weights),

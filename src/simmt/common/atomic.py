@@ -71,5 +71,19 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
+def write_text_once(path: Path, text: str) -> None:
+    """Of several writers at a time, the first wins, so all of them then read the same."""
+    partial = _beside(path)
+    try:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        try:
+            path.hardlink_to(partial)
+        except OSError:
+            if not path.exists():  # a file system without hard links
+                partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
