@@ -2,7 +2,7 @@
 
 import typer
 
-from simmt.pipeline.cli import exchange, images, text, translation, work, workspace
+from simmt.pipeline.cli import exchange, images, repro, text, translation, work, workspace
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -14,7 +14,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    *(workspace.init, workspace.check, workspace.fetch, workspace.link, work.prune),
+    *(workspace.init, workspace.check, workspace.fetch, workspace.link),
+    *(repro.repro, work.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(exchange.import_, exchange.export),
     *(translation.translate, translation.score),

@@ -1,0 +1,80 @@
+"""The stage graph, and which stages would run, both as DVC itself sees them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from dvc.exceptions import DvcException
+from dvc.repo import Repo, lock_repo
+from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
+
+from simmt.common.errors import InputError
+from simmt.pipeline.common.declaration import PIPELINE_FILE
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    command: str
+    needs: frozenset[str]
+
+
+class Status(Enum):
+    CURRENT = auto()
+    RESTORABLE = auto()  # DVC has the outputs of an equal run, or the stage is frozen
+    STALE = auto()
+
+
+class Graph:
+    """A view at one moment: a stage's status holds only once those before it have run."""
+
+    def __init__(self, repo: Any) -> None:
+        self._repo = repo
+
+    def stages(self, targets: Sequence[str]) -> list[Stage]:
+        """What `dvc repro TARGETS` would visit, each after those that it needs."""
+        graph = get_active_graph(self._repo.index.graph)
+        wanted = collect_stages(self._repo, targets or [str(PIPELINE_FILE)])
+        return [
+            Stage(
+                stage.addressing,
+                stage.cmd if isinstance(stage.cmd, str) else "",
+                frozenset(each.addressing for each in graph.successors(stage)),
+            )
+            for stage in plan_repro(graph, wanted)
+        ]
+
+    def status(self, name: str) -> Status:
+        stage = next((each for each in self._repo.index.stages if each.addressing == name), None)
+        if stage is None:  # params.yaml has been edited since
+            return Status.STALE
+        if not stage.changed():
+            return Status.CURRENT
+        return Status.RESTORABLE if stage.frozen or self._is_cached(stage) else Status.STALE
+
+    def _is_cached(self, stage: Any) -> bool:
+        try:
+            if stage.changed_stage() or not stage.deps_cached():
+                # A dry restore would look up the deps in dvc.lock, not those on disk.
+                stage.save_deps()
+                stage.cmd_changed = True
+            self._repo.stage_cache.restore(stage, dry=True)
+        except DvcException:
+            return False
+        return True
+
+
+@contextmanager
+def open_graph() -> Iterator[Graph]:
+    logging.getLogger("dvc").setLevel(logging.WARNING)  # below that, it writes to stdout
+    try:
+        with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
+            yield Graph(repo)
+    except DvcException as error:
+        cause = f": {error.__cause__}" if error.__cause__ else ""
+        raise InputError(
+            f"DVC says: {error}{cause}\nMend that; `dvc stage list` shows the stages."
+        ) from None

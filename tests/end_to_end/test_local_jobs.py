@@ -1,0 +1,59 @@
+"""`simmt repro` on this machine's cores gives what `dvc repro` gives."""
+
+import os
+import shutil
+import signal
+
+from tests.jobs import CHECKPOINT, OFTEN, TUNED, forget, jobs_in, log_of, resumed_step, saved_step
+from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, go_on
+
+REPRO = "simmt repro --local --gpus 0 --jobs 2"
+
+
+def test_a_whole_run_equals_a_serial_one(unstarted, finished, tmp_path):
+    workspace = unstarted.copy_to(tmp_path)
+    output = workspace.run(REPRO)
+    assert workspace.outputs() == finished.outputs()
+    assert workspace.stale() == set()
+    started = [stage for stage, _ in jobs_in(output)]
+    assert sorted(started) == sorted([NMT, *IMAGE_SYSTEMS, *2 * [*FEATURES, "evaluate@de"]])
+    assert "36 images extracted, 0 reused" in log_of(workspace, output, "detected_features@butd")
+    assert "0 images extracted" in log_of(workspace, output, "gold_features@butd-entities")
+
+
+def test_ctrl_c_and_a_failed_job_lose_nothing(workspace, finished):
+    forget(workspace, NMT, TUNED)
+    with workspace.paused_at(CHECKPOINT, f"exec {REPRO} {NMT}", **OFTEN) as process:
+        assert "Another `simmt repro` is running" in workspace.run(f"! {REPRO}")
+        os.killpg(process.pid, signal.SIGINT)
+        output = go_on(process)
+    assert process.returncode == 130 and "Traceback" not in output
+    saved = saved_step(log_of(workspace, output))
+
+    (checkpoint,) = workspace.folder.glob(CHECKPOINT)
+    whole = checkpoint.read_bytes()
+    checkpoint.write_bytes(whole[:100])
+    output = workspace.run(f"! {REPRO}")
+    assert f"{NMT} failed (exit status 1). Its log is {dict(jobs_in(output))[NMT]}" in output
+    assert "is damaged" in output and "Not run for that reason: evaluate@de, report." in output
+    assert f"{TUNED}: done" in output
+
+    checkpoint.write_bytes(whole)
+    output = workspace.run(REPRO)
+    assert [stage for stage, _ in jobs_in(output)] == [NMT]
+    assert resumed_step(log_of(workspace, output)) == saved < 150
+    assert workspace.outputs() == finished.outputs()
+
+
+def test_a_dry_run_tells_jobs_from_what_dvc_can_restore(workspace):
+    shutil.rmtree(workspace.folder / "results/models/de/nmt-1")
+    workspace.edit("params.yaml", "lr: 0.0005", "lr: 0.0006")
+    lock = (workspace.folder / "dvc.lock").read_bytes()
+    assert set(workspace.run(f"{REPRO} --shards 9 --dry-run 2>/dev/null").splitlines()) == {
+        f"{NMT}: from DVC's cache",
+        f"{TUNED}: 1 job",
+        "evaluate@de: 3 jobs, if its inputs change",
+        "report: here, if its inputs change",
+    }
+    assert (workspace.folder / "dvc.lock").read_bytes() == lock
+    assert not (workspace.folder / ".work/jobs").exists()
