@@ -2,12 +2,16 @@
 
 import html
 import re
+import signal
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from simmt.common.errors import name_some
+from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
@@ -16,25 +20,27 @@ from simmt.pipeline.corpus.entities import Box, Entities, Piece
 NOT_COMPARED = re.compile(r"[\W_]+")
 DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"  # what Turkish lower-cases I to
 ESCAPE = re.compile(r"&(?:amp;)*(amp|apos|quot|lt|gt|#\d{1,7});")
+# A process must index the archive for itself, which takes as long as a thousand sentences.
+SENTENCES_A_WORKER, SENTENCES_A_CHUNK = 4000, 200
 
 
 def align_file(
     out: Path, images: list[str], lines: list[str], entities: Entities, name: str
 ) -> dict[str, int]:
-    """Align the tokenised lines of the file or split `name`, one at a time, and count them up."""
+    """Align the tokenised lines of the file or split `name`, and count them up."""
     coverage: Counter[str] = Counter()
     unmatched: list[str] = []
 
-    def alignments() -> Iterator[Alignment]:
-        pairs = zip(progress(images, f"aligning {name}", unit="sentence"), lines, strict=True)
-        for number, (image, line) in enumerate(pairs, start=1):
-            alignment = align(image, line.split(), entities)
+    def counted(alignments: Iterator[Alignment]) -> Iterator[Alignment]:
+        pairs = zip(progress(images, f"aligning {name}", unit="sentence"), alignments, strict=True)
+        for number, (image, alignment) in enumerate(pairs, start=1):
             coverage.update(_counts(alignment))
             if not alignment.matched:
                 unmatched.append(f"line {number} ({image})" if image else f"line {number}")
             yield alignment
 
-    write_alignments(out, alignments())
+    with closing(_align_all(images, lines, entities)) as alignments:
+        write_alignments(out, counted(alignments))
     if unmatched:
         shown = name_some(unmatched, 3 if len(unmatched) == len(lines) else 50)
         notice(
@@ -42,6 +48,36 @@ def align_file(
             f"and get no boxes: {shown}."
         )
     return dict(coverage)
+
+
+def _align_all(images: list[str], lines: list[str], entities: Entities) -> Generator[Alignment]:
+    pairs = zip(images, lines, strict=True)
+    if (workers := min(machine.workers(), len(lines) // SENTENCES_A_WORKER)) < 2:
+        yield from (align(image, line.split(), entities) for image, line in pairs)
+        return
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    try:
+        work = partial(_align_in_worker, entities.path)
+        yield from pool.map(work, pairs, chunksize=SENTENCES_A_CHUNK)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    # Stopping is up to the parent; a worker would only print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    machine.stop_with_dvc()
+
+
+@cache
+def _own_entities(path: Path) -> Entities:
+    """An archive that the parent opened would share its position in the file with all workers."""
+    return Entities(path)
+
+
+def _align_in_worker(path: Path, pair: tuple[str, str]) -> Alignment:
+    return align(pair[0], pair[1].split(), _own_entities(path))
 
 
 def align(image: str, tokens: list[str], entities: Entities) -> Alignment:

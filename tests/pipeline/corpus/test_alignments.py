@@ -7,6 +7,7 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus import aligner
 from simmt.pipeline.corpus.aligner import align, align_file
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
 from simmt.pipeline.corpus.entities import Annotation, Entities, parse_annotation, parse_caption
@@ -179,6 +180,23 @@ def test_xml_saved_in_another_encoding_than_it_declares(encoding):
 def test_bad_annotations(xml, message):
     with pytest.raises(InputError, match=f"7.xml.*{message}"):
         parse_annotation(xml.encode(), "7.xml")
+
+
+def test_workers_give_the_same_file_and_the_same_errors(tmp_path, monkeypatch):
+    for name, text in {"7.txt": CAPTIONS, "8.txt": CAPTIONS, "7.xml": XML, "8.xml": "<"}.items():
+        folder = tmp_path / ("Sentences" if name.endswith("txt") else "Annotations")
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    monkeypatch.setattr(aligner, "SENTENCES_A_WORKER", 1)
+    monkeypatch.setattr(aligner, "SENTENCES_A_CHUNK", 1)
+    lines, made = [" ".join(TOKENS), "no caption", "a dog ."], []
+    for workers in "12":
+        monkeypatch.setenv("SIMMT_WORKERS", workers)
+        counts = align_file(out := tmp_path / "out", ["7"] * 3, lines, Entities(tmp_path), "x")
+        made.append((counts, out.read_bytes()))
+        with pytest.raises(InputError, match=r"8\.xml is not valid XML"):
+            align_file(out, ["7", "7", "8"], lines, Entities(tmp_path), "x")
+    assert made[0] == made[1] and counts["unmatched_sentences"] == 1
 
 
 def test_entities_are_refused_in_utf16_without_a_mark_too():
