@@ -21,7 +21,7 @@ from simmt.model.provenance import check_same_detector
 from simmt.model.vocabulary import EOS, Vocabulary
 
 MAX_WORDS = 1000
-BATCH_SENTENCES = 256
+BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
