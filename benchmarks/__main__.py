@@ -25,15 +25,15 @@ MODELS = tuple(f"{job}-{size}" for job in ("train", "decode", "whole") for size 
 NAMES = (*DETECTION, "gold", *MODELS, "stream-tiny")
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
 # What takes the baseline some seconds on two cores.
-STEPS = {"tiny": 20, "base": 4}
-SAMPLED_SENTENCES = {"tiny": 40, "base": 20}
+STEPS = {"tiny": 20, "base": 3}
+SAMPLED_SENTENCES = {"tiny": 40, "base": 10}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}; whole-* run only if named")
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
@@ -78,7 +78,7 @@ def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict
 def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     race = Race(machine.device(), options.rounds)
     unsuited = "butd-int8" if race.device.type == "cuda" else "butd-float16"
-    names = options.names or [name for name in NAMES if name != unsuited]
+    names = options.names or [n for n in NAMES if n != unsuited and not n.startswith("whole")]
     features = [name for name in names if name in (*DETECTION, "gold")]
     results = {}
     if models := [name for name in names if name not in features]:

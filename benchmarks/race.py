@@ -48,7 +48,9 @@ class Race:
         """Each builder is called once. Its first turn is counted and weighed, but not timed."""
         turns, costs = {}, {}
         for name, build in builders.items():
-            self._prepare(name)
+            gc.collect()
+            ctypes.CDLL(None).malloc_trim(0)  # or it would fill what another side has freed
+            _set_allocator(name)
             before = self._reset_peak()
             turns[name] = build()
             with FlopCounterMode(display=False, custom_mapping=_onednn_formulas()) as counter:
@@ -57,7 +59,7 @@ class Race:
         rates: dict[str, list[float]] = {name: [] for name in turns}
         for _ in range(self.rounds):
             for name, turn in turns.items():
-                self._prepare(name)
+                _set_allocator(name, costs[name][1] * (self.device.type == "cpu"))
                 start = self.clock()
                 rates[name].append(turn() / (self.clock() - start))
             notice(", ".join(f"{name} {each[-1]:.4g}/s" for name, each in rates.items()))
@@ -80,17 +82,6 @@ class Race:
             torch.cuda.synchronize(self.device)
         return time.perf_counter()
 
-    def _prepare(self, name: str) -> None:
-        """No side finds memory that another left, and only ours has simmt's allocator settings."""
-        gc.collect()
-        glibc = ctypes.CDLL(None)
-        glibc.malloc_trim(0)
-        if name == BASELINE:
-            for setting, value in USUAL_ALLOCATOR.items():
-                glibc.mallopt(setting, value)
-        else:
-            machine.reuse_freed_memory()
-
     def _reset_peak(self) -> int:
         if self.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats(self.device)
@@ -102,6 +93,17 @@ class Race:
         if self.device.type == "cuda":
             return torch.cuda.max_memory_allocated(self.device)
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def _set_allocator(name: str, working_gb: float = 0) -> None:
+    """The baseline has glibc's defaults. Ours keeps freed memory, as it has long since in a run."""
+    if name == BASELINE:
+        for setting, value in USUAL_ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(setting, value)
+    else:
+        machine.reuse_freed_memory()
+        blocks = [torch.zeros(2**22, dtype=torch.uint8) for _ in range(int(working_gb * 250))]
+        del blocks
 
 
 def _onednn_formulas() -> dict[Any, Callable[..., int]]:

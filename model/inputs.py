@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from simmt.common.errors import InputError
@@ -17,6 +19,10 @@ class RegionBatch(NamedTuple):
     def select(self, rows: Tensor) -> "RegionBatch":
         return RegionBatch(self.features[rows], self.mask[rows])
 
+    def to(self, device: torch.device) -> "RegionBatch":
+        """As float32, on that device."""
+        return RegionBatch(self.features.to(device).float(), self.mask.to(device))
+
 
 def pad_words(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
     longest = max(map(len, sentences))
@@ -24,21 +30,33 @@ def pad_words(sentences: Sequence[Sequence[int]], device: torch.device) -> Tenso
     return torch.tensor(rows, dtype=torch.long, device=device)
 
 
+def stack_regions(images: Sequence[Any], width: int) -> RegionBatch:
+    """On the CPU, and in float16 if the images are. It leaves torch's threads to the network.
+
+    Each image is a [regions, width] array, an object with one as `.features`, or None.
+    """
+    arrays = [_features(image, width) for image in images]
+    counts = [*map(len, arrays)]
+    is_half = all(array.dtype == np.float16 for array in arrays)
+    features = np.empty((len(arrays), max(1, *counts), width), "f2" if is_half else "f4")
+    for padded, array in zip(features, arrays, strict=True):
+        padded[: len(array)], padded[len(array) :] = array, 0
+    mask = np.arange(features.shape[1]) < np.array(counts)[:, None]
+    return RegionBatch(torch.from_numpy(features), torch.from_numpy(mask))
+
+
+def _features(image: Any, width: int) -> NDArray[Any]:
+    given = getattr(image, "features", image)
+    if given is None or not len(given):
+        return np.empty((0, width), np.float16)
+    array = given.float().numpy(force=True) if isinstance(given, Tensor) else np.asarray(given)
+    if array.shape[1:] != (width,):
+        raise InputError(
+            f"The model takes features of shape [regions, {width}], not "
+            f"{list(array.shape)}. Use the detector that it was trained with."
+        )
+    return array
+
+
 def pad_regions(images: Sequence[Any], width: int, device: torch.device) -> RegionBatch:
-    """Each image is a [regions, width] array, an object with one as `.features`, or None."""
-    arrays = [getattr(image, "features", image) for image in images]
-    counts = [0 if array is None else len(array) for array in arrays]
-    features = torch.empty(len(arrays), max(1, *counts), width)
-    for row, (array, count) in enumerate(zip(arrays, counts, strict=True)):
-        if count < features.shape[1]:
-            features[row, count:] = 0
-        if count:
-            given = torch.as_tensor(array)
-            if given.shape[1:] != (width,):
-                raise InputError(
-                    f"The model takes features of shape [regions, {width}], not "
-                    f"{list(given.shape)}. Use the detector that it was trained with."
-                )
-            features[row, :count] = given
-    mask = torch.arange(features.shape[1]) < torch.tensor(counts)[:, None]
-    return RegionBatch(features.to(device), mask.to(device))
+    return stack_regions(images, width).to(device)

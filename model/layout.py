@@ -27,8 +27,11 @@ class Packed(Layout):
     places: Tensor  # of the real positions, counted row by row
 
     @classmethod
-    def of(cls, is_real: Tensor, device: torch.device) -> "Packed":
-        return cls(is_real.shape, is_real.flatten().nonzero()[:, 0].to(device))
+    def of(cls, is_real: Tensor) -> "Packed":
+        return cls(is_real.shape, is_real.flatten().nonzero()[:, 0])
+
+    def to(self, device: torch.device) -> "Packed":
+        return Packed(self.shape, self.places.to(device))
 
     def pack(self, padded: Tensor) -> Tensor:
         rows = padded.flatten(0, 1)

@@ -1,26 +1,37 @@
 """Faster equals of a few torch functions, for a CPU. On other devices they are torch's own."""
 
-import numpy as np
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-DRAWS = 2**16  # dropout rates are rounded to so many steps
+GROUP, LOTS = 8, 2**16  # for dropout
 # Below these sizes, torch's single call beats anything with more steps.
 FEW_ROWS, FEW_HEADS = 16, 32
 
 
+@cache
+def _dropout_patterns(rate: float) -> tuple[Tensor, Tensor]:
+    """Every mask of a group of values, and lots that name each mask as often as it is likely."""
+    kept = (torch.arange(2**GROUP)[:, None] >> torch.arange(GROUP)) & 1
+    chances = (kept.double() - rate * (2 * kept - 1)).prod(dim=1)
+    lots = torch.searchsorted(
+        chances.cumsum(dim=0)[:-1], (torch.arange(LOTS).double() + 0.5) / LOTS
+    )
+    return kept / (1 - rate), lots.int()
+
+
 def dropout(states: Tensor, rate: float) -> Tensor:
-    """torch draws 32 bits for each value from a slow generator. Its seed still decides the mask."""
+    """torch's generator is slow, so one number is drawn for a whole group of values."""
     if not rate:
         return states
     if not states.is_cpu:
         return functional.dropout(states, rate)
-    count, dropped = states.numel(), min(round(rate * DRAWS), DRAWS - 1)
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-count // 4))
-    kept = bits.view(np.uint16)[:count] >= dropped
-    factors = np.multiply(kept, np.float32(DRAWS / (DRAWS - dropped)))
-    return states * torch.from_numpy(factors).view(states.shape).to(states.dtype)
+    (masks, lots), count = _dropout_patterns(rate), states.numel()
+    drawn = lots.index_select(0, torch.randint(LOTS, (-(-count // GROUP),), dtype=torch.int32))
+    factors = masks.index_select(0, drawn).view(-1)[:count]
+    return states * factors.view(states.shape).to(states.dtype)
 
 
 def attend(
@@ -39,7 +50,11 @@ def wide_linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> T
     """A linear layer with a vocabulary on one side, where oneDNN can be twice as fast as BLAS."""
     is_plain = states.is_cpu and states.dtype == weight.dtype == torch.float32
     has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-    if len(states) < FEW_ROWS or torch.is_grad_enabled() or not (is_plain and has_onednn):
+    if (
+        min(len(states), len(weight)) < FEW_ROWS
+        or torch.is_grad_enabled()
+        or not (is_plain and has_onednn)
+    ):
         return functional.linear(states, weight, bias)
     outputs: Tensor = torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
     return outputs

@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 
 import torch
 from torch import Tensor
 
-from simmt.model.inputs import RegionBatch, pad_regions, pad_words
+from simmt.model.inputs import RegionBatch, pad_words, stack_regions
 from simmt.model.layout import Packed
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
@@ -30,6 +31,9 @@ class Batch:
     source_layout: Packed
     target_layout: Packed  # of the positions that have a word to predict
 
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(**{name: part.to(device) for name, part in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -42,7 +46,9 @@ class TrainingData:
 
     def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
-        return prefetched(self._batches(seed, done))
+        with closing(prefetched(self._batches(seed, done))) as coming:
+            for batch in coming:
+                yield batch.to(self.device)
 
     def _batches(self, seed: int, done: int) -> Iterator[Batch]:
         first_epoch, skipped = divmod(done, self.steps_an_epoch())
@@ -78,13 +84,10 @@ class TrainingData:
         return groups
 
     def region_batch(self, rows: list[int]) -> RegionBatch:
-        if self.regions is None:
-            return pad_regions([None] * len(rows), 0, self.device)
-        return pad_regions(
-            [self.regions[row] for row in rows], self.regions.store.width, self.device
-        )
+        return self._regions(rows).to(self.device)
 
     def batch(self, rows: list[int], chance: random.Random) -> Batch:
+        """On the CPU, with the features as they are stored."""
         sources, targets = [], []
         for row in rows:
             source, target = self.sources[row], self.targets[row]
@@ -96,18 +99,16 @@ class TrainingData:
         target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
         read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1, chance)
 
-        regions = self.region_batch(rows)
+        regions = self._regions(rows)
         alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
         for index, row in enumerate(rows):
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
                 kept = torch.from_numpy(matrix).T[: len(sources[index])]
                 alignment[index, : kept.shape[0], : kept.shape[1]] = kept
-        return Batch(
-            source_ids.to(self.device),
-            target_ids.to(self.device),
-            read.to(self.device),
-            regions,
-            alignment.to(self.device),
-            Packed.of(source_ids != PAD, self.device),
-            Packed.of(target_ids[:, 1:] != PAD, self.device),
-        )
+        layouts = Packed.of(source_ids != PAD), Packed.of(target_ids[:, 1:] != PAD)
+        return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
+
+    def _regions(self, rows: list[int]) -> RegionBatch:
+        if self.regions is None:
+            return stack_regions([None] * len(rows), 0)
+        return stack_regions([self.regions[row] for row in rows], self.regions.store.width)

@@ -1,13 +1,17 @@
-"""The output layer and its loss as one kernel, since the logits dwarf every other tensor."""
+"""The output layer and its loss. On a CPU they are one kernel, as the logits outgrow the cache."""
 
 import math
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from simmt.model.kernels import wide_linear
 from simmt.model.vocabulary import PAD
+
+BLOCK = 1024  # words of the vocabulary
+LARGEST_LEAD = 60.0  # a logit counts as no further above the gold word's, or its exp overflows
 
 
 def smoothed_loss(
@@ -18,37 +22,66 @@ def smoothed_loss(
     The other words, padding apart, share the rest evenly.
     states: [words, width]; weight: [vocabulary, width]; gold: [words].
     """
-    loss: Tensor = _SmoothedLoss.apply(states, weight, bias, gold, smoothing)  # type: ignore[no-untyped-call]
-    return loss
+    confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
+    entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
+    if states.is_cpu and not torch.is_autocast_enabled("cpu"):
+        loss: Tensor = _InBlocks.apply(states, weight, bias, gold, confidence, share)  # type: ignore[no-untyped-call]
+    else:
+        log_probabilities = functional.linear(states, weight, bias).float().log_softmax(dim=1)
+        # One gather for both columns, since each gather costs a gradient of the full size.
+        columns = torch.stack([gold, torch.full_like(gold, PAD)], dim=1)
+        on_gold, on_padding = log_probabilities.gather(1, columns).sum(dim=0)
+        loss = -confidence * on_gold - share * (log_probabilities.sum() - on_gold - on_padding)
+    return loss - len(gold) * entropy
 
 
-class _SmoothedLoss(torch.autograd.Function):
-    """One buffer holds the logits, then the probabilities, then the gradient of the logits."""
+class _InBlocks(torch.autograd.Function):
+    """The cross-entropy is the log of the softmax's sum, less the target's mean logit.
+
+    Only the first part needs every logit. Each block of words is used up while it is in cache.
+    """
 
     @staticmethod
     def forward(
-        context: Any, states: Tensor, weight: Tensor, bias: Tensor, gold: Tensor, smoothing: float
+        context: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        gold: Tensor,
+        confidence: float,
+        share: float,
     ) -> Tensor:
-        size, gold = len(weight), gold[:, None]
-        confidence, share = 1 - smoothing, smoothing / (size - 2)
-        logits = wide_linear(states, weight, bias)
-        context.dtype, buffer = logits.dtype, logits.float()
-        on_gold = buffer.gather(1, gold)
-        on_others = buffer.sum(dim=1, keepdim=True) - on_gold - buffer[:, PAD, None]
-        torch.softmax(buffer, dim=1, out=buffer)
-        # The floor caps the reported loss of a word at 87, and does not touch the gradient.
-        normaliser = on_gold - buffer.gather(1, gold).clamp(min=1e-38).log()
-        entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
+        gold_rows = weight[gold]
+        shift = -(states * gold_rows).sum(dim=1) - bias[gold]
+        sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
+        for rows, biases in zip(weight.split(BLOCK), bias.split(BLOCK), strict=True):
+            odds = wide_linear(rows, states, shift).add_(biases[:, None])  # [block, words]
+            odds.clamp_(max=LARGEST_LEAD).exp_()
+            sums += odds.sum(dim=0)
+            expected.addmm_(odds.T, rows)
+            blocks.append(odds)
 
-        buffer -= share
-        buffer[:, PAD] += share
-        buffer.scatter_add_(1, gold, torch.full_like(on_gold, share - confidence))
-        context.save_for_backward(states, weight, buffer)
-        return (normaliser - confidence * on_gold - share * on_others - entropy).sum()
+        wanted = (confidence - share) * gold_rows + share * weight[PAD + 1 :].sum(dim=0)
+        wanted_bias = (confidence - share) * bias[gold] + share * bias[PAD + 1 :].sum()
+        context.shares = confidence, share
+        context.save_for_backward(
+            states, weight, gold, sums, expected / sums[:, None] - wanted, *blocks
+        )
+        return (sums.log() - shift - (states * wanted).sum(dim=1) - wanted_bias).sum()
 
     @staticmethod
-    def backward(context: Any, *outer: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
-        states, weight, errors = (each.to(context.dtype) for each in context.saved_tensors)
-        (scale,) = outer
-        of_states, of_weight = wide_linear(errors, weight.T), errors.T @ (states * scale)
-        return of_states * scale, of_weight, errors.sum(dim=0) * scale, None, None
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, gold, sums, of_states, *blocks = context.saved_tensors
+        (scale,), (confidence, share) = outer, context.shares
+        states, scales = states * scale, scale.expand(len(gold))
+        normalised, factors = states / sums[:, None], scale / sums
+        of_weight, of_bias = torch.empty_like(weight), weight.new_empty(len(weight))
+        even, parts = share * states.sum(dim=0), (of_weight.split(BLOCK), of_bias.split(BLOCK))
+        for odds, rows, biases in zip(blocks, *parts, strict=True):
+            torch.mm(odds, normalised, out=rows).sub_(even)
+            torch.mv(odds, factors, out=biases)
+        of_weight[PAD] += even
+        of_bias[PAD + 1 :] -= share * scales.sum()
+        of_weight.index_add_(0, gold, states, alpha=share - confidence)
+        of_bias.index_add_(0, gold, scales, alpha=share - confidence)
+        return of_states * scale, of_weight, of_bias, None, None, None

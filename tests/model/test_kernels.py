@@ -20,6 +20,9 @@ def test_dropout_keeps_the_mean_and_follows_torchs_seed(rate):
     assert first.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], rel=1e-4)
     assert first.mean().item() == pytest.approx(1, abs=0.01)
     assert (first + second == 0).float().mean() == pytest.approx(rate**2, abs=0.01)
+    in_groups = first.flatten()[:-1].view(-1, 8) == 0
+    assert in_groups.float().mean(dim=0).tolist() == pytest.approx([rate] * 8, abs=0.015)
+    assert in_groups[:, :2].all(dim=1).float().mean() == pytest.approx(rate**2, abs=0.01)
     assert torch.equal(*torch.autograd.grad(first.sum(), ones), first)
     torch.manual_seed(0)
     assert torch.equal(kernels.dropout(ones, rate), first)

@@ -13,7 +13,7 @@ from simmt.common.errors import InputError
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.vocabulary import PAD
-from simmt.pipeline.training import budget
+from simmt.pipeline.training import budget, output_loss
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.output_loss import smoothed_loss
@@ -29,16 +29,26 @@ from tests.training import SENTENCES, GoldRegions, copying, fit
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("words", [0, 3, 40])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(smoothing, words, device):
+def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(
+    monkeypatch, smoothing, words, device
+):
+    monkeypatch.setattr(output_loss, "BLOCK", 20)
     torch.manual_seed(0)
-    inputs = [torch.randn(s, device=device, requires_grad=True) for s in ((words, 5), (7, 5), 7)]
-    gold = torch.randint(1, 7, (words,), device=device)
-    target = torch.full((words, 7), smoothing / 5, device=device)
+    inputs = [torch.randn(s, device=device, requires_grad=True) for s in ((words, 5), (47, 5), 47)]
+    gold = torch.randint(1, 47, (words,), device=device)
+    target = torch.full((words, 47), smoothing / 45, device=device)
     target[:, PAD], target[range(words), gold] = 0, 1 - smoothing
     plain = functional.kl_div(functional.linear(*inputs).log_softmax(1), target, reduction="sum")
     fused = smoothed_loss(*inputs, gold, smoothing)
     torch.testing.assert_close(fused, plain)
     torch.testing.assert_close(*(torch.autograd.grad(each / 3, inputs) for each in (fused, plain)))
+
+
+def test_a_hopeless_word_leaves_the_loss_and_its_gradient_finite():
+    bias = torch.tensor([0.0, 0, 0, 500], requires_grad=True)
+    loss = smoothed_loss(torch.ones(1, 2), torch.ones(4, 2), bias, torch.tensor([2]), 0)
+    assert loss.item() == pytest.approx(output_loss.LARGEST_LEAD)
+    assert torch.autograd.grad(loss, bias)[0].tolist() == pytest.approx([0, 0, -1, 1])
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)
