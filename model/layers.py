@@ -39,6 +39,11 @@ class Dropout(nn.Module):
         return kernels.dropout(states, self.rate) if self.training else states
 
 
+class Linear(nn.Linear):
+    def forward(self, states: Tensor) -> Tensor:
+        return kernels.linear(states, self.weight, self.bias)
+
+
 class Positions(nn.Module):
     """Adds interleaved sinusoids. As in the authors' code, each channel has its own frequency."""
 
@@ -103,10 +108,10 @@ class Attention(nn.Module):
 def feed_forward(shape: Shape) -> nn.Module:
     return nn.Sequential(
         layer_norm(shape),
-        nn.Linear(shape.width, shape.feed_forward),
+        Linear(shape.width, shape.feed_forward),
         nn.ReLU(),
         Dropout(shape.activation_dropout),
-        nn.Linear(shape.feed_forward, shape.width),
+        Linear(shape.feed_forward, shape.width),
     )
 
 

@@ -132,7 +132,7 @@ class Network(nn.Module):
     ) -> tuple[Tensor, list[KeysValues]]:
         """As `decode`, but with the logits of the word that follows: [batch, vocabulary]."""
         states, past = self.decode(target, encoded, read, past)
-        return kernels.wide_linear(states[:, -1], *self.output_layer()), past
+        return kernels.linear(states[:, -1], *self.output_layer()), past
 
     def _causal_mask(self, length: int, earlier: int) -> Tensor | None:
         if length == 1:

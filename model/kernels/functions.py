@@ -7,8 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 GROUP, LOTS = 8, 2**16  # for dropout
-# Below these sizes, torch's single call beats anything with more steps.
-FEW_ROWS, FEW_HEADS = 16, 32
+FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
 
 
 @cache
@@ -44,20 +43,6 @@ def attend(
     products, scale = queries @ keys.mT, queries.shape[-1] ** -0.5
     scores = products * scale if mask is None else torch.add(mask, products, alpha=scale)
     return dropout(scores.softmax(dim=-1), rate) @ values
-
-
-def wide_linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A linear layer with a vocabulary on one side, where oneDNN can be twice as fast as BLAS."""
-    is_plain = states.is_cpu and states.dtype == weight.dtype == torch.float32
-    has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-    if (
-        min(len(states), len(weight)) < FEW_ROWS
-        or torch.is_grad_enabled()
-        or not (is_plain and has_onednn)
-    ):
-        return functional.linear(states, weight, bias)
-    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
-    return outputs
 
 
 def best_columns(scores: Tensor) -> Tensor:

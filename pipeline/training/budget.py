@@ -46,7 +46,9 @@ def _recorded_pace(
     key = content_key(
         code_key("model", "pipeline/training"),
         asdict(network.config),
-        system.train.model_dump(include={"batch_size", "batch_unit", "validate_on", "stop_on"}),
+        system.train.model_dump(
+            include={"batch_size", "batch_unit", "precision", "validate_on", "stop_on"}
+        ),
         [system.regime, system.supervision.regions, len(data.sources)],
         [platform.machine(), str(network.device), torch.get_num_threads()],
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from simmt.model.kernels import wide_linear
+from simmt.model import kernels
 from simmt.model.vocabulary import PAD
 
 BLOCK = 1024  # words of the vocabulary
@@ -55,7 +55,7 @@ class _InBlocks(torch.autograd.Function):
         shift = -(states * gold_rows).sum(dim=1) - bias[gold]
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
         for rows, biases in zip(weight.split(BLOCK), bias.split(BLOCK), strict=True):
-            odds = wide_linear(rows, states, shift).add_(biases[:, None])  # [block, words]
+            odds = kernels.linear(rows, states, shift).add_(biases[:, None])  # [block, words]
             odds.clamp_(max=LARGEST_LEAD).exp_()
             sums += odds.sum(dim=0)
             expected.addmm_(odds.T, rows)

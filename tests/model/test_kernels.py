@@ -36,13 +36,20 @@ def test_attention_equals_torchs(batch, length, is_masked):
     torch.testing.assert_close(kernels.attend(queries, keys, values, mask, 0), expected)
 
 
-@pytest.mark.parametrize("rows", [1, 50])
-@torch.inference_mode()
-def test_the_output_layer_and_its_argmax_equal_torchs(rows):
-    states, weight, bias = torch.randn(rows, 8), torch.randn(99, 8), torch.randn(99)
-    logits = kernels.wide_linear(states, weight, bias)
-    torch.testing.assert_close(logits, functional.linear(states, weight, bias))
-    assert torch.equal(kernels.best_columns(logits.round()), logits.round().argmax(dim=1))
+@pytest.mark.parametrize("rows", [(1,), (20,), (1030,), (20, 3)])
+@pytest.mark.parametrize(("inputs", "outputs"), [(16, 1030), (1030, 16), (16, 16)])
+def test_linear_and_its_gradients_equal_torchs(rows, inputs, outputs):
+    shapes = ((*rows, inputs), (outputs, inputs), (outputs,))
+    operands = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    errors = torch.randn(*rows, outputs)
+    made = [each(*operands) for each in (kernels.linear, functional.linear)]
+    both = [(each, *torch.autograd.grad(each, operands, errors)) for each in made]
+    torch.testing.assert_close(*both, atol=1e-3, rtol=1e-4)
+
+
+def test_the_best_column_is_the_first_of_equals():
+    scores = torch.randn(50, 99).round()
+    assert torch.equal(kernels.best_columns(scores), scores.argmax(dim=1))
 
 
 class EveryHook(Fusion):
