@@ -57,15 +57,16 @@ class CpuHead(nn.Module):
         reduced, shortcut = self.first.reduce(windows), self.first.shortcut(windows)
         half, features = self.side // 2, []
         for part in bins.tensor_split(-(-len(bins) // chunk)):
-            maps = part.view(-1, half, 2, half, 2).permute(1, 3, 0, 2, 4).reshape(half**2, -1)
+            maps = part.view(-1, half, 2, half, 2).permute(0, 2, 4, 1, 3).reshape(-1, half**2)
             mixed = self.first.mix(_gather(reduced, maps))
             outputs = self.rest(self.first.expand(mixed, _gather(shortcut, maps)))
-            by_map = outputs[0].permute(1, 2, 0).mean(dim=0)
-            features.append(by_map.unflatten(0, (-1, 4)).mean(dim=1))
+            features.append(
+                outputs[0].permute(1, 2, 0).reshape(len(part), self.side**2, -1).mean(dim=1)
+            )
         return torch.cat(features)
 
 
 def _gather(windows: Tensor, maps: Tensor) -> Tensor:
-    """[1, channels, 1, windows] as [1, channels, cells of a map, maps], with channels last."""
+    """[1, channels, 1, windows] as [1, channels, maps, cells of a map], with channels last."""
     rows = windows[0, :, 0].T.index_select(0, maps.flatten())
     return rows.view(1, *maps.shape, -1).permute(0, 3, 1, 2)

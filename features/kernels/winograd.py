@@ -41,14 +41,16 @@ class _Tiles(nn.Module):
         self.bias = plain.bias
 
     def forward(self, tiles: Tensor) -> Tensor:
-        """[cells of a tile, tiles, channels], on both sides."""
-        products = torch.tensordot(self.spread, tiles, dims=1) @ self.weight
-        outputs: Tensor = torch.tensordot(self.collect, products, dims=1)
+        """[tiles, cells of a tile, channels], on both sides."""
+        # A product for each tile stays in cache, which one for all tiles would not.
+        spread = torch.bmm(self.spread.expand(len(tiles), -1, -1), tiles)
+        products = torch.bmm(spread.transpose(0, 1), self.weight).transpose(0, 1)
+        outputs = torch.bmm(self.collect.expand(len(tiles), -1, -1), products)
         return outputs.add_(self.bias).relu_()
 
 
 class WholeMaps(nn.Module):
-    """For many small maps, each one tile, laid out as [1, channels, cells of a map, maps]."""
+    """For many small maps, each one tile, laid out as [1, channels, maps, cells of a map]."""
 
     def __init__(self, plain: FusedConvolution, side: int) -> None:
         super().__init__()
@@ -71,7 +73,9 @@ class TiledMaps(nn.Module):
         margins = (0, 0, 1, 1 + -columns % TILE, 1, 1 + -rows % TILE)
         padded = functional.pad(maps.permute(0, 2, 3, 1), margins)
         tiles = padded.unfold(1, TILE + 2, TILE).unfold(2, TILE + 2, TILE)
-        outputs: Tensor = self.tiles(tiles.permute(4, 5, 0, 1, 2, 3).flatten(0, 1).flatten(1, 3))
+        outputs: Tensor = self.tiles(
+            tiles.movedim(3, 5).reshape(-1, (TILE + 2) ** 2, maps.shape[1])
+        )
         # As [batch, row of tiles, row in it, column of tiles, column in it, channels].
-        grid = outputs.view(TILE, TILE, *tiles.shape[:3], -1).permute(2, 3, 0, 4, 1, 5)
+        grid = outputs.view(*tiles.shape[:3], TILE, TILE, -1).transpose(2, 3)
         return grid.flatten(3, 4).flatten(1, 2)[:, :rows, :columns].permute(0, 3, 1, 2)
