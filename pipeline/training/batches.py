@@ -1,7 +1,7 @@
 """Training data, in batches of similar length."""
 
 import random
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
@@ -46,11 +46,13 @@ class TrainingData:
 
     def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
-        with closing(prefetched(self._batches(seed, done))) as coming:
+        made = self._batches(seed, done)
+        # A CPU that trains has no time to spare, and a second thread would only get in its way.
+        with closing(made if self.device == CPU else prefetched(made)) as coming:
             for batch in coming:
                 yield batch.to(self.device)
 
-    def _batches(self, seed: int, done: int) -> Iterator[Batch]:
+    def _batches(self, seed: int, done: int) -> Generator[Batch]:
         first_epoch, skipped = divmod(done, self.steps_an_epoch())
         for epoch in count(first_epoch):
             groups = self.group(random.Random(f"{seed}/{epoch}"))
