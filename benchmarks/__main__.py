@@ -38,6 +38,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
+    parser.add_argument("--same-allocator", action="store_true", help="simmt's, on both sides")
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
     parser.add_argument("--weights", type=Path, help="BUTD's; default: random")
     parser.add_argument("--image", type=Path, help="default: random blotches")
@@ -78,7 +79,7 @@ def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    race = Race(machine.device(), options.rounds)
+    race = Race(machine.device(), options.rounds, options.same_allocator)
     unsuited = "butd-int8" if race.device.type == "cuda" else "butd-float16"
     names = options.names or [n for n in NAMES if n != unsuited and not n.startswith("whole")]
     features = [name for name in names if name in (*DETECTION, "gold")]

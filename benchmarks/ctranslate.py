@@ -1,6 +1,5 @@
 """A text-only network in CTranslate2. Only its speed compares, as that encoder is not causal."""
 
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from simmt.model.translator import BATCH_SENTENCES
 from simmt.model.vocabulary import BOS, EOS, SPECIAL_SYMBOLS, UNK
 
 
-def ctranslate_turn(model: Model, sentences: list[list[str]], scratch: Path) -> Turn:
+def ctranslate_turn(model: Model, groups: list[list[list[str]]], scratch: Path) -> Turn:
     folder = scratch / "ctranslate2"
     folder.mkdir(exist_ok=True)
     _specification(model).save(str(folder))
@@ -24,13 +23,12 @@ def ctranslate_turn(model: Model, sentences: list[list[str]], scratch: Path) -> 
     )
 
     def turn() -> float:
-        for length, alike in groupby(sorted(sentences, key=len), key=len):
+        for alike in groups:
+            length = len(alike[0])
             # One step more than the words, as ours takes for EOS.
             steps = {"min_decoding_length": length + 1, "max_decoding_length": length + 1}
-            translator.translate_batch(
-                list(alike), beam_size=1, max_batch_size=BATCH_SENTENCES, **steps
-            )
-        return len(sentences)
+            translator.translate_batch(alike, beam_size=1, max_batch_size=BATCH_SENTENCES, **steps)
+        return sum(map(len, groups))
 
     return turn
 

@@ -4,7 +4,7 @@ import importlib.util
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -85,23 +85,26 @@ def whole_sentences(race: Race, workload: Workload, shape: Shape, scratch: Path)
         return {"skipped": "ctranslate2 is not installed"}
     from benchmarks.ctranslate import ctranslate_turn
 
+    # CTranslate2 takes one output length for a call, so both sides get the same small batches.
+    groups = [list(alike) for _, alike in groupby(sorted(workload.test, key=len), key=len)]
+
     def model() -> Model:
         return endless(workload.model(shape, race.device, images=False))
 
     def ours() -> Turn:
-        translate = partial(Translator(model()).translate, workload.test)
-        return lambda: len(translate())
+        translator = Translator(model())
+        return lambda: sum(len(translator.translate(alike)) for alike in groups)
 
-    sides = {BASELINE: lambda: ctranslate_turn(model(), workload.test, scratch), "ours": ours}
+    sides = {BASELINE: lambda: ctranslate_turn(model(), groups, scratch), "ours": ours}
     with as_long_as_the_source():
         return row(race.run(sides), "ours", "sentences", race.matmul_rate())
 
 
 def stream(device: torch.device, workload: Workload, shape: Shape) -> dict[str, Any]:
-    """The wait for each target word. Words that are released together share their call's time."""
+    """The wait for each target word, which is the whole of the call that releases it."""
     translator = Translator(endless(workload.model(shape, device)))
     regions = RepeatedRegions(workload.store, STREAMED_SENTENCES)
-    waits, finishes = [], []
+    waits, pushed = [], []
     with as_long_as_the_source():
         for line, words in enumerate(workload.test[:STREAMED_SENTENCES]):
             opened = translator.stream(K, regions[line])
@@ -109,10 +112,10 @@ def stream(device: torch.device, workload: Workload, shape: Shape) -> dict[str, 
                 start = time.perf_counter()
                 released = opened.push(word) if word else opened.finish()
                 milliseconds = 1000 * (time.perf_counter() - start)
-                waits += [milliseconds / len(released) for _ in released]
-            finishes.append(milliseconds)
+                waits += [milliseconds] * len(released)
+                pushed += [milliseconds] * len(released) if word else []
     return {
         "median_ms": median(waits),
         "p95_ms": float(np.percentile(waits, 95)),
-        "median_finish_ms": median(finishes),
+        "push_p95_ms": float(np.percentile(pushed, 95)),
     }

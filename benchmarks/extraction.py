@@ -105,6 +105,7 @@ def _compare(
         side = Stock(weights, device) if is_stock else _ours(weights, device, precisions[name])
 
         def turn() -> float:
+            torch.backends.cudnn.allow_tf32 = is_stock  # torch's default, which ours turns off
             found[name] = work(side)
             return len(found[name])
 

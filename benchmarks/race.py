@@ -41,8 +41,8 @@ class Figures:
 
 
 class Race:
-    def __init__(self, device: torch.device, rounds: int) -> None:
-        self.device, self.rounds = device, rounds
+    def __init__(self, device: torch.device, rounds: int, same_allocator: bool = False) -> None:
+        self.device, self.rounds, self.same_allocator = device, rounds, same_allocator
 
     def run(self, builders: Mapping[str, Callable[[], Turn]]) -> dict[str, Figures]:
         """Each builder is called once. Its first turn is counted and weighed, but not timed."""
@@ -50,16 +50,17 @@ class Race:
         for name, build in builders.items():
             gc.collect()
             ctypes.CDLL(None).malloc_trim(0)  # or it would fill what another side has freed
-            _set_allocator(name)
+            _set_allocator(name != BASELINE or self.same_allocator)
             before = self._reset_peak()
             turns[name] = build()
-            with FlopCounterMode(display=False, custom_mapping=_onednn_formulas()) as counter:
+            with FlopCounterMode(display=False, custom_mapping=_missing_formulas()) as counter:
                 units = turns[name]()
             costs[name] = counter.get_total_flops() / units, (self._peak() - before) / 1e9
         rates: dict[str, list[float]] = {name: [] for name in turns}
         for _ in range(self.rounds):
             for name, turn in turns.items():
-                _set_allocator(name, costs[name][1] * (self.device.type == "cpu"))
+                working_gb = costs[name][1] * (self.device.type == "cpu")
+                _set_allocator(name != BASELINE or self.same_allocator, working_gb)
                 start = self.clock()
                 rates[name].append(turn() / (self.clock() - start))
             notice(", ".join(f"{name} {each[-1]:.4g}/s" for name, each in rates.items()))
@@ -95,9 +96,9 @@ class Race:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def _set_allocator(name: str, working_gb: float = 0) -> None:
+def _set_allocator(is_ours: bool, working_gb: float = 0) -> None:
     """The baseline has glibc's defaults. Ours keeps freed memory, as it has long since in a run."""
-    if name == BASELINE:
+    if not is_ours:
         for setting, value in USUAL_ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(setting, value)
     else:
@@ -106,7 +107,7 @@ def _set_allocator(name: str, working_gb: float = 0) -> None:
         del blocks
 
 
-def _onednn_formulas() -> dict[Any, Callable[..., int]]:
+def _missing_formulas() -> dict[Any, Callable[..., int]]:
     """torch's counter does not know these. It passes shapes in place of tensors."""
 
     def convolution(inputs: Any, weight: Any, *rest: Any, out_shape: Any) -> int:
@@ -118,9 +119,13 @@ def _onednn_formulas() -> dict[Any, Callable[..., int]]:
     def pointwise(inputs: Any, *rest: Any, out_shape: Any) -> int:
         return 2 * math.prod(out_shape) * int(inputs[1])
 
+    def added_product(total: Any, left: Any, *rest: Any, out_shape: Any) -> int:
+        return pointwise(left, out_shape=out_shape)
+
+    in_place: dict[Any, Callable[..., int]] = {torch.ops.aten.addmm_: added_product}
     if not torch.backends.mkldnn.is_available():
-        return {}
-    return {
+        return in_place
+    return in_place | {
         torch.ops.mkldnn._convolution_pointwise: convolution,
         torch.ops.mkldnn._convolution_pointwise_: with_sum,
         torch.ops.mkldnn._linear_pointwise: pointwise,

@@ -25,7 +25,8 @@ SEED = 1
 
 def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[str, Any]:
     """`steps` make one turn."""
-    device, params = race.device, Train()
+    device = race.device
+    params = Train(precision="bfloat16" if device.type == "cuda" else "float32")
     source, target = workload.vocabularies()
     data = TrainingData(
         [[*source.encode(words), EOS] for words in workload.sources],

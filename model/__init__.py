@@ -1,4 +1,4 @@
-"""The translation model. Of the pipeline's libraries it needs only torch and safetensors."""
+"""The translation model. It needs only torch, NumPy and safetensors."""
 
 from simmt.common.errors import InputError
 from simmt.model.translator import Stream, Translation, Translator

@@ -176,5 +176,10 @@ class Slurm:
 
     @staticmethod
     def _offered_gpus(options: Options) -> int:
+        if os.environ.get("SIMMT_DEVICE") == "cpu":
+            return 0
         where = [f"--partition={options.partition}"] if options.partition else []
-        return int("gpu" in _ask("sinfo", "--noheader", "--format=%G", *where))
+        rows = _ask("sinfo", "--noheader", "--format=%P|%G", *where).splitlines()
+        offers = [row.partition("|")[::2] for row in rows]
+        # A star marks the default partition.
+        return int(any("gpu" in gres for name, gres in offers if where or name.endswith("*")))

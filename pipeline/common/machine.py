@@ -62,6 +62,9 @@ def reuse_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(MMAP_MAX, 0)
         mallopt(TRIM_THRESHOLD, 2**30)
+        # oneDNN keeps a little for every shape that it has seen, and so splits up the freed blocks.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "128")
 
 
 def stop_with_dvc() -> None:

@@ -11,7 +11,7 @@ from simmt.model import kernels
 from simmt.model.vocabulary import PAD
 
 BLOCK = 1024  # words of the vocabulary
-LARGEST_LEAD = 60.0  # a logit counts as no further above the gold word's, or its exp overflows
+LARGEST_ODDS = 1e25  # against the gold word; beyond them, the gradient could overflow
 
 
 def smoothed_loss(
@@ -26,12 +26,13 @@ def smoothed_loss(
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
     if states.is_cpu and not torch.is_autocast_enabled("cpu"):
         loss: Tensor = _InBlocks.apply(states, weight, bias, gold, confidence, share)  # type: ignore[no-untyped-call]
-    else:
-        log_probabilities = functional.linear(states, weight, bias).float().log_softmax(dim=1)
-        # One gather for both columns, since each gather costs a gradient of the full size.
-        columns = torch.stack([gold, torch.full_like(gold, PAD)], dim=1)
-        on_gold, on_padding = log_probabilities.gather(1, columns).sum(dim=0)
-        loss = -confidence * on_gold - share * (log_probabilities.sum() - on_gold - on_padding)
+        if loss.isfinite():
+            return loss - len(gold) * entropy
+    log_probabilities = functional.linear(states, weight, bias).float().log_softmax(dim=1)
+    # One gather for both columns, since each gather costs a gradient of the full size.
+    columns = torch.stack([gold, torch.full_like(gold, PAD)], dim=1)
+    on_gold, on_padding = log_probabilities.gather(1, columns).sum(dim=0)
+    loss = -confidence * on_gold - share * (log_probabilities.sum() - on_gold - on_padding)
     return loss - len(gold) * entropy
 
 
@@ -39,6 +40,7 @@ class _InBlocks(torch.autograd.Function):
     """The cross-entropy is the log of the softmax's sum, less the target's mean logit.
 
     Only the first part needs every logit. Each block of words is used up while it is in cache.
+    The result is infinite if a gold word is too unlikely for this way.
     """
 
     @staticmethod
@@ -56,10 +58,11 @@ class _InBlocks(torch.autograd.Function):
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
         for rows, biases in zip(weight.split(BLOCK), bias.split(BLOCK), strict=True):
             odds = kernels.linear(rows, states, shift).add_(biases[:, None])  # [block, words]
-            odds.clamp_(max=LARGEST_LEAD).exp_()
+            odds.exp_()
             sums += odds.sum(dim=0)
             expected.addmm_(odds.T, rows)
             blocks.append(odds)
+        sums[sums > LARGEST_ODDS] = torch.inf
 
         wanted = (confidence - share) * gold_rows + share * weight[PAD + 1 :].sum(dim=0)
         wanted_bias = (confidence - share) * bias[gold] + share * bias[PAD + 1 :].sum()

@@ -1,6 +1,7 @@
 import pytest
 
 from simmt.common.errors import InputError
+from simmt.pipeline.cluster import slurm
 from simmt.pipeline.cluster.options import Options
 from simmt.pipeline.cluster.sbatch import sbatch_arguments, seconds_of
 
@@ -40,3 +41,18 @@ def test_a_named_gpu_replaces_the_plain_one(own):
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         sbatch_arguments(Options(**options), gpus=0, cpus=1)
+
+
+@pytest.mark.parametrize(
+    ("listing", "partition", "device", "gpus"),
+    [
+        ("main*|(null)\ngpu|gpu:4", None, "", 0),
+        ("main*|gpu:4\nslow|(null)", None, "", 1),
+        ("gpu|gpu:4", "gpu", "", 1),
+        ("gpu|gpu:4", "gpu", "cpu", 0),
+    ],
+)
+def test_only_the_partition_in_use_offers_a_gpu(monkeypatch, listing, partition, device, gpus):
+    monkeypatch.setenv("SIMMT_DEVICE", device)
+    monkeypatch.setattr(slurm, "_ask", lambda *command: listing)
+    assert slurm.Slurm._offered_gpus(Options(partition=partition)) == gpus

@@ -44,11 +44,12 @@ def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(
     torch.testing.assert_close(*(torch.autograd.grad(each / 3, inputs) for each in (fused, plain)))
 
 
-def test_a_hopeless_word_leaves_the_loss_and_its_gradient_finite():
-    bias = torch.tensor([0.0, 0, 0, 500], requires_grad=True)
+@pytest.mark.parametrize("lead", [50, 88, 500])
+def test_the_loss_of_a_hopeless_word_is_exact(lead):
+    bias = torch.tensor([0.0, 0, 0, lead], requires_grad=True)
     loss = smoothed_loss(torch.ones(1, 2), torch.ones(4, 2), bias, torch.tensor([2]), 0)
-    assert loss.item() == pytest.approx(output_loss.LARGEST_LEAD)
-    assert torch.autograd.grad(loss, bias)[0].tolist() == pytest.approx([0, 0, -1, 1])
+    assert loss.item() == pytest.approx(lead)
+    assert torch.autograd.grad(loss, bias)[0].tolist() == pytest.approx([0, 0, -1, 1], abs=1e-6)
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)
