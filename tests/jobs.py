@@ -35,12 +35,12 @@ def log_of(workspace, output, stage=NMT):
 
 
 def step_in(log, pattern):
-    return int(re.search(pattern, log)[1])
+    return int(re.search(pattern, log)[1].replace(",", ""))
 
 
 def saved_step(log):
-    return step_in(log, r"Saved step (\d+)")
+    return step_in(log, r"Saved step ([\d,]+)")
 
 
 def resumed_step(log):
-    return step_in(log, r"(\d+) steps on these inputs")
+    return step_in(log, r"([\d,]+) steps on these inputs")

@@ -18,6 +18,7 @@ IMAGE_SYSTEMS = {"train_image@mmt-butd-de-1", "fine_tune@mmt-sup-ft-butd-de-1"}
 FEATURES = {"detected_features@butd", "gold_features@butd-entities"}
 SCORING = {"evaluate@de", "report"}
 PATIENCE_SECONDS = 600
+TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGHUP)
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Workspace:
             text=True,
             start_new_session=True,
             # As from a terminal, even if the tests themselves run in the background.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in TERMINAL_SIGNALS],
         )
 
     def run(self, script, cwd=None, **variables):
