@@ -107,9 +107,11 @@ stages:
       - data/derived/sentences/train.json
       - src/simmt/__init__.py
       - src/simmt/common
+      - src/simmt/model
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/subwords.py
       - src/simmt/pipeline/stages/vocabulary.py
     outs: [data/derived/vocabularies]
 
@@ -252,7 +254,19 @@ stages:
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_text.py
-      - src/simmt/pipeline/training
+      - src/simmt/pipeline/training/batches.py
+      - src/simmt/pipeline/training/budget.py
+      - src/simmt/pipeline/training/earlier.py
+      - src/simmt/pipeline/training/job.py
+      - src/simmt/pipeline/training/losses.py
+      - src/simmt/pipeline/training/optimizer.py
+      - src/simmt/pipeline/training/output_loss.py
+      - src/simmt/pipeline/training/params.py
+      - src/simmt/pipeline/training/prefetch.py
+      - src/simmt/pipeline/training/regimes.py
+      - src/simmt/pipeline/training/schedule.py
+      - src/simmt/pipeline/training/state.py
+      - src/simmt/pipeline/training/trainer.py
       - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
@@ -290,7 +304,19 @@ stages:
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_image.py
-      - src/simmt/pipeline/training
+      - src/simmt/pipeline/training/batches.py
+      - src/simmt/pipeline/training/budget.py
+      - src/simmt/pipeline/training/earlier.py
+      - src/simmt/pipeline/training/job.py
+      - src/simmt/pipeline/training/losses.py
+      - src/simmt/pipeline/training/optimizer.py
+      - src/simmt/pipeline/training/output_loss.py
+      - src/simmt/pipeline/training/params.py
+      - src/simmt/pipeline/training/prefetch.py
+      - src/simmt/pipeline/training/regimes.py
+      - src/simmt/pipeline/training/schedule.py
+      - src/simmt/pipeline/training/state.py
+      - src/simmt/pipeline/training/trainer.py
       - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
@@ -328,7 +354,19 @@ stages:
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/fine_tune.py
-      - src/simmt/pipeline/training
+      - src/simmt/pipeline/training/batches.py
+      - src/simmt/pipeline/training/budget.py
+      - src/simmt/pipeline/training/earlier.py
+      - src/simmt/pipeline/training/job.py
+      - src/simmt/pipeline/training/losses.py
+      - src/simmt/pipeline/training/optimizer.py
+      - src/simmt/pipeline/training/output_loss.py
+      - src/simmt/pipeline/training/params.py
+      - src/simmt/pipeline/training/prefetch.py
+      - src/simmt/pipeline/training/regimes.py
+      - src/simmt/pipeline/training/schedule.py
+      - src/simmt/pipeline/training/state.py
+      - src/simmt/pipeline/training/trainer.py
       - src/simmt/pipeline/workcache/keys.py
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}

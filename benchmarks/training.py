@@ -31,6 +31,7 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
     data = TrainingData(
         [[*source.encode(words), EOS] for words in workload.sources],
         [[BOS, *target.encode(words), EOS] for words in workload.targets],
+        (source, target),
         RepeatedRegions(workload.store, len(workload.sources)),
         Regime(),
         params,
@@ -43,7 +44,7 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
         optimizer = torch.optim.Adam(plain.parameters(), 1e-5, (0.9, 0.98))
         groups = cycle(data.group(random.Random(f"{SEED}/0")))
         # The authors' toolkit holds all features in memory.
-        in_memory = data.region_batch(list(range(params.batch_size))).features.float().cpu()
+        in_memory = data.region_batch(list(range(params.batch_size))).features.float()
 
         def turn() -> float:
             tokens = 0

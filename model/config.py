@@ -31,11 +31,14 @@ class Shape(Options):
     dropout: float = 0.1  # on embeddings and on each sub-layer's output
     attention_dropout: float = 0.1
     activation_dropout: float = 0.1
+    rotary: bool = False  # self-attention also sees how far apart two positions are
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.width % self.heads:
             raise ValueError(f"width {self.width} must be a multiple of heads ({self.heads}).")
+        if self.rotary and self.width // self.heads % 2:
+            raise ValueError(f"rotary needs a width that is a multiple of {2 * self.heads}.")
 
 
 @dataclass(frozen=True)

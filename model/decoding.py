@@ -1,128 +1,170 @@
 """Greedy decoding under a policy. Batches and streams both run on this one loop."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
 from simmt.model import kernels
+from simmt.model.config import NetworkConfig
+from simmt.model.folder import Model
+from simmt.model.fusions.base import Fusion
 from simmt.model.inputs import RegionBatch, pad_words
-from simmt.model.kernels.one_sentence import OneSentenceNetwork
-from simmt.model.network import Network
 from simmt.model.policies import Policy
-from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.model.vocabulary import BOS, EOS, PAD, UNK
+
+
+class Predictor(Protocol):
+    """`Network`, or a stand-in that keeps its work on the source and the target in other forms."""
+
+    config: NetworkConfig
+    fusion: Fusion
+
+    def encode(self, source: Tensor, visual: RegionBatch, past: Any) -> Any: ...
+
+    def predict(
+        self, target: Tensor, encoded: Any, read: Tensor, past: Any
+    ) -> tuple[Tensor, Any]: ...
 
 
 @dataclass
 class Hypothesis:
     ids: list[int] = field(default_factory=list)  # without EOS
-    delays: list[int] = field(default_factory=list)  # source words read when each was written
+    delays: list[int] = field(default_factory=list)  # source words read when each word was written
     log_probability: float = 0.0  # with EOS; only of a forced translation
 
 
-def output_limit(words_read: Tensor) -> Tensor:
+def output_limit(ids_read: Tensor) -> Tensor:
     """It depends only on what was read, so it tells nothing about the rest of the source."""
-    return torch.where(words_read > 0, 2 * words_read + 10, 0)
+    return torch.where(ids_read > 0, 2 * ids_read + 10, 0)
 
 
 class Search:
-    """Writes one position of every unfinished sentence at a time. Finished rows leave the batch."""
+    """Writes one id of every unfinished sentence at a time. Finished rows leave the batch.
+
+    The policy counts words, and has no say inside one.
+    """
 
     source_words: Tensor  # [batch]
+    positions: Tensor  # [batch, reads]: how many source positions are seen after so many reads
 
     def __init__(
-        self, network: Network | OneSentenceNetwork, regions: RegionBatch, policy: Policy
+        self, model: Model, network: Predictor, regions: RegionBatch, policy: Policy
     ) -> None:
-        self.network = network
+        self.network, self.device = network, model.network.device
+        self.source_vocabulary = model.source_vocabulary
+        self.target_vocabulary = model.target_vocabulary
         self.policy = policy
         self.visual = network.fusion.prepare(regions)
         size = len(regions.mask)
         self.hypotheses = [Hypothesis() for _ in range(size)]
-        self.unfinished = torch.arange(size, device=network.device)
+        self.unfinished = torch.arange(size, device=self.device)
         self.offered = 0  # source positions
         self.source_ended = False
-        self.read = torch.ones(size, dtype=torch.long, device=network.device)
-        self.written = 0
-        self.target = torch.full((size, 1), BOS, device=network.device)
-        # Each kind of network keeps these two in its own form.
+        self.read = torch.ones_like(self.unfinished)
+        self.written = torch.zeros_like(self.unfinished)
+        self.between_words = torch.ones_like(self.unfinished, dtype=torch.bool)
+        self.target = torch.full((size, 1), BOS, device=self.device)
         self.encoded: Any = None
         self.past: Any = None
         self.past_is_stale = False
-        self._prediction: tuple[Tensor, Any] | None = None
+        self._predictions: dict[int, tuple[Tensor, Any]] = {}
 
     def offer(self, sources: list[list[int]], ended: bool) -> None:
         """Give the source words so far: a whole batch's, or one sentence's again and again.
 
         The encoder is causal, so only the new words pass through it.
         """
-        self.source_words = self.read.new_tensor([len(ids) for ids in sources])
+        sources = [[*ids, *[EOS] * ended] for ids in sources]
+        ends = [[0, *self.source_vocabulary.word_ends(ids)] for ids in sources]
+        self.positions = pad_words(ends, self.device)
+        self.source_words = self.read.new_tensor([len(each) - 1 - ended for each in ends])
         self.source_ended = ended
-        new = [[*ids, *[EOS] * ended][self.offered :] for ids in sources]
-        source = pad_words(new, self.network.device)
-        self.encoded = self.network.encode(source, self.visual, self.encoded)
-        self.offered += max(map(len, new))
+        new = pad_words([ids[self.offered :] for ids in sources], self.device)
+        self.encoded = self.network.encode(new, self.visual, self.encoded)
+        self.offered += new.shape[1]
 
     def advance(self, forced: Tensor | None = None) -> None:
         """Write until all is finished or the policy needs a word that has not been offered.
 
-        `forced` ([batch, positions], with EOS) is written in place of the best words.
+        `forced` ([batch, positions], with EOS) is written in place of the best ids.
         """
         while len(self.unfinished) and self._read_enough():
             words_read = self.read.minimum(self.source_words)
             if forced is None:
-                logits = self._predict()[0]
-                logits[:, PAD : BOS + 1] = -torch.inf  # the prediction is not asked for again
-                is_due = self.written >= output_limit(words_read)
-                words = kernels.best_columns(logits).masked_fill_(is_due, EOS)
+                ids = self._best_ids(self.positions.gather(1, words_read[:, None])[:, 0])
             else:
-                words = forced[self.unfinished, self.written]
-                self._add_to_scores(words)
-            self._write(words, words_read)
+                ids = forced[self.unfinished, self.target.shape[1] - 1]
+                self._add_to_scores(ids)
+            self._write(ids, words_read)
 
-    def next_word(self) -> Tensor:
-        return self._predict()[0].log_softmax(dim=1)
+    def next_word(self, without: int = 0) -> Tensor:
+        return self._predict(without)[0].log_softmax(dim=1)
 
     def _read_enough(self) -> bool:
-        available = self.source_words + self.source_ended
         while True:
-            wanted = self.policy.reads(self)
-            possible = wanted & (self.read < available)
-            if not possible.any():
-                return self.source_ended or not wanted.any()
-            self.read = self.read + possible
+            has_more = self.read < self.source_words + self.source_ended
+            may_read = self.between_words & has_more if self.source_ended else self.between_words
+            if not may_read.any():
+                return True
+            wanted = may_read & self.policy.reads(self)
+            if not wanted.any():
+                return True
+            if not has_more.any():  # a stream waits for its next word
+                return False
+            self.read = self.read + wanted
             self.past_is_stale = self.network.config.history == "recompute"
-            self._prediction = None
+            self._predictions = {}
 
-    def _predict(self) -> tuple[Tensor, Any]:
-        """The next word's logits, and the past that writing it leaves."""
-        if self._prediction is None:
-            past = None if self.past_is_stale else self.past
+    def _predict(self, without: int = 0) -> tuple[Tensor, Any]:
+        """The next id's logits, and the past that writing it leaves."""
+        if without not in self._predictions:
+            is_stale = self.network.config.history == "recompute" if without else self.past_is_stale
+            past = None if is_stale else self.past
             new = self.target[:, -1:] if past else self.target
-            self._prediction = self.network.predict(new, self.encoded, self.read[:, None], past)
-        return self._prediction
+            read = (self.read - without).clamp(min=1) if without else self.read
+            seen = self.positions.gather(1, read[:, None])
+            self._predictions[without] = self.network.predict(new, self.encoded, seen, past)
+        return self._predictions[without]
 
-    def _add_to_scores(self, words: Tensor) -> None:
-        chosen = self.next_word().gather(1, words[:, None])[:, 0]
+    def _best_ids(self, ids_read: Tensor) -> Tensor:
+        logits = self._predict()[0]  # it is not asked for again, so it may be changed
+        logits[:, PAD : BOS + 1] = -torch.inf
+        is_due = output_limit(ids_read) < self.target.shape[1]
+        if self.target_vocabulary.open_pieces:
+            logits[:, UNK] = -torch.inf
+            logits[:, EOS].masked_fill_(~self.between_words, -torch.inf)
+            if is_due.any():
+                logits[is_due, self.target_vocabulary.first_open :] = -torch.inf
+        return kernels.best_columns(logits).masked_fill_(is_due & self.between_words, EOS)
+
+    def _add_to_scores(self, ids: Tensor) -> None:
+        chosen = self.next_word().gather(1, ids[:, None])[:, 0]
         for row, score in zip(self.unfinished.tolist(), chosen.tolist(), strict=True):
             self.hypotheses[row].log_probability += score
 
-    def _write(self, words: Tensor, words_read: Tensor) -> None:
+    def _write(self, ids: Tensor, words_read: Tensor) -> None:
         _, self.past = self._predict()
-        self.past_is_stale, self._prediction = False, None
+        self.past_is_stale, self._predictions = False, {}
+        self.target = torch.cat([self.target, ids[:, None]], dim=1)
+        self.between_words = ids < self.target_vocabulary.first_open
+        self.written = self.written + self.between_words
         going_on = []
-        columns = (each.tolist() for each in (self.unfinished, words, words_read))
-        for place, (row, word, delay) in enumerate(zip(*columns, strict=True)):
-            if word != EOS:
-                self.hypotheses[row].ids.append(word)
-                self.hypotheses[row].delays.append(delay)
+        columns = (each.tolist() for each in (self.unfinished, ids, self.between_words, words_read))
+        for place, (row, each, ends_word, delay) in enumerate(zip(*columns, strict=True)):
+            if each != EOS:
+                self.hypotheses[row].ids.append(each)
+                self.hypotheses[row].delays += [delay] * ends_word
                 going_on.append(place)
-        self.target = torch.cat([self.target, words[:, None]], dim=1)
-        self.written += 1
-        if len(going_on) < len(words):
-            rows = words.new_tensor(going_on)
-            self.unfinished, self.target = self.unfinished[rows], self.target[rows]
-            self.read, self.source_words = self.read[rows], self.source_words[rows]
-            if going_on:
-                self.encoded = self.encoded.select(rows)
-                self.past = [layer.select(rows) for layer in self.past]
+        if len(going_on) < len(ids):
+            self._keep(ids.new_tensor(going_on))
+
+    def _keep(self, rows: Tensor) -> None:
+        self.unfinished, self.target = self.unfinished[rows], self.target[rows]
+        self.source_words, self.positions = self.source_words[rows], self.positions[rows]
+        self.read, self.written = self.read[rows], self.written[rows]
+        self.between_words = self.between_words[rows]
+        if len(rows):
+            self.encoded = self.encoded.select(rows)
+            self.past = [layer.select(rows) for layer in self.past]

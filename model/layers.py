@@ -11,6 +11,7 @@ from simmt.model.config import Shape
 from simmt.model.layout import PADDED, Layout
 
 MAX_POSITIONS = 2048
+ROTARY_BASE = 100  # sentences are short
 
 
 class KeysValues(NamedTuple):
@@ -82,10 +83,7 @@ class Attention(nn.Module):
         self, states: Tensor, seen: KeysValues, mask: Tensor | None, layout: Layout = PADDED
     ) -> Tensor:
         """The mask broadcasts to [batch, heads, queries, keys], and hides no query's every key."""
-        queries = self.split(self.query(states), layout)
-        return self._join(
-            kernels.attend(queries, *seen, mask, self.dropout * self.training), layout
-        )
+        return self._attend(self.split(self.query(states), layout), seen, mask, layout)
 
     def with_weights(self, states: Tensor, seen: KeysValues, real: Tensor) -> tuple[Tensor, Tensor]:
         """Also returns the weights before dropout. Where `real` marks no key, both are zero."""
@@ -100,9 +98,46 @@ class Attention(nn.Module):
         padded = layout.unpack(states)
         return padded.view(*padded.shape[:2], self.heads, -1).transpose(1, 2).contiguous()
 
+    def _attend(
+        self, queries: Tensor, seen: KeysValues, mask: Tensor | None, layout: Layout
+    ) -> Tensor:
+        heads = kernels.attend(queries, *seen, mask, self.dropout * self.training)
+        return self._join(heads, layout)
+
     def _join(self, heads: Tensor, layout: Layout = PADDED) -> Tensor:
         joined: Tensor = self.output(layout.pack(heads.transpose(1, 2).flatten(2)))
         return joined
+
+
+class SelfAttention(Attention):
+    """With `rotary`, pairs of channels of queries and keys turn with position (Su et al. 2021)."""
+
+    turns: Tensor | None  # [positions, width / heads / 2], complex
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape.width, shape.heads, shape.attention_dropout)
+        pairs = shape.width // shape.heads // 2
+        angles = torch.arange(MAX_POSITIONS)[:, None] / ROTARY_BASE ** (torch.arange(pairs) / pairs)
+        self.register_buffer(
+            "turns", (1j * angles).exp() if shape.rotary else None, persistent=False
+        )
+
+    def after(
+        self, states: Tensor, past: KeysValues | None, mask: Tensor | None, layout: Layout
+    ) -> tuple[Tensor, KeysValues]:
+        """What `states` find in the past and in themselves, and the keys and values of both."""
+        first = past.keys.shape[2] if past else 0
+        keys, values = self.keys_values(states, layout)
+        seen = KeysValues(self._turned(keys, first), values).after(past)
+        queries = self._turned(self.split(self.query(states), layout), first)
+        return self._attend(queries, seen, mask, layout), seen
+
+    def _turned(self, heads: Tensor, first: int) -> Tensor:
+        if self.turns is None:
+            return heads
+        pairs = torch.view_as_complex(heads.float().unflatten(3, (-1, 2)))
+        turned = pairs * self.turns[first : first + heads.shape[2]]
+        return torch.view_as_real(turned).flatten(3).to(heads.dtype)
 
 
 def feed_forward(shape: Shape) -> nn.Module:
@@ -119,7 +154,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.self_norm = layer_norm(shape)
-        self.self_attention = Attention(shape.width, shape.heads, shape.attention_dropout)
+        self.self_attention = SelfAttention(shape)
         self.feed_forward = feed_forward(shape)
         self.dropout = Dropout(shape.dropout)
 
@@ -127,9 +162,8 @@ class EncoderLayer(nn.Module):
         self, states: Tensor, layout: Layout, past: KeysValues | None, mask: Tensor | None
     ) -> tuple[Tensor, KeysValues]:
         """Returns the new states, and the keys and values of all source positions so far."""
-        normed = self.self_norm(states)
-        seen = self.self_attention.keys_values(normed, layout).after(past)
-        states = states + self.dropout(self.self_attention(normed, seen, mask, layout))
+        found, seen = self.self_attention.after(self.self_norm(states), past, mask, layout)
+        states = states + self.dropout(found)
         return states + self.dropout(self.feed_forward(states)), seen
 
 
@@ -137,7 +171,7 @@ class DecoderLayer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.self_norm = layer_norm(shape)
-        self.self_attention = Attention(shape.width, shape.heads, shape.attention_dropout)
+        self.self_attention = SelfAttention(shape)
         self.source_norm = layer_norm(shape)
         self.source_attention = Attention(shape.width, shape.heads, shape.attention_dropout)
         self.feed_forward = feed_forward(shape)
@@ -154,9 +188,8 @@ class DecoderLayer(nn.Module):
         fuse: Callable[[Tensor, Tensor], Tensor],
     ) -> tuple[Tensor, KeysValues]:
         """Returns the new states, and the keys and values of all target positions so far."""
-        normed = self.self_norm(states)
-        seen = self.self_attention.keys_values(normed, layout).after(past)
-        states = states + self.dropout(self.self_attention(normed, seen, self_mask, layout))
+        found, seen = self.self_attention.after(self.self_norm(states), past, self_mask, layout)
+        states = states + self.dropout(found)
         normed = self.source_norm(states)
         context = fuse(normed, self.source_attention(normed, source, source_mask, layout))
         states = states + self.dropout(context)

@@ -1,5 +1,6 @@
 """When to read another source word, and when to write."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,20 +10,26 @@ from torch import Tensor
 
 from simmt.common.errors import InputError
 
+ROUNDING = 1e-4  # of a log-probability, which differs between a batch and a stream
+
 
 class State(Protocol):
-    """What a policy may know about a batch of sentences."""
+    """What a policy may know about a batch of sentences. It counts whole words."""
 
     read: Tensor  # [batch]; the source's EOS costs a read like any word
-    written: int
+    written: Tensor  # [batch]
 
-    def next_word(self) -> Tensor:
-        """[batch, vocabulary] log-probabilities, given what has been read."""
+    def next_word(self, without: int = 0) -> Tensor:
+        """[batch, vocabulary] log-probabilities of the next word, or of its first piece.
+
+        They are given what has been read, `without` so many of its last words. A cached
+        history keeps what its positions saw.
+        """
 
 
 class Policy(Protocol):
     def reads(self, state: State) -> Tensor:
-        """[batch]: True to read, False to write. Asked again after every read."""
+        """[batch]: True to read, False to write. Asked before each word, and after every read."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class WaitK:
             raise InputError(f"Cannot wait for {self.k} words. k must be 1 or more.")
 
     def reads(self, state: State) -> Tensor:
-        return state.read < self.k + state.written
+        return state.read - state.written < self.k
 
 
 @dataclass(frozen=True)
@@ -47,14 +54,68 @@ class WholeSentence:
         return torch.ones_like(state.read, dtype=torch.bool)
 
 
-def wait_k_of(name: str) -> int | None:
-    """k for "wait-k", and None for "full"."""
-    if name == "full":
-        return None
-    if match := re.fullmatch(r"wait-([1-9]\d*)", name):
-        return int(match[1])
-    raise InputError(f"{name!r} is not a policy. Use full, wait-1, wait-2 and so on.")
+@dataclass(frozen=True)
+class WaitIfWorse:
+    """Read if one more word makes the best next word less likely (Cho and Esipova 2016).
+
+    That one more word is the last one read, so its delay is counted.
+    """
+
+    start: int
+
+    def reads(self, state: State) -> Tensor:
+        before, best = state.next_word(without=1).max(dim=1, keepdim=True)
+        is_worse = state.next_word().gather(1, best) < before - ROUNDING
+        return (state.read <= self.start) | is_worse[:, 0]
 
 
-def waiting(k: int | None) -> Policy:
-    return WholeSentence() if k is None else WaitK(k)
+@dataclass(frozen=True)
+class WaitIfDiff:
+    """Read if one more word, the last one read, changes the best next word (the same paper)."""
+
+    start: int
+
+    def reads(self, state: State) -> Tensor:
+        differs = state.next_word().argmax(dim=1) != state.next_word(without=1).argmax(dim=1)
+        return (state.read <= self.start) | differs
+
+
+@dataclass(frozen=True)
+class WaitIfUnsure:
+    """Read while the best next word's probability is under a threshold."""
+
+    start: int
+    percent: int
+
+    def reads(self, state: State) -> Tensor:
+        is_unsure = state.next_word().amax(dim=1) < math.log(self.percent / 100)
+        return (state.read < self.start) | is_unsure
+
+
+_WORDS, _PERCENT = "([1-9][0-9]{0,8})", "([1-9][0-9]?)"
+_NAMES = {
+    "full": WholeSentence,
+    f"wait-{_WORDS}": WaitK,
+    f"wait-if-worse-{_WORDS}": WaitIfWorse,
+    f"wait-if-diff-{_WORDS}": WaitIfDiff,
+    f"wait-if-unsure-{_WORDS}-{_PERCENT}": WaitIfUnsure,
+}
+
+
+def policy_named(name: str) -> Policy:
+    for pattern, kind in _NAMES.items():
+        if match := re.fullmatch(pattern, name):
+            policy: Policy = kind(*map(int, match.groups()))
+            return policy
+    raise InputError(
+        f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S or "
+        "wait-if-unsure-S-P, with words from 1 for K and S, and a percentage from 1 to 99 for P."
+    )
+
+
+def chosen_policy(wait_k: int | None, name: str | None) -> Policy:
+    if wait_k is None:
+        return WholeSentence() if name is None else policy_named(name)
+    if name is not None:
+        raise InputError(f"Both wait-{wait_k} and the policy {name} were asked for. Choose one.")
+    return WaitK(wait_k)

@@ -11,16 +11,15 @@ import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
-from simmt.model.decoding import Hypothesis, Search
+from simmt.model.decoding import Hypothesis, Predictor, Search
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.kernels.one_sentence import OneSentenceNetwork
-from simmt.model.network import Network
-from simmt.model.policies import waiting
+from simmt.model.policies import Policy, chosen_policy
 from simmt.model.provenance import check_same_detector
 from simmt.model.vocabulary import EOS, Vocabulary
 
-MAX_WORDS = 1000
+MAX_WORDS = 1000  # or pieces of words
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
 
@@ -38,7 +37,8 @@ class Translation:
 
 
 class Translator:
-    """Reads and writes Moses tokens. `wait_k=None` reads the whole sentence first.
+    """Reads and writes Moses tokens. It reads the whole sentence first, unless it is given `wait_k`
+    or the name of a `policy`, such as "wait-if-unsure-1-50".
 
     A model that sees images needs `regions`: for each sentence a [regions, width] array, an entry
     of a `FeatureStore`, or None where there is no image. A text-only model ignores them.
@@ -73,9 +73,11 @@ class Translator:
         sentences: Sequence[Sentence],
         wait_k: int | None = None,
         regions: Sequence[Any] | None = None,
+        *,
+        policy: str | None = None,
     ) -> list[Translation]:
         decode = self._model.target_vocabulary.decode
-        hypotheses = self._search(sentences, wait_k, regions, None)
+        hypotheses = self._search(sentences, chosen_policy(wait_k, policy), regions, None)
         return [Translation(decode(each.ids), each.delays) for each in hypotheses]
 
     @torch.inference_mode()
@@ -85,17 +87,23 @@ class Translator:
         translations: Sequence[Sentence],
         wait_k: int | None = None,
         regions: Sequence[Any] | None = None,
+        *,
+        policy: str | None = None,
     ) -> list[float]:
         """Each translation's natural log-probability, its end included."""
         _check_count(sentences, translations, "translations")
         targets = _encode(translations, self._model.target_vocabulary)
-        return [each.log_probability for each in self._search(sentences, wait_k, regions, targets)]
+        hypotheses = self._search(sentences, chosen_policy(wait_k, policy), regions, targets)
+        return [each.log_probability for each in hypotheses]
 
     @torch.inference_mode()
     def attention(self, sentences: Sequence[Sentence], regions: Sequence[Any]) -> list[Tensor]:
-        """For each sentence, its words' attention over its regions: [words, regions]."""
-        network = self._model.network
-        sources = _encode(sentences, self._model.source_vocabulary)
+        """For each sentence, its words' attention over its regions: [words, regions].
+
+        That of a word in pieces is its last piece's, which alone has seen all of it.
+        """
+        network, vocabulary = self._model.network, self._model.source_vocabulary
+        sources = _encode(sentences, vocabulary)
         found = {}
         for rows, batch in self._batches(sources, regions):
             source = pad_words([[*sources[row], EOS] for row in rows], network.device)
@@ -103,32 +111,36 @@ class Translator:
             if attention is None:
                 raise InputError("This model has no attention over regions. Load one that has.")
             for row, weights, real in zip(rows, attention.cpu(), batch.mask.cpu(), strict=True):
-                found[row] = weights[: len(sources[row]), real]
+                last_pieces = [end - 1 for end in vocabulary.word_ends(sources[row])]
+                found[row] = weights[last_pieces][:, real]
         return [found[row] for row in range(len(sources))]
 
     @torch.inference_mode()
-    def stream(self, wait_k: int | None = None, regions: Any = None) -> "Stream":
+    def stream(
+        self, wait_k: int | None = None, regions: Any = None, *, policy: str | None = None
+    ) -> "Stream":
         """Start one sentence. `regions` are those of its one image."""
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
-        return Stream(Search(self._stream_network, batch, waiting(wait_k)), self._model)
+        search = Search(self._model, self._stream_network, batch, chosen_policy(wait_k, policy))
+        return Stream(search, self._model)
 
     @cached_property
-    def _stream_network(self) -> Network | OneSentenceNetwork:
+    def _stream_network(self) -> Predictor:
         network = self._model.network
         return OneSentenceNetwork(network) if network.device.type == "cpu" else network
 
     def _search(
         self,
         sentences: Sequence[Sentence],
-        wait_k: int | None,
+        policy: Policy,
         regions: Sequence[Any] | None,
         targets: list[list[int]] | None,
     ) -> list[Hypothesis]:
-        network, policy = self._model.network, waiting(wait_k)
+        network = self._model.network
         sources = _encode(sentences, self._model.source_vocabulary)
         found: dict[int, Hypothesis] = {}
         for rows, batch in self._batches(sources, regions):
-            search = Search(network, batch, policy)
+            search = Search(self._model, network, batch, policy)
             search.offer([sources[row] for row in rows], ended=True)
             forced = [[*targets[row], EOS] for row in rows] if targets else None
             search.advance(pad_words(forced, network.device) if forced else None)
@@ -179,9 +191,11 @@ class Stream:
             raise InputError("This stream is finished. Open another for the next sentence.")
         if len(word.split()) != 1:
             raise InputError(f"{word!r} is not one token. Push tokens one at a time.")
-        if len(self._source) == MAX_WORDS:
-            raise InputError(f"A sentence may have {MAX_WORDS:,} words. Finish this one.")
-        self._source += self._model.source_vocabulary.encode(word.split())
+        ids = self._model.source_vocabulary.encode(word.split())
+        if len(self._source) + len(ids) > MAX_WORDS:
+            unit = self._model.source_vocabulary.unit
+            raise InputError(f"A sentence may have {MAX_WORDS:,} {unit}. Finish this one.")
+        self._source += ids
         return self._release()
 
     def finish(self) -> list[str]:
@@ -191,7 +205,7 @@ class Stream:
 
     @torch.inference_mode()
     def _release(self) -> list[str]:
-        before = len(self._search.hypotheses[0].ids)
+        before = len(self._search.hypotheses[0].delays)
         if len(self._search.unfinished):
             self._search.offer([self._source], self._finished)
             self._search.advance()
@@ -205,7 +219,8 @@ def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[
     for number, ids in enumerate(encoded, start=1):
         if len(ids) > MAX_WORDS:
             raise InputError(
-                f"Sentence {number} has {len(ids):,} words; the limit is {MAX_WORDS:,}. Split it."
+                f"Sentence {number} has {len(ids):,} {vocabulary.unit}; "
+                f"the limit is {MAX_WORDS:,}. Split it."
             )
     return encoded
 

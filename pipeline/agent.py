@@ -41,6 +41,7 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
     def add_args(parser: ArgumentParser) -> None:
         parser.add_argument("--model", type=Path, required=True, help="A model's folder.")
         parser.add_argument("--wait-k", type=int, help="Default: read the whole sentence.")
+        parser.add_argument("--policy", help="Or a policy's name, such as wait-if-diff-2.")
         parser.add_argument("--features", type=Path, help="A feature store.")
         parser.add_argument("--images", type=Path, help="The image of each source line.")
 
@@ -52,7 +53,9 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
     def policy(self) -> Action:
         written = []
         with _plain_errors():
-            self._stream = self._stream or self._translator.stream(self.args.wait_k, self._next())
+            self._stream = self._stream or self._translator.stream(
+                self.args.wait_k, self._next(), policy=self.args.policy
+            )
             for word in self.states.source[self._pushed :]:
                 written += self._stream.push(word)
             self._pushed = len(self.states.source)

@@ -15,6 +15,12 @@ from simmt.pipeline.evaluation.outputs import Condition, Output, output_folder, 
 from simmt.pipeline.stages import report
 
 POLICIES = ("wait-1", "wait-2", "wait-3", "full")
+# name -> AL, points above wait-1
+ADAPTIVE = {
+    "wait-if-unsure-1-30": (1.5, 3),
+    "wait-if-unsure-1-60": (2.5, 4),
+    "wait-if-diff-1": (3.5, 2),
+}
 # name -> features, regime, points above the baseline
 GRID = {
     "nmt": ("none", "prefix", 0),
@@ -60,10 +66,17 @@ class FakeResults:
     """
 
     def __init__(
-        self, langs=("de",), seeds=(1,), systems=GRID, splits=SPLITS, outside=(), synthetic=False
+        self,
+        langs=("de",),
+        seeds=(1,),
+        systems=GRID,
+        splits=SPLITS,
+        outside=(),
+        synthetic=False,
+        policies=POLICIES,
     ):
         self.langs, self.seeds, self.systems, self.splits = langs, seeds, systems, splits
-        self.outside, self.synthetic = outside, synthetic
+        self.outside, self.synthetic, self.policies = outside, synthetic, policies
         self.has_images = any(features != "none" for features, *_ in systems.values())
 
     def write(self):
@@ -103,7 +116,7 @@ class FakeResults:
                     losses = (4 / step + seed / 10, ("sup" in name) / step)
                     curve = (name, features, lang, seed, 900 * step, step, 0.1, *losses)
                     self.rows["curves"].append((*curve, 40 + gain - 9 / step))
-            for split, policy in product(splits, POLICIES):
+            for split, policy in product(splits, self.policies):
                 for regions in self._regions(features, split):
                     condition = Condition(name, features, lang, split, policy, regions)
                     self._score(condition, gain)
@@ -160,10 +173,11 @@ class FakeResults:
 
     def _score(self, condition, gain):
         gain += REGION_EFFECT[condition.regions]
-        lag, deviation = POLICIES.index(condition.policy), 0.2 if self.seeds[1:] else None
+        fixed = {policy: (index + 1, index) for index, policy in enumerate(POLICIES)}
+        (al, lag), deviation = (fixed | ADAPTIVE)[condition.policy], 0.2 if self.seeds[1:] else None
         values = {f"prefix{words}": 70 - 10 * words + gain + lag for words in (1, 2, 3)}
         if condition.system in self.systems:
-            values |= dict.fromkeys(("al", "laal", "ap", "dal"), lag + 1)
+            values |= dict.fromkeys(("al", "laal", "ap", "dal"), al) | {"length_ratio": 0.98}
         if condition.features != "none" and condition.split in WITH_BOXES:
             values["grounding"] = 40 + gain
         for metric in self.metrics:
@@ -185,7 +199,7 @@ class FakeResults:
     def _translate(self, condition):
         second = REFERENCES[1] if condition.regions == "detected" else "ein katze im hemd"
         lines, sources = [REFERENCES[0], second, ""], [source.split() for source in SOURCES]
-        k = 99 if condition.policy == "full" else int(condition.policy[-1])
+        k = 99 if condition.policy == "full" else int(condition.policy[-1]) or 1
         delays = [
             [min(k + written, len(source)) for written in range(len(line.split()))]
             for line, source in zip(lines, sources, strict=True)

@@ -1,5 +1,6 @@
 """Small untrained models."""
 
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -10,16 +11,28 @@ from simmt.model.network import Network
 from simmt.model.vocabulary import EOS, Vocabulary
 
 WORDS = list("abcdefghijkl")
+OPEN_PIECES = ["a", "b", "c", "ab"]
 FEATURE_WIDTH = 6
 SHAPE = Shape(2, 2, 16, 24, 2, 0.1, 0.1, 0.1)
 
 
-def new_model(fusion="none", history="recompute", seed=0):
+def vocabularies(subwords=False):
+    pieces = OPEN_PIECES * subwords
+    return Vocabulary(WORDS, pieces), Vocabulary(map(str.upper, WORDS), map(str.upper, pieces))
+
+
+def new_model(fusion="none", history="recompute", seed=0, subwords=False, rotary=False):
     torch.manual_seed(seed)
-    source, target = Vocabulary(WORDS), Vocabulary(word.upper() for word in WORDS)
+    source, target = vocabularies(subwords)
     sees = fusion != "none"
     config = NetworkConfig(
-        SHAPE, len(source), len(target), fusion, {}, FEATURE_WIDTH * sees, history
+        replace(SHAPE, rotary=rotary),
+        len(source),
+        len(target),
+        fusion,
+        {},
+        FEATURE_WIDTH * sees,
+        history,
     )
     network = Network(config).eval()
     with torch.no_grad():

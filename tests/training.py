@@ -10,7 +10,7 @@ from simmt.pipeline.training.params import Supervision, System, Train
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.state import State, StateFile
 from simmt.pipeline.training.trainer import Trainer
-from tests.models import FEATURE_WIDTH, random_regions
+from tests.models import FEATURE_WIDTH, random_regions, vocabularies
 
 CPU = torch.device("cpu")
 SENTENCES = [[4 + (row * step) % 12 for step in range(2 + row % 5)] for row in range(40)]
@@ -34,7 +34,9 @@ class GoldRegions:
 def copying(regime="consecutive", regions=None, beta=0, **train):
     params = Train(**{"schedule": "constant", "lr": 0.01, "batch_size": 8} | train)
     sources, targets = [[*s, EOS] for s in SENTENCES], [[BOS, *s, EOS] for s in SENTENCES]
-    data = TrainingData(sources, targets, regions, Regime.named(regime), params, CPU)
+    data = TrainingData(
+        sources, targets, vocabularies(), regions, Regime.named(regime), params, CPU
+    )
     return System(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
 
 

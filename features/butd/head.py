@@ -60,9 +60,9 @@ class CpuHead(nn.Module):
             maps = part.view(-1, half, 2, half, 2).permute(0, 2, 4, 1, 3).reshape(-1, half**2)
             mixed = self.first.mix(_gather(reduced, maps))
             outputs = self.rest(self.first.expand(mixed, _gather(shortcut, maps)))
-            features.append(
-                outputs[0].permute(1, 2, 0).reshape(len(part), self.side**2, -1).mean(dim=1)
-            )
+            # A region's four maps follow each other, so its bins are side² rows in a row.
+            by_region = outputs[0].permute(1, 2, 0).reshape(len(part), self.side**2, -1)
+            features.append(by_region.mean(dim=1))
         return torch.cat(features)
 
 

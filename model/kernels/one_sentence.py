@@ -46,9 +46,14 @@ class _Attention:
         others = [attention.key.weight, attention.value.weight] if is_self else []
         self.project = _Norm(norm, torch.cat([query, *others]))
         self.output = _array(attention.output.weight.T)
+        turns = getattr(attention, "turns", None)
+        self.turns = None if turns is None else turns.numpy()[:, None, None]
 
     def to_self(self, states: Array, past: Array | None) -> tuple[Array, Array]:
         projected = self.project(states).reshape(len(states), 3, self.heads, -1)
+        if self.turns is not None:
+            first = 0 if past is None else len(past)
+            projected.view(np.complex64)[:, :2] *= self.turns[first : first + len(states)]
         seen = projected[:, 1:] if past is None else np.concatenate([past, projected[:, 1:]])
         return self._attend(projected[:, 0], seen, is_causal=len(states) > 1), seen
 

@@ -26,7 +26,7 @@ def linear(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return rows.view(*states.shape[:-1], -1)
 
 
-def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """left @ right.T + bias."""
     if max(len(left), len(right)) < LARGE:
         return functional.linear(left, right, bias)
@@ -38,11 +38,11 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         context.save_for_backward(states, weight)
-        return _product(states, weight, bias)
+        return product(states, weight, bias)
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (states, weight), (errors,) = context.saved_tensors, outer
         is_wide = weight.shape[1] >= LARGE
-        of_weight = _product(errors.T, states.T) if is_wide else errors.T @ states
-        return _product(errors, weight.T), of_weight, errors.sum(dim=0)
+        of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
+        return product(errors, weight.T), of_weight, errors.sum(dim=0)

@@ -16,6 +16,10 @@ def translate(
     wait_k: Annotated[
         int | None, Option(min=1, help="Words to read before writing. Default: the whole sentence.")
     ] = None,
+    policy: Annotated[
+        str | None,
+        Option(help="Or a policy: wait-if-worse-S, wait-if-diff-S or wait-if-unsure-S-PERCENT."),
+    ] = None,
     image: Annotated[
         Path | None,
         Option(help="The picture that all the lines describe; with --features, its id."),
@@ -39,10 +43,12 @@ def translate(
     """
     from simmt.common.errors import InputError
     from simmt.model import Translator
+    from simmt.model.policies import chosen_policy
     from simmt.pipeline.common import machine
     from simmt.pipeline.common.console import notice
     from simmt.pipeline.corpus import moses
 
+    chosen_policy(wait_k, policy)  # a mistake in them shows before any input is read
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     translator = Translator.load(model, machine.device())
@@ -75,7 +81,7 @@ def translate(
             part = sentences[start : start + LINES_AT_ONCE]
             names = (listed or [])[start : start + LINES_AT_ONCE]
             regions = [store[name] for name in names] or [shared] * len(part)
-            made = translator.translate(part, wait_k, regions)
+            made = translator.translate(part, wait_k, regions, policy=policy)
             print_lines([m.text if tokens else moses.readable(m.words, target) for m in made])
 
 

@@ -1,9 +1,9 @@
 """The blocks of `params.yaml` that describe the data."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, field_validator
+from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from simmt.pipeline.common.params import Name, Params
 
@@ -36,3 +36,12 @@ class Images(Params):
 
 class VocabularyParams(Params):
     min_count: NonNegativeInt = 1
+    subwords: PositiveInt | None = None  # about so many pieces a language; None keeps whole words
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if self.subwords and self.min_count > 1:
+            raise ValueError(
+                "subwords spell rare words too. Drop min_count, or set subwords: null."
+            )
+        return self

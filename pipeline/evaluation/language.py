@@ -10,6 +10,7 @@ from simmt.common.atomic import write_json, write_text
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice, progress
+from simmt.pipeline.corpus.params import TRAIN
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
 from simmt.pipeline.evaluation.examples import Examples
@@ -31,6 +32,13 @@ class Task:
     grounding: Grounding | None
 
 
+def _known_words(lang: str) -> set[str]:
+    """Subwords can spell a word that training never saw, but it is still unknown."""
+    vocabulary = Vocabulary.load(paths.vocabulary(lang))
+    seen = {word for sentence in selected_text(lang, TRAIN) for word in sentence}
+    return {word for word in seen if word in vocabulary}
+
+
 class LanguageEvaluation:
     def __init__(self, params: EvaluateParams, lang: str, folder: Path) -> None:
         self.params, self.lang, self.folder = params, lang, folder
@@ -41,7 +49,8 @@ class LanguageEvaluation:
         self.curves: list[pd.DataFrame] = []
         self.compare_labels = LabelComparison()
         self.tasks = {features: self._tasks(features) for features in (None, *params.features)}
-        self.references = {split: self._reference(split) for split in self.splits}
+        known = _known_words(params.corpus.source)
+        self.references = {split: self._reference(split, known) for split in self.splits}
         self.board = Scoreboard(open_metrics(lang, paraphrase_table(lang)), self.references)
 
     def run(self) -> None:
@@ -54,10 +63,8 @@ class LanguageEvaluation:
             notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
         self._write_summaries()
 
-    def _reference(self, split: str) -> Reference:
-        source_lang = self.params.corpus.source
-        known = Vocabulary.load(paths.vocabulary(source_lang))
-        sources = selected_text(source_lang, split)
+    def _reference(self, split: str, known: set[str]) -> Reference:
+        sources = selected_text(self.params.corpus.source, split)
         return Reference(
             [" ".join(words) for words in selected_text(self.lang, split)],
             [len(words) for words in sources],

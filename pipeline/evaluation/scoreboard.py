@@ -11,7 +11,7 @@ from simmt.pipeline.corpus.params import VAL
 from simmt.pipeline.evaluation.latency import corpus_latency
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.prefix_accuracy import prefix_accuracy
-from simmt.pipeline.evaluation.quality import Metric
+from simmt.pipeline.evaluation.quality import Metric, rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import Floats
 from simmt.pipeline.evaluation.significance import bootstrap_interval, randomisation_test
 
@@ -36,7 +36,12 @@ class Reference:
 
     lines: list[str]
     source_lengths: list[int]
-    has_unknown: list[bool]  # whether the source has a word that is not in the vocabulary
+    has_unknown: list[bool]  # whether the source has a word that training did not teach
+
+
+def _words_in(lines: list[str]) -> int:
+    """As BLEU counts them."""
+    return sum(len(rejoin_hyphens(line).split()) for line in lines)
 
 
 class Scoreboard:
@@ -62,6 +67,8 @@ class Scoreboard:
                     value = float(metric.from_totals(statistics[rows].sum(axis=0)))
                     part = {"subset": subset, "sentences": int(rows.sum())}
                     self._subsets.append({**key, **part, "metric": metric.name, "value": value})
+        if reference_words := _words_in(reference.lines):
+            values["length_ratio"] = _words_in(output.lines) / reference_words
         for words in PREFIX_LENGTHS:
             values[f"prefix{words}"] = prefix_accuracy(output.lines, reference.lines, words)
         if output.delays is not None:

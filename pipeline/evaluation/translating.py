@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from simmt.common.atomic import atomic_file, write_text
 from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
-from simmt.model.policies import wait_k_of
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import Translator
 from simmt.pipeline.common import machine, paths, role
@@ -99,7 +98,7 @@ class ModelUnderTest:
             lines, delays = json.loads(piece.read_bytes())
         except (FileNotFoundError, ValueError):
             role.check_may_compute(f"the translation of {given.split} by {self.folder}")
-            made = self.translator.translate(given.sources, wait_k_of(policy), given.regions)
+            made = self.translator.translate(given.sources, regions=given.regions, policy=policy)
             lines, delays = [each.text for each in made], [each.delays for each in made]
             write_text(piece, json.dumps([lines, delays]))
         return Output(self.condition(given, policy), self.listed.seed, lines, delays)

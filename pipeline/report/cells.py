@@ -6,7 +6,7 @@ from simmt.pipeline.evaluation.outputs import Condition
 from simmt.pipeline.report.results import Results
 from simmt.pipeline.report.table import BETTER, WORSE, Cell
 
-DECIMALS = {"al": 2, "laal": 2, "ap": 2, "dal": 2, "label_cosine": 3}
+DECIMALS = {"al": 2, "laal": 2, "ap": 2, "dal": 2, "length_ratio": 2, "label_cosine": 3}
 
 
 def number(value: float, metric: str = "") -> str:

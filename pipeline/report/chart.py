@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from simmt.pipeline.report.results import System
-
 WIDTH, HEIGHT = 340, 250
 LEFT, RIGHT, TOP, BOTTOM = 40, 322, 10, 208
 
@@ -17,8 +15,14 @@ class Point(NamedTuple):
     hint: str = ""  # a point with a hint gets a marker
 
 
+class Series(NamedTuple):
+    place: int  # in the legend; it picks the colour
+    label: str
+    is_dashed: bool
+
+
 class Line(NamedTuple):
-    system: System
+    series: Series
     points: list[Point]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from simmt.common.atomic import atomic_folder, write_text
 from simmt.pipeline.report import formats, split_tables
+from simmt.pipeline.report.adaptive import adaptive_table
 from simmt.pipeline.report.caveats import caveats
 from simmt.pipeline.report.corpus_table import corpus_table
 from simmt.pipeline.report.grounding_tables import grounding_tables
@@ -23,6 +24,11 @@ class SplitTables:
     systems: Table
     shuffled: Table
     unknown: Table
+    adaptive: Table
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.systems, self.shuffled, self.unknown, self.adaptive]
 
 
 class Contents:
@@ -48,6 +54,7 @@ class Contents:
                 split_tables.every_system(results, lang, split),
                 split_tables.shuffled_images(results, lang, split),
                 split_tables.unknown_words(results, lang, split),
+                adaptive_table(results, lang, split),
             )
             for lang in results.langs
             for split in results.splits(lang)
@@ -55,8 +62,7 @@ class Contents:
 
     @property
     def tables(self) -> list[Table]:
-        further = (t for each in self.by_split for t in (each.systems, each.shuffled, each.unknown))
-        return [*self.paper_tables, *further]
+        return [*self.paper_tables, *(table for each in self.by_split for table in each.tables)]
 
     def write_tables(self, folder: Path) -> None:
         with atomic_folder(folder) as partial:

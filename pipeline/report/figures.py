@@ -3,10 +3,14 @@
 from collections import defaultdict
 
 from simmt.pipeline.report.cells import number
-from simmt.pipeline.report.chart import Axis, Chart, Line, Point
+from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.results import FULL, METRIC_NAMES, Results, System, rows_of
 
 PREFIXES = {"prefix1": "First word", "prefix2": "First two words", "prefix3": "First three words"}
+
+
+def _series(results: Results, system: System) -> Series:
+    return Series(results.systems.index(system), results.label(system), not system.sees_images)
 
 
 def latency_charts(results: Results, lang: str, split: str) -> list[Chart]:
@@ -29,7 +33,7 @@ def latency_charts(results: Results, lang: str, split: str) -> list[Chart]:
                 hint = f"{policy}: {number(score.value)} at AL {number(lag_value, 'al')}"
                 x = axis.ticks[-1][0] if policy == FULL else lag_value
                 points[system, policy == FULL].append(Point(x, score.value, hint))
-        lines = [Line(system, each) for (system, _), each in points.items()]
+        lines = [Line(_series(results, system), each) for (system, _), each in points.items()]
         charts.append(
             Chart(results.metric_name(metric, lang), "Average lagging, words", axis, lines)
         )
@@ -43,7 +47,7 @@ def prefix_charts(results: Results, lang: str, split: str) -> list[Chart]:
             for place, policy in enumerate(results.policies)
             if (mean := results.mean(system.at(lang, split, policy), metric))
         ]
-        return Line(system, points)
+        return Line(_series(results, system), points)
 
     axis = Axis.named(results.policies)
     return [
@@ -70,7 +74,7 @@ def training_charts(results: Results, lang: str) -> list[Chart]:
         for name, features, seed, step, value in rows_of(curves, columns):
             runs[System(name, features), seed].append(Point(step, value))
         lines = [
-            Line(system, [*points[:-1], points[-1]._replace(hint=f"seed {seed}")])
+            Line(_series(results, system), [*points[:-1], points[-1]._replace(hint=f"seed {seed}")])
             for (system, seed), points in runs.items()
             if column != "fusion_loss" or any(point.y for point in points)
         ]

@@ -5,6 +5,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simmt.pipeline.report import figures, summary, table
+from simmt.pipeline.report.adaptive import adaptive_charts
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.examples import page_data
 from simmt.pipeline.report.results import SIGNIFICANCE
@@ -41,6 +42,7 @@ def render_page(contents: Contents) -> str:
     return environment.get_template("page.html.jinja").render(
         contents=contents,
         figures=figures,
+        adaptive_charts=adaptive_charts,
         significance=SIGNIFICANCE,
         cards=[summary.card(results, lang) for lang in results.langs],
         splits=list(dict.fromkeys(split for each in splits.values() for split in each)),

@@ -1,7 +1,7 @@
 """What the evaluation of every language found, joined and indexed."""
 
 import json
-import math
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -55,8 +55,17 @@ class Comparison(NamedTuple):
         return self.p < SIGNIFICANCE
 
 
-def policy_order(policy: str) -> float:
-    return math.inf if policy == FULL else int(policy.removeprefix("wait-"))
+def is_adaptive(policy: str) -> bool:
+    return not re.fullmatch(r"full|wait-\d+", policy)
+
+
+def in_order(policies: Iterable[str]) -> list[str]:
+    """Each kind by its numbers, and whole sentences last."""
+
+    def place(policy: str) -> tuple[bool, str, list[int]]:
+        return policy == FULL, re.sub(r"\d", "", policy), [*map(int, re.findall(r"\d+", policy))]
+
+    return sorted(policies, key=place)
 
 
 def rows_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
@@ -83,7 +92,6 @@ class Results:
         self._tests = {row[:8]: Comparison(*row[8:]) for row in tests}
         self.conditions = dict.fromkeys(Condition(*row[:6]) for row in means)
 
-        self.policies = sorted({each.policy for each in self.conditions}, key=policy_order)
         self.models: dict[System, dict[str, Any]] = {}  # the description of each one's first model
         for about in self.about.values():
             for model in about["models"].values():
@@ -95,7 +103,11 @@ class Results:
         self.image_systems = [system for system in self.systems if system.sees_images]
         self.feature_sets = list(dict.fromkeys(each.features for each in self.image_systems))
         trained = {c.policy for c in self.conditions if System(c.system, c.features) in self.models}
-        self.own_policies = sorted(trained, key=policy_order)
+        self.adaptive_policies = in_order(filter(is_adaptive, trained))
+        # Adaptive policies have a section to themselves, unless there are no others.
+        self.own_policies = in_order(trained - {*self.adaptive_policies} or trained)
+        fixed = {each.policy for each in self.conditions if not is_adaptive(each.policy)}
+        self.policies = in_order({*fixed, *self.own_policies})
 
     def mean(self, condition: Condition, metric: str) -> Mean | None:
         return self._means.get((*condition, metric))

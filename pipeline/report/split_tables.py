@@ -17,13 +17,14 @@ def every_system(results: Results, lang: str, split: str) -> Table:
         for system in results.systems:
             condition = system.at(lang, split, policy)
             cells = [interval_cell(results, condition, metric) for metric in metrics]
-            for metric in LATENCIES:
+            for metric in ("length_ratio", *LATENCIES):
                 cells.append(score_cell(results, condition, metric))
-                cells[-1].value = None  # a policy sets the latency, so no system wins it
+                cells[-1].value = None  # no system wins these
             rows.append(Row(results.label(system), cells))
         lowest_wins = [index for index, metric in enumerate(metrics) if metric == "ter"]
         blocks.append(Block(policy, rows).embolden(lowest_wins))
     columns = [Column("Quality", results.metric_name(metric, lang)) for metric in metrics]
+    columns += [Column("Quality", "Length ratio")]
     columns += [Column("Latency", metric.upper()) for metric in LATENCIES]
     return Table(
         f"systems-{lang}-{split}",
@@ -102,7 +103,7 @@ def unknown_words(results: Results, lang: str, split: str) -> Table:
     return Table(
         f"unknown-{lang}-{split}",
         f"Unknown words on {results.pair(lang)}, {split}",
-        "The sentences are parted by whether the source has a word outside the vocabulary. "
+        "The sentences are parted by whether the source has a word that training did not teach. "
         "Their number is in each heading.",
         [
             Column(f"{SUBSETS[subset]} ({sizes.get(subset, 0):,})", results.metric_name(m, lang))

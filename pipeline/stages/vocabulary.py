@@ -1,16 +1,17 @@
-"""Each language's words in the training sentences, by falling count."""
+"""Each language's words in the training sentences, or pieces that spell them."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from simmt.common.atomic import atomic_folder
+from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.params import Name, StageParams, load
 from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.params import TRAIN, Corpus, VocabularyParams
 from simmt.pipeline.corpus.selection import selected_text
+from simmt.pipeline.corpus.subwords import by_falling_count, learn_pieces
 
 
 class VocabularyStageParams(StageParams):
@@ -21,17 +22,22 @@ class VocabularyStageParams(StageParams):
 
 def frequent_words(sentences: Iterable[list[str]], min_count: int) -> list[str]:
     counts = Counter(word for sentence in sentences for word in sentence)
-    kept = (word for word, count in counts.items() if count >= min_count)
-    return sorted(kept, key=lambda word: (-counts[word], word))
+    return [word for word in by_falling_count(counts) if counts[word] >= min_count]
+
+
+def learn_vocabulary(sentences: list[list[str]], params: VocabularyParams) -> Vocabulary:
+    if params.subwords:
+        return learn_pieces(Counter(word for each in sentences for word in each), params.subwords)
+    return Vocabulary(frequent_words(sentences, params.min_count))
 
 
 def main() -> None:
     params = load(VocabularyStageParams)
     with atomic_folder(paths.VOCABULARIES) as folder:
         for lang in (params.corpus.source, *params.langs):
-            words = frequent_words(selected_text(lang, TRAIN), params.vocabulary.min_count)
-            write_lines(paths.vocabulary(lang, folder), words)
-            notice(f"{lang}: {len(words):,} words")
+            vocabulary = learn_vocabulary(selected_text(lang, TRAIN), params.vocabulary)
+            vocabulary.save(paths.vocabulary(lang, folder))
+            notice(f"{lang}: {len(vocabulary.lines()):,} {vocabulary.unit}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from simmt.model.inputs import RegionBatch, pad_words, stack_regions
 from simmt.model.layout import Packed
-from simmt.model.vocabulary import PAD
+from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.training.params import Train
 from simmt.pipeline.training.prefetch import prefetched
@@ -39,6 +39,7 @@ class Batch:
 class TrainingData:
     sources: list[list[int]]  # with EOS
     targets: list[list[int]]  # with BOS and EOS
+    vocabularies: tuple[Vocabulary, Vocabulary]
     regions: SentenceRegions | None
     regime: Regime
     params: Train
@@ -86,31 +87,36 @@ class TrainingData:
         return groups
 
     def region_batch(self, rows: list[int]) -> RegionBatch:
-        return self._regions(rows).to(self.device)
-
-    def batch(self, rows: list[int], chance: random.Random) -> Batch:
         """On the CPU, with the features as they are stored."""
-        sources, targets = [], []
-        for row in rows:
-            source, target = self.sources[row], self.targets[row]
-            source_length, target_length = self.regime.lengths(len(source), len(target), chance)
-            sources.append(source[:source_length])
-            targets.append(target[:target_length])
-        source_ids = pad_words(sources, CPU)
-        # At least one target position, even if every translation of the batch is empty.
-        target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
-        read = self.regime.read((source_ids != PAD).sum(dim=1), target_ids.shape[1] - 1, chance)
-
-        regions = self._regions(rows)
-        alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
-        for index, row in enumerate(rows):
-            if self.regions and (matrix := self.regions.supervision(row)) is not None:
-                kept = torch.from_numpy(matrix).T[: len(sources[index])]
-                alignment[index, : kept.shape[0], : kept.shape[1]] = kept
-        layouts = Packed.of(source_ids != PAD), Packed.of(target_ids[:, 1:] != PAD)
-        return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
-
-    def _regions(self, rows: list[int]) -> RegionBatch:
         if self.regions is None:
             return stack_regions([None] * len(rows), 0)
         return stack_regions([self.regions[row] for row in rows], self.regions.store.width)
+
+    def batch(self, rows: list[int], chance: random.Random) -> Batch:
+        """On the CPU."""
+        of_source, of_target = self.vocabularies
+        sources, targets = [], []
+        for row in rows:
+            source, target = self.sources[row], self.targets[row]
+            source_ends, target_ends = of_source.word_ends(source), of_target.word_ends(target)
+            kept = self.regime.lengths(len(source_ends), len(target_ends), chance)
+            sources.append(source[: source_ends[kept[0] - 1]])
+            targets.append(target[: target_ends[kept[1] - 1]])
+        source_ids = pad_words(sources, CPU)
+        # At least one target position, even if every translation of the batch is empty.
+        target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
+        read = self.regime.read(
+            (source_ids != PAD) & (source_ids < of_source.first_open),
+            target_ids[:, :-1] < of_target.first_open,
+            chance,
+        )
+
+        regions = self.region_batch(rows)
+        alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
+        for index, row in enumerate(rows):
+            if self.regions and (matrix := self.regions.supervision(row)) is not None:
+                # Only a word's last piece has seen all of it.
+                places = [end - 1 for end in of_source.word_ends(sources[index])][: matrix.shape[1]]
+                alignment[index, places, : len(matrix)] = torch.from_numpy(matrix).T[: len(places)]
+        layouts = Packed.of(source_ids != PAD), Packed.of(target_ids[:, 1:] != PAD)
+        return Batch(source_ids, target_ids, read, regions, alignment, *layouts)

@@ -47,7 +47,7 @@ def _recorded_pace(
         code_key("model", "pipeline/training"),
         asdict(network.config),
         system.train.model_dump(
-            include={"batch_size", "batch_unit", "precision", "validate_on", "stop_on"}
+            include={"optimizer", "batch_size", "batch_unit", "precision", "validate_on", "stop_on"}
         ),
         [system.regime, system.supervision.regions, len(data.sources)],
         [platform.machine(), str(network.device), torch.get_num_threads()],

@@ -14,7 +14,6 @@ from simmt.features.store import FeatureStore
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model, write_model
 from simmt.model.network import Network
-from simmt.model.policies import wait_k_of
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import MAX_WORDS, Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
@@ -67,7 +66,7 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
     if not model.training:
         rows = range(len(data.sources))
         sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
-        network.fusion.calibrate(data.region_batch(sample))
+        network.fusion.calibrate(data.region_batch(sample).to(network.device))
 
     label, out = f"{model.target_lang}/{name}", paths.model(model.target_lang, name)
     if state := file.load() or earlier_state(out, key):
@@ -106,32 +105,36 @@ def work_key(
     return content_key(
         code_key(*TRAINING_CODE),
         safetensors.torch.save(weights),
-        [asdict(model.network.config), model.target_lang, model.target_vocabulary.words, seed],
+        [asdict(model.network.config), model.target_lang, seed],
+        [vocabulary.lines() for vocabulary in data.vocabularies],
         [system.train.model_dump(), system.supervision.model_dump(), system.regime],
         [data.key(), validation.key()],
     )
 
 
-def _sentences(lang: str, split: str) -> list[list[str]]:
+def _sentences(lang: str, split: str, vocabulary: Vocabulary) -> list[list[str]]:
     sentences = selected_text(lang, split)
     if not sentences:
         raise InputError(f"The {split} split has no sentences. Check its files.")
     for line, words in zip(Selection.load(split).lines, sentences, strict=True):
-        if len(words) > MAX_WORDS:
+        if len(vocabulary.encode(words)) > MAX_WORDS:
             raise InputError(
-                f"{split}.{lang}, line {line + 1} has over {MAX_WORDS:,} words. Split it."
+                f"{split}.{lang}, line {line + 1} has over {MAX_WORDS:,} {vocabulary.unit}. "
+                "Split it."
             )
     return sentences
 
 
 def _training_data(model: Model, system: System, features: str | None) -> TrainingData:
-    sources, targets = (_sentences(lang, TRAIN) for lang in (model.source_lang, model.target_lang))
+    sources = _sentences(model.source_lang, TRAIN, model.source_vocabulary)
+    targets = _sentences(model.target_lang, TRAIN, model.target_vocabulary)
     regions = SentenceRegions(features, system.supervision.regions, TRAIN) if features else None
     if regions and not any(regions.images):
         raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
     return TrainingData(
         [[*model.source_vocabulary.encode(words), EOS] for words in sources],
         [[BOS, *model.target_vocabulary.encode(words), EOS] for words in targets],
+        (model.source_vocabulary, model.target_vocabulary),
         regions,
         Regime.named(system.regime),
         system.train,
@@ -144,8 +147,9 @@ class ValSet:
 
     def __init__(self, model: Model, system: System, features: str | None) -> None:
         self.model, self.policies = model, system.train.validate_on
-        self.sources = _sentences(model.source_lang, VAL)
-        self.references = [" ".join(words) for words in _sentences(model.target_lang, VAL)]
+        self.sources = _sentences(model.source_lang, VAL, model.source_vocabulary)
+        targets = _sentences(model.target_lang, VAL, model.target_vocabulary)
+        self.references = [" ".join(words) for words in targets]
         self.regions = SentenceRegions(features, "detected", VAL) if features else None
         self.metric = open_metric(system.train.stop_on, model.target_lang)
 
@@ -157,5 +161,5 @@ class ValSet:
         return fmean(map(self._score_under, self.policies))
 
     def _score_under(self, policy: str) -> float:
-        made = Translator(self.model).translate(self.sources, wait_k_of(policy), self.regions)
+        made = Translator(self.model).translate(self.sources, regions=self.regions, policy=policy)
         return self.metric.score([each.text for each in made], self.references)

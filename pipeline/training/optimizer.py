@@ -1,28 +1,33 @@
-"""Adam with decoupled weight decay, and gradient clipping."""
-
-from collections.abc import Iterable
+"""Adam, alone or beside Muon, with decoupled weight decay and gradient clipping."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from simmt.common.errors import InputError
+from simmt.pipeline.training.muon import Muon, gradient_of
+from simmt.pipeline.training.params import Train
 
 
 class Optimizer:
     """torch's fused AdamW without its class, which imports the compiler: seconds in every stage."""
 
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float, clip_norm: float) -> None:
-        self.parameters = list(parameters)
-        self.weight_decay = weight_decay
-        self.clip_norm = clip_norm
-        self.means = [torch.zeros_like(each) for each in self.parameters]
-        self.squares = [torch.zeros_like(each) for each in self.parameters]
-        self.steps = [each.new_zeros(()) for each in self.parameters]
+    def __init__(self, network: nn.Module, params: Train) -> None:
+        self.weight_decay, self.clip_norm = params.weight_decay, params.clip_norm
+        # Muon suits the matrices of layers, but not embeddings.
+        layers = network.modules() if params.optimizer == "muon" else ()
+        matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
+        self.muon = Muon(matrices, params.weight_decay)
+        self.parameters, of_muon = list(network.parameters()), set(matrices)
+        self.of_adam = [each for each in self.parameters if each not in of_muon]
+        self.means = [torch.zeros_like(each) for each in self.of_adam]
+        self.squares = [torch.zeros_like(each) for each in self.of_adam]
+        self.steps = [each.new_zeros(()) for each in self.of_adam]
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy."""
         groups = {"mean": self.means, "square": self.squares, "step": self.steps}
+        groups["muon"] = self.muon.means
         return {
             f"{name}{i}": each for name, group in groups.items() for i, each in enumerate(group)
         }
@@ -31,22 +36,23 @@ class Optimizer:
         for each in self.parameters:
             each.grad = None
         loss.backward()
-        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+        norm = torch.nn.utils.get_total_norm([*map(gradient_of, self.parameters)], foreach=True)
         if not norm.isfinite():
             raise InputError(
                 "The loss is no longer a number. Lower train.lr, or check the features."
             )
+        excess = (norm / self.clip_norm).clamp(min=1)
+        self.muon.step(rate, excess)
         with torch.no_grad():
             adamw(
-                self.parameters,
-                gradients,
+                list(self.of_adam),
+                [*map(gradient_of, self.of_adam)],
                 self.means,
                 self.squares,
                 [],
                 self.steps,
                 fused=True,
-                grad_scale=(norm / self.clip_norm).clamp(min=1),  # divides the gradients
+                grad_scale=excess,  # divides the gradients
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.98,

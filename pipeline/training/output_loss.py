@@ -57,7 +57,7 @@ class _InBlocks(torch.autograd.Function):
         shift = -(states * gold_rows).sum(dim=1) - bias[gold]
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
         for rows, biases in zip(weight.split(BLOCK), bias.split(BLOCK), strict=True):
-            odds = kernels.linear(rows, states, shift).add_(biases[:, None])  # [block, words]
+            odds = kernels.product(rows, states, shift).add_(biases[:, None])  # [block, words]
             odds.exp_()
             sums += odds.sum(dim=0)
             expected.addmm_(odds.T, rows)

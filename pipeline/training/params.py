@@ -1,5 +1,6 @@
 """Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal, Self
@@ -16,21 +17,21 @@ from pydantic import (
 from simmt.common.errors import InputError
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS
-from simmt.model.policies import wait_k_of
+from simmt.model.policies import policy_named
 from simmt.pipeline.common.params import PARAMS_FILE, Name, Params, StageParams, parse
 
 
 def _check_policy(name: str) -> str:
-    wait_k_of(name)
+    policy_named(name)
     return name
 
 
 def _check_regime(name: str) -> str:
-    if name not in ("consecutive", "prefix", "multi-path") and not name.startswith("wait-"):
+    if not re.fullmatch("consecutive|prefix|multi-path|wait-[1-9][0-9]{0,8}", name):
         raise ValueError(
             f"{name!r} is not a regime. Use consecutive, prefix, multi-path, wait-1 and so on."
         )
-    return _check_policy(name) if name.startswith("wait-") else name
+    return name
 
 
 PolicyName = Annotated[str, AfterValidator(_check_policy)]
@@ -41,6 +42,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 class Train(Params):
     """The defaults are the paper's."""
 
+    optimizer: Literal["adam", "muon"] = "adam"
     lr: PositiveFloat = 0.2  # a factor under noam; otherwise the highest rate
     schedule: Literal["noam", "linear", "constant"] = "noam"
     warmup_steps: PositiveInt = 4000  # noam

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from simmt.model.policies import wait_k_of
-
 WHOLE = 10**6  # a k that no sentence reaches
 MULTI_PATH = (1, 2, 3, 5, WHOLE)
 
@@ -22,11 +20,11 @@ class Regime:
         if name == "multi-path":
             return cls(waits=MULTI_PATH)
         if name.startswith("wait-"):
-            return cls(waits=(wait_k_of(name) or WHOLE,))
+            return cls(waits=(int(name.removeprefix("wait-")),))
         return cls(cut_share=0.5 if name == "prefix" else 0.0)
 
     def lengths(self, source: int, target: int, chance: random.Random) -> tuple[int, int]:
-        """How many ids to keep of a source (with EOS) and a target (with BOS and EOS)."""
+        """How many words to keep of a source (with EOS) and a target (with BOS and EOS)."""
         if chance.random() >= self.cut_share:
             return source, target
         kept = chance.randint(1, source)
@@ -35,10 +33,14 @@ class Regime:
         # A cut pair has no EOS on either side.
         return kept, min(max(2, round(kept * target / source)), target - 1)
 
-    def read(self, source_lengths: Tensor, positions: int, chance: random.Random) -> Tensor:
-        """[batch, positions or 1]: the source positions that each target position sees."""
-        if self.waits == (WHOLE,):
-            return source_lengths[:, None]
-        waits = source_lengths.new_tensor(chance.choices(self.waits, k=len(source_lengths)))
-        schedule = waits[:, None] + torch.arange(positions, device=source_lengths.device)
-        return schedule.minimum(source_lengths[:, None])
+    def read(self, source_ends: Tensor, target_ends: Tensor, chance: random.Random) -> Tensor:
+        """[batch, target positions or 1]: the source positions that each target position sees.
+
+        The arguments mark the ids that end a word, EOS and BOS among them: [batch, positions].
+        """
+        complete = source_ends.cumsum(dim=1)
+        words = complete[:, -1:].contiguous()
+        if self.waits != (WHOLE,):
+            waits = complete.new_tensor(chance.choices(self.waits, k=len(complete)))
+            words = words.minimum(waits[:, None] + target_ends.cumsum(dim=1) - 1)
+        return torch.searchsorted(complete, words) + 1

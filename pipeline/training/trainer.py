@@ -24,9 +24,7 @@ class Trainer:
         self.params = system.train
         self.supervision = system.supervision
         self.state = state
-        self.optimizer = Optimizer(
-            network.parameters(), self.params.weight_decay, self.params.clip_norm
-        )
+        self.optimizer = Optimizer(network, self.params)
         if "weights" in state.tensors:
             self._restore()
 

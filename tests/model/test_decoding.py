@@ -6,66 +6,131 @@ from hypothesis import strategies as st
 from simmt.model import InputError, Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import pad_regions
-from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.model.vocabulary import BOS, EOS, PAD, UNK
 from tests.models import WORDS, new_model, random_regions, shared_model
 
 CPU = torch.device("cpu")
 models = st.builds(
-    shared_model, st.sampled_from(list(FUSIONS)), st.sampled_from(["recompute", "cache"])
+    shared_model,
+    st.sampled_from(list(FUSIONS)),
+    st.sampled_from(["recompute", "cache"]),
+    subwords=st.booleans(),
+    rotary=st.booleans(),
 )
-sentences = st.lists(st.sampled_from([*WORDS, "unseen"]), min_size=1, max_size=7)
-ks = st.sampled_from([1, 2, 3, None])
+sentences = st.lists(st.sampled_from([*WORDS, "unseen", "ad", "abce"]), min_size=1, max_size=7)
+ADAPTIVE = ["wait-if-worse-1", "wait-if-diff-1", "wait-if-diff-2", "wait-if-unsure-2-25"]
+policies = st.sampled_from(["wait-1", "wait-2", "wait-3", "full", *ADAPTIVE])
 
 
-def streamed(translator, words, k, regions):
-    stream = translator.stream(k, regions)
+def streamed(translator, words, policy, regions):
+    stream = translator.stream(regions=regions, policy=policy)
     return [*(stream.push(word) for word in words), stream.finish()], stream.translation
 
 
-@torch.inference_mode()
-def decode_plainly(model, words, k, regions):
+class PlainDecoder:
     """One sentence, no cache: the network is shown only what has been read."""
-    network, source = model.network, [*model.source_vocabulary.encode(words), EOS]
-    width = network.config.feature_width
-    visual = network.fusion.prepare(pad_regions([regions if width else None], width, CPU))
-    target, reads, total = [BOS], [], 0.0
-    while target[-1] != EOS:
-        reads.append(min(k + len(target) - 1, len(source)) if k else len(source))
-        encoded = network.encode(torch.tensor([source[: reads[-1]]]), visual)
-        seen = reads if network.config.history == "cache" else reads[-1:]
-        states, _ = network.decode(torch.tensor([target]), encoded, torch.tensor([seen]))
-        scores = torch.nn.functional.linear(states[0, -1], *network.output_layer()).log_softmax(0)
-        best = max((i for i in range(len(scores)) if i not in (PAD, BOS)), key=scores.__getitem__)
-        target.append(best if len(target) <= 2 * min(reads[-1], len(words)) + 10 else EOS)
-        total += float(scores[target[-1]])
-    delays = [min(read, len(words)) for read in reads[:-1]]
-    return model.target_vocabulary.decode(target[1:-1]), delays, total
+
+    @torch.inference_mode()
+    def __init__(self, model, words, policy, regions):
+        self.model, self.network, of_target = model, model.network, model.target_vocabulary
+        self.source = [*map(model.source_vocabulary.spell, words), [EOS]]
+        width = self.network.config.feature_width
+        self.visual = self.network.fusion.prepare(
+            pad_regions([regions] if width else [None], width, CPU)
+        )
+        self.target, self.seen, self.delays, self.score, read = [BOS], [], [], 0.0, 1
+        while self.target[-1] != EOS:
+            in_word = self.target[-1] >= of_target.first_open
+            while not in_word and read < len(self.source) and self.reads(policy, read):
+                read += 1
+            scores, allowed = self.scores(read), set(range(len(of_target))) - {PAD, BOS}
+            allowed -= {UNK} if of_target.open_pieces else set()
+            allowed -= {EOS} if in_word else set()
+            if len(self.target) > 2 * len(self.ids(min(read, len(words)))) + 10:
+                allowed = {i for i in allowed if i < of_target.first_open} if in_word else {EOS}
+            self.target.append(best := max(sorted(allowed), key=scores.__getitem__))
+            self.seen.append(len(self.ids(read)))
+            self.score += float(scores[best])
+            if EOS < best < of_target.first_open:
+                self.delays.append(min(read, len(words)))
+        self.words = of_target.decode(self.target[1:-1])
+
+    def ids(self, read):
+        return [each for word in self.source[:read] for each in word]
+
+    def scores(self, read):
+        network, ids = self.network, self.ids(read)
+        seen = [*self.seen, len(ids)] if network.config.history == "cache" else [len(ids)]
+        encoded = network.encode(torch.tensor([self.ids(None)[: max(seen)]]), self.visual)
+        states, _ = network.decode(torch.tensor([self.target]), encoded, torch.tensor([seen]))
+        return torch.nn.functional.linear(states[0, -1], *network.output_layer()).log_softmax(0)
+
+    def reads(self, policy, read):
+        match policy.split("-"):
+            case ["wait", k]:
+                return read < int(k) + len(self.delays)
+            case ["wait", "if", "unsure", start, percent]:
+                return read < int(start) or 100 * self.scores(read).exp().max() < int(percent)
+            case ["wait", "if", rule, start] if read > int(start):
+                so_far, with_one_more = self.scores(read - 1), self.scores(read)
+                best = so_far.argmax()
+                if rule == "worse":
+                    return with_one_more[best] < so_far[best] - 1e-4
+                return with_one_more.argmax() != best
+        return True
 
 
-@given(models, st.lists(sentences, min_size=1, max_size=3), ks)
-def test_batches_streams_and_scores_equal_plain_decoding(model, batch, k):
-    translator = Translator(model)
+@given(models, st.lists(sentences, min_size=1, max_size=3), policies)
+def test_batches_streams_and_scores_equal_plain_decoding(model, batch, policy):
+    translator, of_target = Translator(model), model.target_vocabulary
     regions = [random_regions(row, count=2 * row) for row in range(len(batch))]
-    translations = translator.translate(batch, k, regions)
-    scores = translator.score(batch, [each.words for each in translations], k, regions)
+    translations = translator.translate(batch, regions=regions, policy=policy)
+    scores = translator.score(batch, [m.words for m in translations], None, regions, policy=policy)
     for words, image, made, score in zip(batch, regions, translations, scores, strict=True):
-        expected_words, expected_delays, expected_score = decode_plainly(model, words, k, image)
-        assert (made.words, made.delays) == (expected_words, expected_delays)
-        assert score == pytest.approx(expected_score, abs=1e-3)
-        released, whole = streamed(translator, words, k, image)
+        plain = PlainDecoder(model, words, policy, image)
+        assert (made.words, made.delays) == (plain.words, plain.delays)
+        # An untrained model may spell a word in other pieces than scoring does.
+        if of_target.encode(made.words) == plain.target[1:-1]:
+            assert score == pytest.approx(plain.score, abs=1e-3)
+        released, whole = streamed(translator, words, policy, image)
         assert whole == made
         assert [word for part in released for word in part] == made.words
 
 
-@given(models, sentences, sentences, sentences, st.integers(1, 3))
-def test_unread_words_never_change_what_was_written(model, start, ending, other_ending, k):
-    image = random_regions(0)
-    both = Translator(model).translate([start + ending, start + other_ending], k, [image] * 2)
+@given(models, sentences, sentences, sentences, policies.filter(lambda name: name != "full"))
+def test_unread_words_never_change_what_was_written(model, start, ending, other_ending, policy):
+    sources, images = [start + ending, start + other_ending], [random_regions(0)] * 2
     written = [
         [word for word, delay in zip(each.words, each.delays, strict=True) if delay <= len(start)]
-        for each in both
+        for each in Translator(model).translate(sources, regions=images, policy=policy)
     ]
     assert written[0] == written[1]
+
+
+@pytest.mark.parametrize("policy", ADAPTIVE)
+def test_an_adaptive_policys_delays_depend_on_the_sentence(policy):
+    batch = [[*WORDS[first:], *WORDS[:first]] for first in range(12)]
+    made = Translator(shared_model("none", "cache")).translate(batch, policy=policy)
+    assert len({tuple(each.delays[:4]) for each in made}) > 2
+    start = int(policy.split("-")[3]) + ("unsure" not in policy)  # a look ahead is a read
+    assert min(delay for each in made for delay in each.delays) == start
+
+
+def test_subwords_keep_the_schedule_in_words_and_are_never_unknown():
+    model = new_model(subwords=True)
+    bias = model.network.output_bias.data
+    bias[EOS], bias[UNK] = -100, 100
+    bias[model.target_vocabulary.first_open :] += 1
+    (made,) = Translator(model).translate(["abcd a unseen bad c"], 2)
+    assert made.delays[:4] == [2, 3, 4, 5] and len(made.delays) == len(made.words)
+    assert max(map(len, made.words)) > 2 and all(word.isupper() for word in made.words)
+
+
+def test_a_word_that_would_never_end_is_cut_off():
+    model = new_model(subwords=True)
+    model.network.output_bias.data[model.target_vocabulary.first_open] = 100
+    (made,) = Translator(model).translate(["d"])
+    assert [word[:-1] for word in made.words] == ["A" * 12]
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)
@@ -79,7 +144,7 @@ def test_the_models_above_do_depend_on_what_they_read(fusion):
 def test_a_stream_waits_k_words_and_the_end_costs_a_read():
     model = new_model()
     model.network.output_bias.data[EOS] = -100
-    released, whole = streamed(Translator(model), list("abcd"), 3, None)
+    released, whole = streamed(Translator(model), list("abcd"), "wait-3", None)
     assert [len(part) for part in released] == [0, 0, 1, 1, 16]
     assert whole.delays == [3] + [4] * 17
 
@@ -87,7 +152,7 @@ def test_a_stream_waits_k_words_and_the_end_costs_a_read():
 def test_a_translation_that_ends_early_releases_nothing_more():
     model = new_model()
     model.network.output_bias.data[EOS] = 100
-    assert streamed(Translator(model), list("abc"), 1, None)[0] == [[]] * 4
+    assert streamed(Translator(model), list("abc"), "wait-1", None)[0] == [[]] * 4
 
 
 def test_an_empty_sentence_keeps_its_place():
@@ -111,6 +176,8 @@ def test_attention_covers_each_sentences_own_words_and_regions():
     [
         (lambda t: t.translate(["a"]), "needs an image"),
         (lambda t: t.translate(["a"], 0, [None]), "1 or more"),
+        (lambda t: t.translate(["a"], 1, [None], policy="full"), "Choose one"),
+        (lambda t: t.translate(["a"], None, [None], policy="wait-if-unsure-1-100"), "1 to 99"),
         (lambda t: t.translate("a b", 1, [None]), "list of sentences"),
         (lambda t: t.translate(["a", "b"], 1, [None]), "2 sentences came with 1 images"),
         (lambda t: t.translate(["a"], 1, [torch.ones(2, 7)]), r"\[regions, 6\]"),

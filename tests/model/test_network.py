@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -6,6 +7,8 @@ import torch
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
 from simmt.model.inputs import RegionBatch, pad_regions
+from simmt.model.layers import SelfAttention
+from simmt.model.layout import PADDED
 from simmt.model.network import Network
 from tests.models import FEATURE_WIDTH, SHAPE, random_regions
 
@@ -61,3 +64,17 @@ def test_a_zero_start_ignores_the_picture_but_can_learn_to_use_it(zero_start):
     assert torch.equal(one, other) == zero_start
     one[0, 0, 0].backward()
     assert fusion.attention.output.weight.grad.any()
+
+
+@pytest.mark.parametrize("rotary", [False, True])
+def test_rotary_attention_sees_distance_but_not_place(rotary):
+    torch.manual_seed(0)
+    attention, states = SelfAttention(replace(SHAPE, rotary=rotary)).eval(), torch.randn(1, 3, 16)
+
+    def last_of(order):
+        """Position 0 of `states` is only a filler, which nothing attends to."""
+        mask = torch.where(torch.tensor(order) == 0, -torch.inf, 0)[None]
+        return attention.after(states[:, order], None, mask, PADDED)[0][0, -1]
+
+    torch.testing.assert_close(last_of([1, 2]), last_of([0, 0, 0, 1, 2]))
+    assert torch.allclose(last_of([1, 2]), last_of([1, 0, 0, 2]), atol=1e-5) != rotary

@@ -1,12 +1,13 @@
 import pytest
 
-from tests.fake_results import make_report
+from tests.fake_results import ADAPTIVE, POLICIES, make_report
 
 
 @pytest.fixture(scope="session")
 def grid(tmp_path_factory):
     """The results folder of the paper's grid, with one outside system."""
     options = {"langs": ("de", "fr", "cs"), "seeds": (1, 2, 3), "outside": ["their_best"]}
+    options["policies"] = [*POLICIES, *ADAPTIVE]
     return make_report(tmp_path_factory.mktemp("grid"), **options)
 
 

@@ -10,12 +10,11 @@ import pytest
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.textfiles import read_lines
 from simmt.pipeline.report import formats, published
-from simmt.pipeline.report.chart import Axis, Chart, Line, Point
+from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.examples import differing, readable
-from simmt.pipeline.report.results import System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 from simmt.pipeline.stages import report
-from tests.fake_results import GRID, SPLITS, FakeResults, make_report
+from tests.fake_results import ADAPTIVE, GRID, SPLITS, FakeResults, make_report
 from tests.shared import SHARED, needs_shared
 
 DASH = "\N{EN DASH}"
@@ -55,7 +54,7 @@ def test_the_oracle_stands_apart_and_is_never_bold(grid):
 def test_lower_ter_is_better_and_outside_systems_have_no_latency(grid):
     name = "systems-de-test2016"
     assert row(grid, name, "wait-1", "mmt-sup-ft")[2] == f"**57.0**▲ ± 0.2 (56.0{DASH}58.0)"
-    assert row(grid, name, "wait-1", r"their\_best (outside)")[4:] == [DASH] * 4
+    assert row(grid, name, "wait-1", r"their\_best (outside)")[5:] == [DASH] * 4
 
 
 def test_grounding_has_yardsticks_and_says_what_a_column_lacks(grid):
@@ -160,9 +159,23 @@ def test_an_axis_covers_its_values(values):
 
 
 def test_a_chart_places_points_and_drops_those_that_diverged():
-    line = Line(System("nmt"), [Point(0, 0), Point(10, 5), Point(5, float("nan"))])
+    line = Line(Series(0, "nmt", True), [Point(0, 0), Point(10, 5), Point(5, float("nan"))])
     chart = Chart("", "", Axis.covering([0, 10]), [line])
     assert chart.path(chart.lines[0]) == f"{chart.left},{chart.bottom} {chart.right},{chart.top}"
+
+
+def test_adaptive_policies_stand_against_wait_k_at_their_own_latency(grid):
+    # The AL of wait-k is k here, and its BLEU 29 + k.
+    table = "adaptive-de-test2016"
+    assert row(grid, table, "wait-if-unsure-1-30", "nmt")[2:] == ["33.0 ± 0.2", "30.5", "+2.5"]
+    assert row(grid, table, "wait-if-diff-1", "nmt")[3:] == [DASH, DASH]
+    assert "wait-if" not in text(grid, "table-5")
+
+
+def test_a_report_of_adaptive_policies_alone(tmp_path):
+    results = make_report(tmp_path, policies=list(ADAPTIVE))
+    assert row(results, "table-5", "wait-if-diff-1", "nmt")[0] == "52.0"
+    assert row(results, "adaptive-de-val", "wait-if-unsure-1-30", "nmt")[3:] == [DASH, DASH]
 
 
 def test_files_for_dvc(grid):

@@ -21,9 +21,9 @@ class Killed(BaseException):
 
 
 def run(path, on_validation=lambda: None, **options):
-    """With dropout, random cuts, a schedule, and a best score that is not the last."""
+    """With dropout, random cuts, a schedule, Muon, and a best score that is not the last."""
     network = new_model("cross-modal").network
-    system, data = copying("prefix", GoldRegions(), beta=1, schedule="linear")
+    system, data = copying("prefix", GoldRegions(), beta=1, schedule="linear", optimizer="muon")
 
     def validate():
         on_validation()

@@ -3,6 +3,7 @@ import random
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -12,8 +13,8 @@ from torch.nn import functional
 from simmt.common.errors import InputError
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
-from simmt.model.vocabulary import PAD
-from simmt.pipeline.training import budget, output_loss
+from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.pipeline.training import budget, muon, output_loss
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.output_loss import smoothed_loss
@@ -72,7 +73,7 @@ def test_skipping_padding_changes_no_gradient(fusion, regime):
 def test_mixed_precision_learns_as_full_precision_does(tmp_path, device):
     def curve(precision):
         system, data = copying("prefix", GoldRegions(), beta=1, precision=precision)
-        network = new_model("cross-modal").network.to(device)
+        network = new_model("cross-modal", rotary=True).network.to(device)
         state = fit(network, system, replace(data, device=network.device), 30, tmp_path / precision)
         assert network.output_bias.dtype == torch.float32
         return [row.translation_loss for row in state.curve]
@@ -111,7 +112,8 @@ def test_a_cut_pair_loses_both_ends_and_keeps_a_word(source, target, chance):
 
 
 def test_multi_path_gives_each_pair_its_own_k():
-    read = Regime.named("multi-path").read(torch.full((200,), 6), 3, random.Random(0))
+    ends = torch.ones(200, 6, dtype=torch.bool)
+    read = Regime.named("multi-path").read(ends, ends[:, :3], random.Random(0))
     paths = {(1, 2, 3), (2, 3, 4), (3, 4, 5), (5, 6, 6), (6, 6, 6)}
     assert set(map(tuple, read.tolist())) == paths
 
@@ -149,6 +151,52 @@ def test_training_sees_what_decoding_sees(regime, k):
     assert loss.item() == pytest.approx(-sum(scores) / sum(len(s) + 1 for s in sources), rel=1e-4)
 
 
+IN_PIECES = [["abd", "c", "cae", "f"], ["g", "abab", "bh"], ["ca"]]
+
+
+def in_pieces(regime, regions=None):
+    model = new_model(history="cache", subwords=True)
+    source, target = model.source_vocabulary, model.target_vocabulary
+    translations = [[word.upper() for word in reversed(words)] for words in IN_PIECES]
+    data = replace(
+        copying(regime, regions)[1],
+        sources=[[*source.encode(words), EOS] for words in IN_PIECES],
+        targets=[[BOS, *target.encode(words), EOS] for words in translations],
+        vocabularies=(source, target),
+    )
+    return model, data, translations
+
+
+@pytest.mark.parametrize(("regime", "k"), [("wait-1", 1), ("wait-2", 2), ("consecutive", None)])
+def test_training_on_subwords_sees_what_decoding_sees(regime, k):
+    model, data, translations = in_pieces(regime)
+    loss, _ = losses(model.network, data.batch([0, 1, 2], random.Random(0)), smoothing=0)
+    scores = Translator(model).score(IN_PIECES, translations, k)
+    ids = sum(len(each) - 1 for each in data.targets)
+    assert loss.item() == pytest.approx(-sum(scores) / ids, rel=1e-4)
+
+
+def test_a_prefix_is_cut_between_words():
+    _, data, _ = in_pieces("prefix")
+    batch = data.batch([0] * 100, random.Random(0))
+    for side, vocabulary in zip((batch.source, batch.target), data.vocabularies, strict=True):
+        kept = {tuple(ids[ids != PAD].tolist()) for ids in side}
+        assert len(kept) >= 4 and all(ids[-1] < vocabulary.first_open for ids in kept)
+
+
+def test_a_word_in_pieces_is_supervised_and_scored_at_its_last():
+    class EveryWord(GoldRegions):
+        def supervision(self, row):
+            return np.ones((2, len(IN_PIECES[row])), np.float32)
+
+    batch = in_pieces("consecutive", EveryWord())[1].batch([0], random.Random(0))
+    assert batch.alignment[0, :, 0].tolist() == [0, 1, 1, 0, 0, 1, 1, 0]
+    model = new_model("cross-modal", subwords=True)
+    encoded = model.network.encode(batch.source, model.network.fusion.prepare(batch.regions))
+    (scored,) = Translator(model).attention(IN_PIECES[:1], [EveryWord()[0]])
+    torch.testing.assert_close(scored, encoded.attention[0, [1, 2, 5, 6]])
+
+
 def test_beta_pulls_attention_to_the_aligned_regions(tmp_path):
     def final_alignment_loss(beta):
         system, data = copying(regions=GoldRegions(), beta=beta, validate_every=4)
@@ -176,7 +224,7 @@ def test_the_optimizer_equals_torchs_with_clipping():
     torch.manual_seed(0)
     ours = torch.nn.Linear(3, 2)
     theirs = copy.deepcopy(ours)
-    optimizer = Optimizer(ours.parameters(), weight_decay=0.1, clip_norm=1.0)
+    optimizer = Optimizer(ours, Train(weight_decay=0.1))
     plain = torch.optim.AdamW(theirs.parameters(), 0.05, (0.9, 0.98), weight_decay=0.1)
     for scale in (100, 0.01, 5, 0.1):
         inputs = torch.randn(4, 3)
@@ -188,6 +236,39 @@ def test_the_optimizer_equals_torchs_with_clipping():
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
     with pytest.raises(InputError, match="no longer a number"):
         optimizer.step(ours.bias.sum() * torch.nan, 0.05)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_muon_equals_torchs_and_leaves_the_rest_to_adam(monkeypatch, device):
+    polynomial = (3.4445, -4.7750, 2.0315)  # torch's, which has only one
+    monkeypatch.setattr(muon, "POLYNOMIALS", [polynomial] * 5)
+    torch.manual_seed(0)
+    layers = [torch.nn.Linear(*sides) for sides in ((8, 12), (12, 8), (8, 8))]
+    ours = torch.nn.Sequential(torch.nn.Embedding(30, 8), *layers).to(device)
+    theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
+    optimizer = Optimizer(ours, Train(optimizer="muon", weight_decay=0.5))
+    matrices = [layer.weight for layer in theirs[1:]]
+    rest = [theirs[0].weight, *(layer.bias for layer in theirs[1:])]
+    plain = [
+        torch.optim.Muon(matrices, 0.02, 0.5, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, 0.02, (0.9, 0.98), weight_decay=0.5),
+    ]
+    for scale in (100, 0.01, 5, 0.1):
+        ids = torch.randint(30, (40,), device=device)
+        optimizer.step(scale * ours(ids).square().mean(), 0.02)
+        theirs.zero_grad()
+        (scale * theirs(ids).square().mean()).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        for each in plain:
+            each.step()
+    for one, other, first in zip(*(n.parameters() for n in (ours, theirs, start)), strict=True):
+        assert (one - other).norm() < 0.15 * (other - first).norm()  # torch rounds to bfloat16
+
+
+def test_muons_polynomials_even_out_singular_values():
+    values = torch.logspace(0, -2, 16)
+    evened = muon.orthogonalised(torch.diag(values)[None])[0].diagonal()
+    assert evened.min() > 0.1 and evened.max() < 2
 
 
 def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch):
