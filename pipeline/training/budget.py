@@ -20,7 +20,8 @@ from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.workcache.keys import code_key, content_key
 
-WARM_STEPS, TIMED_STEPS = 3, 15
+WARM_STEPS, FEWEST_STEPS = 3, 15
+TIMED_SHARE, MOST_SECONDS = 0.02, 30  # of the budget; a machine's speed wanders
 
 
 def plan_steps(
@@ -67,11 +68,13 @@ def _measure_pace(
     batches = data.batches(seed=0)
     for batch in islice(batches, WARM_STEPS):
         trainer.update(batch)
-    start = time.perf_counter()
-    for batch in islice(batches, TIMED_STEPS):
-        trainer.update(batch)
+    seconds = min(MOST_SECONDS, TIMED_SHARE * 60 * (system.train.minutes or 0))
+    start, steps = time.perf_counter(), 0
+    while steps < FEWEST_STEPS or time.perf_counter() - start < seconds:
+        trainer.update(next(batches))
+        steps += 1
     trained = time.perf_counter()
     # An untrained network writes up to the length limit, so this errs on the long side.
     network.eval()
     validate()
-    return {"step": (trained - start) / TIMED_STEPS, "validation": time.perf_counter() - trained}
+    return {"step": (trained - start) / steps, "validation": time.perf_counter() - trained}
