@@ -5,6 +5,8 @@
 #           ├─ sentences ─ detected_features ────────────┴─ train_image ─ fine_tune ─┘   report
 #           └─ [train_demo]
 #
+# Training may also start from a model of [pretrain], and hide the words that [mask] finds.
+#
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
 # Each stage's deps are its data, then the code that it imports (tools/stage_code.py lists that).
 # `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
@@ -155,14 +157,17 @@ stages:
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
       - src/simmt/features/butd
+      - src/simmt/features/cells.py
       - src/simmt/features/detectors.py
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
+      - src/simmt/features/encoders
       - src/simmt/features/extractor.py
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
       - src/simmt/features/kernels
+      - src/simmt/features/noise.py
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
@@ -199,14 +204,17 @@ stages:
       - src/simmt/features/__init__.py
       - src/simmt/features/boxes.py
       - src/simmt/features/butd
+      - src/simmt/features/cells.py
       - src/simmt/features/detectors.py
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
+      - src/simmt/features/encoders
       - src/simmt/features/extractor.py
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
       - src/simmt/features/images.py
       - src/simmt/features/kernels
+      - src/simmt/features/noise.py
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
@@ -225,15 +233,38 @@ stages:
       - src/simmt/pipeline/workcache/keys.py
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
-  train_text:
-    desc: Train a text-only model.
+  mask:
+    desc: Find the source words that a probe hides.
     matrix:
-      system: ${text_systems}
-      lang: ${langs}
-      seed: ${seeds}
-    cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
-    params: [model, train, "text_systems.${item.system}"]
+      mask: ${probes.masks}
+    cmd: exec python -m simmt.pipeline.stages.mask ${item.mask}
+    params: [corpus]
     deps:
+      - data/derived/alignments
+      - src/simmt/__init__.py
+      - src/simmt/common
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/stages/mask.py
+    outs: ["data/derived/masks/${item.mask}"]
+
+  mark_masks:
+    desc: Give the folder of masks one output, so that it is there when no mask is.
+    cmd: mkdir -p data/derived/masks && echo masks > data/derived/masks/.mark
+    outs: [data/derived/masks/.mark]
+
+  pretrain:
+    desc: Train a text-only model that systems start from, or take it from data/weights.
+    matrix:
+      name: ${pretrained}
+      lang: ${langs}
+    cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
+    params: [model, train, "pretrained.${item.name}"]
+    deps:
+      - data/weights
       - data/derived/sentences
       - data/derived/text/${corpus.source}
       - data/derived/text/${item.lang}
@@ -249,24 +280,63 @@ stages:
       - src/simmt/model
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/overlap.py
+      - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/corpus/sentence_regions.py
+      - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/stages/pretrain.py
+      - src/simmt/pipeline/training
+      - src/simmt/pipeline/workcache/keys.py
+    outs: ["results/pretrained/${item.lang}/${item.name}"]
+
+  mark_models:
+    desc: Give each of a language's folders of models one output whose name is always known.
+    matrix:
+      lang: ${langs}
+    cmd: >-
+      mkdir -p results/models/${item.lang} results/pretrained/${item.lang} &&
+      echo ${item.lang} > results/models/${item.lang}/.lang &&
+      echo ${item.lang} > results/pretrained/${item.lang}/.lang
+    outs: ["results/models/${item.lang}/.lang", "results/pretrained/${item.lang}/.lang"]
+
+  train_text:
+    desc: Train a text-only model.
+    matrix:
+      system: ${text_systems}
+      lang: ${langs}
+      seed: ${seeds}
+    cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
+    params: [model, train, "text_systems.${item.system}"]
+    deps:
+      - results/pretrained/${item.lang}/.lang
+      - results/pretrained/${item.lang}
+      - data/derived/masks/.mark
+      - data/derived/masks
+      - data/derived/sentences
+      - data/derived/text/${corpus.source}
+      - data/derived/text/${item.lang}
+      - data/derived/vocabularies/${corpus.source}.txt
+      - data/derived/vocabularies/${item.lang}.txt
+      - src/simmt/__init__.py
+      - src/simmt/common
+      - src/simmt/features/__init__.py
+      - src/simmt/features/boxes.py
+      - src/simmt/features/hdf5_output.py
+      - src/simmt/features/regions.py
+      - src/simmt/features/store.py
+      - src/simmt/model
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/overlap.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_text.py
-      - src/simmt/pipeline/training/batches.py
-      - src/simmt/pipeline/training/budget.py
-      - src/simmt/pipeline/training/earlier.py
-      - src/simmt/pipeline/training/job.py
-      - src/simmt/pipeline/training/losses.py
-      - src/simmt/pipeline/training/optimizer.py
-      - src/simmt/pipeline/training/output_loss.py
-      - src/simmt/pipeline/training/params.py
-      - src/simmt/pipeline/training/prefetch.py
-      - src/simmt/pipeline/training/regimes.py
-      - src/simmt/pipeline/training/schedule.py
-      - src/simmt/pipeline/training/state.py
-      - src/simmt/pipeline/training/trainer.py
+      - src/simmt/pipeline/training
       - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
@@ -282,6 +352,10 @@ stages:
       ${item.system} ${item.features} ${item.lang} ${item.seed}
     params: [model, fusion, train, "image_systems.${item.system}"]
     deps:
+      - results/pretrained/${item.lang}/.lang
+      - results/pretrained/${item.lang}
+      - data/derived/masks/.mark
+      - data/derived/masks
       - data/derived/sentences
       - data/derived/text/${corpus.source}
       - data/derived/text/${item.lang}
@@ -299,24 +373,14 @@ stages:
       - src/simmt/model
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/overlap.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/train_image.py
-      - src/simmt/pipeline/training/batches.py
-      - src/simmt/pipeline/training/budget.py
-      - src/simmt/pipeline/training/earlier.py
-      - src/simmt/pipeline/training/job.py
-      - src/simmt/pipeline/training/losses.py
-      - src/simmt/pipeline/training/optimizer.py
-      - src/simmt/pipeline/training/output_loss.py
-      - src/simmt/pipeline/training/params.py
-      - src/simmt/pipeline/training/prefetch.py
-      - src/simmt/pipeline/training/regimes.py
-      - src/simmt/pipeline/training/schedule.py
-      - src/simmt/pipeline/training/state.py
-      - src/simmt/pipeline/training/trainer.py
+      - src/simmt/pipeline/training
       - src/simmt/pipeline/workcache/keys.py
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
@@ -334,6 +398,8 @@ stages:
     params: [train, "fine_tune.recipes.${item.recipe}"]
     deps:
       - results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}
+      - data/derived/masks/.mark
+      - data/derived/masks
       - data/derived/sentences
       - data/derived/text/${corpus.source}
       - data/derived/text/${item.lang}
@@ -349,6 +415,8 @@ stages:
       - src/simmt/model
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/overlap.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
@@ -359,6 +427,7 @@ stages:
       - src/simmt/pipeline/training/earlier.py
       - src/simmt/pipeline/training/job.py
       - src/simmt/pipeline/training/losses.py
+      - src/simmt/pipeline/training/muon.py
       - src/simmt/pipeline/training/optimizer.py
       - src/simmt/pipeline/training/output_loss.py
       - src/simmt/pipeline/training/params.py
@@ -371,20 +440,13 @@ stages:
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
-  mark_models:
-    desc: Give a language's folder of models one output whose name is always known.
-    matrix:
-      lang: ${langs}
-    cmd: >-
-      mkdir -p results/models/${item.lang} && echo ${item.lang} > results/models/${item.lang}/.lang
-    outs: ["results/models/${item.lang}/.lang"]
-
   evaluate:
     desc: Translate and score every split, at every k, with every kind of regions.
     matrix:
       lang: ${langs}
     cmd: exec python -m simmt.pipeline.stages.evaluate ${item.lang}
-    params: [corpus, seeds, align, features, text_systems, image_systems, fine_tune, evaluate]
+    params:
+      [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes, evaluate]
     deps:
       - results/models/${item.lang}/.lang
       - results/models/${item.lang}
@@ -403,6 +465,8 @@ stages:
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
+      - src/simmt/pipeline/corpus/masks.py
+      - src/simmt/pipeline/corpus/overlap.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
@@ -428,6 +492,7 @@ stages:
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/evaluation/controls.py
       - src/simmt/pipeline/evaluation/outputs.py
       - src/simmt/pipeline/evaluation/tables.py
       - src/simmt/pipeline/report

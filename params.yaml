@@ -54,6 +54,7 @@ train:
   validate_on: [wait-1, full]
   stop_on: bleu
 
+pretrained: {}
 text_systems:
   nmt: {regime: multi-path}
 image_systems:
@@ -67,6 +68,9 @@ fine_tune:
       beta: 1
       train: {lr: 0.001, epochs: 4}
 
+probes:
+  masks: []
+  contrastive: []
 evaluate:
   policies: [wait-1, wait-2, wait-3, full]
   baseline: nmt

@@ -26,7 +26,7 @@ class RepeatedRegions(SentenceRegions):
 
     def __init__(self, store: FeatureStore, sentences: int) -> None:
         names = list(store)
-        self.store, self.alignments = store, None
+        self.store, self.alignments, self.is_gold, self.with_boxes = store, [], False, False
         self.images = [names[row % len(names)] for row in range(sentences)]
 
 

@@ -21,10 +21,15 @@ def areas(boxes: NDArray[Any]) -> NDArray[np.float64]:
     return sides[..., 0] * sides[..., 1]
 
 
-def pairwise_iou(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
-    """Intersection over union, [len(first), len(second)]; 0 for two empty boxes."""
+def intersections(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
+    """The areas that they share, [len(first), len(second)]."""
     low = np.maximum(first[:, None, :2], second[None, :, :2])
     high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    shared = areas(np.concatenate([low, high], axis=-1))
+    return areas(np.concatenate([low, high], axis=-1))
+
+
+def pairwise_iou(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
+    """Intersection over union, [len(first), len(second)]; 0 for two empty boxes."""
+    shared = intersections(first, second)
     union = areas(first)[:, None] + areas(second)[None, :] - shared
     return shared / np.maximum(union, 1e-12)

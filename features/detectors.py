@@ -6,12 +6,19 @@ import torch
 
 from simmt.common.errors import InputError
 from simmt.features.extractor import Extractor
+from simmt.features.noise import NoiseExtractor
 from simmt.features.settings import ExtractorSettings
 
 
 def open_extractor(settings: ExtractorSettings, device: torch.device) -> Extractor:
     # TF32, the default for convolutions on recent GPUs, keeps only three decimal digits.
     torch.backends.cudnn.allow_tf32 = False
+    if settings.detector == "noise":
+        return NoiseExtractor(settings, device)
+    if settings.detector == "encoder":
+        from simmt.features.encoders.extractor import EncoderExtractor
+
+        return EncoderExtractor(settings, device)
     if settings.detector == "detr":
         if settings.precision == "int8":
             raise InputError("Only butd has int8. Choose the precision float32 or float16.")

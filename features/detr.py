@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
 
+from simmt.features.cells import box_means
 from simmt.features.detr_weights import load_detr
 from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, running, tensor_digest
 from simmt.features.kernels.fused import FusedBottleneck, FusedConvolution
@@ -17,13 +18,12 @@ from simmt.features.settings import ExtractorSettings
 
 SHORT_SIDE = 320
 NMS_THRESHOLD = 0.7
-SAMPLES_A_SIDE = 8
 PIXEL_MEAN = (0.485, 0.456, 0.406)
 PIXEL_DEVIATION = (0.229, 0.224, 0.225)
 
 
 class DetrExtractor(Extractor):
-    numerical_code = ("detr.py", "extractor.py", "kernels/fused.py", "resizing.py")
+    numerical_code = ("cells.py", "detr.py", "extractor.py", "kernels/fused.py", "resizing.py")
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
         short_side = settings.short_side or SHORT_SIDE
@@ -74,20 +74,7 @@ class DetrExtractor(Extractor):
         return numpy_regions(image.image_size, features=self._features(image, given), boxes=given)
 
     def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
-        """The mean of each box's RoIAlign, as one matrix product."""
-        cells = image.feature_map[0].permute(1, 2, 0)
-        left, top, right, bottom = (image.to_input_pixels(boxes) / self.stride).T
-        rows = _cell_weights(top, bottom, cells.shape[0])
-        columns = _cell_weights(left, right, cells.shape[1])
-        return (rows[:, :, None] * columns[:, None, :]).flatten(1) @ cells.flatten(0, 1)
-
-
-def _cell_weights(low: Tensor, high: Tensor, cells: int) -> Tensor:
-    """[boxes, cells]: each cell's share in evenly spaced, linearly interpolated samples."""
-    fractions = (torch.arange(SAMPLES_A_SIDE, device=low.device) + 0.5) / SAMPLES_A_SIDE
-    samples = (low[:, None] + (high - low)[:, None] * fractions - 0.5).clamp(0, cells - 1)
-    distances = (samples[:, :, None] - torch.arange(cells, device=low.device)).abs()
-    return (1 - distances).clamp(min=0).mean(dim=1)
+        return box_means(image.feature_map[0], image.to_input_pixels(boxes) / self.stride)
 
 
 class _AlreadyEncoded(nn.Module):

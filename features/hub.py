@@ -7,6 +7,7 @@ from pathlib import Path
 from simmt.common.errors import InputError
 
 WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
+ENCODER_FILES = ("model.safetensors", "config.json")
 
 
 def is_hub_name(name: str) -> bool:
@@ -46,3 +47,14 @@ def locate_weights(name: str, files: Sequence[str]) -> Path:
             "yourself and give the path as the weights."
         ) from None
     return paths[0].parent
+
+
+def locate_encoder(name: str) -> Path:
+    """The folder of an image encoder of timm, or of one of transformers with its preprocessing."""
+    place = locate_weights(name, ENCODER_FILES)
+    folder = place if place.is_dir() else place.parent
+    if not all((folder / file).is_file() for file in ENCODER_FILES):
+        raise InputError(f"{name} is no encoder. Give a folder with {' and '.join(ENCODER_FILES)}.")
+    if b'"architecture"' not in (folder / "config.json").read_bytes():
+        locate_weights(name, [*ENCODER_FILES, "preprocessor_config.json"])
+    return folder

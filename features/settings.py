@@ -1,10 +1,15 @@
 """What decides an extractor's output, apart from the image."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
 
-DEFAULT_WEIGHTS = {"butd": "unc-nlp/frcnn-vg-finetuned", "detr": "facebook/detr-resnet-50"}
+DEFAULT_WEIGHTS = {
+    "butd": "unc-nlp/frcnn-vg-finetuned",
+    "detr": "facebook/detr-resnet-50",
+    "encoder": "facebook/dinov2-small",
+}
+OWN_KEYS = {"output": "encoder", "layer": "encoder", "grid": "encoder", "width": "noise"}
 
 
 class ExtractorSettings(BaseModel):
@@ -12,15 +17,37 @@ class ExtractorSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    detector: Literal["butd", "detr"] = "butd"
+    detector: Literal["butd", "detr", "encoder", "noise"] = "butd"
     weights: str | None = None  # a path, or a name on the Hugging Face hub
-    regions: PositiveInt = 36
+    regions: PositiveInt = 36  # an encoder keeps all its cells
     short_side: PositiveInt | None = None
     long_side: PositiveInt | None = None
     selection: Literal["caffe", "port"] = "caffe"  # BUTD only
     proposals: PositiveInt | None = None  # BUTD only
     precision: Literal["float32", "float16", "int8"] = "float32"  # of the arithmetic
+    output: Literal["grid", "pooled", "posteriors"] | None = None
+    layer: NonNegativeInt | None = None  # of the grid, as the encoder's library numbers them
+    grid: PositiveInt | None = None  # cells a side, to average the grid down to
+    width: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _suits_the_detector(self) -> Self:
+        for key, detector in OWN_KEYS.items():
+            if getattr(self, key) is not None and self.detector != detector:
+                raise ValueError(f"{key} is for the detector {detector}. Choose that, or drop it.")
+        if not self.has_boxes and (self.grid or self.layer is not None):
+            raise ValueError(f"the output {self.output} has no grid or layer. Drop them.")
+        if self.detector == "encoder" and (self.long_side or self.precision != "float32"):
+            raise ValueError("an encoder sees a square, in float32. Drop long_side and precision.")
+        if self.detector == "noise" and self.weights:
+            raise ValueError("noise has no weights. Drop them.")
+        return self
 
     @property
     def weights_name(self) -> str:
-        return self.weights or DEFAULT_WEIGHTS[self.detector]
+        """Empty for noise."""
+        return self.weights or DEFAULT_WEIGHTS.get(self.detector, "")
+
+    @property
+    def has_boxes(self) -> bool:
+        return self.output in (None, "grid")

@@ -15,13 +15,17 @@ from simmt.model.vocabulary import PAD
 class RegionBatch(NamedTuple):
     features: Tensor  # [batch, regions, width]
     mask: Tensor  # [batch, regions]; False on padding
+    # [batch, regions, 5]: XYXY as shares of the image's sides, and the detector's confidence.
+    places: Tensor | None = None  # None if some image's regions came without boxes
 
     def select(self, rows: Tensor) -> "RegionBatch":
-        return RegionBatch(self.features[rows], self.mask[rows])
+        places = None if self.places is None else self.places[rows]
+        return RegionBatch(self.features[rows], self.mask[rows], places)
 
     def to(self, device: torch.device) -> "RegionBatch":
         """As float32, on that device."""
-        return RegionBatch(self.features.to(device).float(), self.mask.to(device))
+        places = None if self.places is None else self.places.to(device)
+        return RegionBatch(self.features.to(device).float(), self.mask.to(device), places)
 
 
 def pad_words(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
@@ -42,7 +46,20 @@ def stack_regions(images: Sequence[Any], width: int) -> RegionBatch:
     for padded, array in zip(features, arrays, strict=True):
         padded[: len(array)], padded[len(array) :] = array, 0
     mask = np.arange(features.shape[1]) < np.array(counts)[:, None]
-    return RegionBatch(torch.from_numpy(features), torch.from_numpy(mask))
+    return RegionBatch(torch.from_numpy(features), torch.from_numpy(mask), _places(images, mask))
+
+
+def _places(images: Sequence[Any], mask: NDArray[np.bool_]) -> Tensor | None:
+    places = np.zeros((*mask.shape, 5), np.float32)
+    for padded, image, count in zip(places, images, mask.sum(axis=1), strict=True):
+        if not count:
+            continue
+        if getattr(image, "boxes", None) is None:
+            return None
+        confidences = getattr(image, "object_confs", None)
+        padded[:count, :4] = image.boxes / np.tile(image.image_size, 2)
+        padded[:count, 4] = 1 if confidences is None else confidences
+    return torch.from_numpy(places)
 
 
 def _features(image: Any, width: int) -> NDArray[Any]:

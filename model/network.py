@@ -67,6 +67,11 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
+    def start_from(self, text_only: "Network") -> None:
+        """Take all of its weights. Only the fusion's stay new."""
+        self.load_state_dict(self.state_dict() | text_only.state_dict())
+        self.fusion.join(self.encoder_norm)
+
     def encode(
         self,
         source: Tensor,

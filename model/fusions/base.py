@@ -16,12 +16,16 @@ class Fusion(nn.Module):
     """
 
     options_type: ClassVar[type[Options]] = Options
+    needs_boxes = False  # whether it reads `RegionBatch.places`
 
     def __init__(self, shape: Shape, feature_width: int, options: Any) -> None:
         super().__init__()
 
     def calibrate(self, sample: RegionBatch) -> None:
-        """See some training images, once, before training from scratch."""
+        """See some training images, once, before its first training."""
+
+    def join(self, encoder_norm: nn.LayerNorm) -> None:
+        """Join a trained text-only network, changing what that computes as little as it can."""
 
     def prepare(self, regions: RegionBatch) -> RegionBatch:
         """The work that needs only the image. The other hooks get the result."""

@@ -9,7 +9,10 @@ from typer import Argument, Option
 def extract(
     places: Annotated[list[Path], Argument(metavar="IMAGE_OR_DIR...")],
     out: Annotated[Path, Option("--out", "-o", help="The HDF5 store to write.")],
-    detector: Literal["butd", "detr"] = "butd",
+    detector: Annotated[
+        Literal["butd", "detr", "encoder", "noise"],
+        Option(help="encoder is the timm or Hugging Face model that --weights names."),
+    ] = "butd",
     weights: Annotated[str | None, Option(help="A path or a hub name.")] = None,
     selection: Annotated[Literal["caffe", "port"], Option(help="BUTD's rule.")] = "caffe",
     boxes: Annotated[
@@ -25,14 +28,23 @@ def extract(
     long_side: Annotated[int | None, Option(min=32, help="5/3 of the short side.")] = None,
     proposals: Annotated[int | None, Option(min=1, help="BUTD: 300.")] = None,
     labels: Annotated[Path | None, Option(help="BUTD's objects_vocab.txt.")] = None,
+    output: Annotated[
+        Literal["grid", "pooled", "posteriors"] | None, Option(help="An encoder's. Default: grid.")
+    ] = None,
+    layer: Annotated[int | None, Option(min=0, help="The grid's. Default: the last.")] = None,
+    grid: Annotated[int | None, Option(min=1, help="Cells a side to average it down to.")] = None,
+    width: Annotated[int | None, Option(min=1, help="Of noise: 2048.")] = None,
 ) -> None:
     """Extract region features. An interrupted run continues where it stopped.
 
     \b
     Example:
       simmt extract photos -o photos.h5 --detector detr
+      simmt extract photos -o res4.h5 --detector encoder --weights timm/resnet50.a1_in1k --layer 3
     """
     import shutil
+
+    from pydantic import ValidationError
 
     from simmt.common.atomic import refuse_overwriting, remove_leftovers
     from simmt.common.errors import InputError
@@ -51,16 +63,25 @@ def extract(
         out, [*images.values(), *filter(None, (boxes, labels)), Path(weights or ".")]
     )
     given = read_box_file(boxes, images) if boxes else None
-    settings = ExtractorSettings(
-        detector=detector,
-        weights=weights,
-        regions=regions,
-        short_side=short_side,
-        long_side=long_side,
-        selection=selection,
-        proposals=proposals,
-        precision=precision,
-    )
+    try:
+        settings = ExtractorSettings(
+            detector=detector,
+            weights=weights,
+            regions=regions,
+            short_side=short_side,
+            long_side=long_side,
+            selection=selection,
+            proposals=proposals,
+            precision=precision,
+            output=output,
+            layer=layer,
+            grid=grid,
+            width=width,
+        )
+    except ValidationError as error:
+        raise InputError(f"The options clash: {error.errors()[0]['ctx']['error']}") from None
+    if boxes and not settings.has_boxes:
+        raise InputError(f"The output {output} is one vector an image. Drop --boxes.")
     machine.reuse_freed_memory()
     extractor = open_extractor(settings, machine.device())
     if labels:

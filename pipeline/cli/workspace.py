@@ -20,7 +20,7 @@ def init(
         Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
     ] = None,
     langs: Annotated[str | None, Option(help="Target languages, such as de,fr.")] = None,
-    detector: Annotated[str | None, Option(help="butd or detr, for the preset's own.")] = None,
+    detector: Annotated[str | None, Option(help="butd, detr or encoder, for the preset's.")] = None,
     weights: Annotated[str | None, Option(help="The detector's: a path or a hub name.")] = None,
     text_only: Annotated[bool, Option("--text-only", help="Use no images or boxes.")] = False,
     demo_data: Annotated[bool, Option("--demo-data", help="Use the drawn scenes.")] = False,

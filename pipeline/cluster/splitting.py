@@ -11,7 +11,7 @@ from simmt.pipeline.workspace.schema import validate
 
 STAGES_PACKAGE = "simmt.pipeline.stages."
 DETECTED, GOLD = "detected_features", "gold_features"
-TRAINING = ("train_text", "train_image", "fine_tune")
+TRAINING = ("pretrain", "train_text", "train_image", "fine_tune")
 
 
 def _call_of(stage: Stage) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ PARAMS_FILE = Path("params.yaml")
 BLOCKS = (
     *("version", "langs", "seeds", "inputs", "demo", "corpus", "images", "align", "vocabulary"),
     *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
-    "evaluate",
+    *("pretrained", "probes", "evaluate"),
 )
 
 # Names become parts of paths, stage names and commands.

@@ -14,6 +14,7 @@ SENTENCES = Path("data/derived/sentences")
 PICTURES = Path("data/derived/pictures")
 VOCABULARIES = Path("data/derived/vocabularies")
 ALIGNMENTS = Path("data/derived/alignments")
+MASKS = Path("data/derived/masks")
 FEATURES = Path("data/derived/features")
 
 RESULTS = Path("results")
@@ -41,6 +42,10 @@ def alignments(split: str, root: Path = ALIGNMENTS) -> Path:
     return root / f"{split}.jsonl"
 
 
+def masks(mask: str, split: str) -> Path:
+    return MASKS / mask / f"{split}.json"
+
+
 def store(features: str, regions: str) -> Path:
     return FEATURES / features / f"{regions}.h5"
 
@@ -51,6 +56,10 @@ def model_name(system: str, features: str | None, seed: int | str) -> str:
 
 def model(lang: str, name: str) -> Path:
     return RESULTS / "models" / lang / name
+
+
+def pretrained(lang: str, name: str) -> Path:
+    return RESULTS / "pretrained" / lang / name
 
 
 def evaluation(lang: str) -> Path:

@@ -30,8 +30,20 @@ class Corpus(Params):
 
 
 class Images(Params):
-    missing: Literal["error", "drop", "mask"] = "error"
+    missing: Literal["error", "drop", "mask", "mask-train"] = "error"
     limit: PositiveInt | None = None  # keep only so many images, and their sentences, of a split
+
+    def drops_in(self, split: str) -> bool:
+        """Whether sentences without an image are left out."""
+        return self.missing == "drop" or (self.missing == "mask-train" and split != TRAIN)
+
+
+MaskName = Literal["colours", "people", "entities-1", "entities-2", "entities-3", "entities-4"]
+
+
+class Probes(Params):
+    masks: list[MaskName] = []
+    contrastive: list[Name] = []  # splits whose lines are in pairs
 
 
 class VocabularyParams(Params):

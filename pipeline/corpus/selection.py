@@ -29,9 +29,9 @@ class Selection:
         return cls(**json.loads(read_text(paths.sentences(split))))
 
 
-def select(image_ids: list[str], present: Collection[str], params: Images) -> Selection:
+def select(image_ids: list[str], present: Collection[str], params: Images, split: str) -> Selection:
     images = [image if image in present else None for image in image_ids]
-    drop = params.missing == "drop" and any(images)
+    drop = params.drops_in(split) and any(images)
     lines = [line for line, image in enumerate(images) if image or not drop][: params.limit]
     return Selection(lines, [images[line] for line in lines])
 

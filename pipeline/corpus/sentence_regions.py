@@ -14,6 +14,7 @@ from simmt.features.regions import Regions
 from simmt.features.store import FeatureStore
 from simmt.pipeline.common import paths
 from simmt.pipeline.corpus.alignment import Alignment, read_alignments
+from simmt.pipeline.corpus.overlap import overlap_targets
 from simmt.pipeline.corpus.selection import Selection
 
 BOX_TOLERANCE = 0.05  # pixels
@@ -25,19 +26,28 @@ def selected_alignments(split: str) -> list[Alignment]:
 
 
 class SentenceRegions(Sequence[Any]):
-    """Each sentence's features, read when asked for; None for a sentence without regions.
+    """Each sentence's regions, read when asked for; None for a sentence without any.
 
     `kind` is "detected", "gold" (in the order of the sentence's boxes) or "shuffled" (the
-    detected regions of another image).
+    detected regions of another image). Without `with_boxes` an item is only the features, which
+    are quicker to read. `with_overlap` gives detected regions targets for attention.
     """
 
-    def __init__(self, features: str, kind: str, split: str) -> None:
-        self.store = FeatureStore(paths.store(features, "gold" if kind == "gold" else "detected"))
+    def __init__(
+        self,
+        features: str,
+        kind: str,
+        split: str,
+        with_boxes: bool = True,
+        with_overlap: bool = False,
+    ) -> None:
+        self.is_gold, self.with_boxes = kind == "gold", with_boxes
+        self.store = FeatureStore(paths.store(features, "gold" if self.is_gold else "detected"))
         self.images = Selection.load(split).images
-        self.alignments = selected_alignments(split) if kind == "gold" else None
+        self.alignments = selected_alignments(split) if self.is_gold or with_overlap else []
         if kind == "shuffled":
             self.images = shuffle_images(self.images)
-        if self.alignments:
+        if self.is_gold:
             pairs = zip(self.images, self.alignments, strict=True)
             self.images = [image if alignment.boxes else None for image, alignment in pairs]
         if lacking := [image for image in self.images if image and image not in self.store]:
@@ -47,26 +57,41 @@ class SentenceRegions(Sequence[Any]):
         return len(self.images)
 
     def __getitem__(self, row: Any) -> Any:
-        image = self.images[row]
-        if image and not self.alignments:
+        if (image := self.images[row]) and not (self.with_boxes or self.is_gold):
             return self.store.features(image)
-        return None if (regions := self.regions(row)) is None else regions.features
+        return self.regions(row)
 
     def regions(self, row: int) -> Regions | None:
         if (image := self.images[row]) is None:
             return None
         stored = self.store[image]
-        return self._mentioned(stored, self.alignments[row]) if self.alignments else stored
+        return self._mentioned(stored, self.alignments[row]) if self.is_gold else stored
 
     def supervision(self, row: int) -> NDArray[np.float32] | None:
         """[regions, words]: where attention should fall."""
-        return self.alignments[row].matrix() if self.alignments and self.images[row] else None
+        if not (self.alignments and self.images[row] and self.alignments[row].boxes):
+            return None
+        if self.is_gold:
+            return self.alignments[row].matrix()
+        found = self.regions(row)
+        if found is None or found.boxes is None:
+            raise InputError(f"{self.store.path} has no boxes to supervise by. Set beta to 0.")
+        are_cells = self.store.provenance["settings"]["detector"] == "encoder"
+        return overlap_targets(self.alignments[row], found, are_cells)
 
     def digest(self) -> str:
         """Of what these sentences use of the store, which may hold other images too."""
         digest = hashlib.sha256()
         for row in range(len(self)):
-            for array in (self[row], self.supervision(row)):
+            arrays = [given := self[row]]
+            if isinstance(given, Regions):
+                arrays = [
+                    given.features,
+                    given.boxes,
+                    given.object_confs,
+                    np.array(given.image_size),
+                ]
+            for array in (*arrays, self.supervision(row)):
                 digest.update(
                     b"-" if array is None else f"{array.shape}".encode() + array.tobytes()
                 )

@@ -27,7 +27,7 @@ class Language:
 
 
 def english_phrase(thing: Thing) -> str:
-    return f"a {thing.colour} {thing.shape}"
+    return f"a {thing.shape}" if thing.is_vague else f"a {thing.colour} {thing.shape}"
 
 
 GERMAN_NOUNS = {  # gender, nominative, dative

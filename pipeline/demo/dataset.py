@@ -3,27 +3,31 @@
 import random
 import re
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from simmt.pipeline.common.console import progress
 from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.demo.captions import LANGUAGES, english_phrase
 from simmt.pipeline.demo.params import Scenes
-from simmt.pipeline.demo.scenes import SIDE, Thing, compose, draw
+from simmt.pipeline.demo.scenes import COLOURS, SIDE, Thing, compose, draw, vaguely
 
 MULTI30K, ENTITIES, IMAGES = "multi30k", "entities.zip", "images"
+PAIRS = "pairs"
 
 
 def write_dataset(folder: Path, params: Scenes) -> None:
     task = folder / MULTI30K / "data" / "task1"
     (folder / IMAGES).mkdir()
     with zipfile.ZipFile(folder / ENTITIES, "w") as entities:
-        for split, count in {"train": params.train, "val": params.val, "test": params.test}.items():
+        counts = {"train": params.train, "val": params.val, "test": params.test}
+        for split, count in (counts | ({PAIRS: 2 * params.pairs} if params.pairs else {})).items():
             chance = random.Random(f"{params.seed}/{split}")
             scenes = {}
+            coming = _pairs(chance) if split == PAIRS else _scenes(chance, params.vague)
             for number in progress(range(count), f"drawing {split}", unit="scene"):
                 name = f"{split}{number:05}"
-                things = scenes[name] = compose(chance)
+                things = scenes[name] = next(coming)
                 draw(things, chance).save(folder / IMAGES / f"{name}.jpg", quality=92)
                 # A bare ZipInfo has a fixed date, so the same scenes give the same bytes.
                 entities.writestr(
@@ -35,6 +39,18 @@ def write_dataset(folder: Path, params: Scenes) -> None:
                 write_lines(
                     task / "raw" / f"{split}.{lang}", map(language.caption, scenes.values())
                 )
+
+
+def _scenes(chance: random.Random, vague: float) -> Iterator[list[Thing]]:
+    while True:
+        things = compose(chance)
+        yield vaguely(things, things[0].colour) if vague and chance.random() < vague else things
+
+
+def _pairs(chance: random.Random) -> Iterator[list[Thing]]:
+    while True:
+        things = compose(chance)
+        yield from (vaguely(things, colour) for colour in chance.sample(list(COLOURS), 2))
 
 
 def _sentences(things: list[Thing], chance: random.Random) -> str:

@@ -1,8 +1,8 @@
 """The `demo` block of `params.yaml`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from simmt.pipeline.common.params import Params
 
@@ -12,6 +12,8 @@ class Scenes(Params):
     val: PositiveInt = 60
     test: PositiveInt = 150
     seed: NonNegativeInt = 0
+    pairs: NonNegativeInt = 0  # of scenes that share an English caption, as the split `pairs`
+    vague: Annotated[float, Field(ge=0, le=1)] = 0  # the share of others with such a caption
 
 
 class Detector(Params):

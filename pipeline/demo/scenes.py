@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image, ImageDraw
 
@@ -27,6 +27,7 @@ class Thing:
     left: int
     top: int
     size: int
+    is_vague: bool = False  # only the translations give its colour
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -55,6 +56,11 @@ def compose(chance: random.Random) -> list[Thing]:
             things.append(Thing(shape, chance.choice(list(COLOURS)), left, top, size))
         if not any(a.touches(b) for index, a in enumerate(things) for b in things[:index]):
             return things
+
+
+def vaguely(things: list[Thing], colour: str) -> list[Thing]:
+    """With a subject of that colour, which the English caption leaves out."""
+    return [replace(things[0], colour=colour, is_vague=True), *things[1:]]
 
 
 def draw(things: list[Thing], chance: random.Random) -> Image.Image:

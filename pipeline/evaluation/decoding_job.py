@@ -18,8 +18,10 @@ def decode_models(params: EvaluateParams, lang: str, models: list[ListedModel]) 
 
     for listed in progress(models, f"decoding {lang}", unit="model"):
         model = ModelUnderTest(listed, lang)
-        for given in inputs(listed.features):
+        for given in filter(None, map(model.as_it_reads, inputs(listed.features))):
             if given.regions:
                 model.attention(given)
             for policy in params.evaluate.policies:
                 model.translate(given, policy)
+                if given.split in params.probes.contrastive:
+                    model.contrast(given, policy)

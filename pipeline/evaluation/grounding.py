@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from simmt.features.boxes import areas, as_boxes, pairwise_iou, rescale
 from simmt.features.regions import Regions
 from simmt.pipeline.corpus.alignment import Alignment
+from simmt.pipeline.evaluation.means import tallied
+from simmt.pipeline.evaluation.quality.metric import Floats
 
 IOU_THRESHOLD = 0.5
 
@@ -33,7 +35,7 @@ class Question:
 
 
 class Grounding:
-    """`grounding` asks about every aligned word; the label metrics, about each phrase's last."""
+    """The boxes' metrics ask about every aligned word; the labels', about each phrase's last."""
 
     def __init__(
         self,
@@ -50,11 +52,16 @@ class Grounding:
             gold = rescale(alignment.boxes, alignment.size, found.image_size)
             # Where the detector found nothing, the only answer is an empty box: a miss.
             boxes = found.boxes if len(found) else as_boxes([0, 0, 0, 0])
-            hits, largest = pairwise_iou(gold, boxes) >= IOU_THRESHOLD, int(areas(boxes).argmax())
+            largest, centres = int(areas(boxes).argmax()), (boxes[:, :2] + boxes[:, 2:]) / 2
+            is_inside = (gold[:, None, :2] < centres) & (centres < gold[:, None, 2:])
+            hits = {
+                "grounding": pairwise_iou(gold, boxes) >= IOU_THRESHOLD,
+                "pointing": is_inside.all(axis=2),
+            }
             for word, links in enumerate(alignment.links):
-                if links:
-                    values = 100.0 * hits[links].any(axis=0)
-                    self.questions["grounding"].append(Question(row, word, values, largest))
+                for metric, hit in hits.items() if links else ():
+                    values = 100.0 * hit[links].any(axis=0)
+                    self.questions[metric].append(Question(row, word, values, largest))
             if labels and found.object_ids is not None:
                 names = [labels[index] for index in found.object_ids] or [""]
                 for phrase in alignment.phrases:
@@ -69,14 +76,17 @@ class Grounding:
                 for row, word, largest, pairs in named
             ]
 
-    def score(self, attention: Sequence[NDArray[np.float32]]) -> dict[str, float]:
-        """attention: for each sentence, [words, regions]."""
+    def statistics(self, attention: Sequence[NDArray[np.float32]]) -> dict[str, Floats]:
+        """Each metric's statistics. attention: for each sentence, [words, regions]."""
 
         def attended(question: Question) -> float:
             weights = attention[question.sentence][question.word]
             return question.value(int(weights.argmax()) if len(weights) else 0)
 
-        return self._mean(attended)
+        return {
+            metric: tallied(len(attention), ((each.sentence, attended(each)) for each in questions))
+            for metric, questions in self.questions.items()
+        }
 
     def yardsticks(self) -> dict[str, dict[str, float]]:
         """The expected score of a random region, and the scores of the largest and the best."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +11,14 @@ from simmt.common.atomic import write_json, write_text
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice, progress
+from simmt.pipeline.corpus.masks import selected_masks
 from simmt.pipeline.corpus.params import TRAIN
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
+from simmt.pipeline.evaluation.controls import controls_of
 from simmt.pipeline.evaluation.examples import Examples
 from simmt.pipeline.evaluation.grounding import Grounding
+from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
 from simmt.pipeline.evaluation.outputs import output_folder, write_output
 from simmt.pipeline.evaluation.outside import outside_outputs
 from simmt.pipeline.evaluation.params import EvaluateParams, ListedModel
@@ -46,6 +50,7 @@ class LanguageEvaluation:
         self.alignments = {s: selected_alignments(s) if params.align else None for s in self.splits}
         self.examples = {split: Examples(split, self.alignments[split]) for split in self.splits}
         self.described: dict[str, object] = {}
+        self.hidden: dict[tuple[str, str], MaskedWords] = {}
         self.curves: list[pd.DataFrame] = []
         self.compare_labels = LabelComparison()
         self.tasks = {features: self._tasks(features) for features in (None, *params.features)}
@@ -93,17 +98,37 @@ class LanguageEvaluation:
         self.described[listed.name] = model.description()
         self.curves.append(model.curve())
         for task in self.tasks[listed.features]:
-            given, grounded = task.given, {}
+            if (given := model.as_it_reads(task.given)) is None:
+                continue
+            further = {}
             if given.regions:
                 attention = model.attention(given)
-                grounded = task.grounding.score(attention) if task.grounding else {}
+                further = task.grounding.statistics(attention) if task.grounding else {}
                 if listed.seed == self.params.seeds[0] and given.kind != "shuffled":
                     self.examples[given.split].add_attention(listed.name, given.kind, attention)
             for policy in self.params.evaluate.policies:
                 output = model.translate(given, policy)
-                self.board.add(output, grounded)
+                if model.mask:
+                    hidden = self._masked_words(model.mask, given.split)
+                    further["masked_words"] = hidden.statistics(output.lines)
+                if given.split in self.params.probes.contrastive:
+                    further |= model.contrast(given, policy)
+                self.board.add(output, further)
                 place = output_folder(self.folder / listed.name, given.split, policy, given.kind)
                 write_output(place, output, given.sources, self.references[given.split].lines)
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(*self._parallel_text(TRAIN))
+
+    def _masked_words(self, mask: str, split: str) -> MaskedWords:
+        if (mask, split) not in self.hidden:
+            text, masks = self._parallel_text(split), selected_masks(mask, split)
+            self.hidden[mask, split] = MaskedWords(self._lexicon, *text, masks)
+        return self.hidden[mask, split]
+
+    def _parallel_text(self, split: str) -> tuple[Text, Text]:
+        return selected_text(self.params.corpus.source, split), selected_text(self.lang, split)
 
     def _write_summaries(self) -> None:
         yardsticks = [
@@ -117,7 +142,7 @@ class LanguageEvaluation:
         tables = {
             "scores": self.board.scores(),
             "means": self.board.means(),
-            "tests": self.board.tests(self.params.evaluate.baseline),
+            "tests": self.board.tests(self.params.evaluate.baseline, controls_of(self.described)),
             "subsets": self.board.subsets(),
             "curves": pd.concat(self.curves),
             "yardsticks": pd.DataFrame(yardsticks, columns=YARDSTICK_COLUMNS),

@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeInt
 
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import Name, Params, StageParams
-from simmt.pipeline.corpus.params import TRAIN, Corpus
-from simmt.pipeline.training.params import FineTune, PolicyName
+from simmt.pipeline.corpus.params import TRAIN, Corpus, Probes
+from simmt.pipeline.training.params import FineTune, ImageSystem, PolicyName
 
 
 class Evaluate(Params):
@@ -38,8 +38,9 @@ class EvaluateParams(StageParams):
     align: list[str]
     features: dict[Name, Any]
     text_systems: dict[Name, Any]
-    image_systems: dict[Name, Any]
+    image_systems: dict[Name, ImageSystem]
     fine_tune: FineTune
+    probes: Probes = Probes()
     evaluate: Evaluate = Evaluate()
 
     @property
@@ -52,9 +53,11 @@ class EvaluateParams(StageParams):
 
     def models(self) -> list[ListedModel]:
         """Only these are read: DVC leaves the folder of a system that is no longer listed."""
-        tuning = self.fine_tune
-        tuned = [f"{parent}-{recipe}" for parent in tuning.parents for recipe in tuning.recipes]
         systems: list[tuple[str, str | None]] = [(system, None) for system in self.text_systems]
         for features in self.features:
-            systems += [(system, features) for system in (*self.image_systems, *tuned)]
+            trained = [name for name, each in self.image_systems.items() if each.uses(features)]
+            recipes = [name for name, each in self.fine_tune.recipes.items() if each.uses(features)]
+            parents = [name for name in self.fine_tune.parents if name in trained]
+            tuned = [f"{parent}-{recipe}" for parent in parents for recipe in recipes]
+            systems += [(system, features) for system in (*trained, *tuned)]
         return [ListedModel(*system, seed) for system in systems for seed in self.seeds]

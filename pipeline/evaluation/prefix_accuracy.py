@@ -7,8 +7,8 @@ from simmt.pipeline.evaluation.quality import rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import check_parallel
 
 
-def prefix_accuracy(hypotheses: Sequence[str], references: Sequence[str], words: int) -> float:
-    """The percentage of sentences whose first `words` words all equal the reference's, in order.
+def prefix_matches(hypotheses: Sequence[str], references: Sequence[str], words: int) -> list[bool]:
+    """Whether each sentence's first `words` words all equal the reference's, in order.
 
     The paper divides its count of matches by the number of sentences, so a prefix counts whole
     or not at all. Words are tokens, with hyphens rejoined. A line with fewer words than asked
@@ -19,8 +19,7 @@ def prefix_accuracy(hypotheses: Sequence[str], references: Sequence[str], words:
         raise InputError("There are no sentences to take prefix accuracy on. Give some.")
     if words < 1:
         raise InputError(f"A prefix cannot have {words} words. Ask for 1 or more.")
-    matches = sum(
+    return [
         rejoin_hyphens(hypothesis).split()[:words] == rejoin_hyphens(reference).split()[:words]
         for hypothesis, reference in zip(hypotheses, references, strict=True)
-    )
-    return 100 * matches / len(references)
+    ]

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from simmt.pipeline.corpus.params import VAL
+from simmt.pipeline.evaluation.controls import SystemKey
 from simmt.pipeline.evaluation.latency import corpus_latency
+from simmt.pipeline.evaluation.means import MeanOf, tallied
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
-from simmt.pipeline.evaluation.prefix_accuracy import prefix_accuracy
+from simmt.pipeline.evaluation.prefix_accuracy import prefix_matches
 from simmt.pipeline.evaluation.quality import Metric, rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import Floats
-from simmt.pipeline.evaluation.significance import bootstrap_interval, randomisation_test
+from simmt.pipeline.evaluation.significance import Formula, bootstrap_interval, randomisation_test
 
 SCORE_COLUMNS = [
     "system",
@@ -28,6 +30,7 @@ SCORE_COLUMNS = [
 ]
 CONDITION = list(Condition._fields)
 PREFIX_LENGTHS = (1, 2, 3)
+UNTESTED = ("prefix2", "prefix3", "label_match", "label_cosine", "pointing")
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,10 @@ class Scoreboard:
         self.references = references
         self._scores: list[dict[str, object]] = []
         self._subsets: list[dict[str, object]] = []
-        self._statistics: dict[tuple[Condition, Metric], list[Floats]] = defaultdict(list)
+        self._statistics: dict[tuple[Condition, Formula], list[Floats]] = defaultdict(list)
 
-    def add(self, output: Output, further: Mapping[str, float] = {}) -> None:
-        """Score an output. `further` are scores that were computed from its model."""
+    def add(self, output: Output, further: Mapping[str, Floats] = {}) -> None:
+        """Score an output. `further` holds the statistics of other means, by their names."""
         reference = self.references[output.condition.split]
         key = {**output.condition._asdict(), "seed": output.seed}
         unknown = np.array(reference.has_unknown)
@@ -69,12 +72,17 @@ class Scoreboard:
                     self._subsets.append({**key, **part, "metric": metric.name, "value": value})
         if reference_words := _words_in(reference.lines):
             values["length_ratio"] = _words_in(output.lines) / reference_words
+        means = {}
         for words in PREFIX_LENGTHS:
-            values[f"prefix{words}"] = prefix_accuracy(output.lines, reference.lines, words)
+            matches = prefix_matches(output.lines, reference.lines, words)
+            means[f"prefix{words}"] = tallied(len(matches), enumerate(100 * m for m in matches))
+        for name, statistics in (means | dict(further)).items():
+            if statistics[:, 1].any():
+                self._statistics[output.condition, MeanOf(name)].append(statistics)
+                values[name] = float(MeanOf(name).from_totals(statistics.sum(axis=0)))
         if output.delays is not None:
             lengths = [len(line.split()) for line in reference.lines]
             values |= corpus_latency(output.delays, reference.source_lengths, lengths)
-        values |= further
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
 
     def scores(self) -> pd.DataFrame:
@@ -85,7 +93,7 @@ class Scoreboard:
         return pd.DataFrame(self._subsets, columns=columns)
 
     def means(self) -> pd.DataFrame:
-        """Over seeds. The quality metrics also get a 95 % bootstrap interval."""
+        """Over seeds. All but latency and length also get a 95 % bootstrap interval."""
         keys = [*CONDITION, "metric"]
         by_seed = self.scores().groupby(keys, sort=False)["value"]
         means = by_seed.agg(seeds="count", mean="mean", deviation="std").reset_index()
@@ -95,14 +103,19 @@ class Scoreboard:
         ]
         return means.merge(pd.DataFrame(intervals, columns=[*keys, "low", "high"]), "left", keys)
 
-    def tests(self, baseline: str) -> pd.DataFrame:
-        """Each system against the baseline, and against itself on shuffled images."""
+    def tests(
+        self, baseline: str, controls: Mapping[SystemKey, Mapping[str, SystemKey]] = {}
+    ) -> pd.DataFrame:
+        """Each system against the baseline, its `controls`, and itself on shuffled images."""
         rows = []
         for condition, metric in self._statistics:
             # val chose the checkpoints, so a test on it would prove nothing.
             if condition.split == VAL or condition.regions == "shuffled":
                 continue
-            for against, other in self._opponents(condition, metric, baseline):
+            if metric.name in UNTESTED:
+                continue
+            own = controls.get((condition.system, condition.features), {})
+            for against, other in self._opponents(condition, metric, baseline, own):
                 sides = [self._stacked(each, metric) for each in (condition, other)]
                 ours, theirs = (metric.from_totals(side.sum(axis=1)).mean() for side in sides)
                 chance = randomisation_test(metric, sides[0], sides[1])
@@ -110,7 +123,11 @@ class Scoreboard:
         return pd.DataFrame(rows, columns=[*CONDITION, "metric", "against", "difference", "p"])
 
     def _opponents(
-        self, condition: Condition, metric: Metric, baseline: str
+        self,
+        condition: Condition,
+        metric: Formula,
+        baseline: str,
+        controls: Mapping[str, SystemKey],
     ) -> Iterator[tuple[str, Condition]]:
         text_only = condition._replace(system=baseline, features=NONE, regions=NONE)
         with_images = condition._replace(system=baseline, regions="detected")
@@ -118,9 +135,14 @@ class Scoreboard:
             if condition.system != baseline and (other, metric) in self._statistics:
                 yield "baseline", other
                 break
+        for against, (system, features) in controls.items():
+            regions = NONE if features == NONE else "detected"
+            other = condition._replace(system=system, features=features, regions=regions)
+            if condition.regions == "detected" and (other, metric) in self._statistics:
+                yield against, other
         shuffled = condition._replace(regions="shuffled")
         if condition.regions == "detected" and (shuffled, metric) in self._statistics:
             yield "shuffled", shuffled
 
-    def _stacked(self, condition: Condition, metric: Metric) -> Floats:
+    def _stacked(self, condition: Condition, metric: Formula) -> Floats:
         return np.stack(self._statistics[condition, metric])

@@ -6,11 +6,12 @@ set for the models at hand; the luck of training shows in the deviation over see
 
 import math
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation.quality.metric import Floats, Metric
+from simmt.pipeline.evaluation.quality.metric import Floats
 
 # Rounds go in blocks of about this many numbers, which bounds memory.
 BLOCK = 2**19
@@ -18,8 +19,20 @@ BLOCK = 2**19
 TIE = 1e-9
 
 
+class Formula(Protocol):
+    """What resampling needs of a metric."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def from_totals(self, totals: Floats) -> Floats: ...
+
+
 def bootstrap_interval(
-    metric: Metric, statistics: Floats, rounds: int = 1000, seed: int = 0
+    metric: Formula, statistics: Floats, rounds: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
     """The 95 % percentile interval. A round draws sentences with replacement, for all seeds."""
     check_statistics(metric, statistics)
@@ -38,7 +51,7 @@ def bootstrap_interval(
 
 
 def randomisation_test(
-    metric: Metric, system: Floats, baseline: Floats, rounds: int = 10_000, seed: int = 0
+    metric: Formula, system: Floats, baseline: Floats, rounds: int = 10_000, seed: int = 0
 ) -> float:
     """The two-sided p-value of approximate randomisation, on the difference of means over seeds.
 
@@ -89,7 +102,7 @@ def split_rounds(rounds: int, columns: Floats) -> Iterator[int]:
     return (min(size, rounds - done) for done in range(0, rounds, size))
 
 
-def check_statistics(metric: Metric, statistics: Floats) -> None:
+def check_statistics(metric: Formula, statistics: Floats) -> None:
     if statistics.ndim != 3 or statistics.shape[2] != metric.width or not statistics.size:
         raise InputError(
             f"The statistics have shape {list(statistics.shape)}. Give {metric.name}'s as "

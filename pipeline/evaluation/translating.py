@@ -1,9 +1,11 @@
 """Translating a split with a listed model, or taking the result from the work cache."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +19,13 @@ from simmt.model.folder import FILES, read_model
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import Translator
 from simmt.pipeline.common import machine, paths, role
+from simmt.pipeline.corpus.masks import masked_text
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.params import ListedModel
+from simmt.pipeline.evaluation.quality.metric import Floats
 from simmt.pipeline.workcache.keys import code_key, content_key, files_key
 
 
@@ -32,10 +37,11 @@ class SplitInput:
     kind: str
     sources: list[list[str]]
     regions: SentenceRegions | None
+    regions_key: str | None = None
 
     @cached_property
     def key(self) -> str:
-        return content_key(self.sources, self.regions.digest() if self.regions else None)
+        return content_key(self.sources, self.regions_key)
 
 
 @cache
@@ -52,14 +58,14 @@ def split_inputs(
     sources = selected_text(source_lang, split)
     if features is None:
         return [SplitInput(split, NONE, sources, None)]
-    # The gold store of imported features is empty.
+    # The gold store of features that cannot describe a box is empty.
     has_gold = aligned and len(FeatureStore(paths.store(features, "gold"))) > 0
     kinds = ("detected", "gold", "shuffled") if has_gold else ("detected", "shuffled")
     inputs = []
     for kind in kinds:
         regions = SentenceRegions(features, kind, split)
         if any(regions.images):
-            inputs.append(SplitInput(split, kind, sources, regions))
+            inputs.append(SplitInput(split, kind, sources, regions, regions.digest()))
     return inputs
 
 
@@ -70,6 +76,7 @@ class ModelUnderTest:
         self.folder = paths.model(lang, listed.name)
         self.model = read_model(self.folder, machine.device())
         self.translator = Translator(self.model)
+        self.mask: str | None = self.model.training.get("mask")
         self.key = files_key(self.folder / name for name in FILES)
         self.identity = {"system": listed.system, "features": listed.features or NONE}
 
@@ -88,20 +95,52 @@ class ModelUnderTest:
         keys = {**self.identity, "lang": self.lang, "seed": self.listed.seed}
         return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
 
+    def as_it_reads(self, given: SplitInput) -> SplitInput | None:
+        """Under its mask; None for a split in which that hides nothing."""
+        if not self.mask:
+            return given
+        sources = masked_text(self.model.source_lang, given.split, self.mask)
+        return None if sources == given.sources else replace(given, sources=sources)
+
     def condition(self, given: SplitInput, policy: str) -> Condition:
         features = self.listed.features or NONE
         return Condition(self.listed.system, features, self.lang, given.split, policy, given.kind)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
-        piece = self._piece(given, policy).with_suffix(".json")
+        def compute() -> object:
+            made = self.translator.translate(given.sources, regions=given.regions, policy=policy)
+            return [each.text for each in made], [each.delays for each in made]
+
+        lines, delays = self._kept(given, policy, compute)
+        return Output(self.condition(given, policy), self.listed.seed, lines, delays)
+
+    def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
+        """The statistics of a contrastive split."""
+        own = selected_text(self.lang, given.split)
+        partner_of = partners(self.model.source_lang, given.split)
+        lengths = [len(self.model.target_vocabulary.encode(words)) + 1 for words in own]
+
+        def log_perplexities(rows: list[int]) -> list[float]:
+            targets = [own[row] for row in rows]
+            scores = self.translator.score(
+                given.sources, targets, None, given.regions, policy=policy
+            )
+            return [-score / lengths[row] for score, row in zip(scores, rows, strict=True)]
+
+        def compute() -> object:
+            return log_perplexities([*range(len(own))]), log_perplexities(partner_of)
+
+        ours, theirs = self._kept(given, content_key(policy, own, partner_of), compute)
+        return contrastive_statistics(ours, theirs, partner_of)
+
+    def _kept(self, given: SplitInput, what: str, compute: Callable[[], object]) -> Any:
+        piece = self._piece(given, what).with_suffix(".json")
         try:
-            lines, delays = json.loads(piece.read_bytes())
+            return json.loads(piece.read_bytes())
         except (FileNotFoundError, ValueError):
             role.check_may_compute(f"the translation of {given.split} by {self.folder}")
-            made = self.translator.translate(given.sources, regions=given.regions, policy=policy)
-            lines, delays = [each.text for each in made], [each.delays for each in made]
-            write_text(piece, json.dumps([lines, delays]))
-        return Output(self.condition(given, policy), self.listed.seed, lines, delays)
+            write_text(piece, json.dumps(made := compute()))
+            return made
 
     def attention(self, given: SplitInput) -> list[NDArray[np.float32]]:
         """For each sentence, [words, regions]. The encoder is causal, so no policy changes it."""

@@ -24,7 +24,7 @@ class FeaturesParams(StageParams):
 
 def open_extraction(feature_set: FeatureSet) -> Extraction:
     extractor = open_extractor(feature_set.extractor_settings(), machine.device())
-    if (labels := paths.WEIGHTS / LABELS_FILE).exists():
+    if feature_set.detector == "butd" and (labels := paths.WEIGHTS / LABELS_FILE).exists():
         add_labels(extractor, labels)
     return Extraction(extractor, feature_set.dtype, machine.work_folder() / "features")
 

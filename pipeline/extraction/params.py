@@ -37,5 +37,10 @@ class FeatureSet(ExtractorSettings):
             raise ValueError(f"a store is used as it is. Remove {', '.join(others)}, or store.")
         return self
 
+    @property
+    def describes_boxes(self) -> bool:
+        """Imported features come without their detector, and a pooled vector has no places."""
+        return self.has_boxes and not self.store
+
     def extractor_settings(self) -> ExtractorSettings:
         return ExtractorSettings(**self.model_dump(exclude={"dtype", "store"}))

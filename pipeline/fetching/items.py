@@ -6,7 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.features.hub import is_downloaded, is_hub_name, locate_weights
+from simmt.features.hub import (
+    ENCODER_FILES,
+    is_downloaded,
+    is_hub_name,
+    locate_encoder,
+    locate_weights,
+)
 from simmt.pipeline.common import paths
 from simmt.pipeline.fetching import installers, sources
 from simmt.pipeline.fetching.download import Downloader
@@ -14,7 +20,11 @@ from simmt.pipeline.workspace.schema import AllParams
 
 GROUPS = ("multi30k", "entities", "weights", "labels", "wordnet", "meteor")
 # As the detectors name them; importing those would load torch.
-HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": ("model.safetensors", "config.json")}
+HUB_FILES = {
+    "butd": ("pytorch_model.bin",),
+    "detr": ("model.safetensors", "config.json"),
+    "encoder": ENCODER_FILES,
+}
 LABELS = paths.WEIGHTS / "objects_vocab.txt"
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 
@@ -77,10 +87,13 @@ def _weights(params: AllParams) -> Iterator[Item]:
     for each in params.features.values():
         if not each.store and is_hub_name(name := each.weights_name):
             files = HUB_FILES[each.detector]
-            install = partial(_install_weights, name, files)
+            install = partial(_install_weights, name, each.detector)
             place = f"{name} in the hub's cache"
             yield Item("weights", name, place, True, is_downloaded(name, files), install)
 
 
-def _install_weights(name: str, files: Sequence[str], web: Downloader) -> None:
-    locate_weights(name, files)
+def _install_weights(name: str, detector: str, web: Downloader) -> None:
+    if detector == "encoder":
+        locate_encoder(name)
+    else:
+        locate_weights(name, HUB_FILES[detector])

@@ -9,6 +9,7 @@ from simmt.pipeline.report.adaptive import adaptive_table
 from simmt.pipeline.report.caveats import caveats
 from simmt.pipeline.report.corpus_table import corpus_table
 from simmt.pipeline.report.grounding_tables import grounding_tables
+from simmt.pipeline.report.probe_tables import probe_tables
 from simmt.pipeline.report.published import Published
 from simmt.pipeline.report.quality_tables import QualityTables
 from simmt.pipeline.report.results import SIGNIFICANCE, Results
@@ -25,10 +26,11 @@ class SplitTables:
     shuffled: Table
     unknown: Table
     adaptive: Table
+    probes: list[Table]
 
     @property
     def tables(self) -> list[Table]:
-        return [self.systems, self.shuffled, self.unknown, self.adaptive]
+        return [self.systems, self.shuffled, self.unknown, self.adaptive, *self.probes]
 
 
 class Contents:
@@ -55,6 +57,7 @@ class Contents:
                 split_tables.shuffled_images(results, lang, split),
                 split_tables.unknown_words(results, lang, split),
                 adaptive_table(results, lang, split),
+                probe_tables(results, lang, split),
             )
             for lang in results.langs
             for split in results.splits(lang)

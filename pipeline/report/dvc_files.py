@@ -71,7 +71,7 @@ def write_plots(results: Results, folder: Path) -> None:
                     values = (mean.value if mean else None for mean in means.values())
                     quality.append((results.label(system), lang, split, policy, *values))
     curves = results.tables["curves"]
-    labels = {tuple(system): results.label(system) for system in results.systems}
+    labels = {tuple(system): results.label(system) for system in results.all_systems}
     names = [labels[key] for key in zip(curves["system"], curves["features"], strict=True)]
     with atomic_folder(folder) as partial:
         columns = ["system", "lang", "split", "policy", *PLOTTED]

@@ -10,7 +10,7 @@ PREFIXES = {"prefix1": "First word", "prefix2": "First two words", "prefix3": "F
 
 
 def _series(results: Results, system: System) -> Series:
-    return Series(results.systems.index(system), results.label(system), not system.sees_images)
+    return Series(results.all_systems.index(system), results.label(system), not system.sees_images)
 
 
 def latency_charts(results: Results, lang: str, split: str) -> list[Chart]:

@@ -97,17 +97,23 @@ class Results:
             for model in about["models"].values():
                 self.models.setdefault(System(model["system"], model["features"]), model)
         found = dict.fromkeys(System(each.system, each.features) for each in self.conditions)
-        self.systems = sorted(
-            found, key=lambda each: (each.name != self.baseline, each not in self.models)
-        )
+        systems = sorted(found, key=lambda s: (s.name != self.baseline, s not in self.models))
+        self.masked_systems = sorted(filter(self.mask_of, systems), key=self.mask_of)
+        # They do another task, so they stay in their own table, unless no model is unmasked.
+        are_apart = not all(map(self.mask_of, self.models))
+        self.systems = [each for each in systems if not (are_apart and self.mask_of(each))]
+        self.all_systems = [*dict.fromkeys([*self.systems, *systems])]
         self.image_systems = [system for system in self.systems if system.sees_images]
-        self.feature_sets = list(dict.fromkeys(each.features for each in self.image_systems))
+        self.feature_sets = list(dict.fromkeys(s.features for s in systems if s.sees_images))
         trained = {c.policy for c in self.conditions if System(c.system, c.features) in self.models}
         self.adaptive_policies = in_order(filter(is_adaptive, trained))
         # Adaptive policies have a section to themselves, unless there are no others.
         self.own_policies = in_order(trained - {*self.adaptive_policies} or trained)
         fixed = {each.policy for each in self.conditions if not is_adaptive(each.policy)}
         self.policies = in_order({*fixed, *self.own_policies})
+
+    def mask_of(self, system: System) -> str:
+        return str(self.models.get(system, {}).get("training", {}).get("mask") or "")
 
     def mean(self, condition: Condition, metric: str) -> Mean | None:
         return self._means.get((*condition, metric))
@@ -156,5 +162,6 @@ class Results:
     def label(self, system: System) -> str:
         if system not in self.models:
             return f"{system.name} (outside)"
-        several = system.sees_images and len(self.feature_sets) > 1
-        return f"{system.name} ({system.features})" if several else system.name
+        details = [system.features] if system.sees_images and len(self.feature_sets) > 1 else []
+        details += [f"without {mask}"] if (mask := self.mask_of(system)) else []
+        return f"{system.name} ({', '.join(details)})" if details else system.name

@@ -20,7 +20,7 @@ def main(name: str) -> None:
         return
     images = selected_images(params)
     # The gold boxes only fill the work cache for the next stage; this output does not use them.
-    soon_needed = gold_boxes(params)
+    soon_needed = gold_boxes(params) if params.features[name].describes_boxes else {}
     open_extraction(params.features[name]).detect(
         images, paths.store(name, "detected"), soon_needed
     )

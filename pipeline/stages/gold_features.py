@@ -15,8 +15,7 @@ from simmt.pipeline.workcache.keys import files_key
 
 def main(name: str) -> None:
     params = load(FeaturesParams)
-    if params.features[name].store:
-        # Imported features come without their detector, so the store has no image.
+    if not params.features[name].describes_boxes:
         write_store(paths.store(name, "gold"), [], {"regions": "given"})
         return
     images = selected_images(params)

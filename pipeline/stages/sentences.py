@@ -20,7 +20,7 @@ from simmt.pipeline.corpus.selection import select
 from simmt.pipeline.extraction.imported import imported_images
 
 PICTURES_A_SPLIT, PICTURE_SIDE = 24, 400
-OUTCOMES = {"drop": "are left out for every system", "mask": "are kept, with no regions"}
+DROPPED, KEPT = "are left out for every system", "are kept, with no regions"
 
 
 class SentencesParams(StageParams):
@@ -57,7 +57,7 @@ def main() -> None:
         elif missing:
             notice(
                 f"{split}: {len(missing):,} of {len(images):,} sentences have no image and "
-                f"{OUTCOMES[params.images.missing]}."
+                f"{DROPPED if params.images.drops_in(split) else KEPT}."
             )
     if lacking:
         listing = machine.work_folder() / "missing-images.txt"
@@ -69,7 +69,7 @@ def main() -> None:
 
     with atomic_folder(paths.SENTENCES) as folder, atomic_folder(paths.PICTURES) as pictures:
         for split, images in listed.items():
-            selection = select(images, present, params.images)
+            selection = select(images, present, params.images, split)
             selection.save(paths.sentences(split, folder))
             shown = [] if split == TRAIN else [image for image in selection.images if image]
             shown = [image for image in shown if image in files]

@@ -1,11 +1,12 @@
-"""Train one model that sees images, from scratch."""
+"""Train one model that sees images, from scratch or from a pretrained text-only one."""
 
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import load
 from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.corpus.params import Corpus
-from simmt.pipeline.training.job import new_model, train_model
+from simmt.pipeline.training.job import leave_out, train_model
 from simmt.pipeline.training.params import SystemsParams
+from simmt.pipeline.training.starts import first_model
 
 
 class TrainImageParams(SystemsParams):
@@ -15,10 +16,13 @@ class TrainImageParams(SystemsParams):
 def main(name: str, features: str, lang: str, seed: str) -> None:
     params = load(TrainImageParams)
     entry, where = params.image_systems[name], f"image_systems.{name}"
-    system = params.system(entry, where)
-    shape, fusion = params.shape(entry, where), params.fusion_of(entry, where)
-    model = new_model((params.corpus.source, lang), shape, int(seed), features, fusion)
-    train_model(model, system, features, int(seed), paths.model_name(name, features, seed))
+    out = paths.model(lang, paths.model_name(name, features, seed))
+    if not entry.uses(features):
+        leave_out(out)
+        return
+    langs, fusion = (params.corpus.source, lang), params.fusion_of(entry, where)
+    model = first_model(params, entry, where, langs, int(seed), features, fusion)
+    train_model(model, params.system(entry, where, model.training), features, int(seed), out)
 
 
 if __name__ == "__main__":

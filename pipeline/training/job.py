@@ -2,26 +2,25 @@
 
 import random
 from dataclasses import asdict, replace
+from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import safetensors.torch
 import torch
 
-from simmt.common.atomic import atomic_folder
+from simmt.common.atomic import atomic_folder, write_text
 from simmt.common.errors import InputError
 from simmt.features.store import FeatureStore
-from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model, write_model
-from simmt.model.network import Network
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import MAX_WORDS, Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
 from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.watch import Watch
+from simmt.pipeline.corpus.masks import masked_text
 from simmt.pipeline.corpus.params import TRAIN, VAL
-from simmt.pipeline.corpus.selection import Selection, selected_text
+from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.quality import open_metric
 from simmt.pipeline.training.batches import TrainingData
@@ -37,38 +36,30 @@ CALIBRATION_SENTENCES = 256
 TRAINING_CODE = ("model", "pipeline/training", "pipeline/evaluation/quality")
 
 
-def new_model(
-    langs: tuple[str, str],
-    shape: Shape,
+def train_model(
+    model: Model,
+    system: System,
+    features: str | None,
     seed: int,
-    features: str | None = None,
-    fusion: tuple[str, dict[str, Any]] = ("none", {}),
-) -> Model:
-    source, target = (Vocabulary.load(paths.vocabulary(lang)) for lang in langs)
-    store = FeatureStore(paths.store(features, "detected")) if features else None
-    width, provenance = (store.width, store.provenance) if store else (0, None)
-    torch.manual_seed(seed)
-    network = Network(NetworkConfig(shape, len(source), len(target), *fusion, width))
-    return Model(network.to(machine.device()), source, target, *langs, provenance)
-
-
-def train_model(model: Model, system: System, features: str | None, seed: int, name: str) -> None:
-    """Train `model`, new or not, and save it under `name`."""
-    network = model.network
+    out: Path,
+    has_new_fusion: bool = True,
+) -> None:
+    """Train `model`, new or not, and save it as the folder `out`."""
+    network, name = model.network, out.name
     network.config = replace(network.config, history=system.history)
     if features and model.features:
         store = FeatureStore(paths.store(features, "detected"))
         check_same_detector(model.features, store.provenance, f"The parent of {name}", features)
     watch = Watch([paths.FEATURES / features] if features else [])
     data, validation = _training_data(model, system, features), ValSet(model, system, features)
-    key = work_key(model, system, seed, data, validation)
+    key = work_key(model, system, seed, data, validation, has_new_fusion)
     file = StateFile(machine.work_folder() / "training" / f"{key}.safetensors", watch)
-    if not model.training:
-        rows = range(len(data.sources))
+    if data.regions and has_new_fusion:
+        rows = [row for row, image in enumerate(data.regions.images) if image]
         sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
         network.fusion.calibrate(data.region_batch(sample).to(network.device))
 
-    label, out = f"{model.target_lang}/{name}", paths.model(model.target_lang, name)
+    label = f"{model.target_lang}/{name}"
     if state := file.load() or earlier_state(out, key):
         notice(f"{label}: {state.step:,} steps on these inputs are done already.")
     if not (state and state.is_finished(system.train.patience)):
@@ -82,6 +73,7 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
         "seed": seed,
         "regime": system.regime,
         "history": system.history,
+        "mask": system.mask,
         **system.supervision.model_dump(),
         "params": system.train.model_dump(),
         "sentences": len(data.sources),
@@ -95,13 +87,25 @@ def train_model(model: Model, system: System, features: str | None, seed: int, n
         write_curve(folder / paths.CURVE_FILE, state.curve)
 
 
+def leave_out(out: Path) -> None:
+    """DVC crosses every system with every feature set, and wants an output of each."""
+    with atomic_folder(out) as folder:
+        write_text(folder / "left-out.txt", "This system's `features` do not list this set.\n")
+
+
 def work_key(
-    model: Model, system: System, seed: int, data: TrainingData, validation: "ValSet"
+    model: Model,
+    system: System,
+    seed: int,
+    data: TrainingData,
+    validation: "ValSet",
+    has_new_fusion: bool,
 ) -> str:
     """A digest of all that decides the result, so no run goes on from other inputs' work."""
     # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
     inherited = model.network.state_dict() if model.training else {}
-    weights = {name: tensor.cpu() for name, tensor in inherited.items()}
+    new = ("fusion.",) if has_new_fusion else ()
+    weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
     return content_key(
         code_key(*TRAINING_CODE),
         safetensors.torch.save(weights),
@@ -112,8 +116,10 @@ def work_key(
     )
 
 
-def _sentences(lang: str, split: str, vocabulary: Vocabulary) -> list[list[str]]:
-    sentences = selected_text(lang, split)
+def _sentences(
+    lang: str, split: str, vocabulary: Vocabulary, mask: str | None = None
+) -> list[list[str]]:
+    sentences = masked_text(lang, split, mask)
     if not sentences:
         raise InputError(f"The {split} split has no sentences. Check its files.")
     for line, words in zip(Selection.load(split).lines, sentences, strict=True):
@@ -126,9 +132,11 @@ def _sentences(lang: str, split: str, vocabulary: Vocabulary) -> list[list[str]]
 
 
 def _training_data(model: Model, system: System, features: str | None) -> TrainingData:
-    sources = _sentences(model.source_lang, TRAIN, model.source_vocabulary)
+    sources = _sentences(model.source_lang, TRAIN, model.source_vocabulary, system.mask)
     targets = _sentences(model.target_lang, TRAIN, model.target_vocabulary)
-    regions = SentenceRegions(features, system.supervision.regions, TRAIN) if features else None
+    regions, kind, beta = None, system.supervision.regions, system.supervision.beta
+    if features:
+        regions = SentenceRegions(features, kind, TRAIN, model.network.fusion.needs_boxes, beta > 0)
     if regions and not any(regions.images):
         raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
     return TrainingData(
@@ -147,7 +155,7 @@ class ValSet:
 
     def __init__(self, model: Model, system: System, features: str | None) -> None:
         self.model, self.policies = model, system.train.validate_on
-        self.sources = _sentences(model.source_lang, VAL, model.source_vocabulary)
+        self.sources = _sentences(model.source_lang, VAL, model.source_vocabulary, system.mask)
         targets = _sentences(model.target_lang, VAL, model.target_vocabulary)
         self.references = [" ".join(words) for words in targets]
         self.regions = SentenceRegions(features, "detected", VAL) if features else None

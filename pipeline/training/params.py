@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -18,7 +20,9 @@ from simmt.common.errors import InputError
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS
 from simmt.model.policies import policy_named
+from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import PARAMS_FILE, Name, Params, StageParams, parse
+from simmt.pipeline.corpus.params import MaskName
 
 
 def _check_policy(name: str) -> str:
@@ -71,28 +75,52 @@ class Trained(Params):
     train: dict[str, Any] = {}
 
 
-class TextSystem(Trained):
+class Shaped(Trained):
     model: dict[str, Any] = {}
+
+
+class Pretrained(Shaped):
+    seed: NonNegativeInt = 1
+    folder: Path | None = (
+        None  # with a model from elsewhere for each language, in place of all else
+    )
+
+    @model_validator(mode="after")
+    def _is_trained_or_taken(self) -> Self:
+        if self.folder and paths.WEIGHTS not in self.folder.parents:
+            raise ValueError(
+                f"DVC would not see a change to {self.folder}. Copy it into {paths.WEIGHTS}/ and "
+                "give that path."
+            )
+        if self.folder and (others := sorted(self.model_fields_set - {"folder"})):
+            raise ValueError(f"a folder is used as it is. Remove {', '.join(others)}, or folder.")
+        return self
+
+
+class TextSystem(Shaped):
+    start: Name | None = None  # an entry of `pretrained`
+    mask: MaskName | None = None
 
 
 class Supervision(Params):
     regions: Literal["detected", "gold"] = "detected"
     alpha: NonNegativeFloat = 1.0
-    beta: NonNegativeFloat = 0.0
-
-    @model_validator(mode="after")
-    def _has_targets(self) -> Self:
-        if self.beta and self.regions != "gold":
-            raise ValueError("beta supervises attention on the gold boxes. Set `regions: gold`.")
-        return self
+    beta: NonNegativeFloat = 0.0  # towards a word's gold boxes, or the regions that overlap them
 
 
-class ImageSystem(TextSystem, Supervision):
+class OnFeatures(Params):
+    features: list[Name] | None = None  # the only feature sets to train on; None for all
+
+    def uses(self, features: str) -> bool:
+        return self.features is None or features in self.features
+
+
+class ImageSystem(TextSystem, Supervision, OnFeatures):
     fusion: dict[str, Any] = {}
 
 
-class FineTuning(Trained, Supervision):
-    """The network comes from the parent, and so does the regime unless it is set."""
+class FineTuning(Trained, Supervision, OnFeatures):
+    """The network and the mask come from the parent, and so does the regime unless it is set."""
 
 
 class FineTune(Params):
@@ -108,18 +136,20 @@ class System:
     regime: str
     history: Literal["recompute", "cache"]
     supervision: Supervision
+    mask: str | None = None
 
 
 class SystemsParams(StageParams):
     model: dict[str, Any] = {}
     fusion: dict[str, Any] = {}
     train: dict[str, Any] = {}
+    pretrained: dict[Name, Pretrained] = {}
     text_systems: dict[Name, TextSystem] = {}
     image_systems: dict[Name, ImageSystem] = {}
     fine_tune: FineTune = FineTune()
 
     def system(self, entry: Trained, where: str, parent: Mapping[str, Any] = {}) -> System:
-        """`parent` is the training record of the model that a fine-tuning starts from."""
+        """`parent` is the training record of the model that it starts from, if any."""
         inherits = bool(parent) and "regime" not in entry.model_fields_set
         regime = parent["regime"] if inherits else entry.regime
         # Wait-k training shows each target position only its own part of the source.
@@ -128,11 +158,19 @@ class SystemsParams(StageParams):
         parse(Train, self.train, "train")
         train = parse(Train, self.train | entry.train, f"{where}.train")
         supervision = Supervision(**entry.model_dump(include=set(Supervision.model_fields)))
-        return System(train, regime, history, supervision)
+        mask = getattr(entry, "mask", parent.get("mask"))
+        return System(train, regime, history, supervision, mask)
 
-    def shape(self, entry: TextSystem, where: str) -> Shape:
+    def shape(self, entry: Shaped, where: str, inherited: Shape | None = None) -> Shape:
+        """`inherited` is that of the model that it starts from, and replaces the shared block."""
         parse(Shape, self.model, "model")
-        return parse(Shape, self.model | entry.model, f"{where}.model")
+        shared = asdict(inherited) if inherited else self.model
+        shape = parse(Shape, shared | entry.model, f"{where}.model")
+        if inherited and (fixed := [key for key in entry.model if not key.endswith("dropout")]):
+            raise InputError(
+                f"{PARAMS_FILE}: {where} takes its {fixed[0]} from its start. Drop it."
+            )
+        return shape
 
     def fusion_of(self, entry: ImageSystem, where: str) -> tuple[str, dict[str, Any]]:
         """The name and options. A system that names another fusion takes no shared options."""

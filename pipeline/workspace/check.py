@@ -82,7 +82,7 @@ class Checker:
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
-            if settings.store:
+            if settings.store or settings.detector == "noise":
                 continue
             weights = settings.weights_name
             will_be_made = self.params.demo.train and Path(weights) == paths.DEMO_DETECTOR

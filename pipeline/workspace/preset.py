@@ -39,9 +39,10 @@ class Preset:
 
     def use_detector(self, detector: str) -> None:
         if detector not in DEFAULT_WEIGHTS:
-            raise InputError(f"There is no detector {detector!r}. Choose butd or detr.")
+            raise InputError(f"There is no detector {detector!r}. Choose butd, detr or encoder.")
         if detector not in self.values["features"]:
-            settings = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector], "regions": 36}
+            settings: dict[str, Any] = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector]}
+            settings |= {} if detector == "encoder" else {"regions": 36}
             self.values["features"] = {detector: settings}
             self.values["demo"]["train"] = []
 
@@ -49,6 +50,11 @@ class Preset:
         for block in ("features", "image_systems"):
             self.values[block] = {}
         self.values["align"], self.values["demo"]["train"] = [], []
+        # With no image system to keep pace with, a pretrained model needs no further training.
+        systems, pretrained = self.values["text_systems"], self.values["pretrained"]
+        for name in [name for name in systems if "start" in systems[name]]:
+            systems[name] = pretrained[systems[name]["start"]].copy()
+        self.values["pretrained"] = {}
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
 
     def use_store(self, store: Path) -> None:
@@ -87,7 +93,10 @@ class Preset:
                 continue
             if paths.WEIGHTS not in (target := Path(weights).expanduser()).parents:
                 link = paths.WEIGHTS / f"{name}{target.suffix}"
-                if settings.get("detector") == "detr" and target.name == "model.safetensors":
+                if (
+                    settings.get("detector", "butd") != "butd"
+                    and target.name == "model.safetensors"
+                ):
                     target = target.parent
                 if target.is_dir():  # DVC does not look into a linked folder
                     link = paths.WEIGHTS / name

@@ -1,19 +1,31 @@
 """Checking a whole `params.yaml` at once, before any stage does."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
 from simmt.common.errors import InputError
+from simmt.model.config import Shape
 from simmt.pipeline.common.params import PARAMS_FILE, Name, check_blocks, parse
-from simmt.pipeline.corpus.params import Corpus, Images, Inputs, VocabularyParams
+from simmt.pipeline.corpus.params import Corpus, Images, Inputs, Probes, VocabularyParams
 from simmt.pipeline.demo.captions import LANGUAGES
 from simmt.pipeline.demo.params import Demo
 from simmt.pipeline.evaluation.params import Evaluate, EvaluateParams
 from simmt.pipeline.evaluation.quality import meteor_supports
 from simmt.pipeline.extraction.params import FeatureSet
-from simmt.pipeline.training.params import System, SystemsParams
+from simmt.pipeline.training.params import (
+    FineTuning,
+    ImageSystem,
+    OnFeatures,
+    Shaped,
+    System,
+    SystemsParams,
+    TextSystem,
+    Trained,
+)
 
 
 class AllParams(SystemsParams):
@@ -26,6 +38,7 @@ class AllParams(SystemsParams):
     align: list[Literal["entities"]]
     vocabulary: VocabularyParams
     features: dict[Name, FeatureSet]
+    probes: Probes = Probes()
     evaluate: Evaluate
 
 
@@ -48,15 +61,7 @@ def validate(values: dict[str, Any]) -> AllParams:
         problems.append("no system is listed. Add one to text_systems.")
     for parent in set(params.fine_tune.parents) - params.image_systems.keys():
         problems.append(f"fine_tune.parents names {parent}. Add it to image_systems, or remove it.")
-    imported = [name for name, feature_set in params.features.items() if feature_set.store]
-    for where, system in systems.items():
-        if system.supervision.regions == "gold" and imported:
-            problems.append(
-                f"{where} trains on gold boxes, which the imported features.{imported[0]} cannot "
-                "describe. Remove one of the two."
-            )
-        elif system.supervision.regions == "gold" and params.features and not params.align:
-            problems.append(f"{where} trains on gold boxes. Set `align: [entities]`, or remove it.")
+    problems += [*_unknown_names(params), *_lacking_boxes(params)]
     for lang in params.langs:
         if params.demo.draw and lang not in LANGUAGES:
             problems.append(f"the demo has no {lang}. Choose langs from de, fr and cs.")
@@ -69,16 +74,65 @@ def validate(values: dict[str, Any]) -> AllParams:
     return params
 
 
+def _entries(params: AllParams) -> dict[str, Trained]:
+    recipes = params.fine_tune.recipes if params.fine_tune.parents else {}
+    blocks: dict[str, Mapping[str, Trained]] = {
+        "pretrained": params.pretrained,
+        "text_systems": params.text_systems,
+        "image_systems": params.image_systems,
+        "fine_tune.recipes": recipes,
+    }
+    return {f"{key}.{name}": each for key in blocks for name, each in blocks[key].items()}
+
+
+def _unknown_names(params: AllParams) -> Iterator[str]:
+    named = [("probes.contrastive", s, "corpus.splits") for s in params.probes.contrastive]
+    for where, entry in _entries(params).items():
+        if isinstance(entry, TextSystem):
+            named += [(f"{where}.start", entry.start or "", "pretrained")]
+            named += [(f"{where}.mask", entry.mask or "", "probes.masks")]
+        if isinstance(entry, OnFeatures):
+            named += [(f"{where}.features", name, "features") for name in entry.features or ()]
+    for key, name, block in named:
+        if name and name not in attrgetter(block)(params):
+            yield f"{key} names {name}. Add it to {block}, or remove it."
+
+
+def _lacking_boxes(params: AllParams) -> Iterator[str]:
+    if params.probes.masks and not params.align:
+        yield "probes.masks needs the phrases of Entities. Set `align: [entities]`."
+    if params.probes.masks and params.corpus.source != "en":
+        yield "probes.masks is for English sources. Empty it."
+    for where, entry in _entries(params).items():
+        if not isinstance(entry, ImageSystem | FineTuning):
+            continue
+        sets = {name: each for name, each in params.features.items() if entry.uses(name)}
+        if isinstance(entry, FineTuning):
+            parents = [params.image_systems.get(name) for name in params.fine_tune.parents]
+            sets = {n: sets[n] for n in sets if any(p and p.uses(n) for p in parents)}
+        is_gold = entry.regions == "gold"
+        trains = "trains on gold boxes" if is_gold else "is supervised by boxes"
+        if sets and (is_gold or entry.beta) and not params.align:
+            yield f"{where} {trains}. Set `align: [entities]`, or remove it."
+        sees_boxes = isinstance(entry, ImageSystem) and params.fusion_of(entry, where)[1].get(
+            "geometry"
+        )
+        for name, each in sets.items():
+            remedy = f"Remove one of the two, or list the other sets in {where}.features."
+            if is_gold and each.store:
+                yield f"{where} {trains}, which features.{name} cannot describe. {remedy}"
+            elif (is_gold or entry.beta or sees_boxes) and not each.has_boxes:
+                yield f"{where} needs boxes, and features.{name} is one vector an image. {remedy}"
+
+
 def _systems(params: AllParams) -> dict[str, System]:
     """Every system by its key, each parsed as its stage will parse it."""
     systems = {}
-    for name, entry in params.text_systems.items():
-        params.shape(entry, where := f"text_systems.{name}")
+    for where, entry in _entries(params).items():
+        if isinstance(entry, Shaped):
+            starts = isinstance(entry, TextSystem) and entry.start
+            params.shape(entry, where, Shape() if starts else None)
+        if isinstance(entry, ImageSystem):
+            params.fusion_of(entry, where)
         systems[where] = params.system(entry, where)
-    for name, image_entry in params.image_systems.items():
-        params.shape(image_entry, where := f"image_systems.{name}")
-        params.fusion_of(image_entry, where)
-        systems[where] = params.system(image_entry, where)
-    for name, recipe in params.fine_tune.recipes.items() if params.fine_tune.parents else ():
-        systems[f"fine_tune.recipes.{name}"] = params.system(recipe, f"fine_tune.recipes.{name}")
     return systems

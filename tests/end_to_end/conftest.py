@@ -13,6 +13,7 @@ SETTINGS = (
     *("model.encoder_layers=1", "model.decoder_layers=1", "model.width=16"),
     *("train.minutes=null", "train.steps=20", "train.batch_size=100", "train.validate_on=[wait-1]"),
     "train.validate_every=10",
+    "pretrained={}",
     "text_systems={nmt: {train: {steps: 150}}}",  # long enough to be interrupted
     "image_systems={mmt: {}}",
     "fine_tune.recipes.sup-ft.train={lr: 0.0005}",

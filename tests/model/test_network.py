@@ -1,16 +1,19 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
+from simmt.common.errors import InputError
+from simmt.features import Regions
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
 from simmt.model.inputs import RegionBatch, pad_regions
 from simmt.model.layers import SelfAttention
 from simmt.model.layout import PADDED
 from simmt.model.network import Network
-from tests.models import FEATURE_WIDTH, SHAPE, random_regions
+from tests.models import FEATURE_WIDTH, SHAPE, new_model, random_regions
 
 
 @pytest.mark.parametrize(("fusion", "millions"), [("none", 58.4), ("cross-modal", 60.5)])
@@ -78,3 +81,39 @@ def test_rotary_attention_sees_distance_but_not_place(rotary):
 
     torch.testing.assert_close(last_of([1, 2]), last_of([0, 0, 0, 1, 2]))
     assert torch.allclose(last_of([1, 2]), last_of([1, 0, 0, 2]), atol=1e-5) != rotary
+
+
+def with_images(**options):
+    parent = new_model().network
+    for parameter in parent.encoder_norm.parameters():
+        parameter.data.normal_()
+    config = replace(parent.config, fusion="cross-modal", fusion_options=options, feature_width=6)
+    return parent, Network(config).eval()
+
+
+def placed(seed, boxes):
+    return Regions(random_regions(seed, len(boxes)), (10, 20), np.float32(boxes))
+
+
+def encoded(network, images):
+    visual = network.fusion.prepare(pad_regions(images, network.config.feature_width, "cpu"))
+    return network.encode(torch.tensor([[4, 5, 6]] * len(images)), visual).states
+
+
+def test_a_model_that_starts_from_a_text_only_one_at_first_computes_the_same():
+    parent, network = with_images(geometry=True)
+    network.start_from(parent)
+    images = [placed(0, [[0, 0, 5, 5]]), None]
+    torch.testing.assert_close(encoded(network, images), encoded(parent, [None] * 2))
+
+
+def test_geometry_sees_boxes_as_shares_of_the_picture_and_needs_them():
+    _, network = with_images(geometry=True)
+    small, large = placed(0, [[0, 0, 5, 5]]), placed(0, [[0, 0, 10, 10]])
+    doubled = replace(large, image_size=(20, 40))
+    first, _, second, third = encoded(network, [small, None, large, doubled])
+    assert not torch.allclose(first, second, atol=1e-3)
+    torch.testing.assert_close(first, third)
+    torch.testing.assert_close(first, encoded(network, [small])[0])
+    with pytest.raises(InputError, match="features alone"):
+        encoded(network, [small.features])

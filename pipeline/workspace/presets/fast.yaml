@@ -1,4 +1,4 @@
-# Tiny models in minutes on a CPU. docs/params.md explains every key.
+# Our best recipe for a CPU: an hour a language. docs/params.md explains every key.
 version: 1
 
 langs: [de, fr, cs]
@@ -25,7 +25,7 @@ images:
   limit: null
 align: [entities]
 vocabulary:
-  min_count: 2
+  subwords: 5000
 
 features:
   detr:
@@ -35,12 +35,13 @@ features:
     short_side: 320
 
 model:
-  encoder_layers: 4
-  decoder_layers: 4
+  encoder_layers: 3
+  decoder_layers: 2
   width: 128
   feed_forward: 256
   heads: 4
-  dropout: 0.1
+  rotary: true
+  dropout: 0.2
   attention_dropout: 0.0
   activation_dropout: 0.0
 fusion:
@@ -49,21 +50,25 @@ fusion:
   standardize: true
   zero_start: true
 train:
+  optimizer: muon
   schedule: linear
-  lr: 0.004
-  weight_decay: 0.05
-  batch_size: 800
+  lr: 0.008
+  weight_decay: 0.1
+  batch_size: 1500
   batch_unit: tokens
-  minutes: 4
+  minutes: 55
   steps: null
+  validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
 
+pretrained:
+  base: {regime: multi-path}
 text_systems:
-  nmt: {regime: prefix}
+  nmt: {start: base, train: {minutes: 3, lr: 0.002}}
 image_systems:
-  mmt: {regime: prefix, regions: detected}
-  mmt-sup: {regime: prefix, regions: gold, beta: 1}
+  mmt: {start: base, train: {minutes: 3, lr: 0.002}, regions: detected}
+  mmt-sup: {start: base, train: {minutes: 3, lr: 0.002}, regions: gold, beta: 1}
 fine_tune:
   parents: [mmt]
   recipes:
@@ -72,6 +77,10 @@ fine_tune:
       beta: 1
       train: {lr: 0.0005, minutes: 1.5}
 
+probes:
+  masks: []
+  contrastive: []
 evaluate:
-  policies: [wait-1, wait-2, wait-3, full]
+  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-if-worse-1, wait-if-worse-2,
+    wait-if-diff-1, wait-if-diff-2, wait-if-unsure-1-30, wait-if-unsure-1-45, wait-if-unsure-1-60]
   baseline: nmt

@@ -61,6 +61,7 @@ train:
   validate_on: [full]
   stop_on: meteor
 
+pretrained: {}
 text_systems:
   nmt: {regime: prefix}
   nmt-consecutive: {regime: consecutive}
@@ -83,6 +84,9 @@ fine_tune:
       beta: 0
       train: {schedule: constant, lr: 1.0e-5}
 
+probes:
+  masks: []
+  contrastive: []
 evaluate:
   policies: [wait-1, wait-2, wait-3, full]
   baseline: nmt

@@ -106,7 +106,7 @@ def test_local_weights_are_linked_where_dvc_sees_them(quick):
         ("--preset fast --multi30k nowhere", "nowhere does not exist"),
         ("--preset fast --images .", "lies inside the input"),
         ("--preset fast --weights gone.pkl", "gone.pkl does not exist"),
-        ("--preset fast --detector yolo", "Choose butd or detr"),
+        ("--preset fast --detector yolo", "Choose butd, detr or encoder"),
         ("--preset fast --set train.lr", "KEY=VALUE"),
         ("--preset fast --set train.lr=[", "not valid YAML"),
         ("--preset fast --set train.epoch=1", "Did you mean epochs?"),

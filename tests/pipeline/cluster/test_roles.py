@@ -19,8 +19,9 @@ from simmt.pipeline.evaluation.params import ListedModel
 from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
 from simmt.pipeline.extraction.runner import Extraction
 from simmt.pipeline.training import budget
-from simmt.pipeline.training.job import new_model, train_model
+from simmt.pipeline.training.job import train_model
 from simmt.pipeline.training.params import Supervision, System, Train
+from simmt.pipeline.training.starts import new_model
 from tests.own_corpus import paint
 
 MODEL = paths.model("de", "nmt-1")
@@ -40,7 +41,7 @@ def act_as(tmp_path, monkeypatch):
 
 def train(**limits):
     system = System(Train(stop_on="bleu", **limits), "prefix", "cache", Supervision())
-    train_model(new_model(("en", "de"), Shape(1, 1, 4, 4, 1), 1), system, None, 1, MODEL.name)
+    train_model(new_model(("en", "de"), Shape(1, 1, 4, 4, 1), 1), system, None, 1, MODEL)
 
 
 def test_extraction(act_as, small_checkpoint):

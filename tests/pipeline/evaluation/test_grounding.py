@@ -23,9 +23,14 @@ FOUND = Regions(np.zeros((4, 1)), (100, 100), BOXES, np.array([0, 0, 1, 1]))
 ATTENTION = np.eye(4, dtype=np.float32)[[0, 1, 3, 2]]
 
 
+def scores(grounding, attention):
+    totals = {name: each.sum(axis=0) for name, each in grounding.statistics(attention).items()}
+    return {name: total / count for name, (total, count) in totals.items()}
+
+
 def test_grounding_and_its_yardsticks():
     grounding = Grounding([ALIGNMENT], [FOUND], [], None)
-    assert grounding.score([ATTENTION]) == {"grounding": pytest.approx(200 / 3)}
+    assert scores(grounding, [ATTENTION]) == pytest.approx({"grounding": 200 / 3, "pointing": 100})
     yardsticks = {name: each["grounding"] for name, each in grounding.yardsticks().items()}
     assert yardsticks == pytest.approx({"random": 25, "largest": 100 / 3, "best": 100})
 
@@ -34,7 +39,7 @@ def test_no_detection_is_a_miss_but_no_image_is_not_counted():
     nothing = FOUND.take(np.arange(0))
     grounding = Grounding([ALIGNMENT] * 3, [FOUND, nothing, None], [], None)
     attention = [ATTENTION, ATTENTION[:, :0], ATTENTION[:, :0]]
-    assert grounding.score(attention) == {"grounding": pytest.approx(100 / 3)}
+    assert scores(grounding, attention) == pytest.approx({"grounding": 100 / 3, "pointing": 50})
 
 
 @pytest.mark.parametrize(
@@ -52,7 +57,7 @@ def test_labels_are_compared_with_what_is_there(tmp_path, monkeypatch, wordnet, 
     if vectors:
         resources.VECTORS.write_text("dog 0 1\ngrass 1 0\nfield 3 4\n")
     compare = LabelComparison()
-    scores = Grounding([ALIGNMENT], [FOUND], ["dog", "field"], compare).score([ATTENTION])
-    del scores["grounding"]
-    assert scores == pytest.approx(expected)
+    found = scores(Grounding([ALIGNMENT], [FOUND], ["dog", "field"], compare), [ATTENTION])
+    del found["grounding"], found["pointing"]
+    assert found == pytest.approx(expected)
     assert compare.lacking.keys() == {"label_match", "label_cosine"} - expected.keys()

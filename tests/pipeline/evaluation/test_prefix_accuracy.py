@@ -1,7 +1,12 @@
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation.prefix_accuracy import prefix_accuracy
+from simmt.pipeline.evaluation.prefix_accuracy import prefix_matches
+
+
+def prefix_accuracy(*arguments):
+    matches = prefix_matches(*arguments)
+    return 100 * sum(matches) / len(matches)
 
 
 @pytest.mark.parametrize(("words", "expected"), [(1, 75), (2, 50), (3, 25)])

@@ -45,6 +45,17 @@ def test_scores_and_their_means(board):
     assert 15 < mean.low < 20 < mean.high < 25
 
 
+def test_the_first_word_has_an_interval_and_a_test(board):
+    (mean,) = (
+        board.means()
+        .query("system == 'nmt' and split == 'test' and metric == 'prefix1'")
+        .itertuples()
+    )
+    assert 0 < mean.low < mean.mean == 20 < mean.high < 40
+    baseline, _ = board.tests("nmt").query("metric == 'prefix1'").itertuples()
+    assert baseline.difference == 80 and baseline.p < 0.001
+
+
 def test_subsets_by_unknown_words(board):
     subsets = board.subsets().query("system == 'nmt' and split == 'test' and seed == 2")
     assert subsets[["subset", "sentences", "value"]].values.tolist() == [
@@ -54,7 +65,7 @@ def test_subsets_by_unknown_words(board):
 
 
 def test_tests_against_the_baseline_and_shuffled_images(board):
-    baseline, shuffled = board.tests("nmt").itertuples()
+    baseline, shuffled = board.tests("nmt").query("metric == 'ter'").itertuples()
     assert (baseline.split, baseline.against, baseline.difference) == ("test", "baseline", -20)
     assert baseline.p < 0.001
     assert (shuffled.system, shuffled.against, shuffled.p) == ("mmt", "shuffled", 1)

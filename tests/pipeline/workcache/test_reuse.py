@@ -18,8 +18,9 @@ from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.params import ListedModel
 from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
-from simmt.pipeline.training.job import new_model, train_model
+from simmt.pipeline.training.job import train_model
 from simmt.pipeline.training.params import Supervision, System, Train
+from simmt.pipeline.training.starts import new_model
 from tests.models import random_regions
 
 USUAL = {
@@ -51,7 +52,7 @@ def pieces_after(**changes):
     train = Train(steps=2, lr=given["lr"], schedule="constant", stop_on="bleu")
     system = System(train, given["regime"], "cache", Supervision(alpha=given["alpha"]))
     model = new_model(("en", "de"), shape, seed, "f", ("cross-modal", {}))
-    train_model(model, system, "f", seed, f"mmt-f-{seed}")
+    train_model(model, system, "f", seed, paths.model("de", f"mmt-f-{seed}"))
     detected = split_inputs("en", "val", "f", aligned=False)[0]
     ModelUnderTest(ListedModel("mmt", "f", seed), "de").translate(detected, "wait-1")
     return {path.parts[1] for path in set(Path(".work").rglob("*.*")) - before}

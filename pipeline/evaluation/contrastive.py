@@ -1,0 +1,40 @@
+"""CoMMuTE's test (Futeral et al. 2023): one source, two pictures, and a translation for each."""
+
+from collections.abc import Sequence
+
+from simmt.common.errors import InputError
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import read_lines
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.evaluation.means import tallied
+from simmt.pipeline.evaluation.quality.metric import Floats
+
+TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
+
+
+def partners(source_lang: str, split: str) -> list[int]:
+    """For each sentence in use, the other of its pair; itself, if that one is not in use."""
+    sources = read_lines(paths.text(source_lang, split))
+    for first in range(0, len(sources), 2):
+        if sources[first : first + 2] != [sources[first]] * 2:
+            raise InputError(
+                f"{split}.{source_lang}, line {first + 1} is not repeated on the next line. "
+                "A split in probes.contrastive has each source twice, once for each picture."
+            )
+    row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
+    return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
+
+
+def contrastive_statistics(
+    own: Sequence[float], other: Sequence[float], partner_of: Sequence[int]
+) -> dict[str, Floats]:
+    """From each picture's log-perplexities of its own translation and of its partner's.
+
+    A pair is tallied at its first sentence, so that it is resampled as one.
+    """
+    is_right = [ours < theirs - TIE for ours, theirs in zip(own, other, strict=True)]
+    pairs = [(row, is_right[row], is_right[p]) for row, p in enumerate(partner_of) if row < p]
+    return {
+        "contrastive": tallied(len(own), ((row, 50 * (one + two)) for row, one, two in pairs)),
+        "contrastive_both": tallied(len(own), ((row, 100 * (a and b)) for row, a, b in pairs)),
+    }

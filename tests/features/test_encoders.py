@@ -1,0 +1,153 @@
+import json
+
+import numpy as np
+import pytest
+import safetensors.torch
+import timm
+import torch
+import transformers
+from PIL import Image
+
+from simmt.common.errors import InputError
+from simmt.features.detectors import open_extractor
+from simmt.features.hub import locate_encoder
+from simmt.features.images import load_image
+from simmt.features.settings import ExtractorSettings
+from tests.shared import SHARED, needs_shared
+
+DINO, RESNET = "facebook/dinov2-small", "timm/resnet50.a1_in1k"
+PIXELS = np.random.default_rng(0).integers(256, size=(30, 60, 3), dtype=np.uint8)
+SMALL = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
+SMALL |= {"image_size": 32, "patch_size": 8}
+
+
+def extract(pixels, **settings):
+    settings = ExtractorSettings(**{"detector": "encoder"} | settings)
+    extractor = open_extractor(settings, torch.device("cpu"))
+    image = extractor.encode(pixels)
+    return extractor.detect(image), extractor, image
+
+
+@pytest.fixture(scope="module")
+def square():
+    """Of the models' own size, so that no resizing differs."""
+    pixels = load_image(SHARED / "data/photos-full/109671650.jpg")
+    return np.array(Image.fromarray(pixels).resize((224, 224)))
+
+
+@needs_shared
+@torch.inference_mode()
+def test_dinov2_equals_the_librarys_own_use(square):
+    folder = locate_encoder(DINO)
+    inputs = transformers.AutoImageProcessor.from_pretrained(folder)(
+        square, do_resize=False, return_tensors="pt"
+    )
+    plain = transformers.AutoModel.from_pretrained(folder)(**inputs)
+    patches, _, _ = extract(square, weights=DINO)
+    np.testing.assert_allclose(patches.features, plain.last_hidden_state[0, 1:], atol=2e-3)
+    assert patches.boxes[17].tolist() == [14, 14, 28, 28]
+    pooled, _, _ = extract(square, weights=DINO, output="pooled")
+    np.testing.assert_allclose(pooled.features, plain.pooler_output, atol=2e-3)
+    assert pooled.boxes is None
+
+
+@needs_shared
+@torch.inference_mode()
+def test_resnet_gives_wmt17s_res4_grid_its_pooled_vector_and_posteriors(square):
+    net = timm.create_model(f"local-dir:{locate_encoder(RESNET)}", pretrained=True).eval()
+    config = timm.data.resolve_model_data_config(net) | {"crop_pct": 1.0}
+    inputs = timm.data.create_transform(**config)(Image.fromarray(square))[None]
+    res4 = net.layer3(net.layer2(net.layer1(net.maxpool(net.act1(net.bn1(net.conv1(inputs)))))))
+    expected = {
+        (196, 1024): ({"layer": 3}, res4[0].flatten(1).T),
+        (1, 2048): ({"output": "pooled"}, net.layer4(res4).mean(dim=(2, 3))),
+        (1, 1000): ({"output": "posteriors"}, net(inputs).softmax(dim=1)),
+    }
+    for shape, (settings, plain) in expected.items():
+        found, _, _ = extract(square, weights=RESNET, **settings)
+        assert found.features.shape == shape
+        np.testing.assert_allclose(found.features, plain, atol=1e-3)
+
+
+def saved(folder, model):
+    model.save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def classifier(tmp_path_factory):
+    torch.manual_seed(0)
+    model = transformers.ViTForImageClassification(transformers.ViTConfig(**SMALL, num_labels=5))
+    return saved(tmp_path_factory.mktemp("vit"), model)
+
+
+def test_cells_cover_the_picture_and_average_to_a_coarser_grid(classifier):
+    fine, extractor, image = extract(PIXELS, weights=classifier)
+    coarse, _, _ = extract(PIXELS, weights=classifier, grid=2)
+    assert coarse.boxes.tolist() == [
+        [0, 0, 30, 15],
+        [30, 0, 60, 15],
+        [0, 15, 30, 30],
+        [30, 15, 60, 30],
+    ]
+    np.testing.assert_allclose(coarse.features[1], fine.features[[2, 3, 6, 7]].mean(0), atol=1e-5)
+    given = extractor.pool(image, fine.boxes[[6]] * 0.1 + 0.9 * np.float32([37.5, 11.25] * 2))
+    assert np.linalg.norm(fine.features - given.features, axis=1).argmin() == 6
+
+
+def test_a_classifier_gives_posteriors_and_another_size_more_cells(classifier):
+    found, _, _ = extract(PIXELS, weights=classifier, output="posteriors")
+    assert found.features.shape == (1, 5) and found.features.sum() == pytest.approx(1)
+    assert extract(PIXELS, weights=classifier, output="pooled")[0].features.shape == (1, 8)
+    assert len(extract(PIXELS, weights=classifier, short_side=48, layer=1)[0]) == 36
+
+
+def test_a_model_of_text_and_images_gives_its_image_side(tmp_path):
+    config = transformers.CLIPConfig(text_config={**SMALL, "vocab_size": 9}, vision_config=SMALL)
+    folder = saved(tmp_path, transformers.CLIPModel(config))
+    assert extract(PIXELS, weights=folder)[0].features.shape == (16, 8)
+
+
+def test_a_timm_transformer_takes_another_size(tmp_path):
+    model = timm.create_model("test_vit")
+    config = {"architecture": "test_vit", "pretrained_cfg": model.pretrained_cfg}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    safetensors.torch.save_file(model.state_dict(), tmp_path / "model.safetensors")
+    assert len(extract(PIXELS, weights=str(tmp_path), short_side=48)[0]) == 9
+
+
+def test_models_that_would_mislead_are_refused(tmp_path, classifier):
+    shuffling = transformers.ViTMAEModel(transformers.ViTMAEConfig(**SMALL))
+    headless = transformers.ViTModel(transformers.ViTConfig(**SMALL))
+    for settings, message in [
+        ({"weights": saved(tmp_path / "mae", shuffling)}, "other features each time"),
+        ({"weights": saved(tmp_path / "vit", headless), "output": "posteriors"}, "lacks the"),
+        ({"weights": classifier, "layer": 9}, "Cannot run"),
+        ({"weights": classifier, "grid": 5}, "only 4 cells"),
+        ({"weights": str(tmp_path)}, "is no encoder"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            extract(PIXELS, **settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"detector": "detr", "grid": 2},
+        {"detector": "encoder", "output": "pooled", "layer": 0},
+        {"detector": "encoder", "precision": "int8"},
+        {"detector": "noise", "weights": "a/b"},
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(settings):
+    with pytest.raises(ValueError, match=r"[Dd]rop"):
+        ExtractorSettings(**settings)
+
+
+def test_noise_is_standard_and_belongs_to_its_picture():
+    one, again, other = (extract(p, detector="noise")[0] for p in (PIXELS, PIXELS, PIXELS // 2))
+    assert np.array_equal(one.features, again.features) and one.features.shape == (36, 2048)
+    assert abs(np.corrcoef(one.features.ravel(), other.features.ravel())[0, 1]) < 0.02
+    assert (one.features.mean(), one.features.std()) == pytest.approx((0, 1), abs=0.02)
+    assert (one.boxes[:, :2] <= one.boxes[:, 2:]).all() and (one.boxes[:, 2:] <= (60, 30)).all()

@@ -1,0 +1,62 @@
+import pytest
+
+from simmt.common.errors import InputError
+from simmt.pipeline.common import paths
+from simmt.pipeline.common.textfiles import write_lines
+from simmt.pipeline.corpus.masks import Masked
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
+from simmt.pipeline.evaluation.controls import controls_of
+from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords
+
+
+def split(*lines):
+    return [line.split() for line in lines]
+
+
+def test_a_hidden_word_is_right_if_its_word_of_the_reference_is_written():
+    lexicon = Lexicon(
+        split("a red dog", "a red cat", "a blue dog"),
+        split("un chien rouge", "un chat rouge", "un chien bleu"),
+    )
+    sources, references = split("a red dog", "a teal cat"), split("un chien rouge", "un chat vert")
+    words = MaskedWords(lexicon, sources, references, [Masked([0, 1, 2], [1, 2])] * 2)
+    assert words.wanted == [(0, "rouge"), (0, "chien"), (1, "chat")]  # teal is not known
+    assert words.statistics(["un chien bleu", "chats"]).tolist() == [[100, 2], [0, 1]]
+
+
+def test_pictures_and_pairs_are_counted_and_a_tie_is_wrong():
+    own, other = [1, 1, 1, 2, 1, 1, 1], [2, 2, 2, 1, 1, 1, 2]
+    found = contrastive_statistics(own, other, [1, 0, 3, 2, 5, 4, 6])
+    assert found["contrastive"].sum(axis=0).tolist() == [150, 3]
+    assert found["contrastive_both"].sum(axis=0).tolist() == [100, 3]
+
+
+def test_pairs_are_found_by_their_lines_in_the_whole_split(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_lines(paths.text("en", "pairs"), "aabb")
+    Selection([1, 2, 3], [None] * 3).save(paths.sentences("pairs"))
+    assert partners("en", "pairs") == [0, 2, 1]
+    for lines in ("aabc", "aab"):
+        write_lines(paths.text("en", "pairs"), lines)
+        with pytest.raises(InputError, match="line 3 is not repeated"):
+            partners("en", "pairs")
+
+
+def test_a_control_has_the_systems_mask_and_if_it_can_its_name():
+    listed = [
+        *(("nmt", "none", None), ("blind", "none", "people"), ("seeing", "detr", "people")),
+        *(("mmt", "random", None), ("sup", "random", None), ("sup", "detr", None)),
+        ("other", "detr", None),
+    ]
+    detectors = {"none": None, "random": {"settings": {"detector": "noise"}}, "detr": {}}
+    models = {
+        key: {"system": key[0], "features": key[1], "training": {"mask": key[2]}}
+        | {"provenance": detectors[key[1]]}
+        for key in listed
+    }
+    assert {system: each for system, each in controls_of(models).items() if each} == {
+        ("seeing", "detr"): {"masked": ("blind", "none")},
+        ("sup", "detr"): {"noise": ("sup", "random")},
+        ("other", "detr"): {"noise": ("mmt", "random")},
+    }
