@@ -41,7 +41,7 @@ def _of_timm(folder: Path, settings: ExtractorSettings) -> Backbone:
     network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True)
     config = network.pretrained_cfg
     side = settings.short_side or config["input_size"][-1]
-    if settings.short_side and hasattr(network, "set_input_size"):
+    if side != config["input_size"][-1] and hasattr(network, "set_input_size"):
         network.set_input_size(img_size=(side, side))
     if settings.output == "posteriors" and not network.num_classes:
         raise InputError(f"{settings.weights} has no classes. Choose the output grid or pooled.")
@@ -84,9 +84,13 @@ def _of_transformers(folder: Path, settings: ExtractorSettings) -> Backbone:
     if unpooled:
         network.pooler = None
     network = network if classifies else getattr(network, "vision_model", network)  # as of CLIP
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+    size = processor.crop_size if getattr(processor, "do_center_crop", False) else processor.size
+    own_side = size.get("height") or size["shortest_edge"]
+    side = settings.short_side or own_side
     options = {"output_hidden_states": settings.layer is not None}
     if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
-        options["interpolate_pos_encoding"] = bool(settings.short_side)
+        options["interpolate_pos_encoding"] = side != own_side
 
     def run(images: Tensor) -> Tensor:
         outputs = network(pixel_values=images, **options)
@@ -102,9 +106,6 @@ def _of_transformers(folder: Path, settings: ExtractorSettings) -> Backbone:
             made = _as_map(outputs.hidden_states[settings.layer])
         return made
 
-    processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
-    size = processor.crop_size if getattr(processor, "do_center_crop", False) else processor.size
-    side = settings.short_side or size.get("height") or size["shortest_edge"]
     return Backbone(network, run, side, processor.image_mean, processor.image_std)
 
 

@@ -26,7 +26,10 @@ class EncoderExtractor(Extractor):
         self.device = device
         try:
             self.backbone = load_backbone(self.settings)
-            self.weights_digest = tensor_digest(self.backbone.network.state_dict())
+            self.settings = settings.model_copy(update={"short_side": self.backbone.side})
+            scaling = torch.tensor([*self.backbone.mean, *self.backbone.deviation])
+            tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
+            self.weights_digest = tensor_digest(tensors)
             self.backbone.network.eval().to(device)
             trial = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
             first, second = (self.encode(trial).feature_map for _ in range(2))

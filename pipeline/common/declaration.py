@@ -8,6 +8,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from simmt.pipeline.common.params import BLOCKS
+
 PIPELINE_FILE = Path("dvc.yaml")
 REFERENCE = re.compile(r"\$\{([^}]+)\}")
 
@@ -23,6 +25,13 @@ def value_at(values: Any, key: str) -> Any:
     for part in key.split("."):
         values = values.get(part) if isinstance(values, Mapping) else None
     return values
+
+
+def unresolved_keys(params: Mapping[str, Any]) -> list[str]:
+    """The keys that `dvc.yaml` fills itself from, and `params` lacks."""
+    text = PIPELINE_FILE.read_text(encoding="utf-8") if PIPELINE_FILE.exists() else ""
+    keys = dict.fromkeys(key.partition("[")[0] for key in REFERENCE.findall(text))
+    return [k for k in keys if k.partition(".")[0] in BLOCKS and value_at(params, k) is None]
 
 
 def declaration_of(module: str, arguments: Sequence[str], params: Mapping[str, Any]) -> Declaration:

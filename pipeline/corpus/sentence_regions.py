@@ -79,6 +79,11 @@ class SentenceRegions(Sequence[Any]):
         are_cells = self.store.provenance["settings"]["detector"] == "encoder"
         return overlap_targets(self.alignments[row], found, are_cells)
 
+    def extent(self) -> tuple[int, int]:
+        """How many sentences have regions, and how many the first of those has."""
+        images = [*filter(None, self.images)]
+        return len(images), len(self.store.features(images[0])) if images else 0
+
     def digest(self) -> str:
         """Of what these sentences use of the store, which may hold other images too."""
         digest = hashlib.sha256()

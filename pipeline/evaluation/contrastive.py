@@ -12,15 +12,18 @@ from simmt.pipeline.evaluation.quality.metric import Floats
 TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
 
 
-def partners(source_lang: str, split: str) -> list[int]:
-    """For each sentence in use, the other of its pair; itself, if that one is not in use."""
-    sources = read_lines(paths.text(source_lang, split))
+def check_pairs(sources: Sequence[str], name: str) -> None:
     for first in range(0, len(sources), 2):
-        if sources[first : first + 2] != [sources[first]] * 2:
+        if list(sources[first : first + 2]) != [sources[first]] * 2:
             raise InputError(
-                f"{split}.{source_lang}, line {first + 1} is not repeated on the next line. "
+                f"{name}, line {first + 1} is not repeated on the next line. "
                 "A split in probes.contrastive has each source twice, once for each picture."
             )
+
+
+def partners(source_lang: str, split: str) -> list[int]:
+    """For each sentence in use, the other of its pair; itself, if that one is not in use."""
+    check_pairs(read_lines(paths.text(source_lang, split)), f"{split}.{source_lang}")
     row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
     return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
 

@@ -7,12 +7,14 @@ from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.evaluation.means import tallied
 from simmt.pipeline.evaluation.quality.metric import Floats
 
-LEAST_DICE = 0.1
+FEWEST_PAIRS = 3
+# Among the pairs with a target word, the source word's share, and that over its share among all.
+LEAST_SHARE, LEAST_LIFT = 0.3, 2
 Text = Sequence[Sequence[str]]
 
 
 class Lexicon:
-    """How strongly words go together in a parallel text, by Dice's coefficient."""
+    """Which words go together in a parallel text."""
 
     def __init__(self, sources: Text, targets: Text) -> None:
         self._targets = [set(words) for words in targets]
@@ -23,15 +25,18 @@ class Lexicon:
                 self._rows[word].append(row)
 
     def translation(self, word: str, reference: Sequence[str]) -> str | None:
-        """The word of the reference that goes best with `word`, if any goes well."""
+        """Of the reference's words that foretell `word`, the one with the best Dice coefficient.
+
+        Dice alone would prefer a common word, such as "in", to a rare form of the right one.
+        """
         rows = self._rows.get(word, [])
-
-        def dice(other: str) -> float:
+        least_share = max(LEAST_SHARE, len(rows) / len(self._targets) * LEAST_LIFT)
+        dice = {}
+        for other in reference:
             together = sum(other in self._targets[row] for row in rows)
-            return 2 * together / max(1, len(rows) + self._counts[other])
-
-        best = max(reference, key=dice, default=None)
-        return best if best and dice(best) >= LEAST_DICE else None
+            if together >= max(FEWEST_PAIRS, least_share * self._counts[other]):
+                dice[other] = 2 * together / (len(rows) + self._counts[other])
+        return max(dice, key=dice.__getitem__, default=None)
 
 
 class MaskedWords:

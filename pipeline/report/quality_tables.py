@@ -84,7 +84,7 @@ class QualityTables:
         names = ("nmt", "mmt", "mmt-ft", "mmt-sup", "mmt-sup-ft")
         entries = self._entries(self.results.baseline, *names)
         caption = (
-            "Attention is supervised from scratch (mmt-sup) or in fine-tuning (mmt-sup-ft). "
+            "Attention is supervised from its first step (mmt-sup) or in fine-tuning (mmt-sup-ft). "
             "Every image system translates from detected regions."
         )
         if self.results.named("mmt-ft"):

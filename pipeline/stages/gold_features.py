@@ -15,12 +15,12 @@ from simmt.pipeline.workcache.keys import files_key
 
 def main(name: str) -> None:
     params = load(FeaturesParams)
-    if not params.features[name].describes_boxes:
-        write_store(paths.store(name, "gold"), [], {"regions": "given"})
-        return
-    images = selected_images(params)
     # Training reads the alignments too; their digest in this store reruns it when they change.
     origin = files_key(paths.alignments(split) for split in params.corpus.splits)
+    if not params.features[name].describes_boxes:
+        write_store(paths.store(name, "gold"), [], {"regions": "given", "boxes_digest": origin})
+        return
+    images = selected_images(params)
     extraction = open_extraction(params.features[name])
     extraction.pool(images, paths.store(name, "gold"), gold_boxes(params), origin)
 

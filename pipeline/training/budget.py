@@ -51,6 +51,7 @@ def _recorded_pace(
             include={"optimizer", "batch_size", "batch_unit", "precision", "validate_on", "stop_on"}
         ),
         [system.regime, system.supervision.regions, len(data.sources)],
+        [system.supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(network.device), torch.get_num_threads()],
     )
     record = machine.work_folder() / "pace" / f"{key}.json"

@@ -2,18 +2,22 @@
 
 import importlib.util
 from collections.abc import Callable, Collection
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
 from simmt.common.errors import InputError, name_some
 from simmt.features.hub import is_hub_name
 from simmt.pipeline.common import paths
+from simmt.pipeline.common.declaration import unresolved_keys
 from simmt.pipeline.common.loaded_code import CODE_LINK, PACKAGE
+from simmt.pipeline.common.params import PARAMS_FILE, read_params
 from simmt.pipeline.common.watch import unwatched_links
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
 from simmt.pipeline.corpus.params import TRAIN, VAL
+from simmt.pipeline.evaluation.contrastive import check_pairs
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.fetching.items import chosen_items
 from simmt.pipeline.workspace.create import (
@@ -48,6 +52,11 @@ class Checker:
             for place in EXTRACTION_FOLDERS
             if not place.exists() and place not in made
         ]
+        self.problems += [
+            f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
+            for key in unresolved_keys(read_params())
+        ]
+        self._check_pretrained()
         self._check_detectors()
         self._check_stores()
         if not self.params.demo.draw:
@@ -60,6 +69,13 @@ class Checker:
         """What stops nothing, but is better mended before the run."""
         groups = dict.fromkeys(item.group for item in self._unfetched)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+        systems = {**self.params.text_systems, **self.params.image_systems}
+        if baseline := systems.get(name := self.params.evaluate.baseline):
+            lines += [
+                f"{other} has another `start` than the baseline {name}, so they train unequally."
+                for other, system in systems.items()
+                if system.start != baseline.start
+            ]
         inputs = vars(self.params.inputs).values()
         lines += unwatched_links([*inputs, *EXTRACTION_FOLDERS, *SCORING_FOLDERS])
         return [*lines, OLD_PIPELINE] if pipeline_differs() else lines
@@ -79,6 +95,11 @@ class Checker:
         except InputError as error:
             self.problems.append(str(error))
             return None
+
+    def _check_pretrained(self) -> None:
+        for entry, lang in product(self.params.pretrained.values(), self.params.langs):
+            if entry.folder and not (entry.folder / lang / "config.json").is_file():
+                self.problems.append(f"{entry.folder / lang} is not a model. Copy one there.")
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
@@ -116,7 +137,13 @@ class Checker:
                 for lang in (params.corpus.source, *params.langs):
                     is_needed = split in (TRAIN, VAL) or lang == params.corpus.source
                     if is_needed or dataset.has_text(stem, lang):
-                        self._attempt(dataset.text, stem, lang)
+                        text = self._attempt(dataset.text, stem, lang)
+                        if (
+                            text
+                            and split in params.probes.contrastive
+                            and lang == params.corpus.source
+                        ):
+                            self._attempt(check_pairs, text, f"{stem}.{lang}")
         return listed
 
     def _check_images(self, listed: dict[str, list[str]]) -> None:

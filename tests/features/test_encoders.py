@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -101,6 +102,13 @@ def test_a_classifier_gives_posteriors_and_another_size_more_cells(classifier):
     assert found.features.shape == (1, 5) and found.features.sum() == pytest.approx(1)
     assert extract(PIXELS, weights=classifier, output="pooled")[0].features.shape == (1, 8)
     assert len(extract(PIXELS, weights=classifier, short_side=48, layer=1)[0]) == 36
+
+
+def test_the_scaling_of_pixels_is_part_of_the_digest(tmp_path, classifier):
+    copy = shutil.copytree(classifier, tmp_path / "copy")
+    transformers.ViTImageProcessor(size=32, image_mean=[0.1] * 3).save_pretrained(copy)
+    one, other = (extract(PIXELS, weights=str(each))[1] for each in (classifier, copy))
+    assert one.weights_digest != other.weights_digest and one.settings.short_side == 32
 
 
 def test_a_model_of_text_and_images_gives_its_image_side(tmp_path):

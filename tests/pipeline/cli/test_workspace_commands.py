@@ -159,6 +159,17 @@ def test_check_compares_imported_stores_with_the_corpus_and_the_params(quick):
     assert "There is no store data/imported/imported.h5" in inside("check").out
 
 
+def test_check_finds_what_would_stop_pretraining_and_the_probes():
+    settings = ["probes={}", "probes.contrastive=[val]", "text_systems.other={}"]
+    settings += ["pretrained.base={}", "pretrained.base.folder=data/weights/a"]
+    init(f"--preset fast {OWN} --set {' --set '.join(settings)}")
+    checked = inside("check")
+    assert "lacks probes.masks" in checked.out and "data/weights/a/de is not a model" in checked.out
+    assert (
+        "val.en, line " in checked.out and "other has another `start`" in checked.out + checked.err
+    )
+
+
 def test_a_store_of_given_boxes_is_not_taken_for_detected_regions():
     save_store(Path("given.h5"), 5, BUTD | {"regions": "given"})
     assert "describes given boxes" in init("--preset fast --features given.h5").failure

@@ -16,13 +16,21 @@ def split(*lines):
 
 def test_a_hidden_word_is_right_if_its_word_of_the_reference_is_written():
     lexicon = Lexicon(
-        split("a red dog", "a red cat", "a blue dog"),
-        split("un chien rouge", "un chat rouge", "un chien bleu"),
+        split("a red dog", "a red cat", "a blue dog", "a cow", "a hen") * 3,
+        split("un chien rouge", "un chat rouge", "un chien bleu", "une vache", "une poule") * 3,
     )
     sources, references = split("a red dog", "a teal cat"), split("un chien rouge", "un chat vert")
     words = MaskedWords(lexicon, sources, references, [Masked([0, 1, 2], [1, 2])] * 2)
     assert words.wanted == [(0, "rouge"), (0, "chien"), (1, "chat")]  # teal is not known
     assert words.statistics(["un chien bleu", "chats"]).tolist() == [[100, 2], [0, 1]]
+
+
+def test_a_rare_form_beats_a_common_word_that_only_keeps_company():
+    pairs = [("in red", "v červeném")] * 30 + [("in red", "v červených")] * 3
+    pairs += [("in town", "v městě")] * 100 + [("home", "doma")] * 100
+    lexicon = Lexicon(*(split(*side) for side in zip(*pairs, strict=True)))
+    assert lexicon.translation("red", ["v", "červených"]) == "červených"
+    assert lexicon.translation("red", ["v", "rudém"]) is None
 
 
 def test_pictures_and_pairs_are_counted_and_a_tie_is_wrong():
