@@ -35,13 +35,13 @@ features:
     short_side: 320
 
 model:
-  encoder_layers: 3
-  decoder_layers: 2
+  encoder_layers: 4
+  decoder_layers: 3
   width: 128
   feed_forward: 256
   heads: 4
   rotary: true
-  dropout: 0.2
+  dropout: 0.15
   attention_dropout: 0.0
   activation_dropout: 0.0
 fusion:
@@ -53,7 +53,7 @@ train:
   optimizer: muon
   schedule: linear
   lr: 0.008
-  weight_decay: 0.1
+  weight_decay: 0.2
   batch_size: 1500
   batch_unit: tokens
   minutes: 55
