@@ -257,14 +257,14 @@ stages:
     outs: [data/derived/masks/.mark]
 
   pretrain:
-    desc: Train a text-only model that systems start from, or take it from data/weights.
+    desc: Train a text-only model that systems start from, or take it from data/pretrained.
     matrix:
       name: ${pretrained}
       lang: ${langs}
     cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
     params: [model, train, "pretrained.${item.name}"]
     deps:
-      - data/weights
+      - data/pretrained
       - data/derived/sentences
       - data/derived/text/${corpus.source}
       - data/derived/text/${item.lang}

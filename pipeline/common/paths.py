@@ -6,6 +6,7 @@ WEIGHTS = Path("data/weights")
 IMPORTED = Path("data/imported")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
+OUTSIDE_MODELS = Path("data/pretrained")
 DEMO = Path("data/demo")
 DEMO_DETECTOR = WEIGHTS / "demo.safetensors"
 

@@ -87,10 +87,10 @@ class Pretrained(Shaped):
 
     @model_validator(mode="after")
     def _is_trained_or_taken(self) -> Self:
-        if self.folder and paths.WEIGHTS not in self.folder.parents:
+        if self.folder and paths.OUTSIDE_MODELS not in self.folder.parents:
             raise ValueError(
-                f"DVC would not see a change to {self.folder}. Copy it into {paths.WEIGHTS}/ and "
-                "give that path."
+                f"DVC would not see a change to {self.folder}. Copy it into "
+                f"{paths.OUTSIDE_MODELS}/ and give that path."
             )
         if self.folder and (others := sorted(self.model_fields_set - {"folder"})):
             raise ValueError(f"a folder is used as it is. Remove {', '.join(others)}, or folder.")

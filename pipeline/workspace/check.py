@@ -23,7 +23,7 @@ from simmt.pipeline.fetching.items import chosen_items
 from simmt.pipeline.workspace.create import (
     EXTRACTION_FOLDERS,
     OLD_PIPELINE,
-    SCORING_FOLDERS,
+    OPTIONAL_FOLDERS,
     pipeline_differs,
 )
 from simmt.pipeline.workspace.schema import AllParams
@@ -77,7 +77,7 @@ class Checker:
                 if system.start != baseline.start
             ]
         inputs = vars(self.params.inputs).values()
-        lines += unwatched_links([*inputs, *EXTRACTION_FOLDERS, *SCORING_FOLDERS])
+        lines += unwatched_links([*inputs, *EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS])
         return [*lines, OLD_PIPELINE] if pipeline_differs() else lines
 
     def _lacks(self, group: str) -> bool:
@@ -97,6 +97,8 @@ class Checker:
             return None
 
     def _check_pretrained(self) -> None:
+        if self.params.pretrained and not paths.OUTSIDE_MODELS.exists():
+            self.problems.append(f"{paths.OUTSIDE_MODELS} does not exist. Make it, even if empty.")
         for entry, lang in product(self.params.pretrained.values(), self.params.langs):
             if entry.folder and not (entry.folder / lang / "config.json").is_file():
                 self.problems.append(f"{entry.folder / lang} is not a model. Copy one there.")

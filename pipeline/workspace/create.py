@@ -19,7 +19,7 @@ from simmt.pipeline.common.textfiles import read_text
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.
-SCORING_FOLDERS = (paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS)
+OPTIONAL_FOLDERS = (paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS, paths.OUTSIDE_MODELS)
 # These are not committed: in a clone, `--allow-missing` excuses a folder only if all of it is gone.
 EXTRACTION_FOLDERS = (paths.WEIGHTS, paths.IMPORTED)
 PLACEHOLDER = ".gitkeep"
@@ -57,7 +57,7 @@ def create_workspace(
     existed = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        _fill(folder, params_text, links, [*SCORING_FOLDERS, *empty_folders])
+        _fill(folder, params_text, links, [*OPTIONAL_FOLDERS, *empty_folders])
     except BaseException:
         for child in folder.iterdir():
             shutil.rmtree(child) if child.is_dir() else child.unlink()

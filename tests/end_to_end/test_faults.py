@@ -59,7 +59,7 @@ def test_a_signal_saves_first(untrained, finished, send, number):
 @pytest.mark.parametrize(
     ("file", "old", "new", "named"),
     [
-        ("params.yaml", "lr: 0.004", "lr: 0.002", "train in params.yaml"),
+        ("params.yaml", "lr: 0.008", "lr: 0.002", "train in params.yaml"),
         ("src/simmt/pipeline/training/losses.py", "\n", "\n\n", "training/losses.py"),
     ],
 )

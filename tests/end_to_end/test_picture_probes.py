@@ -104,15 +104,18 @@ def test_a_new_picture_is_translated_with_its_boxes(study):
 
 def test_a_model_from_elsewhere_stands_in_for_pretraining(study, tmp_path):
     other = study.copy_to(tmp_path)
-    other.run("mkdir data/weights/lab && cp -r results/pretrained/de/base data/weights/lab/de")
-    other.edit("params.yaml", "{regime: consecutive}", "{folder: data/weights/lab}")
+    other.run("cd data/pretrained && mkdir lab && cp -r ../../results/pretrained/de/base lab/de")
+    other.edit("params.yaml", "{regime: consecutive}", "{folder: data/pretrained/lab}")
     log = other.run("dvc repro train_text@nmt-de-1")
     assert "done already" in log and "epoch" not in log
-    other.edit("data/weights/lab/de/config.json", '"de"', '"fr"')
+    other.edit("data/pretrained/lab/de/config.json", '"de"', '"fr"')
     assert "translates en-fr, not en-de" in other.run("! dvc repro pretrain")
 
 
 def test_one_feature_set_reruns_only_its_own_systems(study, tmp_path):
     other = study.copy_to(tmp_path)
     other.edit("params.yaml", "width: 16", "width: 8")
-    assert other.stale() == {"detected_features@noise", "gold_features@noise-entities"}
+    assert other.repro("train_text train_image") == {
+        *("detected_features@noise", "gold_features@noise-entities"),
+        *("train_image@mmt-noise-de-1", "train_image@seeing-noise-de-1"),
+    }

@@ -61,7 +61,7 @@ def test_a_colleague_without_inputs_only_trains(workspace, remote, request, tmp_
 )
 def test_unchanged_models_are_pulled(workspace, folder_remote, tmp_path, edit, trained):
     colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
-    script = ELSEWHERE.replace("lr: 0.004/lr: 0.003", edit)
+    script = ELSEWHERE.replace("lr: 0.008/lr: 0.006", edit)
     assert stages_in(colleague.run(script, cwd=colleague.root, **variables)) == trained | SCORING
     assert colleague.repro("--pull --allow-missing") == set()
 

@@ -161,10 +161,12 @@ def test_check_compares_imported_stores_with_the_corpus_and_the_params(quick):
 
 def test_check_finds_what_would_stop_pretraining_and_the_probes():
     settings = ["probes={}", "probes.contrastive=[val]", "text_systems.other={}"]
-    settings += ["pretrained.base={}", "pretrained.base.folder=data/weights/a"]
+    settings += ["pretrained.base={}", "pretrained.base.folder=data/pretrained/a"]
     init(f"--preset fast {OWN} --set {' --set '.join(settings)}")
     checked = inside("check")
-    assert "lacks probes.masks" in checked.out and "data/weights/a/de is not a model" in checked.out
+    assert (
+        "lacks probes.masks" in checked.out and "data/pretrained/a/de is not a model" in checked.out
+    )
     assert (
         "val.en, line " in checked.out and "other has another `start`" in checked.out + checked.err
     )

@@ -22,7 +22,7 @@ from simmt.pipeline.workspace.schema import validate
 def test_a_stage_with_nothing_to_compute_gets_no_job(call, jobs):
     preset = Preset("fast")
     preset.set("features.pool={detector: encoder, output: pooled}")
-    preset.set("pretrained.theirs={folder: data/weights/theirs}")
+    preset.set("pretrained.theirs={folder: data/pretrained/theirs}")
     for system in ("image_systems.mmt-sup", "fine_tune.recipes.sup-ft"):
         preset.set(f"{system}.features=[detr]")
     stage = Stage(call, f"python -m {STAGES_PACKAGE}{call}", frozenset())

@@ -13,7 +13,7 @@ from tests.shared import needs_shared
 
 TINY = (
     "corpus.splits={train: train, val: val, test: test}",
-    *("train.minutes=null", "train.steps=30", "evaluate.policies=[wait-1, full]"),
+    *("train.minutes=null", "train.steps=80", "evaluate.policies=[wait-1, full]"),
     *("model.encoder_layers=1", "model.decoder_layers=1", "model.width=32"),
 )
 

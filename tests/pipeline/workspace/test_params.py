@@ -34,7 +34,7 @@ def checked(name, *assignments):
         ("image_systems.mmt.features=[detr]", "mmt.features names detr"),
         ("text_systems.nmt.mask=people", "Add it to probes.masks"),
         ("probes.contrastive=[commute]", "Add it to corpus.splits"),
-        ("pretrained.base.folder=/models", "Copy it into data/weights/"),
+        ("pretrained.base.folder=/models", "Copy it into data/pretrained/"),
         ("text_systems.nmt={start: a, model: {width: 8}}", "takes its width from its start"),
         ("features.butd={detector: encoder, output: pooled}", "mmt-sup needs boxes"),
         ("text_systems.a;b={}", "Use only A-Z"),
