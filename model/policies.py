@@ -92,6 +92,29 @@ class WaitIfUnsure:
         return (state.read < self.start) | is_unsure
 
 
+@dataclass(frozen=True)
+class WaitBetween:
+    """Wait-if-unsure, kept between two wait-k schedules (after Zheng et al. 2020).
+
+    A model is as unsure among synonyms as for want of source, and only the bound stops it reading.
+    """
+
+    least: int
+    most: int
+    percent: int
+
+    def __post_init__(self) -> None:
+        if self.most <= self.least:
+            raise InputError(
+                f"Cannot wait from {self.least} to {self.most} words. Raise the second."
+            )
+
+    def reads(self, state: State) -> Tensor:
+        must, may = (WaitK(k).reads(state) for k in (self.least, self.most))
+        # Where all must read, or none may, no prediction is needed.
+        return must if must.equal(may) else must | may & WaitIfUnsure(1, self.percent).reads(state)
+
+
 _WORDS, _PERCENT = "([1-9][0-9]{0,8})", "([1-9][0-9]?)"
 _NAMES = {
     "full": WholeSentence,
@@ -99,6 +122,7 @@ _NAMES = {
     f"wait-if-worse-{_WORDS}": WaitIfWorse,
     f"wait-if-diff-{_WORDS}": WaitIfDiff,
     f"wait-if-unsure-{_WORDS}-{_PERCENT}": WaitIfUnsure,
+    f"wait-{_WORDS}-to-{_WORDS}-{_PERCENT}": WaitBetween,
 }
 
 
@@ -108,8 +132,8 @@ def policy_named(name: str) -> Policy:
             policy: Policy = kind(*map(int, match.groups()))
             return policy
     raise InputError(
-        f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S or "
-        "wait-if-unsure-S-P, with words from 1 for K and S, and a percentage from 1 to 99 for P."
+        f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S, "
+        "wait-if-unsure-S-P or wait-K-to-L-P. K, L and S are words, and P is 1 to 99 percent."
     )
 
 

@@ -38,7 +38,7 @@ class Translation:
 
 class Translator:
     """Reads and writes Moses tokens. It reads the whole sentence first, unless it is given `wait_k`
-    or the name of a `policy`, such as "wait-if-unsure-1-50".
+    or the name of a `policy`, such as "wait-1-to-2-65".
 
     A model that sees images needs `regions`: for each sentence a [regions, width] array, an entry
     of a `FeatureStore`, or None where there is no image. A text-only model ignores them.

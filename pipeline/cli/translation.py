@@ -18,7 +18,7 @@ def translate(
     ] = None,
     policy: Annotated[
         str | None,
-        Option(help="Or a policy: wait-if-worse-S, wait-if-diff-S or wait-if-unsure-S-PERCENT."),
+        Option(help="Or a policy's name, such as wait-1-to-2-65 or wait-if-diff-2."),
     ] = None,
     image: Annotated[
         Path | None,

@@ -63,7 +63,7 @@ def adaptive_table(results: Results, lang: str, split: str) -> Table:
         [Block(policy, each) for policy, each in rows.items()],
     )
     if not rows:
-        table.remedy = "In params.yaml, add one such as `wait-if-unsure-1-50` to evaluate.policies."
+        table.remedy = "In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies."
     return table
 
 

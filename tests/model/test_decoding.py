@@ -19,7 +19,7 @@ models = st.builds(
 )
 sentences = st.lists(st.sampled_from([*WORDS, "unseen", "ad", "abce"]), min_size=1, max_size=7)
 ADAPTIVE = ["wait-if-worse-1", "wait-if-diff-1", "wait-if-diff-2", "wait-if-unsure-2-25"]
-policies = st.sampled_from(["wait-1", "wait-2", "wait-3", "full", *ADAPTIVE])
+policies = st.sampled_from(["wait-1", "wait-2", "wait-3", "full", "wait-1-to-3-25", *ADAPTIVE])
 
 
 def streamed(translator, words, policy, regions):
@@ -69,6 +69,9 @@ class PlainDecoder:
         match policy.split("-"):
             case ["wait", k]:
                 return read < int(k) + len(self.delays)
+            case ["wait", least, "to", most, percent]:
+                is_unsure = self.reads(f"wait-if-unsure-1-{percent}", read)
+                return self.reads(f"wait-{most if is_unsure else least}", read)
             case ["wait", "if", "unsure", start, percent]:
                 return read < int(start) or 100 * self.scores(read).exp().max() < int(percent)
             case ["wait", "if", rule, start] if read > int(start):
@@ -114,6 +117,13 @@ def test_an_adaptive_policys_delays_depend_on_the_sentence(policy):
     assert len({tuple(each.delays[:4]) for each in made}) > 2
     start = int(policy.split("-")[3]) + ("unsure" not in policy)  # a look ahead is a read
     assert min(delay for each in made for delay in each.delays) == start
+
+
+def test_a_bounded_policy_uses_all_the_room_between_its_schedules():
+    batch = [[*WORDS[first:], *WORDS[:first]] for first in range(12)]
+    made = Translator(shared_model("none", "cache")).translate(batch, policy="wait-1-to-3-25")
+    lags = {delay - written for each in made for written, delay in enumerate(each.delays[:8])}
+    assert lags == {1, 2, 3}
 
 
 def test_subwords_keep_the_schedule_in_words_and_are_never_unknown():
@@ -178,6 +188,7 @@ def test_attention_covers_each_sentences_own_words_and_regions():
         (lambda t: t.translate(["a"], 0, [None]), "1 or more"),
         (lambda t: t.translate(["a"], 1, [None], policy="full"), "Choose one"),
         (lambda t: t.translate(["a"], None, [None], policy="wait-if-unsure-1-100"), "1 to 99"),
+        (lambda t: t.translate(["a"], None, [None], policy="wait-2-to-2-50"), "Raise the second"),
         (lambda t: t.translate("a b", 1, [None]), "list of sentences"),
         (lambda t: t.translate(["a", "b"], 1, [None]), "2 sentences came with 1 images"),
         (lambda t: t.translate(["a"], 1, [torch.ones(2, 7)]), r"\[regions, 6\]"),

@@ -36,12 +36,12 @@ features:
 
 model:
   encoder_layers: 4
-  decoder_layers: 3
+  decoder_layers: 2
   width: 128
   feed_forward: 256
   heads: 4
   rotary: true
-  dropout: 0.15
+  dropout: 0.1
   attention_dropout: 0.0
   activation_dropout: 0.0
 fusion:
@@ -81,6 +81,7 @@ probes:
   masks: []
   contrastive: []
 evaluate:
-  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-if-worse-1, wait-if-worse-2,
-    wait-if-diff-1, wait-if-diff-2, wait-if-unsure-1-30, wait-if-unsure-1-45, wait-if-unsure-1-60]
+  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-1-to-2-50, wait-1-to-2-65, wait-1-to-2-80,
+    wait-if-worse-1, wait-if-worse-2, wait-if-diff-2, wait-if-diff-5, wait-if-unsure-2-30,
+    wait-if-unsure-2-45]
   baseline: nmt
