@@ -6,7 +6,6 @@ import platform
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from itertools import islice
 
 import torch
 
@@ -20,8 +19,8 @@ from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.workcache.keys import code_key, content_key
 
-WARM_STEPS, FEWEST_STEPS = 3, 15
-TIMED_SHARE, MOST_SECONDS = 0.02, 30  # of the budget; a machine's speed wanders
+FEWEST_STEPS = 9
+TIMED_SHARE, MOST_SECONDS = 0.04, 60  # of the budget; a machine's speed wanders
 
 
 def plan_steps(
@@ -67,13 +66,12 @@ def _measure_pace(
     # A long plan keeps the rate small.
     trainer = Trainer(copy.deepcopy(network), system, State(planned_steps=10**6))
     batches = data.batches(seed=0)
-    for batch in islice(batches, WARM_STEPS):
-        trainer.update(batch)
     seconds = min(MOST_SECONDS, TIMED_SHARE * 60 * (system.train.minutes or 0))
-    start, steps = time.perf_counter(), 0
-    while steps < FEWEST_STEPS or time.perf_counter() - start < seconds:
-        trainer.update(next(batches))
-        steps += 1
+    for _ in range(2):  # the first half is slow, while memory is claimed, and does not count
+        start, steps = time.perf_counter(), 0
+        while steps < FEWEST_STEPS or time.perf_counter() - start < seconds / 2:
+            trainer.update(next(batches))
+            steps += 1
     trained = time.perf_counter()
     # An untrained network writes up to the length limit, so this errs on the long side.
     network.eval()
