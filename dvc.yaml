@@ -21,7 +21,10 @@ stages:
     params: [demo.scenes]
     deps:
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/demo/captions.py
       - src/simmt/pipeline/demo/dataset.py
@@ -39,7 +42,10 @@ stages:
     deps:
       - data/demo
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/features/__init__.py
       - src/simmt/features/butd/architecture.py
       - src/simmt/features/butd/checkpoint.py
@@ -65,7 +71,10 @@ stages:
     deps:
       - ${inputs.multi30k}
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/moses.py
@@ -85,7 +94,10 @@ stages:
       - ${inputs.images}
       - data/imported
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/features/__init__.py
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/images.py
@@ -109,7 +121,24 @@ stages:
       - data/derived/sentences/train.json
       - src/simmt/__init__.py
       - src/simmt/common
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
@@ -128,7 +157,10 @@ stages:
       - ${inputs.entities}
       - data/derived/text/${corpus.source}
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/aligner.py
       - src/simmt/pipeline/corpus/alignment.py
@@ -141,6 +173,21 @@ stages:
     outs: [data/derived/alignments, results/coverage.json]
     metrics: [results/coverage]
 
+  plugins:
+    desc: Note which of your own code each system, feature set and policy uses.
+    cmd: exec python -m simmt.pipeline.stages.plugins
+    params: [features, fusion, train, pretrained, text_systems, image_systems, fine_tune, evaluate]
+    deps:
+      - plugins
+      - src/simmt/__init__.py
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
+      - src/simmt/pipeline/common
+      - src/simmt/pipeline/stages/plugins.py
+    outs: [data/derived/plugins]
+
   detected_features:
     desc: Detect and describe the regions of every image.
     matrix:
@@ -148,6 +195,7 @@ stages:
     cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
     params: ["features.${item.features}"]
     deps:
+      - data/derived/plugins/features.${item.features}.json
       - ${inputs.images}
       - data/weights
       - data/imported
@@ -162,6 +210,7 @@ stages:
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
       - src/simmt/features/encoders
+      - src/simmt/features/extending.py
       - src/simmt/features/extractor.py
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
@@ -194,6 +243,7 @@ stages:
     cmd: exec python -m simmt.pipeline.stages.gold_features ${item.features}
     params: ["features.${item.features}"]
     deps:
+      - data/derived/plugins/features.${item.features}.json
       - ${inputs.images}
       - data/weights
       - data/imported
@@ -209,6 +259,7 @@ stages:
       - src/simmt/features/detr.py
       - src/simmt/features/detr_weights.py
       - src/simmt/features/encoders
+      - src/simmt/features/extending.py
       - src/simmt/features/extractor.py
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/hub.py
@@ -242,7 +293,10 @@ stages:
     deps:
       - data/derived/alignments
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
@@ -264,6 +318,7 @@ stages:
     cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
     params: [model, train, "pretrained.${item.name}"]
     deps:
+      - data/derived/plugins/pretrained.${item.name}.json
       - data/pretrained
       - data/derived/sentences
       - data/derived/text/${corpus.source}
@@ -277,7 +332,24 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
@@ -310,6 +382,7 @@ stages:
     cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
     params: [model, train, "text_systems.${item.system}"]
     deps:
+      - data/derived/plugins/text_systems.${item.system}.json
       - results/pretrained/${item.lang}/.lang
       - results/pretrained/${item.lang}
       - data/derived/masks/.mark
@@ -326,7 +399,24 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
@@ -352,6 +442,7 @@ stages:
       ${item.system} ${item.features} ${item.lang} ${item.seed}
     params: [model, fusion, train, "image_systems.${item.system}"]
     deps:
+      - data/derived/plugins/image_systems.${item.system}.json
       - results/pretrained/${item.lang}/.lang
       - results/pretrained/${item.lang}
       - data/derived/masks/.mark
@@ -370,7 +461,24 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
@@ -397,6 +505,7 @@ stages:
       ${item.parent} ${item.recipe} ${item.features} ${item.lang} ${item.seed}
     params: [train, "fine_tune.recipes.${item.recipe}"]
     deps:
+      - data/derived/plugins/fine_tune.recipes.${item.recipe}.json
       - results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}
       - data/derived/masks/.mark
       - data/derived/masks
@@ -412,7 +521,24 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
@@ -422,11 +548,13 @@ stages:
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
       - src/simmt/pipeline/stages/fine_tune.py
+      - src/simmt/pipeline/training/averaging.py
       - src/simmt/pipeline/training/batches.py
       - src/simmt/pipeline/training/budget.py
       - src/simmt/pipeline/training/earlier.py
       - src/simmt/pipeline/training/job.py
       - src/simmt/pipeline/training/losses.py
+      - src/simmt/pipeline/training/material.py
       - src/simmt/pipeline/training/muon.py
       - src/simmt/pipeline/training/optimizer.py
       - src/simmt/pipeline/training/output_loss.py
@@ -448,6 +576,7 @@ stages:
     params:
       [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes, evaluate]
     deps:
+      - data/derived/plugins/evaluate.json
       - results/models/${item.lang}/.lang
       - results/models/${item.lang}
       - data/derived/sentences
@@ -461,7 +590,24 @@ stages:
       - src/simmt/features/hdf5_output.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/model
+      - src/simmt/model/__init__.py
+      - src/simmt/model/beam.py
+      - src/simmt/model/config.py
+      - src/simmt/model/decoding.py
+      - src/simmt/model/ensemble.py
+      - src/simmt/model/folder.py
+      - src/simmt/model/fusions
+      - src/simmt/model/inputs.py
+      - src/simmt/model/kernels
+      - src/simmt/model/layers.py
+      - src/simmt/model/layout.py
+      - src/simmt/model/network.py
+      - src/simmt/model/policies.py
+      - src/simmt/model/provenance.py
+      - src/simmt/model/step.py
+      - src/simmt/model/stream.py
+      - src/simmt/model/translator.py
+      - src/simmt/model/vocabulary.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
@@ -488,7 +634,10 @@ stages:
       - data/derived/sentences
       - data/derived/pictures
       - src/simmt/__init__.py
-      - src/simmt/common
+      - src/simmt/common/atomic.py
+      - src/simmt/common/errors.py
+      - src/simmt/common/plugins.py
+      - src/simmt/common/signals.py
       - src/simmt/pipeline/common
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py

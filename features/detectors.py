@@ -5,6 +5,7 @@ import importlib.util
 import torch
 
 from simmt.common.errors import InputError
+from simmt.features.extending import OwnExtractor
 from simmt.features.extractor import Extractor
 from simmt.features.noise import NoiseExtractor
 from simmt.features.settings import ExtractorSettings
@@ -13,6 +14,8 @@ from simmt.features.settings import ExtractorSettings
 def open_extractor(settings: ExtractorSettings, device: torch.device) -> Extractor:
     # TF32, the default for convolutions on recent GPUs, keeps only three decimal digits.
     torch.backends.cudnn.allow_tf32 = False
+    if settings.is_own:
+        return OwnExtractor(settings, device)
     if settings.detector == "noise":
         return NoiseExtractor(settings, device)
     if settings.detector == "encoder":

@@ -7,18 +7,13 @@ from transformers import DetrForObjectDetection
 from transformers.utils import logging
 
 from simmt.common.errors import InputError, name_some
-from simmt.features.hub import locate_weights
-
-FILES = ("model.safetensors", "config.json")
+from simmt.features.hub import MODEL_FILES, locate_model
 
 
 def load_detr(name: str) -> Any:
     """The model of that hub name, or in that folder."""
-    place = locate_weights(name, FILES)
-    folder = place if place.is_dir() else place.parent
-    remedy = f"Give a DETR model's hub name, or a folder with its {' and '.join(FILES)}."
-    if not all((folder / file).is_file() for file in FILES):
-        raise InputError(f"{name} is not a DETR model. {remedy}")
+    folder = locate_model(name, "a DETR model")
+    remedy = f"Give a DETR model's hub name, or a folder with its {' and '.join(MODEL_FILES)}."
     logging.set_verbosity_error()  # its loading report is checked below instead
     logging.disable_progress_bar()
     try:

@@ -25,13 +25,13 @@ class EncodedImage:
     input_size: tuple[int, int]
 
     def to_input_pixels(self, boxes: Tensor) -> Tensor:
-        return _scale(boxes, self.image_size, self.input_size)
+        return scaled(boxes, self.image_size, self.input_size)
 
     def to_image_pixels(self, boxes: Tensor) -> Tensor:
-        return _scale(boxes, self.input_size, self.image_size)
+        return scaled(boxes, self.input_size, self.image_size)
 
 
-def _scale(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
+def scaled(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
     return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from simmt.common.errors import InputError
 
 WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
-ENCODER_FILES = ("model.safetensors", "config.json")
+MODEL_FILES = ("model.safetensors", "config.json")
 
 
 def is_hub_name(name: str) -> bool:
@@ -49,12 +49,24 @@ def locate_weights(name: str, files: Sequence[str]) -> Path:
     return paths[0].parent
 
 
-def locate_encoder(name: str) -> Path:
-    """The folder of an image encoder of timm, or of one of transformers with its preprocessing."""
-    place = locate_weights(name, ENCODER_FILES)
+def locate_model(name: str, kind: str) -> Path:
+    """The folder of a model of timm or transformers. `kind` names it in an error."""
+    place = locate_weights(name, MODEL_FILES)
     folder = place if place.is_dir() else place.parent
-    if not all((folder / file).is_file() for file in ENCODER_FILES):
-        raise InputError(f"{name} is no encoder. Give a folder with {' and '.join(ENCODER_FILES)}.")
-    if b'"architecture"' not in (folder / "config.json").read_bytes():
-        locate_weights(name, [*ENCODER_FILES, "preprocessor_config.json"])
+    if not all((folder / file).is_file() for file in MODEL_FILES):
+        raise InputError(
+            f"{name} is not {kind}. Give a hub name, or a folder with {' and '.join(MODEL_FILES)}."
+        )
+    return folder
+
+
+def is_of_timm(folder: Path) -> bool:
+    return b'"architecture"' in (folder / "config.json").read_bytes()
+
+
+def locate_encoder(name: str) -> Path:
+    """An image encoder's folder. One of transformers also needs its preprocessing."""
+    folder = locate_model(name, "an encoder")
+    if not is_of_timm(folder):
+        locate_weights(name, [*MODEL_FILES, "preprocessor_config.json"])
     return folder

@@ -1,6 +1,7 @@
 """The translation model. It needs only torch, NumPy and safetensors."""
 
 from simmt.common.errors import InputError
-from simmt.model.translator import Stream, Translation, Translator
+from simmt.model.stream import Stream, Translation
+from simmt.model.translator import Translator
 
 __all__ = ["InputError", "Stream", "Translation", "Translator"]

@@ -1,14 +1,14 @@
 """All that it takes to build a network."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
+
+from simmt.common.options import Options
 
 
 @dataclass(frozen=True)
-class Options:
-    """A block of settings. The pipeline parses these with pydantic, which reads this attribute."""
-
-    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
+class Sizes(Options):
+    """Its whole numbers are positive, and its dropouts are shares."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -20,7 +20,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Shape(Options):
+class Shape(Sizes):
     """The defaults are Transformer-base."""
 
     encoder_layers: int = 6
@@ -32,6 +32,8 @@ class Shape(Options):
     attention_dropout: float = 0.1
     activation_dropout: float = 0.1
     rotary: bool = False  # self-attention also sees how far apart two positions are
+    bidirectional: bool = False  # of the encoder, which then reads whole sentences only
+    shared_embeddings: bool = False  # of source and target, which need one vocabulary
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -9,19 +9,19 @@ from torch import Tensor
 from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
-from simmt.model.fusions.base import Fusion
 from simmt.model.inputs import RegionBatch, pad_words
 from simmt.model.policies import Policy
-from simmt.model.vocabulary import BOS, EOS, PAD, UNK
+from simmt.model.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 
 
 class Predictor(Protocol):
     """`Network`, or a stand-in that keeps its work on the source and the target in other forms."""
 
     config: NetworkConfig
-    fusion: Fusion
 
-    def encode(self, source: Tensor, visual: RegionBatch, past: Any) -> Any: ...
+    def prepare(self, regions: RegionBatch) -> Any: ...
+
+    def encode(self, source: Tensor, visual: Any, past: Any) -> Any: ...
 
     def predict(
         self, target: Tensor, encoded: Any, read: Tensor, past: Any
@@ -40,6 +40,17 @@ def output_limit(ids_read: Tensor) -> Tensor:
     return torch.where(ids_read > 0, 2 * ids_read + 10, 0)
 
 
+def rule_out(scores: Tensor, vocabulary: Vocabulary, between_words: Tensor, is_due: Tensor) -> None:
+    """Give minus infinity to the ids that may not come next. A row that `is_due` must end."""
+    scores[:, PAD : BOS + 1] = -torch.inf
+    if vocabulary.open_pieces:
+        scores[:, UNK] = -torch.inf
+        scores[:, EOS].masked_fill_(~between_words, -torch.inf)
+    if is_due.any():
+        scores[is_due, vocabulary.first_open :] = -torch.inf
+        scores[is_due & between_words, EOS + 1 :] = -torch.inf
+
+
 class Search:
     """Writes one id of every unfinished sentence at a time. Finished rows leave the batch.
 
@@ -56,7 +67,7 @@ class Search:
         self.source_vocabulary = model.source_vocabulary
         self.target_vocabulary = model.target_vocabulary
         self.policy = policy
-        self.visual = network.fusion.prepare(regions)
+        self.visual = network.prepare(regions)
         size = len(regions.mask)
         self.hypotheses = [Hypothesis() for _ in range(size)]
         self.unfinished = torch.arange(size, device=self.device)
@@ -74,8 +85,10 @@ class Search:
     def offer(self, sources: list[list[int]], ended: bool) -> None:
         """Give the source words so far: a whole batch's, or one sentence's again and again.
 
-        The encoder is causal, so only the new words pass through it.
+        Only the new words pass through a causal encoder. A bidirectional one waits for the end.
         """
+        if self.network.config.shape.bidirectional and not ended:
+            return
         sources = [[*ids, *[EOS] * ended] for ids in sources]
         ends = [[0, *self.source_vocabulary.word_ends(ids)] for ids in sources]
         self.positions = pad_words(ends, self.device)
@@ -90,7 +103,7 @@ class Search:
 
         `forced` ([batch, positions], with EOS) is written in place of the best ids.
         """
-        while len(self.unfinished) and self._read_enough():
+        while self.offered and len(self.unfinished) and self._read_enough():
             words_read = self.read.minimum(self.source_words)
             if forced is None:
                 ids = self._best_ids(self.positions.gather(1, words_read[:, None])[:, 0])
@@ -130,14 +143,9 @@ class Search:
 
     def _best_ids(self, ids_read: Tensor) -> Tensor:
         logits = self._predict()[0]  # it is not asked for again, so it may be changed
-        logits[:, PAD : BOS + 1] = -torch.inf
         is_due = output_limit(ids_read) < self.target.shape[1]
-        if self.target_vocabulary.open_pieces:
-            logits[:, UNK] = -torch.inf
-            logits[:, EOS].masked_fill_(~self.between_words, -torch.inf)
-            if is_due.any():
-                logits[is_due, self.target_vocabulary.first_open :] = -torch.inf
-        return kernels.best_columns(logits).masked_fill_(is_due & self.between_words, EOS)
+        rule_out(logits, self.target_vocabulary, self.between_words, is_due)
+        return kernels.best_columns(logits)
 
     def _add_to_scores(self, ids: Tensor) -> None:
         chosen = self.next_word().gather(1, ids[:, None])[:, 0]

@@ -52,7 +52,7 @@ def write_model(model: Model, folder: Path) -> None:
     model.target_vocabulary.save(folder / TARGET_WORDS)
 
 
-def read_model(folder: Path, device: torch.device) -> Model:
+def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> Model:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise InputError(
             f"{folder} is not a model: it has no {missing[0]}. "
@@ -63,7 +63,8 @@ def read_model(folder: Path, device: torch.device) -> Model:
         if description.pop("version") > VERSION:
             raise InputError(f"{folder} was written by a newer simmt. Upgrade simmt to read it.")
         config = description.pop("network")
-        network = Network(NetworkConfig(**{**config, "shape": Shape(**config["shape"])}))
+        shape = Shape(**config["shape"])
+        network = Network(NetworkConfig(**{**config, "shape": shape}), workspace)
         network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
         source, target = (Vocabulary.load(folder / name) for name in (SOURCE_WORDS, TARGET_WORDS))
         if (len(source), len(target)) != (config["source_size"], config["target_size"]):

@@ -22,6 +22,12 @@ class RegionBatch(NamedTuple):
         places = None if self.places is None else self.places[rows]
         return RegionBatch(self.features[rows], self.mask[rows], places)
 
+    def averaged(self) -> "RegionBatch":
+        """Each image's mean, as its one region."""
+        real = self.mask[..., None]
+        means = (self.features * real).sum(1, keepdim=True) / real.sum(1, keepdim=True).clamp(min=1)
+        return RegionBatch(means, self.mask.any(dim=1, keepdim=True))
+
     def to(self, device: torch.device) -> "RegionBatch":
         """As float32, on that device."""
         places = None if self.places is None else self.places.to(device)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from simmt.model import kernels
 from simmt.model.config import NetworkConfig
-from simmt.model.fusions import FUSIONS
+from simmt.model.fusions import fusion_named
 from simmt.model.inputs import RegionBatch
 from simmt.model.layers import DecoderLayer, EncoderLayer, KeysValues, Positions, layer_norm
 from simmt.model.layout import PADDED, Layout
+from simmt.model.vocabulary import PAD
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,13 @@ class Encoded:
     states: Tensor  # [batch, source positions, width]
     attention: Tensor | None  # [batch, source positions, regions]
     visual: RegionBatch
-    by_layer: list[KeysValues]  # `states`, as each decoder layer attends to them
+    by_layer: list[KeysValues]  # `states` after any source word, as each decoder layer sees them
     own: list[KeysValues]  # what each encoder layer needs to go on with more source
+
+    @property
+    def free_positions(self) -> int:
+        """Those before the first word, which cost no read."""
+        return self.by_layer[0].keys.shape[2] - self.states.shape[1]
 
     def after(self, earlier: "Encoded | None") -> "Encoded":
         if earlier is None:
@@ -41,16 +49,18 @@ class Encoded:
 
 
 class Network(nn.Module):
-    def __init__(self, config: NetworkConfig) -> None:
+    def __init__(self, config: NetworkConfig, workspace: Path = Path()) -> None:
+        """`workspace` holds the file of a user's own fusion."""
         super().__init__()
         self.config = config
         shape = config.shape
         self.scale = shape.width**0.5
         self.positions = Positions(shape)
-        self.source_embedding = nn.Embedding(config.source_size, shape.width)
+        if not shape.shared_embeddings:
+            self.source_embedding = nn.Embedding(config.source_size, shape.width)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.encoder_norm = layer_norm(shape)
-        fusion = FUSIONS[config.fusion]
+        fusion = fusion_named(config.fusion, workspace)
         options = fusion.options_type(**config.fusion_options)
         self.fusion = fusion(shape, config.feature_width, options)
         self.target_embedding = nn.Embedding(config.target_size, shape.width)
@@ -67,6 +77,14 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
+    @property
+    def source_table(self) -> nn.Embedding:
+        is_shared = self.config.shape.shared_embeddings
+        return self.target_embedding if is_shared else self.source_embedding
+
+    def prepare(self, regions: RegionBatch) -> RegionBatch:
+        return self.fusion.prepare(regions)
+
     def start_from(self, text_only: "Network") -> None:
         """Take all of its weights. Only the fusion's stay new."""
         self.load_state_dict(self.state_dict() | text_only.state_dict())
@@ -79,23 +97,51 @@ class Network(nn.Module):
         past: Encoded | None = None,
         layout: Layout = PADDED,
     ) -> Encoded:
-        """source: [batch, positions], which follow those of `past`; visual: from `fusion.prepare`.
+        """source: [batch, positions], which follow those of `past`; visual: from `prepare`."""
+        past = past or self._source_word(visual)
+        states, own = self._encoder_states(source, visual, past, layout)
+        states, attention = self.fusion.encoder_output(layout.unpack(states), visual)
+        by_layer = self._for_decoder(layout.pack(states), layout)
+        return Encoded(states, attention, visual, by_layer, own).after(past)
 
-        No position sees a later one, so padding on the right needs no mask of its own.
-        """
-        earlier = past.states.shape[1] if past else 0
-        embeddings = self.source_embedding(source) * self.scale
-        states = self.positions(self.fusion.source_embeddings(embeddings, visual), earlier, layout)
-        mask, own = self._causal_mask(source.shape[1], earlier), []
+    def measures(self, source: Tensor, visual: RegionBatch) -> dict[str, Tensor]:
+        """The fusion's, each [batch, positions]."""
+        states, _ = self._encoder_states(source, visual, self._source_word(visual), PADDED)
+        return self.fusion.measures(states, visual)
+
+    def _source_word(self, visual: RegionBatch) -> Encoded | None:
+        """The fusion's own first position, if it has one, as the past of an empty sentence."""
+        if not self.fusion.has_source_word:
+            return None
+        states, own = self._through_encoder(self.fusion.source_word(visual), None, None, PADDED)
+        return Encoded(states[:, :0], None, visual, self._for_decoder(states, PADDED), own)
+
+    def _encoder_states(
+        self, source: Tensor, visual: RegionBatch, past: Encoded | None, layout: Layout
+    ) -> tuple[Tensor, list[KeysValues]]:
+        first, free = (past.states.shape[1], past.free_positions) if past else (0, 0)
+        embeddings = self.source_table(source) * self.scale
+        embeddings = self.fusion.source_embeddings(embeddings, visual, first)
+        mask: Tensor | None
+        if self.config.shape.bidirectional:
+            mask = functional.pad(torch.where(source == PAD, -torch.inf, 0.0), (free, 0))
+            mask = mask[:, None, None]
+        else:  # no position sees a later one, so padding on the right needs no mask of its own
+            mask = self._causal_mask(source.shape[1], free + first)
+        return self._through_encoder(self.positions(embeddings, first, layout), past, mask, layout)
+
+    def _through_encoder(
+        self, states: Tensor, past: Encoded | None, mask: Tensor | None, layout: Layout
+    ) -> tuple[Tensor, list[KeysValues]]:
+        own = []
         for index, layer in enumerate(self.encoder):
             states, seen = layer(states, layout, past and past.own[index], mask)
             own.append(seen)
-        states = layout.unpack(self.encoder_norm(states))
-        states, attention = self.fusion.encoder_output(states, visual)
-        packed = layout.pack(states)
+        return self.encoder_norm(states), own
+
+    def _for_decoder(self, states: Tensor, layout: Layout) -> list[KeysValues]:
         layers = [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]
-        by_layer = [layer.source_attention.keys_values(packed, layout) for layer in layers]
-        return Encoded(states, attention, visual, by_layer, own).after(past)
+        return [layer.source_attention.keys_values(states, layout) for layer in layers]
 
     def decode(
         self,
@@ -116,10 +162,12 @@ class Network(nn.Module):
 
         earlier = past[0].keys.shape[2] if past else 0
         embeddings = self.target_embedding(target) * self.scale
-        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual)
+        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, earlier)
         states = self.positions(embeddings, earlier, layout)
         self_mask = self._causal_mask(target.shape[1], earlier)
-        source_positions = torch.arange(encoded.states.shape[1], device=target.device)
+        source_positions = torch.arange(
+            -encoded.free_positions, encoded.states.shape[1], device=target.device
+        )
         source_mask = torch.where(source_positions < read[:, None, :, None], 0.0, -torch.inf)
         new_past = []
         for index, (layer, source) in enumerate(zip(self.decoder, encoded.by_layer, strict=True)):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
+from simmt.common.options import Options
 
 ROUNDING = 1e-4  # of a log-probability, which differs between a batch and a stream
 
@@ -27,13 +29,17 @@ class State(Protocol):
         """
 
 
-class Policy(Protocol):
+@dataclass(frozen=True)
+class Policy(Options, ABC):
+    """Derive a frozen dataclass, whose fields are its params. It keeps no state of its own."""
+
+    @abstractmethod
     def reads(self, state: State) -> Tensor:
         """[batch]: True to read, False to write. Asked before each word, and after every read."""
 
 
 @dataclass(frozen=True)
-class WaitK:
+class WaitK(Policy):
     """Read k words, then write one for each that is read (Ma et al. 2019)."""
 
     k: int
@@ -47,7 +53,7 @@ class WaitK:
 
 
 @dataclass(frozen=True)
-class WholeSentence:
+class WholeSentence(Policy):
     """Read everything first."""
 
     def reads(self, state: State) -> Tensor:
@@ -55,7 +61,7 @@ class WholeSentence:
 
 
 @dataclass(frozen=True)
-class WaitIfWorse:
+class WaitIfWorse(Policy):
     """Read if one more word makes the best next word less likely (Cho and Esipova 2016).
 
     That one more word is the last one read, so its delay is counted.
@@ -70,7 +76,7 @@ class WaitIfWorse:
 
 
 @dataclass(frozen=True)
-class WaitIfDiff:
+class WaitIfDiff(Policy):
     """Read if one more word, the last one read, changes the best next word (the same paper)."""
 
     start: int
@@ -81,7 +87,7 @@ class WaitIfDiff:
 
 
 @dataclass(frozen=True)
-class WaitIfUnsure:
+class WaitIfUnsure(Policy):
     """Read while the best next word's probability is under a threshold."""
 
     start: int
@@ -93,7 +99,7 @@ class WaitIfUnsure:
 
 
 @dataclass(frozen=True)
-class WaitBetween:
+class WaitBetween(Policy):
     """Wait-if-unsure, kept between two wait-k schedules (after Zheng et al. 2020).
 
     A model is as unsure among synonyms as for want of source, and only the bound stops it reading.
@@ -116,9 +122,10 @@ class WaitBetween:
 
 
 _WORDS, _PERCENT = "([1-9][0-9]{0,8})", "([1-9][0-9]?)"
+WAIT_K = f"wait-{_WORDS}"
 _NAMES = {
     "full": WholeSentence,
-    f"wait-{_WORDS}": WaitK,
+    WAIT_K: WaitK,
     f"wait-if-worse-{_WORDS}": WaitIfWorse,
     f"wait-if-diff-{_WORDS}": WaitIfDiff,
     f"wait-if-unsure-{_WORDS}-{_PERCENT}": WaitIfUnsure,
@@ -137,9 +144,9 @@ def policy_named(name: str) -> Policy:
     )
 
 
-def chosen_policy(wait_k: int | None, name: str | None) -> Policy:
-    if wait_k is None:
-        return WholeSentence() if name is None else policy_named(name)
-    if name is not None:
-        raise InputError(f"Both wait-{wait_k} and the policy {name} were asked for. Choose one.")
-    return WaitK(wait_k)
+def chosen_policy(wait_k: int | None, policy: str | Policy | None) -> Policy:
+    if wait_k is not None and policy is not None:
+        raise InputError(f"Both wait-{wait_k} and the policy {policy} were asked for. Choose one.")
+    if policy is None:
+        return WholeSentence() if wait_k is None else WaitK(wait_k)
+    return policy_named(policy) if isinstance(policy, str) else policy

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,29 +10,22 @@ import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
+from simmt.model.beam import beam_search
 from simmt.model.decoding import Hypothesis, Predictor, Search
+from simmt.model.ensemble import Ensemble, check_alike
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.kernels.one_sentence import OneSentenceNetwork
-from simmt.model.policies import Policy, chosen_policy
+from simmt.model.policies import Policy, WholeSentence, chosen_policy
 from simmt.model.provenance import check_same_detector
+from simmt.model.stream import MAX_WORDS, Stream, Translation
 from simmt.model.vocabulary import EOS, Vocabulary
 
-MAX_WORDS = 1000  # or pieces of words
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
-
-
-@dataclass(frozen=True)
-class Translation:
-    words: list[str]
-    delays: list[int]  # how many source words had been read when each word was written
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.words)
+Folder = str | os.PathLike[str]
 
 
 class Translator:
@@ -45,14 +37,25 @@ class Translator:
     An entry of a store that another detector made is refused.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *others: Model) -> None:
+        for other in others:
+            check_alike(model, other)
         self._model = model
+        self._networks = [each.network for each in (model, *others)]
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], device: str | torch.device = "cpu"
+        cls,
+        folder: Folder | Sequence[Folder],
+        device: str | torch.device = "cpu",
+        *,
+        workspace: Folder = ".",
     ) -> "Translator":
-        return cls(read_model(Path(folder), torch.device(device)))
+        """Several folders make an ensemble. A user's own fusion comes from `workspace`/plugins."""
+        folders = [folder] if isinstance(folder, str | os.PathLike) else folder
+        if not folders:
+            raise InputError("There is no model to load. Name a folder.")
+        return cls(*(read_model(Path(f), torch.device(device), Path(workspace)) for f in folders))
 
     @property
     def source_lang(self) -> str:
@@ -64,8 +67,8 @@ class Translator:
 
     @property
     def features(self) -> dict[str, Any] | None:
-        """The detector settings and weights digest of its features; None if it is text-only."""
-        return self._model.features
+        """The detector settings and weights digest of its features; None if it needs no image."""
+        return self._model.features if self._model.network.fusion.needs_image else None
 
     @torch.inference_mode()
     def translate(
@@ -74,10 +77,14 @@ class Translator:
         wait_k: int | None = None,
         regions: Sequence[Any] | None = None,
         *,
-        policy: str | None = None,
+        policy: str | Policy | None = None,
+        beam: int = 1,
     ) -> list[Translation]:
-        decode = self._model.target_vocabulary.decode
-        hypotheses = self._search(sentences, chosen_policy(wait_k, policy), regions, None)
+        """A `beam` above 1 is for whole sentences."""
+        decode, chosen = self._model.target_vocabulary.decode, self._policy(wait_k, policy)
+        if beam < 1 or (beam > 1 and chosen != WholeSentence()):
+            raise InputError(f"A beam of {beam} cannot be used so. Give 1, or more with no policy.")
+        hypotheses = self._search(sentences, chosen, regions, None, beam)
         return [Translation(decode(each.ids), each.delays) for each in hypotheses]
 
     @torch.inference_mode()
@@ -88,46 +95,62 @@ class Translator:
         wait_k: int | None = None,
         regions: Sequence[Any] | None = None,
         *,
-        policy: str | None = None,
+        policy: str | Policy | None = None,
     ) -> list[float]:
         """Each translation's natural log-probability, its end included."""
         _check_count(sentences, translations, "translations")
         targets = _encode(translations, self._model.target_vocabulary)
-        hypotheses = self._search(sentences, chosen_policy(wait_k, policy), regions, targets)
+        hypotheses = self._search(sentences, self._policy(wait_k, policy), regions, targets)
         return [each.log_probability for each in hypotheses]
 
     @torch.inference_mode()
     def attention(self, sentences: Sequence[Sentence], regions: Sequence[Any]) -> list[Tensor]:
         """For each sentence, its words' attention over its regions: [words, regions].
 
-        That of a word in pieces is its last piece's, which alone has seen all of it.
+        That of a word in pieces is its last piece's.
         """
-        network, vocabulary = self._model.network, self._model.source_vocabulary
-        sources = _encode(sentences, vocabulary)
-        found = {}
-        for rows, batch in self._batches(sources, regions):
-            source = pad_words([[*sources[row], EOS] for row in rows], network.device)
-            attention = network.encode(source, network.fusion.prepare(batch)).attention
+        network, found = self._model.network, {}
+        for words, source, batch in self._whole_sources(sentences, regions):
+            attention = network.encode(source, network.prepare(batch)).attention
             if attention is None:
                 raise InputError("This model has no attention over regions. Load one that has.")
-            for row, weights, real in zip(rows, attention.cpu(), batch.mask.cpu(), strict=True):
-                last_pieces = [end - 1 for end in vocabulary.word_ends(sources[row])]
-                found[row] = weights[last_pieces][:, real]
-        return [found[row] for row in range(len(sources))]
+            for row, weights, real in zip(words, attention.cpu(), batch.mask.cpu(), strict=True):
+                found[row] = weights[words[row]][:, real]
+        return [found[row] for row in range(len(sentences))]
+
+    @torch.inference_mode()
+    def measures(
+        self, sentences: Sequence[Sentence], regions: Sequence[Any]
+    ) -> list[dict[str, list[float]]]:
+        """For each sentence, the fusion's own numbers for each word, such as its `gate`."""
+        network = self._model.network
+        found: list[dict[str, list[float]]] = [{} for _ in sentences]
+        for words, source, batch in self._whole_sources(sentences, regions):
+            for name, values in network.measures(source, network.prepare(batch)).items():
+                for row, each in zip(words, values.cpu(), strict=True):
+                    found[row][name] = each[words[row]].tolist()
+        return found
 
     @torch.inference_mode()
     def stream(
-        self, wait_k: int | None = None, regions: Any = None, *, policy: str | None = None
-    ) -> "Stream":
+        self, wait_k: int | None = None, regions: Any = None, *, policy: str | Policy | None = None
+    ) -> Stream:
         """Start one sentence. `regions` are those of its one image."""
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
-        search = Search(self._model, self._stream_network, batch, chosen_policy(wait_k, policy))
+        search = Search(self._model, self._stream_network, batch, self._policy(wait_k, policy))
         return Stream(search, self._model)
 
     @cached_property
     def _stream_network(self) -> Predictor:
-        network = self._model.network
-        return OneSentenceNetwork(network) if network.device.type == "cpu" else network
+        return _as_one(
+            [OneSentenceNetwork(n) if OneSentenceNetwork.suits(n) else n for n in self._networks]
+        )
+
+    def _policy(self, wait_k: int | None, policy: str | Policy | None) -> Policy:
+        chosen = chosen_policy(wait_k, policy)
+        if self._model.network.config.shape.bidirectional and chosen != WholeSentence():
+            raise InputError("This model's encoder is bidirectional. Give it whole sentences.")
+        return chosen
 
     def _search(
         self,
@@ -135,17 +158,33 @@ class Translator:
         policy: Policy,
         regions: Sequence[Any] | None,
         targets: list[list[int]] | None,
+        beam: int = 1,
     ) -> list[Hypothesis]:
-        network = self._model.network
+        network, device = _as_one(self._networks), self._model.network.device
         sources = _encode(sentences, self._model.source_vocabulary)
         found: dict[int, Hypothesis] = {}
         for rows, batch in self._batches(sources, regions):
-            search = Search(self._model, network, batch, policy)
-            search.offer([sources[row] for row in rows], ended=True)
-            forced = [[*targets[row], EOS] for row in rows] if targets else None
-            search.advance(pad_words(forced, network.device) if forced else None)
-            found.update(zip(rows, search.hypotheses, strict=True))
+            given = [sources[row] for row in rows]
+            if beam > 1:
+                made = beam_search(self._model, network, given, batch, beam)
+            else:
+                search = Search(self._model, network, batch, policy)
+                search.offer(given, ended=True)
+                forced = [[*targets[row], EOS] for row in rows] if targets else None
+                search.advance(pad_words(forced, device) if forced else None)
+                made = search.hypotheses
+            found.update(zip(rows, made, strict=True))
         return [found[row] for row in range(len(sources))]
+
+    def _whole_sources(
+        self, sentences: Sequence[Sentence], regions: Sequence[Any]
+    ) -> Iterator[tuple[dict[int, list[int]], Tensor, RegionBatch]]:
+        """Batches: the positions of each row's words, the padded ids, and the regions."""
+        vocabulary = self._model.source_vocabulary
+        sources = _encode(sentences, vocabulary)
+        for rows, batch in self._batches(sources, regions):
+            source = pad_words([[*sources[row], EOS] for row in rows], self._model.network.device)
+            yield {row: vocabulary.last_pieces(sources[row]) for row in rows}, source, batch
 
     def _batches(
         self, sources: list[list[int]], regions: Sequence[Any] | None
@@ -153,7 +192,7 @@ class Translator:
         """Rows of similar length, with their regions."""
         network = self._model.network
         width = network.config.feature_width
-        if width and regions is None:
+        if width and network.fusion.needs_image and regions is None:
             raise InputError("This model needs an image. Pass its features as `regions`.")
         if not width or regions is None:
             regions = [None] * len(sources)
@@ -164,52 +203,13 @@ class Translator:
             rows, order = order[:size], order[size:]
             images = [regions[row] for row in rows]
             for image in images:
-                if self.features and (origin := getattr(image, "provenance", None)):
-                    check_same_detector(self.features, origin)
+                if self._model.features and (origin := getattr(image, "provenance", None)):
+                    check_same_detector(self._model.features, origin)
             yield rows, pad_regions(images, width, network.device)
 
 
-class Stream:
-    """One sentence, translated as it arrives. Open it with `Translator.stream`."""
-
-    def __init__(self, search: Search, model: Model) -> None:
-        self._search = search
-        self._model = model
-        self._source: list[int] = []
-        self._finished = False
-
-    @property
-    def translation(self) -> Translation:
-        """All that has been written so far."""
-        (hypothesis,) = self._search.hypotheses
-        words = self._model.target_vocabulary.decode(hypothesis.ids)
-        return Translation(words, list(hypothesis.delays))
-
-    def push(self, word: str) -> list[str]:
-        """Give the next source token. Returns the target tokens that it releases."""
-        if self._finished:
-            raise InputError("This stream is finished. Open another for the next sentence.")
-        if len(word.split()) != 1:
-            raise InputError(f"{word!r} is not one token. Push tokens one at a time.")
-        ids = self._model.source_vocabulary.encode(word.split())
-        if len(self._source) + len(ids) > MAX_WORDS:
-            unit = self._model.source_vocabulary.unit
-            raise InputError(f"A sentence may have {MAX_WORDS:,} {unit}. Finish this one.")
-        self._source += ids
-        return self._release()
-
-    def finish(self) -> list[str]:
-        """End the source. Returns the rest of the translation."""
-        self._finished = True
-        return self._release()
-
-    @torch.inference_mode()
-    def _release(self) -> list[str]:
-        before = len(self._search.hypotheses[0].delays)
-        if len(self._search.unfinished):
-            self._search.offer([self._source], self._finished)
-            self._search.advance()
-        return self.translation.words[before:]
+def _as_one(networks: Sequence[Predictor]) -> Predictor:
+    return networks[0] if len(networks) == 1 else Ensemble(networks)
 
 
 def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:

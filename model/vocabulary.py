@@ -57,6 +57,10 @@ class Vocabulary:
         """For each word, the number of ids up to its end."""
         return [count for count, each in enumerate(ids, start=1) if each < self.first_open]
 
+    def last_pieces(self, ids: Iterable[int]) -> list[int]:
+        """For each word, the position of the only piece that has seen all of it."""
+        return [end - 1 for end in self.word_ends(ids)]
+
     def lines(self) -> list[str]:
         return [*self.words, *(piece + GOES_ON for piece in self.open_pieces)]
 

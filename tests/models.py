@@ -13,6 +13,7 @@ from simmt.model.vocabulary import EOS, Vocabulary
 WORDS = list("abcdefghijkl")
 OPEN_PIECES = ["a", "b", "c", "ab"]
 FEATURE_WIDTH = 6
+EVERYWHERE = ["source-word", "source-embeddings", "encoder", "decoder", "target-embeddings"]
 SHAPE = Shape(2, 2, 16, 24, 2, 0.1, 0.1, 0.1)
 
 
@@ -21,16 +22,16 @@ def vocabularies(subwords=False):
     return Vocabulary(WORDS, pieces), Vocabulary(map(str.upper, WORDS), map(str.upper, pieces))
 
 
-def new_model(fusion="none", history="recompute", seed=0, subwords=False, rotary=False):
-    torch.manual_seed(seed)
+def new_model(fusion="none", history="recompute", seed=0, subwords=False, **shape):
+    torch.manual_seed(seed + (fusion == "gated"))  # under seed 0 that one ends at once
     source, target = vocabularies(subwords)
-    sees = fusion != "none"
+    sees, options = fusion != "none", {"into": EVERYWHERE} if fusion == "global" else {}
     config = NetworkConfig(
-        replace(SHAPE, rotary=rotary),
+        replace(SHAPE, **shape),
         len(source),
         len(target),
         fusion,
-        {},
+        options,
         FEATURE_WIDTH * sees,
         history,
     )

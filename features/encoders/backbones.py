@@ -1,7 +1,6 @@
 """One face for the two libraries' models."""
 
 import inspect
-import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from simmt.common.errors import InputError, name_some
-from simmt.features.hub import locate_encoder
+from simmt.features.hub import is_of_timm, locate_encoder
 from simmt.features.settings import ExtractorSettings
 
 REMEDY = (
@@ -31,8 +30,7 @@ class Backbone:
 
 def load_backbone(settings: ExtractorSettings) -> Backbone:
     folder = locate_encoder(settings.weights_name)
-    is_timm = "architecture" in json.loads((folder / "config.json").read_bytes())
-    return (_of_timm if is_timm else _of_transformers)(folder, settings)
+    return (_of_timm if is_of_timm(folder) else _of_transformers)(folder, settings)
 
 
 def _of_timm(folder: Path, settings: ExtractorSettings) -> Backbone:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from simmt.common.errors import InputError
 from simmt.features.cells import box_means, cell_boxes
 from simmt.features.encoders.backbones import REMEDY, load_backbone
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, tensor_digest
+from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, scaled, tensor_digest
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 
@@ -71,9 +71,5 @@ class EncoderExtractor(Extractor):
     @torch.inference_mode()
     def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
         given, cells = torch.tensor(boxes, device=self.device), image.feature_map[0]
-        in_cells = (
-            given
-            * given.new_tensor(cells.shape[:0:-1] * 2)
-            / given.new_tensor(image.image_size * 2)
-        )
+        in_cells = scaled(given, image.image_size, (cells.shape[2], cells.shape[1]))
         return numpy_regions(image.image_size, features=box_means(cells, in_cells), boxes=given)

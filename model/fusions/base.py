@@ -4,19 +4,25 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from simmt.model.config import Options, Shape
+from simmt.common.options import Options
+from simmt.model.config import Shape
 from simmt.model.inputs import RegionBatch
+from simmt.model.step import Step
 
 
 class Fusion(nn.Module):
     """Each hook does nothing until it is overridden, so this class itself is text-only.
 
     States are [batch, positions, width]. A hook treats each position by itself: decoding gives it
-    only the new ones, and the values at padding mean nothing.
+    only the new ones, and the values at padding mean nothing. A sentence may have no regions.
+    The network gives every matrix Xavier's values and every bias zeros, after `__init__`.
     """
 
     options_type: ClassVar[type[Options]] = Options
+    attends: ClassVar[bool] = False  # whether `encoder_output` gives attention over the regions
+    needs_image: ClassVar[bool] = True  # to translate
     needs_boxes = False  # whether it reads `RegionBatch.places`
+    has_source_word = False
 
     def __init__(self, shape: Shape, feature_width: int, options: Any) -> None:
         super().__init__()
@@ -31,14 +37,19 @@ class Fusion(nn.Module):
         """The work that needs only the image. The other hooks get the result."""
         return regions
 
-    def source_embeddings(self, embeddings: Tensor, visual: RegionBatch) -> Tensor:
+    def source_word(self, visual: RegionBatch) -> Tensor:
+        """With `has_source_word`: an embedding [batch, 1, width] that leads, and costs no read."""
+        raise NotImplementedError
+
+    def source_embeddings(self, embeddings: Tensor, visual: RegionBatch, first: int) -> Tensor:
+        """`first` is the position of the first of them in its sentence."""
         return embeddings
 
     def encoder_output(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor | None]:
         """What the decoder sees, and any attention over regions: [batch, positions, regions]."""
         return states, None
 
-    def target_embeddings(self, embeddings: Tensor, visual: RegionBatch) -> Tensor:
+    def target_embeddings(self, embeddings: Tensor, visual: RegionBatch, first: int) -> Tensor:
         return embeddings
 
     def decoder_attention(
@@ -47,6 +58,10 @@ class Fusion(nn.Module):
         """Replaces `context`, which is what a decoder layer took from the source."""
         return context
 
-    def loss(self, states: Tensor, attention: Tensor | None, alignment: Tensor) -> Tensor:
-        """A second loss, weighted by beta, from what `encoder_output` returned."""
-        return states.new_zeros(())
+    def loss(self, step: Step) -> Tensor:
+        """A second loss, weighted by beta."""
+        return step.source_states.new_zeros(())
+
+    def measures(self, states: Tensor, visual: RegionBatch) -> dict[str, Tensor]:
+        """Numbers for the report, [batch, positions], from the whole input of `encoder_output`."""
+        return {}

@@ -6,17 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from simmt.common.errors import InputError
-from simmt.model.config import Options, Shape
-from simmt.model.fusions.base import Fusion
+from simmt.model.config import Shape
+from simmt.model.fusions.projecting import Projecting, ProjectionOptions, attend
 from simmt.model.inputs import RegionBatch
-from simmt.model.layers import Attention, Dropout, KeysValues, layer_norm
+from simmt.model.layers import Attention, layer_norm
+from simmt.model.step import Step
 
 
 @dataclass(frozen=True)
-class CrossModalOptions(Options):
+class CrossModalOptions(ProjectionOptions):
     heads: int = 1
-    dropout: float = 0.5  # on the projected regions
-    standardize: bool = False  # each feature dimension, by its mean and deviation in training
     zero_start: bool = False  # start as a text-only model, which adds nothing from the regions
     geometry: bool = False  # also see each region's box, and the detector's confidence in it
 
@@ -36,37 +35,23 @@ class Geometry(nn.Module):
         return embedded
 
 
-class CrossModalAttention(Fusion):
+class CrossModalAttention(Projecting):
     """Each encoder state attends over the regions and adds what it finds."""
 
     options_type = CrossModalOptions
-    feature_mean: Tensor
-    feature_deviation: Tensor
+    attends = True
 
     def __init__(self, shape: Shape, feature_width: int, options: CrossModalOptions) -> None:
         super().__init__(shape, feature_width, options)
-        self.standardize, self.zero_start = options.standardize, options.zero_start
-        self.register_buffer("feature_mean", torch.zeros(feature_width))
-        self.register_buffer("feature_deviation", torch.ones(feature_width))
-        self.projection = nn.Sequential(
-            nn.Linear(feature_width, shape.width),
-            nn.LayerNorm(shape.width),
-            Dropout(options.dropout),
-        )
+        self.zero_start, self.needs_boxes = options.zero_start, options.geometry
         self.attention = Attention(shape.width, options.heads, shape.attention_dropout)
         self.norm = layer_norm(shape)
-        self.needs_boxes = options.geometry
         self.geometry = Geometry(shape.width) if options.geometry else None
 
     def calibrate(self, sample: RegionBatch) -> None:
+        super().calibrate(sample)
         if self.zero_start:
             nn.init.zeros_(self.attention.output.weight)
-        features = sample.features[sample.mask]
-        if self.standardize and len(features) > 1:
-            deviation = features.std(dim=0)
-            self.feature_mean.copy_(features.mean(dim=0))
-            # The floor keeps a dimension that is nearly dead in the sample from blowing up later.
-            self.feature_deviation.copy_(deviation.clamp(min=0.1 * float(deviation.mean()) + 1e-6))
 
     def join(self, encoder_norm: nn.LayerNorm) -> None:
         # Normalising twice is normalising once, if only the second scales and shifts.
@@ -75,38 +60,32 @@ class CrossModalAttention(Fusion):
         nn.init.zeros_(self.attention.output.weight)
 
     def prepare(self, regions: RegionBatch) -> RegionBatch:
-        """Each region's key and value, side by side."""
-        rows = regions.mask.any(dim=1).nonzero()[:, 0]
-        if len(rows) == len(regions.mask):
-            return RegionBatch(self._keys_values(regions), regions.mask)
-        # Where few sentences have a picture, the others would be most of the work.
-        found = self._keys_values(regions.select(rows))
-        spread = found.new_zeros(*regions.mask.shape, found.shape[2]).index_copy(0, rows, found)
-        return RegionBatch(spread, regions.mask)
+        return self.keys_values(regions, [self.attention])
 
-    def _keys_values(self, regions: RegionBatch) -> Tensor:
-        features = regions.features
-        if self.standardize:
-            features = (features - self.feature_mean).div_(self.feature_deviation)
+    def projected(self, regions: RegionBatch) -> Tensor:
+        if self.geometry is None:
+            return super().projected(regions)
+        if regions.places is None:
+            raise InputError(
+                "This model sees its regions' boxes (fusion.geometry), but got features alone. "
+                "Give it the entries of a store that has boxes."
+            )
         linear, norm, dropout = self.projection
-        projected = norm(linear(features))
-        if self.geometry:
-            if regions.places is None:
-                raise InputError(
-                    "This model sees its regions' boxes (fusion.geometry), but got features alone. "
-                    "Give it the entries of a store that has boxes."
-                )
-            projected = projected + self.geometry(regions.places)
-        projected = dropout(projected)
-        return torch.cat([self.attention.key(projected), self.attention.value(projected)], dim=2)
+        seen = norm(linear(self.standardised(regions.features))) + self.geometry(regions.places)
+        dropped: Tensor = dropout(seen)
+        return dropped
 
     def encoder_output(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor]:
-        seen = KeysValues(*map(self.attention.split, visual.features.chunk(2, dim=2)))
-        found, weights = self.attention.with_weights(states, seen, visual.mask[:, None, None, :])
-        return self.norm(states + found), weights[:, 0]
+        found, weights = attend(self.attention, states, visual)
+        return self.norm(states + found), weights
 
-    def loss(self, states: Tensor, attention: Tensor | None, alignment: Tensor) -> Tensor:
-        """KL(alignment || attention) over the aligned words, per (word, region) link."""
-        assert attention is not None
-        divergence = alignment.xlogy(alignment) - alignment * attention.clamp(min=1e-18).log()
-        return divergence.sum() / alignment.count_nonzero().clamp(min=1)
+    def loss(self, step: Step) -> Tensor:
+        return alignment_loss(step)
+
+
+def alignment_loss(step: Step) -> Tensor:
+    """KL(alignment || attention) over the aligned words, per (word, region) link."""
+    assert step.attention is not None
+    alignment = step.alignment
+    divergence = alignment.xlogy(alignment) - alignment * step.attention.clamp(min=1e-18).log()
+    return divergence.sum() / alignment.count_nonzero().clamp(min=1)

@@ -100,7 +100,7 @@ class OneSentenceNetwork:
     def __init__(self, network: Network) -> None:
         self.config, self.device, self.fusion = network.config, network.device, network.fusion
         self.table, self.scale = network.positions.table.numpy(), network.scale
-        self.source_embedding = network.source_embedding.weight.detach().numpy()
+        self.source_embedding = network.source_table.weight.detach().numpy()
         self.target_embedding = network.target_embedding.weight.detach().numpy()
         self.encoder = [*map(_Layer, network.encoder)]
         self.encoder_norm = network.encoder_norm
@@ -111,10 +111,19 @@ class OneSentenceNetwork:
         self.keys_values = _array(torch.cat(weights).T)
         self.fuses_in_decoder = type(self.fusion).decoder_attention is not Fusion.decoder_attention
 
+    @staticmethod
+    def suits(network: Network) -> bool:
+        is_plain = not (network.config.shape.bidirectional or network.fusion.has_source_word)
+        return is_plain and network.device.type == "cpu"
+
+    def prepare(self, regions: RegionBatch) -> RegionBatch:
+        return self.fusion.prepare(regions)
+
     def encode(self, source: Tensor, visual: RegionBatch, past: _Encoded | None) -> _Encoded:
         embeddings = torch.from_numpy(self.source_embedding[source.numpy()] * self.scale)
-        embeddings = self.fusion.source_embeddings(embeddings, visual)
-        states, own = self._placed(embeddings, len(past.by_layer) if past else 0), []
+        first = len(past.by_layer) if past else 0
+        embeddings = self.fusion.source_embeddings(embeddings, visual, first)
+        states, own = self._placed(embeddings, first), []
         for index, layer in enumerate(self.encoder):
             context, seen = layer.own.to_self(states, past.own[index] if past else None)
             states += context
@@ -130,8 +139,9 @@ class OneSentenceNetwork:
         self, target: Tensor, encoded: _Encoded, read: Tensor, past: list[Array] | None
     ) -> tuple[Tensor, list[Array]]:
         embeddings = torch.from_numpy(self.target_embedding[target.numpy()] * self.scale)
-        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual)
-        states, new_past = self._placed(embeddings, len(past[0]) if past else 0), []
+        first = len(past[0]) if past else 0
+        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, first)
+        states, new_past = self._placed(embeddings, first), []
         source = encoded.by_layer[: int(read)]
         for index, layer in enumerate(self.decoder):
             context, seen = layer.own.to_self(states, past[index] if past else None)

@@ -10,8 +10,10 @@ def extract(
     places: Annotated[list[Path], Argument(metavar="IMAGE_OR_DIR...")],
     out: Annotated[Path, Option("--out", "-o", help="The HDF5 store to write.")],
     detector: Annotated[
-        Literal["butd", "detr", "encoder", "noise"],
-        Option(help="encoder is the timm or Hugging Face model that --weights names."),
+        str,
+        Option(
+            help="butd, detr, noise, plugins/FILE.py:Class, or the encoder that --weights names."
+        ),
     ] = "butd",
     weights: Annotated[str | None, Option(help="A path or a hub name.")] = None,
     selection: Annotated[Literal["caffe", "port"], Option(help="BUTD's rule.")] = "caffe",
@@ -79,7 +81,7 @@ def extract(
             width=width,
         )
     except ValidationError as error:
-        raise InputError(f"The options clash: {error.errors()[0]['ctx']['error']}") from None
+        raise InputError(f"Cannot extract: {error.errors()[0]['ctx']['error']}") from None
     if boxes and not settings.has_boxes:
         raise InputError(f"The output {output} is one vector an image. Drop --boxes.")
     machine.reuse_freed_memory()

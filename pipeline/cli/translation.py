@@ -12,7 +12,9 @@ LINES_AT_ONCE = 1024  # bounds the features in memory
 
 
 def translate(
-    model: Annotated[Path, Argument(help="A model's folder.")],
+    models: Annotated[
+        list[Path], Argument(metavar="MODEL...", help="A model's folder; several make an ensemble.")
+    ],
     wait_k: Annotated[
         int | None, Option(min=1, help="Words to read before writing. Default: the whole sentence.")
     ] = None,
@@ -20,6 +22,7 @@ def translate(
         str | None,
         Option(help="Or a policy's name, such as wait-1-to-2-65 or wait-if-diff-2."),
     ] = None,
+    beam: Annotated[int, Option(min=1, help="Its size, for whole sentences.")] = 1,
     image: Annotated[
         Path | None,
         Option(help="The picture that all the lines describe; with --features, its id."),
@@ -51,7 +54,7 @@ def translate(
     chosen_policy(wait_k, policy)  # a mistake in them shows before any input is read
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
-    translator = Translator.load(model, machine.device())
+    translator, model = Translator.load(models, machine.device()), models[0]
     source, target = translator.source_lang, translator.target_lang
     listed: list[str] | None = None
     store: Any = None
@@ -81,7 +84,7 @@ def translate(
             part = sentences[start : start + LINES_AT_ONCE]
             names = (listed or [])[start : start + LINES_AT_ONCE]
             regions = [store[name] for name in names] or [shared] * len(part)
-            made = translator.translate(part, wait_k, regions, policy=policy)
+            made = translator.translate(part, wait_k, regions, policy=policy, beam=beam)
             print_lines([m.text if tokens else moses.readable(m.words, target) for m in made])
 
 

@@ -10,7 +10,7 @@ SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
-    preset: Annotated[str, Option(help="demo, fast or paper.")],
+    preset: Annotated[str, Option(help="demo, fast, study, rivals or paper.")],
     multi30k: Annotated[
         Path | None, Option(help="A clone of Multi30k, or a folder of SPLIT.LANG files.")
     ] = None,
@@ -23,7 +23,9 @@ def init(
     detector: Annotated[str | None, Option(help="butd, detr or encoder, for the preset's.")] = None,
     weights: Annotated[str | None, Option(help="The detector's: a path or a hub name.")] = None,
     text_only: Annotated[bool, Option("--text-only", help="Use no images or boxes.")] = False,
-    demo_data: Annotated[bool, Option("--demo-data", help="Use the drawn scenes.")] = False,
+    demo_data: Annotated[
+        bool, Option("--demo-data", help="Use the drawn scenes, briefly.")
+    ] = False,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml.")
     ] = None,
@@ -69,7 +71,7 @@ def init(
         _check_store(features)
         chosen.use_store(imported)
         if not (entities or chosen.values["demo"]["draw"]):
-            chosen.values["align"] = []
+            chosen.leave_out_boxes()
     if text_only:
         chosen.leave_out_images()
     if chosen.values["demo"]["train"] and not importlib.util.find_spec("detectron2"):

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from simmt.common.errors import InputError
+from simmt.common.plugins import FORM, is_plugin, load_plugin
 from simmt.pipeline.common.textfiles import read_bytes
 
 VERSION = 1
@@ -85,6 +86,14 @@ def parse(kind: type[Parsed], values: object, where: str = "") -> Parsed:
         raise InputError("\n".join(f"{PARAMS_FILE}: {line}" for line in lines)) from None
     _refuse_truth_as_number(values, parsed, where)
     return parsed
+
+
+def own_object(entry: Mapping[str, Any], base: type, where: str) -> Any:
+    """An instance of the user's class that `entry` names, whose fields are its other keys."""
+    fields = dict(entry)
+    if not is_plugin(name := fields.pop("name", None)):
+        raise InputError(f"{PARAMS_FILE}: {where}.name is {name!r}. Write it as {FORM}.")
+    return parse(load_plugin(name, base), fields, where)
 
 
 def _refuse_truth_as_number(value: object, parsed: object, key: str) -> None:

@@ -7,6 +7,7 @@ IMPORTED = Path("data/imported")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
 OUTSIDE_MODELS = Path("data/pretrained")
+PLUGINS = Path("plugins")
 DEMO = Path("data/demo")
 DEMO_DETECTOR = WEIGHTS / "demo.safetensors"
 
@@ -15,6 +16,7 @@ SENTENCES = Path("data/derived/sentences")
 PICTURES = Path("data/derived/pictures")
 VOCABULARIES = Path("data/derived/vocabularies")
 ALIGNMENTS = Path("data/derived/alignments")
+PLUGIN_USES = Path("data/derived/plugins")
 MASKS = Path("data/derived/masks")
 FEATURES = Path("data/derived/features")
 

@@ -20,6 +20,7 @@ class Inputs(Params):
 class Corpus(Params):
     source: Name = "en"
     splits: dict[Name, str]  # our name for a split -> the stem of its files
+    extra: dict[Name, str] = {}  # the same for parallel text that is only trained on
 
     @field_validator("splits")
     @classmethod
@@ -27,6 +28,12 @@ class Corpus(Params):
         if not {TRAIN, VAL} <= splits.keys():
             raise ValueError(f"name the files of both {TRAIN} and {VAL}.")
         return splits
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if both := sorted(self.extra.keys() & self.splits.keys()):
+            raise ValueError(f"{both[0]} is in both splits and extra. Rename one.")
+        return self
 
 
 class Images(Params):
@@ -49,6 +56,7 @@ class Probes(Params):
 class VocabularyParams(Params):
     min_count: NonNegativeInt = 1
     subwords: PositiveInt | None = None  # about so many pieces a language; None keeps whole words
+    shared: bool = False  # one vocabulary for all the languages
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:

@@ -3,6 +3,7 @@
 import hashlib
 import random
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from simmt.pipeline.corpus.overlap import overlap_targets
 from simmt.pipeline.corpus.selection import Selection
 
 BOX_TOLERANCE = 0.05  # pixels
+REMEMBERED_TARGETS = 2**16  # of about 2 kB each
 
 
 def selected_alignments(split: str) -> list[Alignment]:
@@ -52,6 +54,7 @@ class SentenceRegions(Sequence[Any]):
             self.images = [image if alignment.boxes else None for image, alignment in pairs]
         if lacking := [image for image in self.images if image and image not in self.store]:
             raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
+        self._remembered_overlap = lru_cache(REMEMBERED_TARGETS)(self._overlap)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -71,8 +74,9 @@ class SentenceRegions(Sequence[Any]):
         """[regions, words]: where attention should fall."""
         if not (self.alignments and self.images[row] and self.alignments[row].boxes):
             return None
-        if self.is_gold:
-            return self.alignments[row].matrix()
+        return self.alignments[row].matrix() if self.is_gold else self._remembered_overlap(row)
+
+    def _overlap(self, row: int) -> NDArray[np.float32]:
         found = self.regions(row)
         if found is None or found.boxes is None:
             raise InputError(f"{self.store.path} has no boxes to supervise by. Set beta to 0.")

@@ -30,5 +30,11 @@ def controls_of(models: Mapping[str, Any]) -> dict[SystemKey, dict[str, SystemKe
     return controls
 
 
+def masked_apart(models: Mapping[str, Any]) -> set[SystemKey]:
+    """The systems that do another task than the rest: the masked ones, unless all are."""
+    masked = [m for m in models.values() if m["training"].get("mask")]
+    return {(m["system"], m["features"]) for m in masked if len(masked) < len(models)}
+
+
 def is_noise(model: Mapping[str, Any]) -> bool:
     return bool((model["provenance"] or {}).get("settings", {}).get("detector") == "noise")

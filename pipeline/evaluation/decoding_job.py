@@ -17,11 +17,12 @@ def decode_models(params: EvaluateParams, lang: str, models: list[ListedModel]) 
         ]
 
     for listed in progress(models, f"decoding {lang}", unit="model"):
-        model = ModelUnderTest(listed, lang)
+        model = ModelUnderTest(listed, lang, params.evaluate)
         for given in filter(None, map(model.as_it_reads, inputs(listed.features))):
-            if given.regions:
+            model.measures(given)
+            if model.attends:
                 model.attention(given)
-            for policy in params.evaluate.policies:
+            for policy in model.policies:
                 model.translate(given, policy)
                 if given.split in params.probes.contrastive:
                     model.contrast(given, policy)

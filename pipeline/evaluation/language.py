@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.masks import selected_masks
 from simmt.pipeline.corpus.params import TRAIN
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
-from simmt.pipeline.evaluation.controls import controls_of
+from simmt.pipeline.evaluation.controls import controls_of, masked_apart
 from simmt.pipeline.evaluation.examples import Examples
 from simmt.pipeline.evaluation.grounding import Grounding
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
@@ -51,6 +51,7 @@ class LanguageEvaluation:
         self.examples = {split: Examples(split, self.alignments[split]) for split in self.splits}
         self.described: dict[str, object] = {}
         self.hidden: dict[tuple[str, str], MaskedWords] = {}
+        self.measures: set[str] = set()
         self.curves: list[pd.DataFrame] = []
         self.compare_labels = LabelComparison()
         self.tasks = {features: self._tasks(features) for features in (None, *params.features)}
@@ -94,19 +95,20 @@ class LanguageEvaluation:
         return tasks
 
     def _evaluate(self, listed: ListedModel) -> None:
-        model = ModelUnderTest(listed, self.lang)
+        model = ModelUnderTest(listed, self.lang, self.params.evaluate)
         self.described[listed.name] = model.description()
         self.curves.append(model.curve())
         for task in self.tasks[listed.features]:
             if (given := model.as_it_reads(task.given)) is None:
                 continue
-            further = {}
-            if given.regions:
+            further = model.measures(given)
+            self.measures |= further.keys()
+            if model.attends:
                 attention = model.attention(given)
-                further = task.grounding.statistics(attention) if task.grounding else {}
+                further |= task.grounding.statistics(attention) if task.grounding else {}
                 if listed.seed == self.params.seeds[0] and given.kind != "shuffled":
                     self.examples[given.split].add_attention(listed.name, given.kind, attention)
-            for policy in self.params.evaluate.policies:
+            for policy in model.policies:
                 output = model.translate(given, policy)
                 if model.mask:
                     hidden = self._masked_words(model.mask, given.split)
@@ -142,7 +144,11 @@ class LanguageEvaluation:
         tables = {
             "scores": self.board.scores(),
             "means": self.board.means(),
-            "tests": self.board.tests(self.params.evaluate.baseline, controls_of(self.described)),
+            "tests": self.board.tests(
+                self.params.evaluate.baseline,
+                controls_of(self.described),
+                masked_apart(self.described),
+            ),
             "subsets": self.board.subsets(),
             "curves": pd.concat(self.curves),
             "yardsticks": pd.DataFrame(yardsticks, columns=YARDSTICK_COLUMNS),
@@ -155,6 +161,7 @@ class LanguageEvaluation:
             "signatures": {metric.name: metric.signature for metric in self.board.metrics},
             "sentences": {split: len(each.lines) for split, each in self.references.items()},
             "lacking": lacking,
+            "measures": sorted(self.measures),
             "models": self.described,
         }
         write_json(self.folder / "about.json", about)

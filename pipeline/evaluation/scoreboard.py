@@ -1,8 +1,9 @@
 """Scores of outputs, and the tables that summarise and compare them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from simmt.pipeline.evaluation.prefix_accuracy import prefix_matches
 from simmt.pipeline.evaluation.quality import Metric, rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import Floats
 from simmt.pipeline.evaluation.significance import Formula, bootstrap_interval, randomisation_test
+from simmt.pipeline.workcache.keys import content_key
+
+Result = TypeVar("Result")
 
 SCORE_COLUMNS = [
     "system",
@@ -45,6 +49,19 @@ class Reference:
 def _words_in(lines: list[str]) -> int:
     """As BLEU counts them."""
     return sum(len(rejoin_hyphens(line).split()) for line in lines)
+
+
+def _once(resample: Callable[..., Result]) -> Callable[..., Result]:
+    """Many statistics recur: grounding, for one, is the same under every policy."""
+    results: dict[tuple[Formula, str], Result] = {}
+
+    def remembering(metric: Formula, *sides: Floats) -> Result:
+        key = metric, content_key([side.shape for side in sides], *(s.tobytes() for s in sides))
+        if key not in results:
+            results[key] = resample(metric, *sides)
+        return results[key]
+
+    return remembering
 
 
 class Scoreboard:
@@ -97,17 +114,21 @@ class Scoreboard:
         keys = [*CONDITION, "metric"]
         by_seed = self.scores().groupby(keys, sort=False)["value"]
         means = by_seed.agg(seeds="count", mean="mean", deviation="std").reset_index()
+        interval = _once(bootstrap_interval)
         intervals = [
-            (*condition, metric.name, *bootstrap_interval(metric, self._stacked(condition, metric)))
+            (*condition, metric.name, *interval(metric, self._stacked(condition, metric)))
             for condition, metric in self._statistics
         ]
         return means.merge(pd.DataFrame(intervals, columns=[*keys, "low", "high"]), "left", keys)
 
     def tests(
-        self, baseline: str, controls: Mapping[SystemKey, Mapping[str, SystemKey]] = {}
+        self,
+        baseline: str,
+        controls: Mapping[SystemKey, Mapping[str, SystemKey]] = {},
+        unranked: Collection[SystemKey] = (),
     ) -> pd.DataFrame:
-        """Each system against the baseline, its `controls`, and itself on shuffled images."""
-        rows = []
+        """Each system against the baseline, its `controls`, shuffled images, and the best."""
+        rows, best, test = [], self._best(unranked), _once(randomisation_test)
         for condition, metric in self._statistics:
             # val chose the checkpoints, so a test on it would prove nothing.
             if condition.split == VAL or condition.regions == "shuffled":
@@ -115,12 +136,30 @@ class Scoreboard:
             if metric.name in UNTESTED:
                 continue
             own = controls.get((condition.system, condition.features), {})
-            for against, other in self._opponents(condition, metric, baseline, own):
+            opponents = dict(self._opponents(condition, metric, baseline, own))
+            opponents |= {"best": top} if (top := best.get((condition, metric))) else {}
+            for against, other in opponents.items():
                 sides = [self._stacked(each, metric) for each in (condition, other)]
                 ours, theirs = (metric.from_totals(side.sum(axis=1)).mean() for side in sides)
-                chance = randomisation_test(metric, sides[0], sides[1])
-                rows.append((*condition, metric.name, against, ours - theirs, chance))
+                rows.append((*condition, metric.name, against, ours - theirs, test(metric, *sides)))
         return pd.DataFrame(rows, columns=[*CONDITION, "metric", "against", "difference", "p"])
+
+    def _best(self, unranked: Collection[SystemKey]) -> dict[tuple[Condition, Formula], Condition]:
+        """For each headline condition, the best on its split and policy, by Meteor or else BLEU."""
+        by_name = {each.name: each for each in self.metrics}
+        if (metric := by_name.get("meteor", by_name.get("bleu"))) is None:
+            return {}
+        contests: dict[tuple[str, str], dict[Condition, float]] = defaultdict(dict)
+        for condition, other in self._statistics:
+            is_ranked = (condition.system, condition.features) not in unranked
+            if other is metric and is_ranked and condition.regions in (NONE, "detected"):
+                score = metric.from_totals(self._stacked(condition, metric).sum(axis=1)).mean()
+                contests[condition.split, condition.policy][condition] = float(score)
+        return {
+            (condition, metric): max(scores, key=scores.__getitem__)
+            for scores in contests.values()
+            for condition in scores
+        }
 
     def _opponents(
         self,

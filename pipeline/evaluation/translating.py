@@ -14,8 +14,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file, write_text
+from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
+from simmt.model.fusions import Fusion
+from simmt.model.policies import WholeSentence
 from simmt.model.provenance import check_same_detector
 from simmt.model.translator import Translator
 from simmt.pipeline.common import machine, paths, role
@@ -23,8 +26,9 @@ from simmt.pipeline.corpus.masks import masked_text
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
+from simmt.pipeline.evaluation.means import tallied
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
-from simmt.pipeline.evaluation.params import ListedModel
+from simmt.pipeline.evaluation.params import Evaluate, ListedModel
 from simmt.pipeline.evaluation.quality.metric import Floats
 from simmt.pipeline.workcache.keys import code_key, content_key, files_key
 
@@ -70,14 +74,21 @@ def split_inputs(
 
 
 class ModelUnderTest:
-    def __init__(self, listed: ListedModel, lang: str) -> None:
+    def __init__(self, listed: ListedModel, lang: str, params: Evaluate) -> None:
         self.listed = listed
         self.lang = lang
-        self.folder = paths.model(lang, listed.name)
-        self.model = read_model(self.folder, machine.device())
-        self.translator = Translator(self.model)
+        folders = [paths.model(lang, name) for name in listed.members or [listed.name]]
+        models = [read_model(folder, machine.device()) for folder in folders]
+        self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
+        self.params, self.policies = params, params.every_policy()
+        if self.model.network.config.shape.bidirectional:
+            self.policies = {"full": WholeSentence()}
+        # An ensemble has no one attention, or gate.
+        self.can_be_inspected = bool(listed.features) and not listed.members
+        self.attends = self.can_be_inspected and self.model.network.fusion.attends
         self.mask: str | None = self.model.training.get("mask")
-        self.key = files_key(self.folder / name for name in FILES)
+        files = files_key(folder / name for folder in folders for name in FILES)
+        self.key = content_key(files, plugin_digests(self.model.network.config.fusion))
         self.identity = {"system": listed.system, "features": listed.features or NONE}
 
     def description(self) -> dict[str, object]:
@@ -92,6 +103,7 @@ class ModelUnderTest:
 
     def curve(self) -> pd.DataFrame:
         curve = pd.read_csv(self.folder / paths.CURVE_FILE)
+        curve = curve[:0] if self.listed.members else curve
         keys = {**self.identity, "lang": self.lang, "seed": self.listed.seed}
         return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
 
@@ -107,11 +119,15 @@ class ModelUnderTest:
         return Condition(self.listed.system, features, self.lang, given.split, policy, given.kind)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
+        beam, chosen = self.params.beam if policy == "full" else 1, self.policies[policy]
+
         def compute() -> object:
-            made = self.translator.translate(given.sources, regions=given.regions, policy=policy)
+            made = self.translator.translate(
+                given.sources, None, given.regions, policy=chosen, beam=beam
+            )
             return [each.text for each in made], [each.delays for each in made]
 
-        lines, delays = self._kept(given, policy, compute)
+        lines, delays = self._kept(given, content_key(self._policy_key(policy), beam), compute)
         return Output(self.condition(given, policy), self.listed.seed, lines, delays)
 
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
@@ -123,15 +139,35 @@ class ModelUnderTest:
         def log_perplexities(rows: list[int]) -> list[float]:
             targets = [own[row] for row in rows]
             scores = self.translator.score(
-                given.sources, targets, None, given.regions, policy=policy
+                given.sources, targets, None, given.regions, policy=self.policies[policy]
             )
             return [-score / lengths[row] for score, row in zip(scores, rows, strict=True)]
 
         def compute() -> object:
             return log_perplexities([*range(len(own))]), log_perplexities(partner_of)
 
-        ours, theirs = self._kept(given, content_key(policy, own, partner_of), compute)
+        key = content_key(self._policy_key(policy), own, partner_of)
+        ours, theirs = self._kept(given, key, compute)
         return contrastive_statistics(ours, theirs, partner_of)
+
+    def measures(self, given: SplitInput) -> dict[str, Floats]:
+        """The statistics of the fusion's own numbers, over the words that have a picture."""
+        if not (self.can_be_inspected and (regions := given.regions)):
+            return {}
+        if type(self.model.network.fusion).measures is Fusion.measures:
+            return {}
+        found = self._kept(
+            given, "measures", lambda: self.translator.measures(given.sources, regions)
+        )
+        rows = [row for row, image in enumerate(regions.images) if image]
+        return {
+            name: tallied(len(found), ((row, each) for row in rows for each in found[row][name]))
+            for name in found[0]
+        }
+
+    def _policy_key(self, policy: str) -> str:
+        own = self.params.own_policies.get(policy)
+        return content_key(own, plugin_digests(own)) if own else policy
 
     def _kept(self, given: SplitInput, what: str, compute: Callable[[], object]) -> Any:
         piece = self._piece(given, what).with_suffix(".json")
@@ -143,7 +179,7 @@ class ModelUnderTest:
             return made
 
     def attention(self, given: SplitInput) -> list[NDArray[np.float32]]:
-        """For each sentence, [words, regions]. The encoder is causal, so no policy changes it."""
+        """For each sentence, [words, regions]. No policy changes it."""
         assert given.regions is not None
         piece = self._piece(given, "attention").with_suffix(".safetensors")
         try:

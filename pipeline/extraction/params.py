@@ -40,6 +40,10 @@ class FeatureSet(ExtractorSettings):
     @property
     def describes_boxes(self) -> bool:
         """Imported features come without their detector, and a pooled vector has no places."""
+        if self.is_own:
+            from simmt.features.extending import Extractor, own_class  # it loads torch
+
+            return own_class(self).pool is not Extractor.pool
         return self.has_boxes and not self.store
 
     def extractor_settings(self) -> ExtractorSettings:

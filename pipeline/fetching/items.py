@@ -7,7 +7,7 @@ from pathlib import Path
 
 from simmt.common.errors import InputError
 from simmt.features.hub import (
-    ENCODER_FILES,
+    MODEL_FILES,
     is_downloaded,
     is_hub_name,
     locate_encoder,
@@ -19,12 +19,8 @@ from simmt.pipeline.fetching.download import Downloader
 from simmt.pipeline.workspace.schema import AllParams
 
 GROUPS = ("multi30k", "entities", "weights", "labels", "wordnet", "meteor")
-# As the detectors name them; importing those would load torch.
-HUB_FILES = {
-    "butd": ("pytorch_model.bin",),
-    "detr": ("model.safetensors", "config.json"),
-    "encoder": ENCODER_FILES,
-}
+# BUTD's is spelt out, as importing it would load torch.
+HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES, "encoder": MODEL_FILES}
 LABELS = paths.WEIGHTS / "objects_vocab.txt"
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 

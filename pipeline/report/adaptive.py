@@ -21,6 +21,8 @@ class Trade(NamedTuple):
 
 def family(policy: str) -> str:
     """The policy's name with a letter for its last number, which a curve varies."""
+    if not policy.startswith("wait-"):
+        return policy  # the user's own
     stem = policy.rpartition("-")[0]
     return f"{stem}-{'K' if stem == 'wait' else 'P' if stem[-1].isdigit() else 'S'}"
 

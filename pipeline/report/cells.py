@@ -9,8 +9,8 @@ from simmt.pipeline.report.table import BETTER, WORSE, Cell
 DECIMALS = {"al": 2, "laal": 2, "ap": 2, "dal": 2, "length_ratio": 2, "label_cosine": 3}
 
 
-def number(value: float, metric: str = "") -> str:
-    return "" if math.isnan(value) else f"{value:z.{DECIMALS.get(metric, 1)}f}"
+def number(value: float, metric: str = "", decimals: int = 1) -> str:
+    return "" if math.isnan(value) else f"{value:z.{DECIMALS.get(metric, decimals)}f}"
 
 
 def signed(value: float) -> str:

@@ -12,6 +12,7 @@ from simmt.pipeline.report.grounding_tables import grounding_tables
 from simmt.pipeline.report.probe_tables import probe_tables
 from simmt.pipeline.report.published import Published
 from simmt.pipeline.report.quality_tables import QualityTables
+from simmt.pipeline.report.ranking import ranking
 from simmt.pipeline.report.results import SIGNIFICANCE, Results
 from simmt.pipeline.report.table import BETTER, WORSE, Table
 
@@ -22,6 +23,7 @@ SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothin
 class SplitTables:
     lang: str
     split: str
+    ranking: Table
     systems: Table
     shuffled: Table
     unknown: Table
@@ -30,7 +32,14 @@ class SplitTables:
 
     @property
     def tables(self) -> list[Table]:
-        return [self.systems, self.shuffled, self.unknown, self.adaptive, *self.probes]
+        return [
+            self.ranking,
+            self.systems,
+            self.shuffled,
+            self.unknown,
+            self.adaptive,
+            *self.probes,
+        ]
 
 
 class Contents:
@@ -53,6 +62,7 @@ class Contents:
             SplitTables(
                 lang,
                 split,
+                ranking(results, lang, split),
                 split_tables.every_system(results, lang, split),
                 split_tables.shuffled_images(results, lang, split),
                 split_tables.unknown_words(results, lang, split),

@@ -8,6 +8,7 @@ from simmt.pipeline.report.cells import chance, interval_cell, score_cell, signe
 from simmt.pipeline.report.results import SHUFFLED, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
+GAINS = {"bleu": "BLEU", "prefix1": "First word, %"}
 CONTRASTS = {"contrastive": "Pictures right, %", "contrastive_both": "Pairs right, %"}
 
 
@@ -16,46 +17,38 @@ def probe_tables(results: Results, lang: str, split: str) -> list[Table]:
 
 
 def gains(results: Results, lang: str, split: str) -> Table:
-    metrics = {"bleu": "BLEU", "prefix1": "First word, %"}
     grounded = {"grounding": "IoU", "pointing": "Pointing"}
 
     def cells(condition: Condition) -> list[Cell]:
         return [
-            *(cell for m in metrics for cell in _against(results, condition, m, "baseline")),
+            *(cell for m in GAINS for cell in _against(results, condition, m, "baseline")),
             *(interval_cell(results, condition, metric) for metric in grounded),
         ]
 
-    table = Table(
+    return Table(
         f"gains-{lang}-{split}",
         f"Gains from the picture on {results.pair(lang)}, {split}",
         f"Gains are over {results.baseline}, and p is from a paired test; val is not tested. "
         "Ranges are 95% bootstrap intervals. Grounding is on detected regions.",
-        [*_columns(metrics), *(Column("Grounding, %", name) for name in grounded.values())],
+        [*_columns(GAINS), *(Column("Grounding, %", name) for name in grounded.values())],
         _blocks(results, lang, split, results.systems if results.image_systems else [], cells),
-    )
-    if not table.blocks:
-        table.remedy = "Needs an entry in image_systems in params.yaml."
-    return table
+    ).or_remedy("Needs an entry in image_systems in params.yaml.")
 
 
 def noise(results: Results, lang: str, split: str) -> Table:
-    metrics = {"bleu": "BLEU", "prefix1": "First word, %"}
 
     def cells(condition: Condition) -> list[Cell]:
-        return [cell for m in metrics for cell in _against(results, condition, m, "noise")]
+        return [cell for m in GAINS for cell in _against(results, condition, m, "noise")]
 
     systems = results.image_systems if any(map(is_noise, results.models.values())) else []
-    table = Table(
+    return Table(
         f"noise-{lang}-{split}",
         f"Pictures against noise on {results.pair(lang)}, {split}",
         "A gain that a model trained on noise shares comes from the extra layer, not from the "
         "picture. Gains are over the system of the same name on noise, or else the first on noise.",
-        _columns(metrics),
+        _columns(GAINS),
         _blocks(results, lang, split, systems, cells),
-    )
-    if not table.blocks:
-        table.remedy = "In params.yaml, add `noise: {detector: noise}` to features."
-    return table
+    ).or_remedy("In params.yaml, add `noise: {detector: noise}` to features.")
 
 
 def masks(results: Results, lang: str, split: str) -> Table:
@@ -67,37 +60,31 @@ def masks(results: Results, lang: str, split: str) -> Table:
             score_cell(results, condition._replace(regions=SHUFFLED), "masked_words"),
         ]
 
-    table = Table(
+    return Table(
         f"masks-{lang}-{split}",
         f"Hidden words on {results.pair(lang)}, {split}",
         "These systems were trained and tested with some source words hidden. Gains are over the "
         "text-only system with the same mask.",
         [*_columns(metrics), Column(metrics["masked_words"], "Shuffled")],
         _blocks(results, lang, split, results.masked_systems, cells),
+    ).or_remedy(
+        "In params.yaml, list a mask such as `colours` in probes.masks, and add a text-only "
+        "and an image system with `mask: colours`. It must hide some word of this split."
     )
-    if not table.blocks:
-        table.remedy = (
-            "In params.yaml, list a mask such as `colours` in probes.masks, and add a text-only "
-            "and an image system with `mask: colours`. It must hide some word of this split."
-        )
-    return table
 
 
 def contrasts(results: Results, lang: str, split: str) -> Table:
     def cells(condition: Condition) -> list[Cell]:
         return [interval_cell(results, condition, metric) for metric in CONTRASTS]
 
-    table = Table(
+    return Table(
         f"contrastive-{lang}-{split}",
         f"Contrastive pairs on {results.pair(lang)}, {split}",
         "A source has two pictures and two translations. A picture is right if it gives its own "
         "translation the lower perplexity, and a pair if both are. Text alone scores 50 and 0.",
         [Column("", name) for name in CONTRASTS.values()],
         _blocks(results, lang, split, results.systems, cells),
-    )
-    if not table.blocks:
-        table.remedy = "Needs a split whose lines are in pairs, listed in probes.contrastive."
-    return table
+    ).or_remedy("Needs a split whose lines are in pairs, listed in probes.contrastive.")
 
 
 def _columns(metrics: Mapping[str, str]) -> list[Column]:

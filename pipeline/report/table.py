@@ -71,6 +71,12 @@ class Table:
     def __post_init__(self) -> None:
         self.blocks = [block for block in self.blocks if block.rows]
 
+    def or_remedy(self, remedy: str) -> "Table":
+        """Say how to fill it, if it is empty."""
+        if not self.blocks:
+            self.remedy = remedy
+        return self
+
     @property
     def cells(self) -> list[Cell]:
         return [cell for block in self.blocks for row in block.rows for cell in row.cells]

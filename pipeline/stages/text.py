@@ -31,7 +31,7 @@ def main() -> None:
     source = params.corpus.source
     files = [
         (split, stem, lang)
-        for split, stem in params.corpus.splits.items()
+        for split, stem in (params.corpus.splits | params.corpus.extra).items()
         for lang in dict.fromkeys((source, *params.langs))
         # Not every language has every test set.
         if split in (TRAIN, VAL) or lang == source or dataset.has_text(stem, lang)

@@ -33,11 +33,14 @@ def learn_vocabulary(sentences: list[list[str]], params: VocabularyParams) -> Vo
 
 def main() -> None:
     params = load(VocabularyStageParams)
+    langs = (params.corpus.source, *params.langs)
     with atomic_folder(paths.VOCABULARIES) as folder:
-        for lang in (params.corpus.source, *params.langs):
-            vocabulary = learn_vocabulary(selected_text(lang, TRAIN), params.vocabulary)
-            vocabulary.save(paths.vocabulary(lang, folder))
-            notice(f"{lang}: {len(vocabulary.lines()):,} {vocabulary.unit}")
+        for group in [langs] if params.vocabulary.shared else [(lang,) for lang in langs]:
+            sentences = [words for lang in group for words in selected_text(lang, TRAIN)]
+            vocabulary = learn_vocabulary(sentences, params.vocabulary)
+            for lang in group:
+                vocabulary.save(paths.vocabulary(lang, folder))
+            notice(f"{', '.join(group)}: {len(vocabulary.lines()):,} {vocabulary.unit}")
 
 
 if __name__ == "__main__":

@@ -95,13 +95,7 @@ class TrainingData:
     def batch(self, rows: list[int], chance: random.Random) -> Batch:
         """On the CPU."""
         of_source, of_target = self.vocabularies
-        sources, targets = [], []
-        for row in rows:
-            source, target = self.sources[row], self.targets[row]
-            source_ends, target_ends = of_source.word_ends(source), of_target.word_ends(target)
-            kept = self.regime.lengths(len(source_ends), len(target_ends), chance)
-            sources.append(source[: source_ends[kept[0] - 1]])
-            targets.append(target[: target_ends[kept[1] - 1]])
+        sources, targets = zip(*(self._pair(row, chance) for row in rows), strict=True)
         source_ids = pad_words(sources, CPU)
         # At least one target position, even if every translation of the batch is empty.
         target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
@@ -115,8 +109,16 @@ class TrainingData:
         alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
         for index, row in enumerate(rows):
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
-                # Only a word's last piece has seen all of it.
-                places = [end - 1 for end in of_source.word_ends(sources[index])][: matrix.shape[1]]
+                places = of_source.last_pieces(sources[index])[: matrix.shape[1]]
                 alignment[index, places, : len(matrix)] = torch.from_numpy(matrix).T[: len(places)]
         layouts = Packed.of(source_ids != PAD), Packed.of(target_ids[:, 1:] != PAD)
         return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
+
+    def _pair(self, row: int, chance: random.Random) -> tuple[list[int], list[int]]:
+        source, target = self.sources[row], self.targets[row]
+        if not self.regime.cuts(chance):
+            return source, target
+        of_source, of_target = self.vocabularies
+        source_ends, target_ends = of_source.word_ends(source), of_target.word_ends(target)
+        kept = self.regime.lengths(len(source_ends), len(target_ends), chance)
+        return source[: source_ends[kept[0] - 1]], target[: target_ends[kept[1] - 1]]

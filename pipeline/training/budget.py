@@ -47,7 +47,15 @@ def _recorded_pace(
         code_key("model", "pipeline/training"),
         asdict(network.config),
         system.train.model_dump(
-            include={"optimizer", "batch_size", "batch_unit", "precision", "validate_on", "stop_on"}
+            include={
+                "optimizer",
+                "losses",
+                "batch_size",
+                "batch_unit",
+                "precision",
+                "validate_on",
+                "stop_on",
+            }
         ),
         [system.regime, system.supervision.regions, len(data.sources)],
         [system.supervision.beta > 0, data.regions.extent() if data.regions else None],

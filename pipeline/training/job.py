@@ -3,31 +3,23 @@
 import random
 from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean
 
 import safetensors.torch
 import torch
 
 from simmt.common.atomic import atomic_folder, write_text
-from simmt.common.errors import InputError
+from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import Model, write_model
 from simmt.model.provenance import check_same_detector
-from simmt.model.translator import MAX_WORDS, Translator
-from simmt.model.vocabulary import BOS, EOS, Vocabulary
 from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.watch import Watch
-from simmt.pipeline.corpus.masks import masked_text
-from simmt.pipeline.corpus.params import TRAIN, VAL
-from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.evaluation.quality import open_metric
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.earlier import earlier_state, write_curve
-from simmt.pipeline.training.params import System
-from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.material import ValSet, training_data
+from simmt.pipeline.training.params import System, check_reading
 from simmt.pipeline.training.state import State, StateFile
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.workcache.keys import code_key, content_key
@@ -47,11 +39,12 @@ def train_model(
     """Train `model`, new or not, and save it as the folder `out`."""
     network, name = model.network, out.name
     network.config = replace(network.config, history=system.history)
+    check_reading(network.config.shape, system, name)
     if features and model.features:
         store = FeatureStore(paths.store(features, "detected"))
         check_same_detector(model.features, store.provenance, f"The parent of {name}", features)
     watch = Watch([paths.FEATURES / features] if features else [])
-    data, validation = _training_data(model, system, features), ValSet(model, system, features)
+    data, validation = training_data(model, system, features), ValSet(model, system, features)
     key = work_key(model, system, seed, data, validation, has_new_fusion)
     file = StateFile(machine.work_folder() / "training" / f"{key}.safetensors", watch)
     if data.regions and has_new_fusion:
@@ -74,6 +67,7 @@ def train_model(
         "regime": system.regime,
         "history": system.history,
         "mask": system.mask,
+        "extra_text": system.extra_text,
         **system.supervision.model_dump(),
         "params": system.train.model_dump(),
         "sentences": len(data.sources),
@@ -98,7 +92,7 @@ def work_key(
     system: System,
     seed: int,
     data: TrainingData,
-    validation: "ValSet",
+    validation: ValSet,
     has_new_fusion: bool,
 ) -> str:
     """A digest of all that decides the result, so no run goes on from other inputs' work."""
@@ -107,67 +101,13 @@ def work_key(
     new = ("fusion.",) if has_new_fusion else ()
     weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
     return content_key(
-        code_key(*TRAINING_CODE),
+        [
+            code_key(*TRAINING_CODE),
+            plugin_digests([model.network.config.fusion, system.train.losses]),
+        ],
         safetensors.torch.save(weights),
         [asdict(model.network.config), model.target_lang, seed],
         [vocabulary.lines() for vocabulary in data.vocabularies],
         [system.train.model_dump(), system.supervision.model_dump(), system.regime],
         [data.key(), validation.key()],
     )
-
-
-def _sentences(
-    lang: str, split: str, vocabulary: Vocabulary, mask: str | None = None
-) -> list[list[str]]:
-    sentences = masked_text(lang, split, mask)
-    if not sentences:
-        raise InputError(f"The {split} split has no sentences. Check its files.")
-    for line, words in zip(Selection.load(split).lines, sentences, strict=True):
-        if len(vocabulary.encode(words)) > MAX_WORDS:
-            raise InputError(
-                f"{split}.{lang}, line {line + 1} has over {MAX_WORDS:,} {vocabulary.unit}. "
-                "Split it."
-            )
-    return sentences
-
-
-def _training_data(model: Model, system: System, features: str | None) -> TrainingData:
-    sources = _sentences(model.source_lang, TRAIN, model.source_vocabulary, system.mask)
-    targets = _sentences(model.target_lang, TRAIN, model.target_vocabulary)
-    regions, kind, beta = None, system.supervision.regions, system.supervision.beta
-    if features:
-        regions = SentenceRegions(features, kind, TRAIN, model.network.fusion.needs_boxes, beta > 0)
-    if regions and not any(regions.images):
-        raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
-    return TrainingData(
-        [[*model.source_vocabulary.encode(words), EOS] for words in sources],
-        [[BOS, *model.target_vocabulary.encode(words), EOS] for words in targets],
-        (model.source_vocabulary, model.target_vocabulary),
-        regions,
-        Regime.named(system.regime),
-        system.train,
-        model.network.device,
-    )
-
-
-class ValSet:
-    """Always with detected regions: gold boxes give away the unread part of the caption."""
-
-    def __init__(self, model: Model, system: System, features: str | None) -> None:
-        self.model, self.policies = model, system.train.validate_on
-        self.sources = _sentences(model.source_lang, VAL, model.source_vocabulary, system.mask)
-        targets = _sentences(model.target_lang, VAL, model.target_vocabulary)
-        self.references = [" ".join(words) for words in targets]
-        self.regions = SentenceRegions(features, "detected", VAL) if features else None
-        self.metric = open_metric(system.train.stop_on, model.target_lang)
-
-    def key(self) -> str:
-        sources = [self.model.source_vocabulary.encode(words) for words in self.sources]
-        return content_key(sources, self.references, self.regions and self.regions.digest())
-
-    def score(self) -> float:
-        return fmean(map(self._score_under, self.policies))
-
-    def _score_under(self, policy: str) -> float:
-        made = Translator(self.model).translate(self.sources, regions=self.regions, policy=policy)
-        return self.metric.score([each.text for each in made], self.references)

@@ -1,20 +1,32 @@
 """What training minimises."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from torch import Tensor
 
 from simmt.model.network import Network
+from simmt.model.step import Loss, Step
+from simmt.model.vocabulary import PAD
 from simmt.pipeline.training.batches import Batch
 from simmt.pipeline.training.output_loss import smoothed_loss
 
 
-def losses(network: Network, batch: Batch, smoothing: float) -> tuple[Tensor, Tensor]:
-    """The translation loss per target token, and the fusion's own loss."""
-    visual = network.fusion.prepare(batch.regions)
+class Losses(NamedTuple):
+    translation: Tensor  # per target id
+    fusion: Tensor
+    further: Tensor  # the sum of the user's own
+
+
+def losses(network: Network, batch: Batch, smoothing: float, own: Sequence[Loss] = ()) -> Losses:
+    visual = network.prepare(batch.regions)
     encoded = network.encode(batch.source, visual, layout=batch.source_layout)
     states, _ = network.decode(
         batch.target[:, :-1], encoded, batch.read, layout=batch.target_layout
     )
-    gold = batch.target_layout.pack(batch.target[:, 1:])
-    translation = smoothed_loss(states, *network.output_layer(), gold, smoothing)
-    fusion = network.fusion.loss(encoded.states, encoded.attention, batch.alignment)
-    return translation / max(1, len(gold)), fusion
+    gold, output_layer = batch.target_layout.pack(batch.target[:, 1:]), network.output_layer()
+    translation = smoothed_loss(states, *output_layer, gold, smoothing) / max(1, len(gold))
+    seen = encoded.states, visual, encoded.attention, batch.alignment
+    step = Step(batch.source != PAD, *seen, states, gold, output_layer)
+    further = sum((loss(step) for loss in own), translation.new_zeros(()))
+    return Losses(translation, network.fusion.loss(step), further)

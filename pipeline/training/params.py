@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,9 +17,10 @@ from pydantic import (
 )
 
 from simmt.common.errors import InputError
+from simmt.common.plugins import FORM, is_plugin
 from simmt.model.config import Shape
-from simmt.model.fusions import FUSIONS
-from simmt.model.policies import policy_named
+from simmt.model.fusions import FUSIONS, fusion_named
+from simmt.model.policies import WAIT_K, policy_named
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.params import PARAMS_FILE, Name, Params, StageParams, parse
 from simmt.pipeline.corpus.params import MaskName
@@ -31,7 +32,7 @@ def _check_policy(name: str) -> str:
 
 
 def _check_regime(name: str) -> str:
-    if not re.fullmatch("consecutive|prefix|multi-path|wait-[1-9][0-9]{0,8}", name):
+    if not re.fullmatch(f"consecutive|prefix|multi-path|{WAIT_K}", name):
         raise ValueError(
             f"{name!r} is not a regime. Use consecutive, prefix, multi-path, wait-1 and so on."
         )
@@ -57,6 +58,8 @@ class Train(Params):
     precision: Literal["float32", "bfloat16"] = "float32"  # of the products; weights stay float32
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
+    average: PositiveInt = 1  # the last validation is of the mean weights of so many
+    losses: dict[Name, dict[str, Any]] = {}  # the user's own
     # Training ends at the first of these limits.
     epochs: PositiveInt = 100
     steps: PositiveInt | None = None
@@ -73,6 +76,7 @@ class Trained(Params):
     regime: RegimeName = "prefix"
     history: Literal["recompute", "cache"] | None = None  # None: what suits the regime
     train: dict[str, Any] = {}
+    extra_text: list[Name] = []  # entries of corpus.extra to train on too
 
 
 class Shaped(Trained):
@@ -81,9 +85,7 @@ class Shaped(Trained):
 
 class Pretrained(Shaped):
     seed: NonNegativeInt = 1
-    folder: Path | None = (
-        None  # with a model from elsewhere for each language, in place of all else
-    )
+    folder: Path | None = None  # with a model for each language, in place of the other keys
 
     @model_validator(mode="after")
     def _is_trained_or_taken(self) -> Self:
@@ -137,6 +139,16 @@ class System:
     history: Literal["recompute", "cache"]
     supervision: Supervision
     mask: str | None = None
+    extra_text: tuple[str, ...] = ()
+
+
+def check_reading(shape: Shape, system: System, where: str) -> None:
+    reads_whole = system.regime == "consecutive" and system.train.validate_on == ["full"]
+    if shape.bidirectional and not reads_whole:
+        raise InputError(
+            f"{PARAMS_FILE}: {where} has a bidirectional encoder, which reads whole sentences. "
+            "Give it `regime: consecutive` and `validate_on: [full]`."
+        )
 
 
 class SystemsParams(StageParams):
@@ -159,7 +171,7 @@ class SystemsParams(StageParams):
         train = parse(Train, self.train | entry.train, f"{where}.train")
         supervision = Supervision(**entry.model_dump(include=set(Supervision.model_fields)))
         mask = getattr(entry, "mask", parent.get("mask"))
-        return System(train, regime, history, supervision, mask)
+        return System(train, regime, history, supervision, mask, tuple(entry.extra_text))
 
     def shape(self, entry: Shaped, where: str, inherited: Shape | None = None) -> Shape:
         """`inherited` is that of the model that it starts from, and replaces the shared block."""
@@ -173,12 +185,17 @@ class SystemsParams(StageParams):
         return shape
 
     def fusion_of(self, entry: ImageSystem, where: str) -> tuple[str, dict[str, Any]]:
-        """The name and options. A system that names another fusion takes no shared options."""
+        """The name and options. A fusion takes those of the shared options that it has."""
         shared_name = self.fusion.get("name", "cross-modal")
         name = entry.fusion.get("name", shared_name)
-        options = (self.fusion if name == shared_name else {}) | entry.fusion
-        options.pop("name", None)
         where = f"{where}.fusion" if entry.fusion else "fusion"
-        if name not in (known := [each for each in FUSIONS if each != "none"]):
-            raise InputError(f"{PARAMS_FILE}: {where}.name is {name!r}. Use {' or '.join(known)}.")
-        return name, asdict(parse(FUSIONS[name].options_type, options, where))
+        known = [each for each in FUSIONS if each != "none"]
+        if not (name in known or is_plugin(name)):
+            raise InputError(
+                f"{PARAMS_FILE}: {where}.name is {name!r}. Use {', '.join(known)} or {FORM}."
+            )
+        kind = fusion_named(name).options_type
+        keys = self.fusion if name == shared_name else {each.name for each in fields(kind)}
+        options = {key: value for key, value in self.fusion.items() if key in keys} | entry.fusion
+        options.pop("name", None)
+        return name, asdict(parse(kind, options, where))

@@ -23,10 +23,11 @@ class Regime:
             return cls(waits=(int(name.removeprefix("wait-")),))
         return cls(cut_share=0.5 if name == "prefix" else 0.0)
 
+    def cuts(self, chance: random.Random) -> bool:
+        return chance.random() < self.cut_share
+
     def lengths(self, source: int, target: int, chance: random.Random) -> tuple[int, int]:
         """How many words to keep of a source (with EOS) and a target (with BOS and EOS)."""
-        if chance.random() >= self.cut_share:
-            return source, target
         kept = chance.randint(1, source)
         if kept == source:
             return source, target

@@ -59,6 +59,8 @@ def _built(
     fusion: FusionChoice,
 ) -> Model:
     source, target = vocabularies
+    if shape.shared_embeddings and source.lines() != target.lines():
+        raise InputError("model.shared_embeddings needs one vocabulary. Set vocabulary.shared.")
     store = FeatureStore(paths.store(features, "detected")) if features else None
     width, provenance = (store.width, store.provenance) if store else (0, None)
     torch.manual_seed(seed)

@@ -8,7 +8,10 @@ import torch
 
 from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
+from simmt.model.step import Loss
 from simmt.pipeline.common.console import notice, progress
+from simmt.pipeline.common.params import own_object
+from simmt.pipeline.training.averaging import Averaging
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
@@ -23,6 +26,10 @@ class Trainer:
         self.network = network
         self.params = system.train
         self.supervision = system.supervision
+        self.own_losses = [
+            own_object(each, Loss, f"train.losses.{name}")
+            for name, each in self.params.losses.items()
+        ]
         self.state = state
         self.optimizer = Optimizer(network, self.params)
         if "weights" in state.tensors:
@@ -57,9 +64,11 @@ class Trainer:
                 if is_mixed
                 else nullcontext()
             ):
-                translation, fusion = losses(self.network, batch, self.params.label_smoothing)
+                translation, fusion, further = losses(
+                    self.network, batch, self.params.label_smoothing, self.own_losses
+                )
             loss = self.supervision.alpha * translation + self.supervision.beta * fusion
-            self.optimizer.step(loss, self._rate(self.state.step + 1))
+            self.optimizer.step(loss + further, self._rate(self.state.step + 1))
             self.state.step += 1
             self.state.recent_losses.append((translation.item(), fusion.item()))
 
@@ -73,12 +82,14 @@ class Trainer:
     ) -> None:
         state, steps_an_epoch = self.state, data.steps_an_epoch()
         period = steps_an_epoch * self.params.validate_every
+        averaging = Averaging(self.network, state, self.params.average, period)
 
         def validate_if_due() -> None:
             is_due = state.step % period == 0 or state.step == state.planned_steps
             if is_due and state.recent_losses:
                 self.network.eval()
-                self._record(validate(), state.step / steps_an_epoch)
+                with averaging.weights_to_validate():
+                    self._record(validate(), state.step / steps_an_epoch, averaging)
 
         validate_if_due()  # the last run may have stopped in a validation
         with closing(data.batches(seed, done=state.step)) as batches:
@@ -94,11 +105,12 @@ class Trainer:
         width = self.network.config.shape.width
         return learning_rate(self.params, step, self.state.planned_steps, width)
 
-    def _record(self, score: float, epoch: float) -> None:
+    def _record(self, score: float, epoch: float, averaging: Averaging) -> None:
         state = self.state
         translation, fusion = map(fmean, zip(*state.recent_losses, strict=True))
         row = Validation(state.step, epoch, self._rate(state.step), translation, fusion, score)
         with uninterrupted():
+            averaging.add()
             state.curve.append(row)
             state.recent_losses.clear()
             if state.best is row:

@@ -105,7 +105,7 @@ class Checker:
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
-            if settings.store or settings.detector == "noise":
+            if settings.store or not settings.weights_name:
                 continue
             weights = settings.weights_name
             will_be_made = self.params.demo.train and Path(weights) == paths.DEMO_DETECTOR
@@ -133,8 +133,11 @@ class Checker:
         """Returns the image ids of each split that can be read."""
         params, listed = self.params, {}
         if dataset := self._attempt(Multi30k, params.inputs.multi30k):
-            for split, stem in params.corpus.splits.items():
-                if (images := self._attempt(dataset.image_ids, stem)) is not None:
+            for split, stem in (params.corpus.splits | params.corpus.extra).items():
+                if (
+                    split in params.corpus.splits
+                    and (images := self._attempt(dataset.image_ids, stem)) is not None
+                ):
                     listed[split] = images
                 for lang in (params.corpus.source, *params.langs):
                     is_needed = split in (TRAIN, VAL) or lang == params.corpus.source

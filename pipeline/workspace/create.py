@@ -19,7 +19,12 @@ from simmt.pipeline.common.textfiles import read_text
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.
-OPTIONAL_FOLDERS = (paths.RESOURCES, paths.OUTSIDE_TRANSLATIONS, paths.OUTSIDE_MODELS)
+OPTIONAL_FOLDERS = (
+    paths.RESOURCES,
+    paths.OUTSIDE_TRANSLATIONS,
+    paths.OUTSIDE_MODELS,
+    paths.PLUGINS,
+)
 # These are not committed: in a clone, `--allow-missing` excuses a folder only if all of it is gone.
 EXTRACTION_FOLDERS = (paths.WEIGHTS, paths.IMPORTED)
 PLACEHOLDER = ".gitkeep"

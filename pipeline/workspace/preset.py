@@ -34,8 +34,16 @@ class Preset:
 
     def use_demo_data(self) -> None:
         demo = Preset("demo").values
-        for block in ("demo", "inputs", "corpus", "features"):
+        for block in ("demo", "inputs", "corpus"):
             self.values[block] = demo[block]
+        self.values["train"]["epochs"] = demo["train"]["epochs"]  # scenes are soon learnt
+        self._replace_features(demo["features"])
+
+    def _replace_features(self, features: Any) -> None:
+        """With one set, which every image system then uses."""
+        self.values["features"] = features
+        for system in self.values["image_systems"].values():
+            system.pop("features", None)
 
     def use_detector(self, detector: str) -> None:
         if detector not in DEFAULT_WEIGHTS:
@@ -43,7 +51,7 @@ class Preset:
         if detector not in self.values["features"]:
             settings: dict[str, Any] = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector]}
             settings |= {} if detector == "encoder" else {"regions": 36}
-            self.values["features"] = {detector: settings}
+            self._replace_features({detector: settings})
             self.values["demo"]["train"] = []
 
     def leave_out_images(self) -> None:
@@ -59,12 +67,19 @@ class Preset:
 
     def use_store(self, store: Path) -> None:
         """Imported features have no gold boxes, so the systems that train on those go."""
-        self.values["features"] = {store.stem: {"store": store.as_posix()}}
+        self._replace_features({store.stem: {"store": store.as_posix()}})
         self.values["demo"]["train"] = []
         systems = self.values["image_systems"]
         for name in [name for name in systems if systems[name].get("regions") == "gold"]:
             del systems[name]
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
+
+    def leave_out_boxes(self) -> None:
+        """Drop the alignments, and the systems whose attention they supervise."""
+        self.values["align"], systems = [], self.values["image_systems"]
+        for name, system in list(systems.items()):
+            if system.get("beta") and system.get("fusion", {}).get("name") != "imagination":
+                del systems[name]
 
     def set(self, assignment: str) -> None:
         """Apply KEY=VALUE, where KEY is dotted and VALUE is YAML."""

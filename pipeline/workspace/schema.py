@@ -8,8 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt
 
 from simmt.common.errors import InputError
+from simmt.features.extending import own_class
 from simmt.model.config import Shape
-from simmt.pipeline.common.params import PARAMS_FILE, Name, check_blocks, parse
+from simmt.model.fusions import Fusion, fusion_named
+from simmt.model.step import Loss
+from simmt.pipeline.common.params import PARAMS_FILE, Name, check_blocks, own_object, parse
 from simmt.pipeline.corpus.params import Corpus, Images, Inputs, Probes, VocabularyParams
 from simmt.pipeline.demo.captions import LANGUAGES
 from simmt.pipeline.demo.params import Demo
@@ -25,6 +28,7 @@ from simmt.pipeline.training.params import (
     SystemsParams,
     TextSystem,
     Trained,
+    check_reading,
 )
 
 
@@ -61,6 +65,7 @@ def validate(values: dict[str, Any]) -> AllParams:
         problems.append("no system is listed. Add one to text_systems.")
     for parent in set(params.fine_tune.parents) - params.image_systems.keys():
         problems.append(f"fine_tune.parents names {parent}. Add it to image_systems, or remove it.")
+    problems += [*_extras(params, {model.system for model in models})]
     problems += [*_unknown_names(params), *_lacking_boxes(params)]
     for lang in params.langs:
         if params.demo.draw and lang not in LANGUAGES:
@@ -91,11 +96,25 @@ def _unknown_names(params: AllParams) -> Iterator[str]:
         if isinstance(entry, TextSystem):
             named += [(f"{where}.start", entry.start or "", "pretrained")]
             named += [(f"{where}.mask", entry.mask or "", "probes.masks")]
+        named += [(f"{where}.extra_text", name, "corpus.extra") for name in entry.extra_text]
         if isinstance(entry, OnFeatures):
             named += [(f"{where}.features", name, "features") for name in entry.features or ()]
     for key, name, block in named:
         if name and name not in attrgetter(block)(params):
             yield f"{key} names {name}. Add it to {block}, or remove it."
+
+
+def _extras(params: AllParams, systems: set[str]) -> Iterator[str]:
+    """Ensembles, and the user's own classes, which are loaded to check their params."""
+    params.evaluate.every_policy()
+    for name, each in params.features.items():
+        if each.is_own:
+            parse(own_class(each).options_type, each.options or {}, f"features.{name}.options")
+    for name in params.evaluate.ensembles:
+        if name not in systems:
+            yield f"evaluate.ensembles names {name}, which is no system. Remove it."
+        elif len(params.seeds) < 2:
+            yield "evaluate.ensembles needs several seeds. Add one to seeds."
 
 
 def _lacking_boxes(params: AllParams) -> Iterator[str]:
@@ -107,21 +126,26 @@ def _lacking_boxes(params: AllParams) -> Iterator[str]:
         if not isinstance(entry, ImageSystem | FineTuning):
             continue
         sets = {name: each for name, each in params.features.items() if entry.uses(name)}
+        parents = [params.image_systems.get(name) for name in params.fine_tune.parents]
         if isinstance(entry, FineTuning):
-            parents = [params.image_systems.get(name) for name in params.fine_tune.parents]
             sets = {n: sets[n] for n in sets if any(p and p.uses(n) for p in parents)}
         is_gold = entry.regions == "gold"
         trains = "trains on gold boxes" if is_gold else "is supervised by boxes"
-        if sets and (is_gold or entry.beta) and not params.align:
+        fusions = [entry] if isinstance(entry, ImageSystem) else [*filter(None, parents)]
+        kinds = [fusion_named(params.fusion_of(each, where)[0]) for each in fusions]
+        if entry.beta and any(kind.loss is Fusion.loss for kind in kinds):
+            yield f"{where} has a fusion with no loss for beta to weigh. Drop beta."
+        is_supervised = bool(entry.beta) and any(kind.attends for kind in kinds)
+        if sets and (is_gold or is_supervised) and not params.align:
             yield f"{where} {trains}. Set `align: [entities]`, or remove it."
         sees_boxes = isinstance(entry, ImageSystem) and params.fusion_of(entry, where)[1].get(
             "geometry"
         )
         for name, each in sets.items():
             remedy = f"Remove one of the two, or list the other sets in {where}.features."
-            if is_gold and each.store:
+            if is_gold and each.has_boxes and not each.describes_boxes:
                 yield f"{where} {trains}, which features.{name} cannot describe. {remedy}"
-            elif (is_gold or entry.beta or sees_boxes) and not each.has_boxes:
+            elif (is_gold or is_supervised or sees_boxes) and not each.has_boxes:
                 yield f"{where} needs boxes, and features.{name} is one vector an image. {remedy}"
 
 
@@ -129,10 +153,17 @@ def _systems(params: AllParams) -> dict[str, System]:
     """Every system by its key, each parsed as its stage will parse it."""
     systems = {}
     for where, entry in _entries(params).items():
-        if isinstance(entry, Shaped):
-            starts = isinstance(entry, TextSystem) and entry.start
-            params.shape(entry, where, Shape() if starts else None)
+        system = systems[where] = params.system(entry, where)
+        if isinstance(entry, TextSystem) and entry.start:
+            params.shape(entry, where, Shape())
+        elif isinstance(entry, Shaped):
+            check_reading(shape := params.shape(entry, where), system, where)
+            if shape.shared_embeddings and not params.vocabulary.shared:
+                raise InputError(
+                    f"{PARAMS_FILE}: {where} shares embeddings. Set vocabulary.shared."
+                )
         if isinstance(entry, ImageSystem):
             params.fusion_of(entry, where)
-        systems[where] = params.system(entry, where)
+        for name, loss in system.train.losses.items():
+            own_object(loss, Loss, f"train.losses.{name}")
     return systems

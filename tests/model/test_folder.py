@@ -14,7 +14,8 @@ def test_a_model_survives_saving(tmp_path, fusion, history):
     loaded = Translator.load(tmp_path)
     arguments = (["a b c d"], ["A B C D"], 1, [random_regions(0)])
     assert loaded.score(*arguments) == Translator(model).score(*arguments)
-    assert (loaded.source_lang, loaded.target_lang, loaded.features) == ("en", "de", model.features)
+    assert (loaded.source_lang, loaded.target_lang) == ("en", "de")
+    assert loaded.features == (None if fusion == "imagination" else model.features)
 
 
 @pytest.mark.parametrize(

@@ -53,13 +53,13 @@ def test_the_best_column_is_the_first_of_equals():
 
 
 class EveryHook(Fusion):
-    def source_embeddings(self, embeddings, visual):
+    def source_embeddings(self, embeddings, visual, first):
         return embeddings + visual.features.mean()
 
     def encoder_output(self, states, visual):
         return states.tanh(), None
 
-    def target_embeddings(self, embeddings, visual):
+    def target_embeddings(self, embeddings, visual, first):
         return embeddings * visual.features.std()
 
     def decoder_attention(self, layer, visual, queries, context):
@@ -79,7 +79,7 @@ def test_words_given_in_parts_to_either_network_equal_the_whole(fusion):
     source, target = torch.randint(4, 16, (2, 1, 6))
     read = torch.tensor([[5]])
     expected, _ = network.predict(target, network.encode(source, visual), read, None)
-    for each in (network, OneSentenceNetwork(network)):
+    for each in (network, *[OneSentenceNetwork(network)] * OneSentenceNetwork.suits(network)):
         encoded = past = None
         for part in source.split([2, 1, 3], dim=1):
             encoded = each.encode(part, visual, encoded)

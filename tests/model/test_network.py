@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -30,9 +31,13 @@ def cross_modal(**options):
 def test_alignment_loss_is_kl_per_link_and_skips_unaligned_words():
     attention = torch.tensor([[[0.25, 0.75], [0.5, 0.5], [0.9, 0.1]]])
     alignment = torch.tensor([[[0.5, 0.5], [0.0, 1.0], [0.0, 0.0]]])
+
+    def loss(alignment):
+        return cross_modal().loss(SimpleNamespace(attention=attention, alignment=alignment))
+
     expected = (0.5 * math.log(0.5 / 0.25) + 0.5 * math.log(0.5 / 0.75) + math.log(1 / 0.5)) / 3
-    assert cross_modal().loss(None, attention, alignment) == pytest.approx(expected)
-    assert cross_modal().loss(None, attention, 0 * alignment) == 0
+    assert loss(alignment) == pytest.approx(expected)
+    assert loss(0 * alignment) == 0
 
 
 def test_masked_regions_are_not_seen():

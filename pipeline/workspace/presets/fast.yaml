@@ -1,4 +1,4 @@
-# Our best recipe for a CPU: an hour a language. docs/params.md explains every key.
+# Our best recipe for a CPU: under an hour a language. docs/params.md explains every key.
 version: 1
 
 langs: [de, fr, cs]
@@ -56,8 +56,8 @@ train:
   weight_decay: 0.2
   batch_size: 1500
   batch_unit: tokens
+  steps: 9000
   minutes: 55
-  steps: null
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu

@@ -167,9 +167,7 @@ def test_hub_weights_need_no_network_once_fetched(workspace, site, tmp_path):
 
 def test_the_files_are_those_that_extraction_reads():
     from simmt.features.butd.checkpoint import HUB_FILE
-    from simmt.features.detr_weights import FILES
-    from simmt.features.hub import ENCODER_FILES
     from simmt.pipeline.extraction.runner import LABELS_FILE
 
-    assert {"butd": (HUB_FILE,), "detr": FILES, "encoder": ENCODER_FILES} == items.HUB_FILES
+    assert items.HUB_FILES["butd"] == (HUB_FILE,)
     assert items.LABELS.name == LABELS_FILE

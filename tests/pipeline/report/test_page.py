@@ -110,10 +110,16 @@ def test_the_switches_show_one_view(visit, grid):
     choose(page, "split", "coco")
     choose(page, "policy", "full")
     assert page.is_visible("#no-attention")
-    assert page.locator("#systems figure:visible").get_attribute("id") == "systems-de-coco"
-    assert page.locator("#systems tbody:visible").get_attribute("data-policy") == "full"
+
+    def shown(tag, attribute):
+        return [
+            each.get_attribute(attribute) for each in page.locator(f"#systems {tag}:visible").all()
+        ]
+
+    assert shown("figure", "id") == ["ranking-de-coco", "systems-de-coco"]
+    assert shown("tbody", "data-policy") == ["full", "full"]
     choose(page, "lang", "cs")
-    assert page.locator("#systems figure:visible").get_attribute("id") == "systems-cs-test2016"
+    assert shown("figure", "id") == ["ranking-cs-test2016", "systems-cs-test2016"]
     assert page.locator("#latency svg:visible").count() == 2
     assert page.locator("#synthetic").count() == 0
 

@@ -23,7 +23,9 @@ class Killed(BaseException):
 def run(path, on_validation=lambda: None, **options):
     """With dropout, random cuts, a schedule, Muon, and a best score that is not the last."""
     network = new_model("cross-modal").network
-    system, data = copying("prefix", GoldRegions(), beta=1, schedule="linear", optimizer="muon")
+    system, data = copying(
+        "prefix", GoldRegions(), beta=1, schedule="linear", optimizer="muon", average=2
+    )
 
     def validate():
         on_validation()
@@ -103,8 +105,8 @@ def test_a_truncated_checkpoint_is_named(tmp_path):
 
 def test_a_nan_loss_leaves_the_last_checkpoint(tmp_path, monkeypatch, unbroken):
     monkeypatch.setattr(StateFile, "is_due", True)
-    losses, factor = trainer.losses, on_call(9, lambda: torch.nan)
-    monkeypatch.setattr(trainer, "losses", lambda *a: [x * (factor() or 1) for x in losses(*a)])
+    losses, factor = trainer.losses, on_call(5, lambda: torch.nan)
+    monkeypatch.setattr(trainer, "losses", lambda *a: torch.stack(losses(*a)) * (factor() or 1))
     with pytest.raises(InputError, match="no longer a number"):
         run(tmp_path / "state")
     assert saved_step(tmp_path / "state") == 4

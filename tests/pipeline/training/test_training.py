@@ -13,6 +13,7 @@ from torch.nn import functional
 from simmt.common.errors import InputError
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
+from simmt.model.step import Step
 from simmt.model.vocabulary import BOS, EOS, PAD
 from simmt.pipeline.training import budget, muon, output_loss
 from simmt.pipeline.training.losses import losses
@@ -62,7 +63,8 @@ def test_skipping_padding_changes_no_gradient(fusion, regime):
     states, _ = network.decode(batch.target[:, :-1], encoded, batch.read)
     logits = functional.linear(states, *network.output_layer())
     padded = functional.cross_entropy(logits.mT, batch.target[:, 1:], ignore_index=PAD)
-    padded += network.fusion.loss(encoded.states, encoded.attention, batch.alignment)
+    seen = encoded.states, encoded.visual, encoded.attention, batch.alignment
+    padded += network.fusion.loss(Step(batch.source != PAD, *seen, None, None, None))
     packed = sum(losses(network, batch, smoothing=0))
     assert (batch.source == PAD).any() and packed.item() == pytest.approx(padded.item(), rel=1e-5)
     gradients = (torch.autograd.grad(each, [*network.parameters()]) for each in (packed, padded))
@@ -98,8 +100,10 @@ def test_schedules():
 
 
 def test_prefix_training_cuts_half_the_pairs_in_proportion():
-    chance = random.Random(0)
-    lengths = [Regime.named("prefix").lengths(10, 20, chance) for _ in range(2000)]
+    chance, prefix = random.Random(0), Regime.named("prefix")
+    lengths = [
+        prefix.lengths(10, 20, chance) if prefix.cuts(chance) else (10, 20) for _ in range(2000)
+    ]
     assert set(lengths) == {(kept, 2 * kept) for kept in range(1, 11)}
     assert lengths.count((10, 20)) / 2000 == pytest.approx(0.55, abs=0.03)
 
@@ -145,7 +149,7 @@ def test_an_epoch_holds_every_sentence_once(unit, size):
 @pytest.mark.parametrize(("regime", "k"), [("wait-1", 1), ("wait-3", 3), ("consecutive", None)])
 def test_training_sees_what_decoding_sees(regime, k):
     model, (_, data), rows = new_model(history="cache"), copying(regime), [3, 4, 5]
-    loss, _ = losses(model.network, data.batch(rows, random.Random(0)), smoothing=0)
+    loss, *_ = losses(model.network, data.batch(rows, random.Random(0)), smoothing=0)
     sources = [model.source_vocabulary.decode(SENTENCES[row]) for row in rows]
     scores = Translator(model).score(sources, [" ".join(s).upper() for s in sources], k)
     assert loss.item() == pytest.approx(-sum(scores) / sum(len(s) + 1 for s in sources), rel=1e-4)
@@ -170,7 +174,7 @@ def in_pieces(regime, regions=None):
 @pytest.mark.parametrize(("regime", "k"), [("wait-1", 1), ("wait-2", 2), ("consecutive", None)])
 def test_training_on_subwords_sees_what_decoding_sees(regime, k):
     model, data, translations = in_pieces(regime)
-    loss, _ = losses(model.network, data.batch([0, 1, 2], random.Random(0)), smoothing=0)
+    loss, *_ = losses(model.network, data.batch([0, 1, 2], random.Random(0)), smoothing=0)
     scores = Translator(model).score(IN_PIECES, translations, k)
     ids = sum(len(each) - 1 for each in data.targets)
     assert loss.item() == pytest.approx(-sum(scores) / ids, rel=1e-4)
@@ -218,6 +222,22 @@ def test_early_stopping_keeps_the_best_weights(tmp_path):
     assert [(row.epoch, row.score) for row in curve] == [(1, 1), (2, 5), (3, 3), (4, 4)]
     assert curve[-1].translation_loss < curve[0].translation_loss
     assert [torch.equal(network.output_bias, each) for each in seen] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(("steps", "average", "epochs"), [(23, 3, 3), (20, 2, 2), (7, 9, 2)])
+def test_a_run_ends_on_the_mean_of_its_last_weights(tmp_path, steps, average, epochs):
+    def validated(average):
+        network, seen = new_model().network, []
+
+        def validate():
+            seen.append(network.output_bias.detach().clone())
+            return len(seen)
+
+        fit(network, *copying(average=average), steps, tmp_path / str(average), validate)
+        assert torch.equal(network.output_bias, seen[-1])
+        return torch.stack(seen)
+
+    torch.testing.assert_close(validated(average)[-1], validated(1)[-epochs:].mean(dim=0))
 
 
 def test_the_optimizer_equals_torchs_with_clipping():

@@ -64,7 +64,7 @@ def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
     assert (tuned.train.lr, tuned.train.schedule, tuned.train.epochs) == (1e-5, "constant", 7)
 
 
-@pytest.mark.parametrize("name", ["demo", "fast", "paper"])
+@pytest.mark.parametrize("name", ["demo", "fast", "paper", "rivals"])
 def test_a_preset_is_the_same_once_written(tmp_path, name):
     (tmp_path / "params.yaml").write_text(Preset(name).text())
     assert validate(read_params(tmp_path / "params.yaml")) == checked(name)

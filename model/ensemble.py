@@ -1,0 +1,67 @@
+"""Several networks that predict as one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from simmt.common.errors import InputError
+from simmt.model.decoding import Predictor
+from simmt.model.folder import Model
+from simmt.model.inputs import RegionBatch
+from simmt.model.provenance import check_same_detector
+
+
+@dataclass(frozen=True)
+class _OfEach:
+    parts: list[Any]
+
+    def select(self, rows: Tensor) -> "_OfEach":
+        return _OfEach([part.select(rows) for part in self.parts])
+
+
+class Ensemble:
+    """Its probabilities are the mean of its members'."""
+
+    def __init__(self, members: Sequence[Predictor]) -> None:
+        self.members, self.config = members, members[0].config
+
+    def prepare(self, regions: RegionBatch) -> list[Any]:
+        return [member.prepare(regions) for member in self.members]
+
+    def encode(self, source: Tensor, visual: list[Any], past: _OfEach | None) -> _OfEach:
+        pasts = past.parts if past else [None] * len(self.members)
+        each = zip(self.members, visual, pasts, strict=True)
+        return _OfEach([member.encode(source, *given) for member, *given in each])
+
+    def predict(
+        self, target: Tensor, encoded: _OfEach, read: Tensor, past: list[_OfEach] | None
+    ) -> tuple[Tensor, list[_OfEach]]:
+        pasts = [each.parts for each in past] if past else [None] * len(self.members)
+        made = [
+            member.predict(target, own, read, before)
+            for member, own, before in zip(self.members, encoded.parts, pasts, strict=True)
+        ]
+        scores = torch.stack([logits.log_softmax(dim=1) for logits, _ in made])
+        return scores.logsumexp(dim=0) - math.log(len(made)), [_OfEach(new) for _, new in made]
+
+
+def check_alike(first: Model, other: Model) -> None:
+    def traits(model: Model) -> dict[str, object]:
+        config = model.network.config
+        return {
+            "languages": (model.source_lang, model.target_lang),
+            "vocabularies": (model.source_vocabulary.lines(), model.target_vocabulary.lines()),
+            "history": config.history,
+            "kind of encoder": config.shape.bidirectional,
+            "use of images": (config.feature_width, model.network.fusion.needs_image),
+        }
+
+    for (trait, ours), theirs in zip(traits(first).items(), traits(other).values(), strict=True):
+        if ours != theirs:
+            raise InputError(f"These models differ in their {trait}. Join seeds of one system.")
+    if first.features and other.features:
+        check_same_detector(first.features, other.features, "One model", "another")

@@ -1,0 +1,53 @@
+"""Imagination (Elliott and Kádár 2017): the image is something to predict, not an input."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from simmt.model.config import Shape
+from simmt.model.fusions.projecting import ProjectionOptions, Standardising
+from simmt.model.inputs import RegionBatch
+from simmt.model.layers import Dropout
+from simmt.model.step import Step
+
+
+@dataclass(frozen=True)
+class ImaginationOptions(ProjectionOptions):
+    dropout: float = 0.0  # on the mean of the encoder's states
+    margin: float = 0.1
+
+
+class Imagination(Standardising):
+    options_type = ImaginationOptions
+    needs_image = False
+
+    def __init__(self, shape: Shape, feature_width: int, options: ImaginationOptions) -> None:
+        super().__init__(shape, feature_width, options)
+        self.margin = options.margin
+        self.imagine = nn.Sequential(
+            Dropout(options.dropout), nn.Linear(shape.width, feature_width), nn.Tanh()
+        )
+
+    def prepare(self, regions: RegionBatch) -> RegionBatch:
+        whole = regions.averaged()
+        directions = functional.normalize(self.standardised(whole.features), dim=2)
+        return RegionBatch(directions, whole.mask)
+
+    def loss(self, step: Step) -> Tensor:
+        """A prediction should be nearer its own image than the batch's others, by the margin."""
+        rows, real = step.visual.mask[:, 0], step.source_mask[..., None]
+        means = (step.source_states * real).sum(dim=1) / real.sum(dim=1)
+        cosines = self._directions(means[rows]) @ step.visual.features[rows, 0].T
+        shortfalls = (self.margin - cosines.diagonal()[:, None] + cosines).relu()
+        is_other = ~torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
+        return (shortfalls * is_other).sum() / max(1, len(cosines) * (len(cosines) - 1))
+
+    def measures(self, states: Tensor, visual: RegionBatch) -> dict[str, Tensor]:
+        """The cosine between the image and what the words so far make of it."""
+        counts = torch.arange(1, states.shape[1] + 1, device=states.device)[:, None]
+        return {"imagined": (self._directions(states.cumsum(1) / counts) * visual.features).sum(2)}
+
+    def _directions(self, means: Tensor) -> Tensor:
+        return functional.normalize(self.imagine(means), dim=-1)

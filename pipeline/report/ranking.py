@@ -1,0 +1,40 @@
+"""Every system in order of merit, as in Table 4 of WMT17's findings."""
+
+from simmt.pipeline.report.cells import chance, number, score_cell
+from simmt.pipeline.report.results import Results, System
+from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+
+WINNER = "\N{BULLET}"
+MEASURES = {"gate": "Mean gate", "imagined": "Imagined, cosine"}
+
+
+def ranking(results: Results, lang: str, split: str) -> Table:
+    main = results.main_metric(lang)
+    metrics = [name for name in ("bleu", "meteor", "ter") if name in results.quality_metrics(lang)]
+    measures = results.about[lang].get("measures", [])
+
+    def row(system: System, policy: str) -> Row:
+        condition = system.at(lang, split, policy)
+        cells = [score_cell(results, condition, metric) for metric in metrics]
+        test, label = results.test(condition, main, "best"), results.label(system)
+        cells.append(Cell(chance(test.p)) if test else Cell())
+        for name in measures:
+            mean = results.mean(condition, name)
+            cells.append(Cell(number(mean.value, decimals=3) if mean else ""))
+        return Row(f"{WINNER} {label}" if test and not test.significant else label, cells)
+
+    blocks = []
+    for policy in results.policies:
+        means = {s: results.mean(s.at(lang, split, policy), main) for s in results.systems}
+        scores = {system: mean.value for system, mean in means.items() if mean}
+        rows = [row(system, policy) for system in sorted(scores, key=lambda s: -scores[s])]
+        blocks.append(Block(policy, rows).embolden([metrics.index("ter")]))
+    headings = [*(results.metric_name(metric, lang) for metric in metrics), "p against the first"]
+    return Table(
+        f"ranking-{lang}-{split}",
+        f"Ranking on {results.pair(lang)}, {split}",
+        f"By {results.metric_name(main, lang)}. {WINNER} marks the winners: the first, and all "
+        "that approximate randomisation cannot tell from it. val is not tested.",
+        [Column("", name) for name in (*headings, *(MEASURES.get(m, m) for m in measures))],
+        blocks,
+    )

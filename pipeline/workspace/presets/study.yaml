@@ -1,0 +1,87 @@
+# Does the picture help? `fast` with its controls. docs/pictures.md describes them.
+version: 1
+
+langs: [cs, fr]
+seeds: [1, 2, 3]
+
+demo:
+  draw: []
+  train: []
+
+inputs:
+  multi30k: data/multi30k
+  entities: data/entities
+  images: data/images
+corpus:
+  source: en
+  splits:
+    train: train
+    val: val
+    test2016: test_2016_flickr
+images:
+  missing: mask-train
+  limit: null
+align: [entities]
+vocabulary:
+  subwords: 5000
+
+features:
+  detr:
+    detector: detr
+    weights: facebook/detr-resnet-50
+    regions: 36
+    short_side: 320
+  dino: {detector: encoder, weights: facebook/dinov2-small, grid: 8}
+  noise: {detector: noise}
+
+model:
+  encoder_layers: 4
+  decoder_layers: 2
+  width: 128
+  feed_forward: 256
+  heads: 4
+  rotary: true
+  dropout: 0.1
+  attention_dropout: 0.0
+  activation_dropout: 0.0
+fusion:
+  name: cross-modal
+  dropout: 0.2
+  standardize: true
+  zero_start: true
+train:
+  optimizer: muon
+  schedule: linear
+  lr: 0.008
+  weight_decay: 0.2
+  batch_size: 1500
+  batch_unit: tokens
+  steps: 9000
+  minutes: 55
+  validate_every: 5
+  validate_on: [wait-1, full]
+  stop_on: bleu
+
+pretrained:
+  base: {regime: multi-path}
+text_systems:
+  nmt: {start: base, train: {minutes: 3, lr: 0.002}}
+image_systems:
+  mmt: {start: base, train: {minutes: 3, lr: 0.002}, features: [detr, noise]}
+  mmt-sup: {start: base, train: {minutes: 3, lr: 0.002}, features: [detr], regions: gold, beta: 1}
+  mmt-overlap:
+    start: base
+    train: {minutes: 3, lr: 0.002}
+    features: [detr, dino]
+    beta: 1
+    fusion: {geometry: true}
+fine_tune:
+  parents: []
+  recipes: {}
+
+probes:
+  masks: []
+  contrastive: []
+evaluate:
+  policies: [wait-1, wait-3, full]
+  baseline: nmt

@@ -1,0 +1,71 @@
+"""A user's own classes, named as `plugins/FILE.py:Class`."""
+
+import hashlib
+import re
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from simmt.common.errors import InputError
+
+# Only files of this one folder can be named, so a model from elsewhere brings no code with it.
+NAME = re.compile(r"(plugins/\w+\.py):(\w+)")
+FORM = "plugins/FILE.py:Class"
+
+
+def is_plugin(name: object) -> bool:
+    return isinstance(name, str) and NAME.fullmatch(name) is not None
+
+
+def load_plugin(name: str, base: type, workspace: Path = Path()) -> Any:
+    """The class of that name, which must derive from `base`."""
+    if not (match := NAME.fullmatch(name)):
+        raise InputError(f"{name!r} names no class of yours. Write it as {FORM}.")
+    path = workspace / match[1]
+    found = getattr(_module(path.absolute(), _source(path)), match[2], None)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{path} has no {base.__name__} called {match[2]}. Derive one from it.")
+    return found
+
+
+def plugin_digests(values: object) -> dict[str, str]:
+    """Of the file of every plugin that is named anywhere in these nested values."""
+    files = sorted({name.partition(":")[0] for name in _names_in(values)})
+    return {file: hashlib.sha256(_source(Path(file))).hexdigest() for file in files}
+
+
+def _names_in(values: object) -> Iterator[str]:
+    if isinstance(values, str) and is_plugin(values):
+        yield values
+    elif isinstance(values, Mapping | list | tuple):
+        for inner in values.values() if isinstance(values, Mapping) else values:
+            yield from _names_in(inner)
+
+
+def _source(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path} ({error.strerror}). Run this in the workspace that has it."
+        ) from None
+
+
+@cache
+def _module(path: Path, source: bytes) -> ModuleType:
+    """Made from `source` itself: Python's own cache could miss an edit within the same second."""
+    module = ModuleType(f"simmt_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses look their module up
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise InputError(f"{path}, line {line}: {type(error).__name__}: {error}") from None
+    return module
