@@ -559,6 +559,7 @@ stages:
       - src/simmt/pipeline/training/optimizer.py
       - src/simmt/pipeline/training/output_loss.py
       - src/simmt/pipeline/training/params.py
+      - src/simmt/pipeline/training/precision.py
       - src/simmt/pipeline/training/prefetch.py
       - src/simmt/pipeline/training/regimes.py
       - src/simmt/pipeline/training/schedule.py

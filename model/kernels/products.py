@@ -28,6 +28,8 @@ def linear(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """left @ right.T + bias."""
+    if left.dtype == torch.bfloat16:  # which torch gives to oneDNN itself
+        return left @ right.T if bias is None else (left @ right.T).add_(bias)
     if max(len(left), len(right)) < LARGE:
         return functional.linear(left, right, bias)
     outputs: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")

@@ -26,10 +26,12 @@ def _wide(matrix: Tensor) -> Tensor:
 
 
 class Muon:
-    """torch's own works in bfloat16, one matrix at a time, which most CPUs are very slow at."""
+    """torch's own takes one matrix at a time, always in bfloat16, which many CPUs are slow at."""
 
-    def __init__(self, matrices: list[Tensor], weight_decay: float) -> None:
-        self.weight_decay = weight_decay
+    def __init__(
+        self, matrices: list[Tensor], weight_decay: float, kind: torch.dtype = torch.float32
+    ) -> None:
+        self.weight_decay, self.kind = weight_decay, kind
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[_wide(matrix).shape].append(matrix)
@@ -42,7 +44,8 @@ class Muon:
         for matrices, means in zip(self.groups, self.means, strict=True):
             gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
             means.lerp_(gradients, 1 - MOMENTUM)
-            steps = orthogonalised(gradients.lerp_(means, MOMENTUM))  # Nesterov's momentum
+            ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
+            steps = orthogonalised(ahead.to(self.kind))
             size = rate * ADAM_STEP * steps.shape[2] ** 0.5
             for matrix, step in zip(matrices, steps, strict=True):
                 _wide(matrix).mul_(1 - rate * self.weight_decay).sub_(step, alpha=size)

@@ -24,8 +24,12 @@ def smoothed_loss(
     """
     confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
-    if states.is_cpu and not torch.is_autocast_enabled("cpu"):
-        loss: Tensor = _InBlocks.apply(states, weight, bias, gold, confidence, share)  # type: ignore[no-untyped-call]
+    if states.is_cpu:
+        kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
+        with torch.autocast("cpu", enabled=False):
+            loss: Tensor = _InBlocks.apply(  # type: ignore[no-untyped-call]
+                states.to(weight.dtype), weight, bias, gold, confidence, share, kind
+            )
         if loss.isfinite():
             return loss - len(gold) * entropy
     log_probabilities = functional.linear(states, weight, bias).float().log_softmax(dim=1)
@@ -52,15 +56,18 @@ class _InBlocks(torch.autograd.Function):
         gold: Tensor,
         confidence: float,
         share: float,
+        kind: torch.dtype,
     ) -> Tensor:
         gold_rows = weight[gold]
         shift = -(states * gold_rows).sum(dim=1) - bias[gold]
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
-        for rows, biases in zip(weight.split(BLOCK), bias.split(BLOCK), strict=True):
-            odds = kernels.product(rows, states, shift).add_(biases[:, None])  # [block, words]
+        factors, shifts = states.to(kind), shift.to(kind)
+        shift = shifts.to(shift.dtype)  # any shift will do, if it is the one that was used
+        for rows, biases in zip(weight.to(kind).split(BLOCK), bias.to(kind).split(BLOCK), strict=True):
+            odds = kernels.product(rows, factors, shifts).add_(biases[:, None])  # [block, words]
             odds.exp_()
             sums += odds.sum(dim=0)
-            expected.addmm_(odds.T, rows)
+            expected += odds.T @ rows
             blocks.append(odds)
         sums[sums > LARGEST_ODDS] = torch.inf
 
@@ -77,14 +84,14 @@ class _InBlocks(torch.autograd.Function):
         states, weight, gold, sums, of_states, *blocks = context.saved_tensors
         (scale,), (confidence, share) = outer, context.shares
         states, scales = states * scale, scale.expand(len(gold))
-        normalised, factors = states / sums[:, None], scale / sums
+        normalised, factors = (states / sums[:, None]).to(blocks[0]), (scale / sums).to(blocks[0])
         of_weight, of_bias = torch.empty_like(weight), weight.new_empty(len(weight))
         even, parts = share * states.sum(dim=0), (of_weight.split(BLOCK), of_bias.split(BLOCK))
         for odds, rows, biases in zip(blocks, *parts, strict=True):
-            torch.mm(odds, normalised, out=rows).sub_(even)
-            torch.mv(odds, factors, out=biases)
+            torch.sub(odds @ normalised, even, out=rows)
+            biases.copy_(odds @ factors)
         of_weight[PAD] += even
         of_bias[PAD + 1 :] -= share * scales.sum()
         of_weight.index_add_(0, gold, states, alpha=share - confidence)
         of_bias.index_add_(0, gold, scales, alpha=share - confidence)
-        return of_states * scale, of_weight, of_bias, None, None, None
+        return of_states * scale, of_weight, of_bias, None, None, None, None

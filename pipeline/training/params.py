@@ -55,7 +55,7 @@ class Train(Params):
     weight_decay: NonNegativeFloat = 0.0
     label_smoothing: Share = 0.1
     clip_norm: PositiveFloat = 1.0
-    precision: Literal["float32", "bfloat16"] = "float32"  # of the products; weights stay float32
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"  # of the products
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
     average: PositiveInt = 1  # the last validation is of the mean weights of so many

@@ -16,6 +16,7 @@ from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.params import System
+from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.schedule import learning_rate
 from simmt.pipeline.training.state import State, StateFile, Validation
 
@@ -31,7 +32,8 @@ class Trainer:
             for name, each in self.params.losses.items()
         ]
         self.state = state
-        self.optimizer = Optimizer(network, self.params)
+        self.kind = product_type(self.params.precision, network.device)
+        self.optimizer = Optimizer(network, self.params, self.kind)
         if "weights" in state.tensors:
             self._restore()
 
@@ -57,12 +59,11 @@ class Trainer:
     def update(self, batch: Batch) -> None:
         if not self.network.training:
             self.network.train()
-        is_mixed = self.params.precision == "bfloat16"
         with uninterrupted():  # half a step could not be saved
             with (
-                torch.autocast(self.network.device.type, torch.bfloat16)
-                if is_mixed
-                else nullcontext()
+                nullcontext()
+                if self.kind == torch.float32
+                else torch.autocast(self.network.device.type, self.kind)
             ):
                 translation, fusion, further = losses(
                     self.network, batch, self.params.label_smoothing, self.own_losses

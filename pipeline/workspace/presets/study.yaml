@@ -51,6 +51,7 @@ fusion:
   zero_start: true
 train:
   optimizer: muon
+  precision: auto
   schedule: linear
   lr: 0.008
   weight_decay: 0.2
