@@ -217,6 +217,7 @@ stages:
       - src/simmt/features/images.py
       - src/simmt/features/kernels
       - src/simmt/features/noise.py
+      - src/simmt/features/own.py
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
@@ -266,6 +267,7 @@ stages:
       - src/simmt/features/images.py
       - src/simmt/features/kernels
       - src/simmt/features/noise.py
+      - src/simmt/features/own.py
       - src/simmt/features/regions.py
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
@@ -643,6 +645,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/evaluation/controls.py
+      - src/simmt/pipeline/evaluation/latency.py
       - src/simmt/pipeline/evaluation/outputs.py
       - src/simmt/pipeline/evaluation/tables.py
       - src/simmt/pipeline/report

@@ -5,9 +5,9 @@ import importlib.util
 import torch
 
 from simmt.common.errors import InputError
-from simmt.features.extending import OwnExtractor
 from simmt.features.extractor import Extractor
 from simmt.features.noise import NoiseExtractor
+from simmt.features.own import OwnExtractor
 from simmt.features.settings import ExtractorSettings
 
 

@@ -12,7 +12,8 @@ DEFAULT_WEIGHTS = {
     "encoder": "facebook/dinov2-small",
 }
 DETECTORS = (*DEFAULT_WEIGHTS, "noise")
-OWN_KEYS = {"output": "encoder", "layer": "encoder", "grid": "encoder", "width": "noise"}
+DETECTOR_OF_KEY = {"output": "encoder", "layer": "encoder", "grid": "encoder", "width": "noise"}
+KEYS_OF_ANY_DETECTOR = ("detector", "weights", "options")
 
 
 class ExtractorSettings(BaseModel):
@@ -42,8 +43,12 @@ class ExtractorSettings(BaseModel):
             )
         if self.options is not None and not self.is_own:
             raise ValueError(f"options are for a detector of your own. Drop them, or name {FORM}.")
-        for key, detector in OWN_KEYS.items():
-            if getattr(self, key) is not None and self.detector != detector:
+        for key, field in ExtractorSettings.model_fields.items():
+            if key in KEYS_OF_ANY_DETECTOR or getattr(self, key) == field.default:
+                continue
+            if self.is_own:
+                raise ValueError(f"{key} does not reach a detector of your own. Use its options.")
+            if (detector := DETECTOR_OF_KEY.get(key, self.detector)) != self.detector:
                 raise ValueError(f"{key} is for the detector {detector}. Choose that, or drop it.")
         if not self.has_boxes and (self.grid or self.layer is not None):
             raise ValueError(f"the output {self.output} has no grid or layer. Drop them.")

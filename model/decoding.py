@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from simmt.common.errors import InputError
 from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
@@ -113,6 +114,8 @@ class Search:
             self._write(ids, words_read)
 
     def next_word(self, without: int = 0) -> Tensor:
+        if without < 0:
+            raise InputError(f"without={without} would show a policy unread words. Give 0 or more.")
         return self._predict(without)[0].log_softmax(dim=1)
 
     def _read_enough(self) -> bool:

@@ -23,7 +23,7 @@ class Step:
 
     def logits(self) -> Tensor:
         """[target ids, vocabulary]. Training itself never holds them all, so they cost extra."""
-        return functional.linear(self.target_states, *self.output_layer)
+        return functional.linear(self.target_states, *self.output_layer).float()
 
 
 @dataclass(frozen=True)

@@ -180,6 +180,8 @@ class Translator:
         self, sentences: Sequence[Sentence], regions: Sequence[Any]
     ) -> Iterator[tuple[dict[int, list[int]], Tensor, RegionBatch]]:
         """Batches: the positions of each row's words, the padded ids, and the regions."""
+        if len(self._networks) > 1:
+            raise InputError("Each model of an ensemble looks in its own way. Load one of them.")
         vocabulary = self._model.source_vocabulary
         sources = _encode(sentences, vocabulary)
         for rows, batch in self._batches(sources, regions):

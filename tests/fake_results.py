@@ -74,9 +74,11 @@ class FakeResults:
         outside=(),
         synthetic=False,
         policies=POLICIES,
+        beam=1,
     ):
         self.langs, self.seeds, self.systems, self.splits = langs, seeds, systems, splits
         self.outside, self.synthetic, self.policies = outside, synthetic, policies
+        self.beam = beam
         self.has_images = any(features != "none" for features, *_ in systems.values())
 
     def write(self):
@@ -136,6 +138,7 @@ class FakeResults:
             "sentences": dict.fromkeys(splits, 3),
             "lacking": {"label_cosine": "Needs word vectors."},
             "models": models,
+            "beam": self.beam,
         }
         (folder / "about.json").write_text(json.dumps(about))
         examples = {s: [self._example(s, r) for r in range(3) if self._pictured(s)] for s in splits}

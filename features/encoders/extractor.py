@@ -10,6 +10,7 @@ from simmt.common.errors import InputError
 from simmt.features.cells import box_means, cell_boxes
 from simmt.features.encoders.backbones import REMEDY, load_backbone
 from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, scaled, tensor_digest
+from simmt.features.kernels.linear import speed_up_linear_layers
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 
@@ -17,7 +18,7 @@ from simmt.features.settings import ExtractorSettings
 class EncoderExtractor(Extractor):
     """The image is squeezed into a square, not cropped, so that the cells cover all of it."""
 
-    numerical_code = ("cells.py", "encoders", "extractor.py")
+    numerical_code = ("cells.py", "encoders", "extractor.py", "kernels/linear.py")
     object_labels = ()
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
@@ -31,6 +32,8 @@ class EncoderExtractor(Extractor):
             tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
             self.weights_digest = tensor_digest(tensors)
             self.backbone.network.eval().to(device)
+            if device.type == "cpu":
+                speed_up_linear_layers(self.backbone.network)
             trial = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
             first, second = (self.encode(trial).feature_map for _ in range(2))
         except InputError:

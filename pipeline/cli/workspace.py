@@ -59,7 +59,7 @@ def init(
         chosen.use_demo_data()
     given = {"multi30k": multi30k, "entities": entities, "images": images}
     if chosen.values["demo"]["draw"] and any(given.values()):
-        raise InputError("The demo draws its own data. For yours, choose --preset fast or paper.")
+        raise InputError("The demo draws its own data. For yours, choose another --preset.")
     if langs is not None:
         codes = [lang.strip() for lang in langs.split(",")]
         if not all(codes):
@@ -201,7 +201,7 @@ def link(
 
     read_params()
     create.link_code(Path())
-    create.make_extraction_folders(Path())
+    create.make_empty_folders(Path())
     if create.pipeline_differs():
         if pipeline:
             write_text(PIPELINE_FILE, create.installed_pipeline())

@@ -9,6 +9,7 @@ OUTSIDE_TRANSLATIONS = Path("data/translations")
 OUTSIDE_MODELS = Path("data/pretrained")
 PLUGINS = Path("plugins")
 DEMO = Path("data/demo")
+BUTD_LABELS = WEIGHTS / "objects_vocab.txt"
 DEMO_DETECTOR = WEIGHTS / "demo.safetensors"
 
 TEXT = Path("data/derived/text")

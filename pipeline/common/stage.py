@@ -1,12 +1,14 @@
 """Running a stage so that DVC never records an output against inputs that did not make it."""
 
+import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from simmt.common.atomic import remove, remove_leftovers
 from simmt.common.errors import InputError
-from simmt.pipeline.common import machine, role
+from simmt.common.plugins import file_digest
+from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.console import notice, plain_errors
 from simmt.pipeline.common.declaration import declaration_of, value_at
 from simmt.pipeline.common.loaded_code import check_code_deps
@@ -41,7 +43,10 @@ def _run_guarded(
     for out in declared.outs:
         remove_leftovers(out)
     pull_missing(inputs := [*declared.deps, *also_reads])
-    watch = Watch(inputs)
+    plugins = _noted_plugins(declared.deps)
+    watch = Watch([*inputs, *map(Path, plugins)])
+    if edited := [file for file, digest in plugins.items() if file_digest(file) != digest]:
+        raise edited_error(edited)
     check_code_deps(declared.deps)
     for warning in unwatched_links(inputs):
         notice(warning)
@@ -55,3 +60,11 @@ def _run_guarded(
         for out in declared.outs:
             remove(out)
         raise
+
+
+def _noted_plugins(deps: Sequence[Path]) -> dict[str, str]:
+    """A stage depends on a note of its plugins' digests, but it runs the files themselves."""
+    notes = [dep for dep in deps if dep.parent == paths.PLUGIN_USES and dep.exists()]
+    return {
+        file: digest for note in notes for file, digest in json.loads(note.read_bytes()).items()
+    }

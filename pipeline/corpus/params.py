@@ -38,7 +38,7 @@ class Corpus(Params):
 
 class Images(Params):
     missing: Literal["error", "drop", "mask", "mask-train"] = "error"
-    limit: PositiveInt | None = None  # keep only so many images, and their sentences, of a split
+    limit: PositiveInt | None = None  # keep only the first so many sentences of a split
 
     def drops_in(self, split: str) -> bool:
         """Whether sentences without an image are left out."""

@@ -161,6 +161,7 @@ class LanguageEvaluation:
             "signatures": {metric.name: metric.signature for metric in self.board.metrics},
             "sentences": {split: len(each.lines) for split, each in self.references.items()},
             "lacking": lacking,
+            "beam": self.params.evaluate.beam,
             "measures": sorted(self.measures),
             "models": self.described,
         }

@@ -13,7 +13,7 @@ from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.extraction.imported import imported_stores
 from simmt.pipeline.extraction.params import FeatureSet
-from simmt.pipeline.extraction.runner import LABELS_FILE, Extraction, GivenBoxes, add_labels
+from simmt.pipeline.extraction.runner import Extraction, GivenBoxes, add_labels
 
 
 class FeaturesParams(StageParams):
@@ -24,7 +24,7 @@ class FeaturesParams(StageParams):
 
 def open_extraction(feature_set: FeatureSet) -> Extraction:
     extractor = open_extractor(feature_set.extractor_settings(), machine.device())
-    if feature_set.detector == "butd" and (labels := paths.WEIGHTS / LABELS_FILE).exists():
+    if feature_set.detector == "butd" and (labels := paths.BUTD_LABELS).exists():
         add_labels(extractor, labels)
     return Extraction(extractor, feature_set.dtype, machine.work_folder() / "features")
 

@@ -29,8 +29,6 @@ from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.extraction.earlier import EarlierStore
 from simmt.pipeline.workcache.keys import code_key, content_key
 
-LABELS_FILE = "objects_vocab.txt"
-
 
 def add_labels(extractor: Extractor, path: Path) -> None:
     """The published BUTD weights name no classes; their list is a file of its own."""

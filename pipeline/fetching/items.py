@@ -21,7 +21,6 @@ from simmt.pipeline.workspace.schema import AllParams
 GROUPS = ("multi30k", "entities", "weights", "labels", "wordnet", "meteor")
 # BUTD's is spelt out, as importing it would load torch.
 HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES, "encoder": MODEL_FILES}
-LABELS = paths.WEIGHTS / "objects_vocab.txt"
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 
 
@@ -53,7 +52,7 @@ def _files(params: AllParams) -> Iterator[Item]:
         each.detector == "butd" and not each.store and each.weights != str(paths.DEMO_DETECTOR)
         for each in params.features.values()
     )
-    yield _file("labels", sources.LABELS, LABELS, has_butd, installers.install_labels)
+    yield _file("labels", sources.LABELS, paths.BUTD_LABELS, has_butd, installers.install_labels)
     is_grounded = bool(params.features and params.align)
     unpacked = WORDNET.with_suffix("")
     place = unpacked if unpacked.is_dir() else WORDNET

@@ -37,7 +37,7 @@ TEMPLATE = {
 
 def write_metrics(results: Results, folder: Path) -> None:
     """A file for each system, since DVC prints a row for each file and a column for each number."""
-    first, last = results.own_policies[0], results.own_policies[-1]
+    first, last = results.main_policies[0], results.main_policies[-1]
     with atomic_folder(folder) as partial:
         for lang in results.langs:
             split = results.main_split(lang)

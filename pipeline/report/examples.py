@@ -57,7 +57,7 @@ class SplitExamples:
 
     def interest(self, row: int) -> int:
         """How many systems the picture led away from the baseline, at the lowest latency."""
-        found = self._translations(row, self.results.own_policies[0])
+        found = self._translations(row, self.results.main_policies[0])
         return sum(bool({*each["changed"]} & {*each["unlike"]}) for each in found)
 
     def example(self, row: int) -> Json:
@@ -70,7 +70,7 @@ class SplitExamples:
             "links": entry.get("links", []),
             "detected": entry.get("detected", {}),
             "attention": {kind: self._attention(entry, kind) for kind in (DETECTED, GOLD)},
-            "translations": {p: self._translations(row, p) for p in self.results.own_policies},
+            "translations": {p: self._translations(row, p) for p in self.results.main_policies},
         }
 
     def _attention(self, entry: Json, kind: str) -> list[Json]:

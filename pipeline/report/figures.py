@@ -23,7 +23,7 @@ def latency_charts(results: Results, lang: str, split: str) -> list[Chart]:
     # Whole sentences lag so far behind that, drawn to scale, they would crowd the rest together.
     waiting = [lag for (_, policy), lag in lags.items() if policy != FULL]
     axis = Axis.covering(waiting) if waiting else Axis.named([FULL])
-    if waiting and FULL in results.own_policies:
+    if waiting and FULL in results.main_policies:
         axis = axis.with_tick(FULL)
     charts = []
     for metric in results.headline_metrics(lang):
@@ -64,7 +64,7 @@ def training_charts(results: Results, lang: str) -> list[Chart]:
     titles = {
         "score": f"Validation {' or '.join(names)}",
         "translation_loss": "Translation loss",
-        "fusion_loss": "Attention loss",
+        "fusion_loss": "Fusion loss",
     }
     axis = Axis.covering([0, *curves["step"].tolist()])
     charts = []

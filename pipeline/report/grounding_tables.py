@@ -56,7 +56,7 @@ def _grid(
     metrics: list[str],
 ) -> tuple[list[Column], list[Block]]:
     places = [(lang, split, metric) for lang, split in splits.items() for metric in metrics]
-    policy = results.own_policies[0]  # attention is the same under every policy
+    policy = results.main_policies[0]  # attention is the same under every policy
     systems = []
     for system in results.image_systems:
         cells = [

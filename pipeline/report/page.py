@@ -37,7 +37,7 @@ def render_page(contents: Contents) -> str:
         results=results, BETTER=table.BETTER, WORSE=table.WORSE, ABSENT=table.ABSENT
     )
     splits = {lang: results.splits(lang) for lang in results.langs}
-    start = {"lang": results.langs[0], "policy": results.own_policies[0]}
+    start = {"lang": results.langs[0], "policy": results.main_policies[0]}
     start["split"] = results.main_split(results.langs[0])
     return environment.get_template("page.html.jinja").render(
         contents=contents,

@@ -39,8 +39,8 @@ class QualityTables:
     def __init__(self, results: Results, published: Published) -> None:
         self.results, self.published = results, published
         # The paper's tables are about simultaneous translation.
-        waiting = [policy for policy in results.own_policies if policy != FULL]
-        self.policies = waiting or results.own_policies
+        waiting = [policy for policy in results.main_policies if policy != FULL]
+        self.policies = waiting or results.main_policies
 
     def regimes(self) -> Table:
         regime_of = {

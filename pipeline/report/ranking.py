@@ -1,7 +1,7 @@
 """Every system in order of merit, as in Table 4 of WMT17's findings."""
 
 from simmt.pipeline.report.cells import chance, number, score_cell
-from simmt.pipeline.report.results import Results, System
+from simmt.pipeline.report.results import FULL, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
 WINNER = "\N{BULLET}"
@@ -29,12 +29,14 @@ def ranking(results: Results, lang: str, split: str) -> Table:
         scores = {system: mean.value for system, mean in means.items() if mean}
         rows = [row(system, policy) for system in sorted(scores, key=lambda s: -scores[s])]
         blocks.append(Block(policy, rows).embolden([metrics.index("ter")]))
+    beam = results.beam(lang) if FULL in results.policies else 1
     headings = [*(results.metric_name(metric, lang) for metric in metrics), "p against the first"]
     return Table(
         f"ranking-{lang}-{split}",
         f"Ranking on {results.pair(lang)}, {split}",
         f"By {results.metric_name(main, lang)}. {WINNER} marks the winners: the first, and all "
-        "that approximate randomisation cannot tell from it. val is not tested.",
+        "that approximate randomisation cannot tell from it. val is not tested."
+        + (f" Whole sentences have a beam of {beam}." if beam > 1 else ""),
         [Column("", name) for name in (*headings, *(MEASURES.get(m, m) for m in measures))],
         blocks,
     )

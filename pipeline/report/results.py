@@ -72,6 +72,14 @@ def rows_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]
     return list(zip(*(table[column].tolist() for column in columns), strict=True))
 
 
+def _extra_text(training: dict[str, Any] | None) -> list[str]:
+    """Its own, and that of the models that it descends from."""
+    if not training:
+        return []
+    names = [*_extra_text(training.get("parent")), *training.get("extra_text", ())]
+    return list(dict.fromkeys(names))
+
+
 class Results:
     def __init__(self, params: ReportParams) -> None:
         self.params, self.langs = params, params.langs
@@ -108,9 +116,9 @@ class Results:
         trained = {c.policy for c in self.conditions if System(c.system, c.features) in self.models}
         self.adaptive_policies = in_order(filter(is_adaptive, trained))
         # Adaptive policies have a section to themselves, unless there are no others.
-        self.own_policies = in_order(trained - {*self.adaptive_policies} or trained)
+        self.main_policies = in_order(trained - {*self.adaptive_policies} or trained)
         fixed = {each.policy for each in self.conditions if not is_adaptive(each.policy)}
-        self.policies = in_order({*fixed, *self.own_policies})
+        self.policies = in_order({*fixed, *self.main_policies})
 
     def mask_of(self, system: System) -> str:
         return str(self.models.get(system, {}).get("training", {}).get("mask") or "")
@@ -156,6 +164,10 @@ class Results:
         bare = metric == "meteor" and self.lacks_paraphrases(lang)
         return METRIC_NAMES[metric] + (" (no paraphrases)" if bare else "")
 
+    def beam(self, lang: str) -> int:
+        """Under `full`."""
+        return int(self.about[lang].get("beam", 1))
+
     def pair(self, lang: str) -> str:
         return f"{self.params.corpus.source}→{lang}"
 
@@ -164,4 +176,5 @@ class Results:
             return f"{system.name} (outside)"
         details = [system.features] if system.sees_images and len(self.feature_sets) > 1 else []
         details += [f"without {mask}"] if (mask := self.mask_of(system)) else []
+        details += [f"with {text}" for text in _extra_text(self.models[system]["training"])]
         return f"{system.name} ({', '.join(details)})" if details else system.name

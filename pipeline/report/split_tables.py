@@ -1,11 +1,11 @@
 """The tables that show every system on one split of one language."""
 
+from simmt.pipeline.evaluation.latency import LATENCY_METRICS
 from simmt.pipeline.evaluation.outputs import Condition
 from simmt.pipeline.report.cells import chance, interval_cell, number, score_cell, signed
 from simmt.pipeline.report.results import SHUFFLED, Results, rows_of
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
-LATENCIES = ("al", "laal", "ap", "dal")
 SUBSETS = {"without-unknown": "Without unknown words", "with-unknown": "With unknown words"}
 
 
@@ -17,7 +17,7 @@ def every_system(results: Results, lang: str, split: str) -> Table:
         for system in results.systems:
             condition = system.at(lang, split, policy)
             cells = [interval_cell(results, condition, metric) for metric in metrics]
-            for metric in ("length_ratio", *LATENCIES):
+            for metric in ("length_ratio", *LATENCY_METRICS):
                 cells.append(score_cell(results, condition, metric))
                 cells[-1].value = None  # no system wins these
             rows.append(Row(results.label(system), cells))
@@ -25,7 +25,7 @@ def every_system(results: Results, lang: str, split: str) -> Table:
         blocks.append(Block(policy, rows).embolden(lowest_wins))
     columns = [Column("Quality", results.metric_name(metric, lang)) for metric in metrics]
     columns += [Column("Quality", "Length ratio")]
-    columns += [Column("Latency", metric.upper()) for metric in LATENCIES]
+    columns += [Column("Latency", metric.upper()) for metric in LATENCY_METRICS]
     return Table(
         f"systems-{lang}-{split}",
         f"Every system on {results.pair(lang)}, {split}",

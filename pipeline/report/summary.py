@@ -19,7 +19,7 @@ class Card(NamedTuple):
 
 
 def card(results: Results, lang: str) -> Card:
-    split, policy = results.main_split(lang), results.own_policies[0]
+    split, policy = results.main_split(lang), results.main_policies[0]
     subtitle = f"{split}, {policy}, {results.metric_name(results.main_metric(lang), lang)}"
     return Card(results.pair(lang), subtitle, list(_facts(results, lang, split, policy)))
 

@@ -10,11 +10,13 @@ from dataclasses import asdict
 import torch
 
 from simmt.common.atomic import write_text_once
+from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.params import System
+from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.workcache.keys import code_key, content_key
@@ -45,18 +47,11 @@ def _recorded_pace(
     """Seconds a step and a validation. Measured once, so that reruns and seeds train alike."""
     key = content_key(
         code_key("model", "pipeline/training"),
-        asdict(network.config),
+        [asdict(network.config), plugin_digests([network.config.fusion, system.train.losses])],
         system.train.model_dump(
-            include={
-                "optimizer",
-                "losses",
-                "batch_size",
-                "batch_unit",
-                "precision",
-                "validate_on",
-                "stop_on",
-            }
+            include={"optimizer", "losses", "batch_size", "batch_unit", "validate_on", "stop_on"}
         ),
+        str(product_type(system.train.precision, network.device)),
         [system.regime, system.supervision.regions, len(data.sources)],
         [system.supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(network.device), torch.get_num_threads()],

@@ -29,9 +29,9 @@ class Muon:
     """torch's own takes one matrix at a time, always in bfloat16, which many CPUs are slow at."""
 
     def __init__(
-        self, matrices: list[Tensor], weight_decay: float, kind: torch.dtype = torch.float32
+        self, matrices: list[Tensor], weight_decay: float, dtype: torch.dtype = torch.float32
     ) -> None:
-        self.weight_decay, self.kind = weight_decay, kind
+        self.weight_decay, self.dtype = weight_decay, dtype
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[_wide(matrix).shape].append(matrix)
@@ -45,7 +45,7 @@ class Muon:
             gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
             means.lerp_(gradients, 1 - MOMENTUM)
             ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
-            steps = orthogonalised(ahead.to(self.kind))
+            steps = orthogonalised(ahead.to(self.dtype))
             size = rate * ADAM_STEP * steps.shape[2] ** 0.5
             for matrix, step in zip(matrices, steps, strict=True):
                 _wide(matrix).mul_(1 - rate * self.weight_decay).sub_(step, alpha=size)

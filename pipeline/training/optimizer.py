@@ -12,12 +12,14 @@ from simmt.pipeline.training.params import Train
 class Optimizer:
     """torch's fused AdamW without its class, which imports the compiler: seconds in every stage."""
 
-    def __init__(self, network: nn.Module, params: Train, kind: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, network: nn.Module, params: Train, dtype: torch.dtype = torch.float32
+    ) -> None:
         self.weight_decay, self.clip_norm = params.weight_decay, params.clip_norm
         # Muon suits the matrices of layers, but not embeddings.
         layers = network.modules() if params.optimizer == "muon" else ()
         matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
-        self.muon = Muon(matrices, params.weight_decay, kind)
+        self.muon = Muon(matrices, params.weight_decay, dtype)
         self.parameters, of_muon = list(network.parameters()), set(matrices)
         self.of_adam = [each for each in self.parameters if each not in of_muon]
         self.means = [torch.zeros_like(each) for each in self.of_adam]

@@ -25,10 +25,10 @@ def smoothed_loss(
     confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
     if states.is_cpu:
-        kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
         with torch.autocast("cpu", enabled=False):
             loss: Tensor = _InBlocks.apply(  # type: ignore[no-untyped-call]
-                states.to(weight.dtype), weight, bias, gold, confidence, share, kind
+                states.to(weight.dtype), weight, bias, gold, confidence, share, dtype
             )
         if loss.isfinite():
             return loss - len(gold) * entropy
@@ -56,14 +56,16 @@ class _InBlocks(torch.autograd.Function):
         gold: Tensor,
         confidence: float,
         share: float,
-        kind: torch.dtype,
+        dtype: torch.dtype,
     ) -> Tensor:
         gold_rows = weight[gold]
         shift = -(states * gold_rows).sum(dim=1) - bias[gold]
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
-        factors, shifts = states.to(kind), shift.to(kind)
+        factors, shifts = states.to(dtype), shift.to(dtype)
         shift = shifts.to(shift.dtype)  # any shift will do, if it is the one that was used
-        for rows, biases in zip(weight.to(kind).split(BLOCK), bias.to(kind).split(BLOCK), strict=True):
+        for rows, biases in zip(
+            weight.to(dtype).split(BLOCK), bias.to(dtype).split(BLOCK), strict=True
+        ):
             odds = kernels.product(rows, factors, shifts).add_(biases[:, None])  # [block, words]
             odds.exp_()
             sums += odds.sum(dim=0)

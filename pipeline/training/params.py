@@ -1,5 +1,6 @@
 """Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -195,7 +196,17 @@ class SystemsParams(StageParams):
                 f"{PARAMS_FILE}: {where}.name is {name!r}. Use {', '.join(known)} or {FORM}."
             )
         kind = fusion_named(name).options_type
-        keys = self.fusion if name == shared_name else {each.name for each in fields(kind)}
+        keys = {each.name for each in fields(kind)}
+        if name == shared_name:  # it answers for the keys that no fusion has
+            theirs = {key.name for each in FUSIONS.values() for key in fields(each.options_type)}
+            keys |= self.fusion.keys() - theirs
         options = {key: value for key, value in self.fusion.items() if key in keys} | entry.fusion
         options.pop("name", None)
-        return name, asdict(parse(kind, options, where))
+        parsed = parse(kind, options, where)
+        try:
+            json.dumps(vars(parsed))  # as a model's folder keeps them
+        except TypeError:
+            raise InputError(
+                f"The options of {name} cannot be saved. Use only numbers, text, lists and dicts."
+            ) from None
+        return name, asdict(parsed)

@@ -32,8 +32,8 @@ class Trainer:
             for name, each in self.params.losses.items()
         ]
         self.state = state
-        self.kind = product_type(self.params.precision, network.device)
-        self.optimizer = Optimizer(network, self.params, self.kind)
+        self.dtype = product_type(self.params.precision, network.device)
+        self.optimizer = Optimizer(network, self.params, self.dtype)
         if "weights" in state.tensors:
             self._restore()
 
@@ -62,8 +62,8 @@ class Trainer:
         with uninterrupted():  # half a step could not be saved
             with (
                 nullcontext()
-                if self.kind == torch.float32
-                else torch.autocast(self.network.device.type, self.kind)
+                if self.dtype == torch.float32
+                else torch.autocast(self.network.device.type, self.dtype)
             ):
                 translation, fusion, further = losses(
                     self.network, batch, self.params.label_smoothing, self.own_losses

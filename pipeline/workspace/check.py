@@ -49,7 +49,7 @@ class Checker:
         made = [paths.WEIGHTS] if self.params.demo.train else []
         self.problems += [
             f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
-            for place in EXTRACTION_FOLDERS
+            for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
             if not place.exists() and place not in made
         ]
         self.problems += [
@@ -97,8 +97,6 @@ class Checker:
             return None
 
     def _check_pretrained(self) -> None:
-        if self.params.pretrained and not paths.OUTSIDE_MODELS.exists():
-            self.problems.append(f"{paths.OUTSIDE_MODELS} does not exist. Make it, even if empty.")
         for entry, lang in product(self.params.pretrained.values(), self.params.langs):
             if entry.folder and not (entry.folder / lang / "config.json").is_file():
                 self.problems.append(f"{entry.folder / lang} is not a model. Copy one there.")
@@ -159,9 +157,8 @@ class Checker:
                 "Request the Flickr30k photographs by the form that Multi30k's README links, and "
                 "link their folder there, or use `simmt import` and `simmt init --features`."
             )
-            self.problems.append(
-                f"{folder} does not exist. {remedy if extracts else 'Make it; it may be empty.'}"
-            )
+            remedy = remedy if extracts else "Put its pictures there, or make it empty."
+            self.problems.append(f"{folder} does not exist. {remedy}")
             return
         files = self._attempt(find_images, [folder], set().union(*listed.values()))
         if (imported := self._attempt(imported_images)) is not None:

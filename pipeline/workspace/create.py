@@ -85,7 +85,7 @@ def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list
     } | dict.fromkeys(placeholders, "")
     for name, text in files.items():
         write_text(folder / name, text)
-    make_extraction_folders(folder)
+    make_empty_folders(folder)
     for name, target in links.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).symlink_to(target.resolve())
@@ -105,10 +105,10 @@ def pipeline_differs() -> bool:
     return not PIPELINE_FILE.exists() or read_text(PIPELINE_FILE) != installed_pipeline()
 
 
-def make_extraction_folders(folder: Path) -> None:
+def make_empty_folders(folder: Path) -> None:
     """All but those in which the last run had files: empty, they would count as changed."""
     deps = recorded("deps", folder)
-    for place in EXTRACTION_FOLDERS:
+    for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS):
         if not (folder / place).exists() and not deps.get(place, {}).get("nfiles"):
             write_text(folder / place / PLACEHOLDER, "")
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt
 
 from simmt.common.errors import InputError
-from simmt.features.extending import own_class
+from simmt.features.own import own_class
 from simmt.model.config import Shape
-from simmt.model.fusions import Fusion, fusion_named
+from simmt.model.fusions import FUSIONS, Fusion, fusion_named
 from simmt.model.step import Loss
 from simmt.pipeline.common.params import PARAMS_FILE, Name, check_blocks, own_object, parse
 from simmt.pipeline.corpus.params import Corpus, Images, Inputs, Probes, VocabularyParams
@@ -66,7 +66,7 @@ def validate(values: dict[str, Any]) -> AllParams:
     for parent in set(params.fine_tune.parents) - params.image_systems.keys():
         problems.append(f"fine_tune.parents names {parent}. Add it to image_systems, or remove it.")
     problems += [*_extras(params, {model.system for model in models})]
-    problems += [*_unknown_names(params), *_lacking_boxes(params)]
+    problems += [*_unknown_names(params), *_unfit_masks(params), *_unfit_image_systems(params)]
     for lang in params.langs:
         if params.demo.draw and lang not in LANGUAGES:
             problems.append(f"the demo has no {lang}. Choose langs from de, fr and cs.")
@@ -75,7 +75,7 @@ def validate(values: dict[str, Any]) -> AllParams:
         ):
             problems.append(f"Meteor does not cover {lang}. Set train.stop_on to bleu or chrf.")
     if problems:
-        raise InputError("\n".join(f"{PARAMS_FILE}: {problem}" for problem in problems))
+        raise InputError("\n".join(f"{PARAMS_FILE}: {each}" for each in dict.fromkeys(problems)))
     return params
 
 
@@ -117,53 +117,105 @@ def _extras(params: AllParams, systems: set[str]) -> Iterator[str]:
             yield "evaluate.ensembles needs several seeds. Add one to seeds."
 
 
-def _lacking_boxes(params: AllParams) -> Iterator[str]:
+def _unfit_masks(params: AllParams) -> Iterator[str]:
     if params.probes.masks and not params.align:
         yield "probes.masks needs the phrases of Entities. Set `align: [entities]`."
     if params.probes.masks and params.corpus.source != "en":
         yield "probes.masks is for English sources. Empty it."
+
+
+def _unfit_image_systems(params: AllParams) -> Iterator[str]:
+    parents = [*filter(None, map(params.image_systems.get, params.fine_tune.parents))]
     for where, entry in _entries(params).items():
         if not isinstance(entry, ImageSystem | FineTuning):
             continue
-        sets = {name: each for name, each in params.features.items() if entry.uses(name)}
-        parents = [params.image_systems.get(name) for name in params.fine_tune.parents]
-        if isinstance(entry, FineTuning):
-            sets = {n: sets[n] for n in sets if any(p and p.uses(n) for p in parents)}
-        is_gold = entry.regions == "gold"
-        trains = "trains on gold boxes" if is_gold else "is supervised by boxes"
-        fusions = [entry] if isinstance(entry, ImageSystem) else [*filter(None, parents)]
-        kinds = [fusion_named(params.fusion_of(each, where)[0]) for each in fusions]
-        if entry.beta and any(kind.loss is Fusion.loss for kind in kinds):
-            yield f"{where} has a fusion with no loss for beta to weigh. Drop beta."
-        is_supervised = bool(entry.beta) and any(kind.attends for kind in kinds)
-        if sets and (is_gold or is_supervised) and not params.align:
-            yield f"{where} {trains}. Set `align: [entities]`, or remove it."
-        sees_boxes = isinstance(entry, ImageSystem) and params.fusion_of(entry, where)[1].get(
-            "geometry"
-        )
-        for name, each in sets.items():
-            remedy = f"Remove one of the two, or list the other sets in {where}.features."
-            if is_gold and each.has_boxes and not each.describes_boxes:
-                yield f"{where} {trains}, which features.{name} cannot describe. {remedy}"
-            elif (is_gold or is_supervised or sees_boxes) and not each.has_boxes:
-                yield f"{where} needs boxes, and features.{name} is one vector an image. {remedy}"
+        owners = [entry] if isinstance(entry, ImageSystem) else parents  # of its fusion
+        for owner in owners:
+            name, options = params.fusion_of(owner, where)
+            fusion = fusion_named(name)
+            if entry.beta and fusion.loss is Fusion.loss:
+                yield f"{where} has a fusion with no loss for beta to weigh. Drop beta."
+            is_unweighted = owner is entry and "beta" not in entry.model_fields_set
+            if is_unweighted and fusion.loss is not Fusion.loss and not fusion.needs_image:
+                yield f"{where} learns from the picture only through its loss. Give it a beta."
+            sets = [name for name in params.features if entry.uses(name) and owner.uses(name)]
+            is_supervised = bool(entry.beta) and fusion.attends
+            yield from _lacking_boxes(
+                params,
+                where,
+                sets,
+                entry.regions == "gold",
+                is_supervised,
+                bool(options.get("geometry")),
+            )
+
+
+def _lacking_boxes(
+    params: AllParams,
+    where: str,
+    sets: list[str],
+    is_gold: bool,
+    is_supervised: bool,
+    sees_boxes: bool,
+) -> Iterator[str]:
+    trains = "trains on gold boxes" if is_gold else "is supervised by boxes"
+    if sets and (is_gold or is_supervised) and not params.align:
+        yield f"{where} {trains}. Set `align: [entities]`, or remove it."
+    remedy = f"Remove one of the two, or list the other sets in {where}.features."
+    for name in sets:
+        each = params.features[name]
+        if is_gold and each.has_boxes and not each.describes_boxes:
+            yield f"{where} {trains}, which features.{name} cannot describe. {remedy}"
+        elif (is_gold or is_supervised or sees_boxes) and not each.has_boxes:
+            yield f"{where} needs boxes, and features.{name} is one vector an image. {remedy}"
 
 
 def _systems(params: AllParams) -> dict[str, System]:
     """Every system by its key, each parsed as its stage will parse it."""
     systems = {}
+    renamed = ["name" in each.fusion for each in params.image_systems.values()]
+    if renamed and all(renamed):  # or a mistake in the shared block would go unseen
+        params.fusion_of(ImageSystem(), "fusion")
     for where, entry in _entries(params).items():
         system = systems[where] = params.system(entry, where)
         if isinstance(entry, TextSystem) and entry.start:
             params.shape(entry, where, Shape())
         elif isinstance(entry, Shaped):
-            check_reading(shape := params.shape(entry, where), system, where)
+            shape = params.shape(entry, where)
             if shape.shared_embeddings and not params.vocabulary.shared:
                 raise InputError(
                     f"{PARAMS_FILE}: {where} shares embeddings. Set vocabulary.shared."
                 )
+        for shape, inherited in _as_trained(params, entry, where):
+            check_reading(shape, inherited, where)
+            if isinstance(entry, ImageSystem):
+                _check_heads(shape, *params.fusion_of(entry, where), where)
         if isinstance(entry, ImageSystem):
             params.fusion_of(entry, where)
         for name, loss in system.train.losses.items():
             own_object(loss, Loss, f"train.losses.{name}")
     return systems
+
+
+def _check_heads(shape: Shape, fusion: str, options: dict[str, Any], where: str) -> None:
+    if fusion in FUSIONS and shape.width % (heads := options.get("heads", 1)):
+        raise InputError(
+            f"{PARAMS_FILE}: {where} has width {shape.width}, which fusion.heads ({heads}) "
+            "does not divide. Change one."
+        )
+
+
+def _as_trained(params: AllParams, entry: Trained, where: str) -> Iterator[tuple[Shape, System]]:
+    """With what it inherits, once for each parent. A model from elsewhere is not known yet."""
+    if isinstance(entry, FineTuning):
+        block, names = "image_systems", params.fine_tune.parents
+    elif isinstance(entry, TextSystem) and entry.start:
+        block, names = "pretrained", [entry.start]
+    else:
+        if isinstance(entry, Shaped) and not getattr(entry, "folder", None):
+            yield params.shape(entry, where), params.system(entry, where)
+        return
+    for name in names:
+        if parent := getattr(params, block).get(name):
+            for shape, system in _as_trained(params, parent, f"{block}.{name}"):
+                yield shape, params.system(entry, where, vars(system))

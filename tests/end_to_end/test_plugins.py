@@ -46,7 +46,8 @@ def test_every_example_reaches_the_report(study):
     scores = pd.read_csv(study.folder / "results/scores.csv")
     assert set(scores["system"]) == {"humble", "film", "film-ensemble"}
     assert set(scores["policy"]) == {"wait-2", "full", "catch-up"}
-    assert "film-ensemble" in (study.folder / "results/tables/ranking-de-test.md").read_text()
+    ranking = (study.folder / "results/tables/ranking-de-test.md").read_text()
+    assert all(each in ranking for each in ("film-ensemble", "humble (with more)", "beam of 2"))
     log = study.folder / "results/evaluation/de/humble-1/test/catch-up.none/instances.log"
     longest = max((json.loads(line)["delays"] for line in log.read_text().splitlines()), key=len)
     assert longest[:5] == [2, 3, 4, 4, 5]
@@ -78,6 +79,12 @@ def test_an_edited_extractor_extracts_again(study, tmp_path):
     assert not [stage for stage in other.stale() if "humble" in stage]
 
 
+def test_an_edit_after_the_plugins_were_noted_is_not_taken_for_the_noted(study, tmp_path):
+    other = study.copy_to(tmp_path)
+    other.edit("plugins/catch_up.py", "<", "<=")
+    assert "catch_up.py changed" in other.run("! dvc repro --force --single-item evaluate@de")
+
+
 def test_a_model_runs_only_the_code_of_the_workspace_that_it_is_given(study, tmp_path):
     folder = study.folder / "results/models/de/film-colours-1"
     with pytest.raises(InputError, match=r"Cannot read .*film\.py"):
@@ -95,6 +102,9 @@ def test_a_model_runs_only_the_code_of_the_workspace_that_it_is_given(study, tmp
         ("plugins/film.py", "from torch import nn", "import nothing", "line 4: ModuleNotFound"),
         ("plugins/film.py", "Film(Fusion)", "Film(Fusion", "SyntaxError"),
         ("plugins/humble.py", "Humble(Loss)", "Humble", "has no Loss called Humble"),
+        ("plugins/catch_up.py", "def reads", "def read", "has no method reads"),
+        ("plugins/colours.py", "def detect", "def find", "has no method detect"),
+        ("plugins/film.py", "float = 1.0", "complex = 1.0", "cannot be saved"),
         ("params.yaml", " every:", " evry:", "Did you mean every?"),
         ("params.yaml", "levels:", "level:", "features.colours.options.level"),
     ],

@@ -13,6 +13,7 @@ from simmt.features.butd.head import CpuHead, Head
 from simmt.features.kernels.batching import SameSizeBatches
 from simmt.features.kernels.fused import FusedBottleneck
 from simmt.features.kernels.int8 import Int8Pointwise
+from simmt.features.kernels.linear import speed_up_linear_layers
 from simmt.features.kernels.pooling import pool_distinct
 from simmt.features.kernels.winograd import TiledMaps
 
@@ -110,3 +111,15 @@ def test_waiting_images_of_one_size_share_a_batch():
     assert sorted(shapes) == [(1, 1), (2, 2), (2, 3)]
     assert all(torch.equal(futures[row].result(), images[row] + 10) for row in (0, 1, 3))
     assert all(isinstance(futures[row].exception(), MemoryError) for row in (2, 4))
+
+
+@pytest.mark.parametrize("shape", [(8,), (3, 8), (2, 5, 8)])
+def test_quicker_linear_layers_compute_the_same_under_the_same_names(shape):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(8, 6), torch.nn.Linear(6, 4, bias=False))
+    inputs, names = torch.randn(shape), list(network.state_dict())
+    with torch.inference_mode():
+        expected = network(inputs)
+        speed_up_linear_layers(network)
+        torch.testing.assert_close(network(inputs), expected)
+    assert list(network.state_dict()) == names

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmt.model import InputError, Translator
+from simmt.model.extending import Policy
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import pad_regions
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK
-from tests.models import WORDS, new_model, random_regions, shared_model
+from tests.models import EVERYWHERE, WORDS, new_model, random_regions, shared_model
 
 CPU = torch.device("cpu")
 models = st.builds(
@@ -206,3 +207,20 @@ def test_a_finished_stream_takes_no_more_words():
     stream.finish()
     with pytest.raises(InputError, match="finished"):
         stream.push("a")
+
+
+@pytest.mark.parametrize("place", EVERYWHERE)
+def test_a_stream_equals_a_batch_wherever_the_images_vector_goes(place):
+    model, image, words = new_model("global", "cache"), random_regions(0), list("abcde")
+    model.network.fusion.into, model.network.fusion.has_source_word = [place], "word" in place
+    (made,) = Translator(model).translate([words], 2, [image])
+    assert made.words and streamed(Translator(model), words, "wait-2", image)[1] == made
+
+
+def test_a_policy_cannot_ask_for_an_unread_word():
+    class Peeking(Policy):
+        def reads(self, state):
+            return state.next_word(without=-1).argmax(dim=1) == EOS
+
+    with pytest.raises(InputError, match="unread words"):
+        Translator(shared_model()).translate(["a b c"], policy=Peeking())

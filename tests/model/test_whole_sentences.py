@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from simmt.model import InputError, Translator
 from simmt.model.beam import beam_search
+from simmt.model.ensemble import Ensemble
 from simmt.model.folder import write_model
 from simmt.model.inputs import pad_regions
 from simmt.model.vocabulary import BOS, EOS, PAD
@@ -18,22 +19,22 @@ batches = st.lists(st.lists(st.sampled_from(WORDS), max_size=4), min_size=1, max
 
 
 @torch.inference_mode()
-def next_scores(model, words, target):
-    network = model.network
+def next_scores(model, words, target, network=None):
+    network = network or model.network
     source = torch.tensor([[*model.source_vocabulary.encode(words), EOS]])
-    encoded = network.encode(source, network.prepare(pad_regions([None], 0, "cpu")))
+    encoded = network.encode(source, network.prepare(pad_regions([None], 0, "cpu")), None)
     logits, _ = network.predict(torch.tensor([target]), encoded, torch.tensor([[99]]), None)
     return logits[0].log_softmax(0).tolist()
 
 
-def plain_beam(model, words, size):
+def plain_beam(model, words, size, network=None):
     beam, ended = [(0.0, [BOS])], []
     while beam and len(ended) < size:
         is_due = len(beam[0][1]) > (2 * len(words) + 10 if words else 0)
         longer = [
             (score + step, [*target, each])
             for score, target in beam
-            for each, step in enumerate(next_scores(model, words, target))
+            for each, step in enumerate(next_scores(model, words, target, network))
             if each == EOS or not (is_due or each in (PAD, BOS))
         ]
         longer.sort(reverse=True)
@@ -98,9 +99,13 @@ def test_an_ensembles_stream_equals_its_batch(batch, k):
 
 
 def test_an_ensemble_loads_from_folders_and_searches_a_beam(tmp_path):
-    write_model(model := new_model(), tmp_path)
-    twice = Translator.load([tmp_path, tmp_path]).translate(["a b", "c"], beam=2)
-    assert twice == Translator(model).translate(["a b", "c"], beam=2)
+    models, batch = {tmp_path / f"{s}": new_model(seed=s) for s in (0, 1)}, [["a", "b"], ["c"]]
+    for folder, model in models.items():
+        folder.mkdir()
+        write_model(model, folder)
+    both = Ensemble([each.network for each in models.values()])
+    made = Translator.load([*models]).translate(batch, beam=2)
+    assert [each.words for each in made] == [plain_beam(model, w, 2, both) for w in batch]
 
 
 def test_what_cannot_work_is_refused():
@@ -110,3 +115,5 @@ def test_what_cannot_work_is_refused():
             Translator(model, other)
     with pytest.raises(InputError, match="beam of 2"):
         Translator(model).translate(["a"], 1, beam=2)
+    with pytest.raises(InputError, match="Load one of them"):
+        Translator(*[shared_model("selective")] * 2).attention(["a"], [random_regions(0)])

@@ -29,13 +29,19 @@ def load_plugin(name: str, base: type, workspace: Path = Path()) -> Any:
     found = getattr(_module(path.absolute(), _source(path)), match[2], None)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{path} has no {base.__name__} called {match[2]}. Derive one from it.")
+    if lacking := sorted(getattr(found, "__abstractmethods__", ())):
+        raise InputError(f"{match[2]} in {path} has no method {lacking[0]}. Write it.")
     return found
 
 
 def plugin_digests(values: object) -> dict[str, str]:
     """Of the file of every plugin that is named anywhere in these nested values."""
     files = sorted({name.partition(":")[0] for name in _names_in(values)})
-    return {file: hashlib.sha256(_source(Path(file))).hexdigest() for file in files}
+    return {file: file_digest(file) for file in files}
+
+
+def file_digest(file: str) -> str:
+    return hashlib.sha256(_source(Path(file))).hexdigest()
 
 
 def _names_in(values: object) -> Iterator[str]:

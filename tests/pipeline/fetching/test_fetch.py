@@ -167,7 +167,5 @@ def test_hub_weights_need_no_network_once_fetched(workspace, site, tmp_path):
 
 def test_the_files_are_those_that_extraction_reads():
     from simmt.features.butd.checkpoint import HUB_FILE
-    from simmt.pipeline.extraction.runner import LABELS_FILE
 
     assert items.HUB_FILES["butd"] == (HUB_FILE,)
-    assert items.LABELS.name == LABELS_FILE

@@ -8,7 +8,7 @@ def grid(tmp_path_factory):
     """The results folder of the paper's grid, with one outside system."""
     options = {"langs": ("de", "fr", "cs"), "seeds": (1, 2, 3), "outside": ["their_best"]}
     options["policies"] = [*POLICIES, *ADAPTIVE]
-    return make_report(tmp_path_factory.mktemp("grid"), **options)
+    return make_report(tmp_path_factory.mktemp("grid"), beam=5, **options)
 
 
 @pytest.fixture(scope="session")

@@ -118,6 +118,7 @@ def test_the_switches_show_one_view(visit, grid):
 
     assert shown("figure", "id") == ["ranking-de-coco", "systems-de-coco"]
     assert shown("tbody", "data-policy") == ["full", "full"]
+    assert "beam of 5" in page.inner_text("#ranking-de-coco")
     choose(page, "lang", "cs")
     assert shown("figure", "id") == ["ranking-cs-test2016", "systems-cs-test2016"]
     assert page.locator("#latency svg:visible").count() == 2

@@ -20,6 +20,7 @@ from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.output_loss import smoothed_loss
 from simmt.pipeline.training.params import Train
+from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.prefetch import prefetched
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.schedule import learning_rate
@@ -44,6 +45,26 @@ def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(
     fused = smoothed_loss(*inputs, gold, smoothing)
     torch.testing.assert_close(fused, plain)
     torch.testing.assert_close(*(torch.autograd.grad(each / 3, inputs) for each in (fused, plain)))
+
+
+def test_the_loss_in_bfloat16_is_near_the_exact_one(monkeypatch):
+    monkeypatch.setattr(output_loss, "BLOCK", 20)
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((40, 5), (47, 5), 47)]
+    exact = smoothed_loss(*inputs, gold := torch.randint(1, 47, (40,)), 0.1)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = smoothed_loss(*inputs, gold, 0.1)
+    assert rounded != exact and rounded.item() == pytest.approx(exact.item(), rel=0.005)
+    for ours, right in zip(
+        *(torch.autograd.grad(e, inputs) for e in (rounded, exact)), strict=True
+    ):
+        assert (ours - right).norm() < 0.02 * right.norm()
+
+
+@pytest.mark.parametrize(("is_there", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_auto_takes_bfloat16_only_where_the_cpu_has_it(monkeypatch, is_there, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: is_there)
+    assert product_type("auto", torch.device("cpu")) == dtype
 
 
 @pytest.mark.parametrize("lead", [50, 88, 500])

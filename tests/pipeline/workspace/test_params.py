@@ -1,9 +1,13 @@
+import re
+
 import pytest
+from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.params import read_params
 from simmt.pipeline.workspace.preset import Preset
 from simmt.pipeline.workspace.schema import validate
+from tests.shared import ROOT
 
 
 def checked(name, *assignments):
@@ -37,6 +41,9 @@ def checked(name, *assignments):
         ("pretrained.base.folder=/models", "Copy it into data/pretrained/"),
         ("text_systems.nmt={start: a, model: {width: 8}}", "takes its width from its start"),
         ("features.butd={detector: encoder, output: pooled}", "mmt-sup needs boxes"),
+        ("image_systems.mmt.fusion={name: imagination}", "Give it a beta"),
+        ("features.butd={detector: 'plugins/a.py:A', regions: 4}", "regions does not reach"),
+        ("fusion.heads=3", "fusion.heads (3) does not divide"),
         ("text_systems.a;b={}", "Use only A-Z"),
         ("fine_tune.parents=[nmt]", "fine_tune.parents names nmt"),
         ("image_systems.mmt-ft={}", "both be saved as mmt-ft-butd-1"),
@@ -64,7 +71,43 @@ def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
     assert (tuned.train.lr, tuned.train.schedule, tuned.train.epochs) == (1e-5, "constant", 7)
 
 
-@pytest.mark.parametrize("name", ["demo", "fast", "paper", "rivals"])
+@pytest.mark.parametrize("name", ["demo", "fast", "paper", "rivals", "study"])
 def test_a_preset_is_the_same_once_written(tmp_path, name):
     (tmp_path / "params.yaml").write_text(Preset(name).text())
     assert validate(read_params(tmp_path / "params.yaml")) == checked(name)
+
+
+def test_a_bidirectional_start_binds_what_descends_from_it():
+    whole = ("model.bidirectional=true", "pretrained.base.regime=consecutive")
+    whole += ("train.validate_on=[full]",)
+    assert checked("fast", *whole).model["bidirectional"]
+    for where in ("text_systems.nmt", "fine_tune.recipes.sup-ft"):
+        with pytest.raises(InputError, match=f"{where} has a bidirectional encoder"):
+            checked("fast", *whole, f"{where}.regime=wait-1")
+
+
+def test_the_shared_fusion_is_checked_even_if_no_system_has_it():
+    with pytest.raises(InputError, match="Did you mean dropout"):
+        checked("rivals", "image_systems={a: {fusion: {name: gated}}}", "fusion.dropuot=0")
+
+
+def test_another_shared_fusion_takes_the_keys_that_it_has():
+    params = checked("fast", "fusion.name=selective", "image_systems={a: {}}", "fine_tune={}")
+    assert params.fusion_of(params.image_systems["a"], "") == (
+        "selective",
+        {"dropout": 0.2, "standardize": True},
+    )
+
+
+def test_a_loss_may_be_switched_off_on_purpose():
+    assert (
+        checked("rivals", "image_systems.imagination.beta=0").image_systems["imagination"].beta == 0
+    )
+
+
+def test_the_manuals_tiny_recipe_is_valid():
+    recipe = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rivals.md").read_text(), re.DOTALL)[-1]
+    preset = Preset("paper")
+    preset.leave_out_images()
+    params = validate(dict(preset.values) | YAML(typ="safe").load(recipe))
+    assert params.shape(params.text_systems["tiny"], "").bidirectional
