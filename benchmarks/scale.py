@@ -67,6 +67,7 @@ def run(folder: Path, times: float, options: argparse.Namespace) -> None:
     generate = ["--generate", "--times", str(times), "--width", str(options.width)]
     step("generate and store", "benchmarks.scale", str(folder), *generate, cwd=Path())
     settings = ["corpus.splits={train: train, val: val}", "train.minutes=null", "train.epochs=1"]
+    settings += ["pretrained={}", "text_systems={}", "image_systems={mmt: {}}"]
     settings += [f"train.steps={options.steps}"] if options.steps else []
     init = "simmt init study --preset fast --langs de --multi30k text --features generated.h5"
     measure([*init.split(), *(f"--set={each}" for each in settings)], folder)

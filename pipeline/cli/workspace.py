@@ -68,9 +68,9 @@ def init(
     if detector:
         chosen.use_detector(detector)
     if features:
-        _check_store(features)
+        has_boxes = _check_store(features)
         chosen.use_store(imported)
-        if not (entities or chosen.values["demo"]["draw"]):
+        if not (has_boxes and (entities or chosen.values["demo"]["draw"])):
             chosen.leave_out_boxes()
     if text_only:
         chosen.leave_out_images()
@@ -78,8 +78,8 @@ def init(
         chosen.use_detector("detr")
         chosen.values["demo"]["scenes"].update(SCENES_WITHOUT_DETECTRON2)
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
-    for settings in chosen.values["features"].values() if weights else ():
-        settings["weights"] = weights
+    if weights:
+        chosen.use_weights(weights)
     for assignment in assignments or []:
         chosen.set(assignment)
 
@@ -101,7 +101,10 @@ def init(
     print(f"Made {folder}. Run `dvc repro` there.")
 
 
-def _check_store(path: Path) -> None:
+def _check_store(path: Path) -> bool:
+    """Returns whether its regions have boxes."""
+    from itertools import islice
+
     import h5py
 
     from simmt.common.errors import InputError
@@ -112,6 +115,7 @@ def _check_store(path: Path) -> None:
     with FeatureStore(path) as store:
         if store.provenance.get("regions") == "given":
             raise InputError(f"{path} describes given boxes. Name a store of detected regions.")
+        return any(store[image].boxes is not None for image in islice(store, 1))
 
 
 def check() -> None:

@@ -41,7 +41,9 @@ class FeatureSet(ExtractorSettings):
     def describes_boxes(self) -> bool:
         """Imported features come without their detector, and a pooled vector has no places."""
         if self.is_own:
-            from simmt.features.extending import Extractor, own_class  # it loads torch
+            # These load torch.
+            from simmt.features.extending import Extractor
+            from simmt.features.own import own_class
 
             return own_class(self).pool is not Extractor.pool
         return self.has_boxes and not self.store

@@ -44,6 +44,7 @@ class TrainingData:
     regime: Regime
     params: Train
     device: torch.device
+    repeats: tuple[int, ...] = ()  # rows that an epoch has again
 
     def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
@@ -61,7 +62,8 @@ class TrainingData:
                 yield self.batch(groups[index], random.Random(f"{seed}/{epoch}/{index}"))
 
     def key(self) -> str:
-        return content_key(self.sources, self.targets, self.regions and self.regions.digest())
+        regions = self.regions and self.regions.digest()
+        return content_key(self.sources, self.targets, self.repeats, regions)
 
     def steps_an_epoch(self) -> int:
         return len(self.group(random.Random(0)))
@@ -69,7 +71,7 @@ class TrainingData:
     def group(self, chance: random.Random) -> list[list[int]]:
         """Sentences of equal source length, as in the paper, or a budget of target tokens."""
         by_tokens = self.params.batch_unit == "tokens"
-        rows = list(range(len(self.sources)))
+        rows = [*range(len(self.sources)), *self.repeats]
         chance.shuffle(rows)
         lengths = [len(ids) for ids in (self.targets if by_tokens else self.sources)]
         groups: list[list[int]] = []

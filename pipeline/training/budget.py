@@ -52,7 +52,7 @@ def _recorded_pace(
             include={"optimizer", "losses", "batch_size", "batch_unit", "validate_on", "stop_on"}
         ),
         str(product_type(system.train.precision, network.device)),
-        [system.regime, system.supervision.regions, len(data.sources)],
+        [system.regime, system.supervision.regions, len(data.sources), len(data.repeats)],
         [system.supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(network.device), torch.get_num_threads()],
     )

@@ -76,14 +76,16 @@ def training_data(model: Model, system: System, features: str | None) -> Trainin
             targets.append(target)
     if regions:
         regions.images += [None] * (len(sources) - len(regions))
+    pictured = tuple(row for row, image in enumerate(Selection.load(TRAIN).images) if image)
     return TrainingData(
         [[*ids, EOS] for ids in sources],
         [[BOS, *ids, EOS] for ids in targets],
         (model.source_vocabulary, model.target_vocabulary),
         regions,
-        Regime.named(system.regime),
+        Regime.named(system.regime, system.train.multi_path),
         system.train,
         model.network.device,
+        pictured * (system.train.repeat_pictured - 1),
     )
 
 

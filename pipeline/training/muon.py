@@ -1,6 +1,7 @@
 """Muon (Jordan et al. 2024): momentum, with the singular values of a matrix's step evened out."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -39,15 +40,16 @@ class Muon:
         self.means = [alike[0].new_zeros(len(alike), *shape) for shape, alike in by_shape.items()]
 
     @torch.no_grad()
-    def step(self, rate: float, divisor: Tensor) -> None:
+    def step(self, rate_of: Callable[[Tensor], float], divisor: Tensor) -> None:
         """`divisor` divides the gradients."""
         for matrices, means in zip(self.groups, self.means, strict=True):
             gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
             means.lerp_(gradients, 1 - MOMENTUM)
             ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
             steps = orthogonalised(ahead.to(self.dtype))
-            size = rate * ADAM_STEP * steps.shape[2] ** 0.5
             for matrix, step in zip(matrices, steps, strict=True):
+                rate = rate_of(matrix)
+                size = rate * ADAM_STEP * steps.shape[2] ** 0.5
                 _wide(matrix).mul_(1 - rate * self.weight_decay).sub_(step, alpha=size)
 
 

@@ -21,7 +21,11 @@ class Optimizer:
         matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
         self.muon = Muon(matrices, params.weight_decay, dtype)
         self.parameters, of_muon = list(network.parameters()), set(matrices)
-        self.of_adam = [each for each in self.parameters if each not in of_muon]
+        self.factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
+        if params.fusion_lr:
+            of_fusion = network.get_submodule("fusion").parameters()
+            self.factors.update(dict.fromkeys(of_fusion, params.fusion_lr / params.lr))
+        self.of_adam: list[Tensor] = [each for each in self.parameters if each not in of_muon]
         self.means = [torch.zeros_like(each) for each in self.of_adam]
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
         self.steps = [each.new_zeros(()) for each in self.of_adam]
@@ -44,22 +48,31 @@ class Optimizer:
                 "The loss is no longer a number. Lower train.lr, or check the features."
             )
         excess = (norm / self.clip_norm).clamp(min=1)
-        self.muon.step(rate, excess)
-        with torch.no_grad():
-            adamw(
-                list(self.of_adam),
-                [*map(gradient_of, self.of_adam)],
-                self.means,
-                self.squares,
-                [],
-                self.steps,
-                fused=True,
-                grad_scale=excess,  # divides the gradients
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.98,
-                lr=rate,
-                weight_decay=self.weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
+        self.muon.step(lambda matrix: rate * self.factors[matrix], excess)
+        for factor in {self.factors[each] for each in self.of_adam}:
+            chosen = [i for i, each in enumerate(self.of_adam) if self.factors[each] == factor]
+            self._adam_step(chosen, rate * factor, excess)
+
+    @torch.no_grad()
+    def _adam_step(self, chosen: list[int], rate: float, divisor: Tensor) -> None:
+        weights, means, squares, steps = (
+            [each[index] for index in chosen]
+            for each in (self.of_adam, self.means, self.squares, self.steps)
+        )
+        adamw(
+            weights,
+            [*map(gradient_of, weights)],
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            grad_scale=divisor,  # of the gradients
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.98,
+            lr=rate,
+            weight_decay=self.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )

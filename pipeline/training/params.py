@@ -43,6 +43,7 @@ def _check_regime(name: str) -> str:
 PolicyName = Annotated[str, AfterValidator(_check_policy)]
 RegimeName = Annotated[str, AfterValidator(_check_regime)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+MULTI_PATH: tuple[int | Literal["full"], ...] = (1, 2, 3, 5, "full")
 
 
 class Train(Params):
@@ -50,6 +51,7 @@ class Train(Params):
 
     optimizer: Literal["adam", "muon"] = "adam"
     lr: PositiveFloat = 0.2  # a factor under noam; otherwise the highest rate
+    fusion_lr: PositiveFloat | None = None  # in place of `lr`, for the fusion's own weights
     schedule: Literal["noam", "linear", "constant"] = "noam"
     warmup_steps: PositiveInt = 4000  # noam
     warmup_share: Share = 0.1  # linear
@@ -59,6 +61,8 @@ class Train(Params):
     precision: Literal["float32", "bfloat16", "auto"] = "float32"  # of the products
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
+    repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture
+    multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
     average: PositiveInt = 1  # the last validation is of the mean weights of so many
     losses: dict[Name, dict[str, Any]] = {}  # the user's own
     # Training ends at the first of these limits.

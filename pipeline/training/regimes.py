@@ -1,13 +1,15 @@
 """How much of a sentence pair training sees: section 3.2.2's regimes, and multi-path wait-k."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from simmt.pipeline.training.params import MULTI_PATH
+
 WHOLE = 10**6  # a k that no sentence reaches
-MULTI_PATH = (1, 2, 3, 5, WHOLE)
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,9 @@ class Regime:
     waits: tuple[int, ...] = (WHOLE,)  # each pair is trained under one of these k
 
     @classmethod
-    def named(cls, name: str) -> "Regime":
+    def named(cls, name: str, paths: Sequence[int | str] = MULTI_PATH) -> "Regime":
         if name == "multi-path":
-            return cls(waits=MULTI_PATH)
+            return cls(waits=tuple(WHOLE if k == "full" else int(k) for k in paths))
         if name.startswith("wait-"):
             return cls(waits=(int(name.removeprefix("wait-")),))
         return cls(cut_share=0.5 if name == "prefix" else 0.0)

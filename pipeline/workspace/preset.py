@@ -54,6 +54,12 @@ class Preset:
             self._replace_features({detector: settings})
             self.values["demo"]["train"] = []
 
+    def use_weights(self, weights: str) -> None:
+        """For the first feature set, and the others that come from the same model."""
+        sets = list(self.values["features"].values())
+        for settings in [each for each in sets if each.get("weights") == sets[0].get("weights")]:
+            settings["weights"] = weights
+
     def leave_out_images(self) -> None:
         for block in ("features", "image_systems"):
             self.values[block] = {}

@@ -66,10 +66,21 @@ train:
 pretrained:
   base: {regime: multi-path}
 text_systems:
-  nmt: {start: base, train: {minutes: 3, lr: 0.002}}
+  nmt: {start: base, train: {minutes: 3, lr: 0.0005}}
 image_systems:
-  mmt: {start: base, train: {minutes: 3, lr: 0.002}, regions: detected}
-  mmt-sup: {start: base, train: {minutes: 3, lr: 0.002}, regions: gold, beta: 1}
+  mmt-overlap:
+    start: base
+    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+    beta: 0.3
+    fusion: {name: cross-modal, geometry: true}
+  mmt:
+    start: base
+    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+  mmt-sup:
+    start: base
+    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+    regions: gold
+    beta: 0.3
 fine_tune:
   parents: [mmt]
   recipes:

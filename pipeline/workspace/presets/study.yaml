@@ -53,29 +53,33 @@ train:
   optimizer: muon
   precision: auto
   schedule: linear
-  lr: 0.008
+  lr: 0.0005
+  fusion_lr: 0.006
   weight_decay: 0.2
   batch_size: 1500
   batch_unit: tokens
-  steps: 9000
-  minutes: 55
+  steps: 400
+  minutes: null
+  repeat_pictured: 4
+  multi_path: [1, 1, 1, 1, 3, full]
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
 
 pretrained:
-  base: {regime: multi-path}
+  base: # as in `fast`
+    regime: multi-path
+    train: {lr: 0.008, steps: 9000, minutes: 55, repeat_pictured: 1, multi_path: [1, 2, 3, 5, full]}
 text_systems:
-  nmt: {start: base, train: {minutes: 3, lr: 0.002}}
+  nmt: {start: base}
 image_systems:
-  mmt: {start: base, train: {minutes: 3, lr: 0.002}, features: [detr, noise]}
-  mmt-sup: {start: base, train: {minutes: 3, lr: 0.002}, features: [detr], regions: gold, beta: 1}
+  mmt: {start: base, features: [detr, noise]}
+  mmt-sup: {start: base, features: [detr], regions: gold, beta: 0.3}
   mmt-overlap:
     start: base
-    train: {minutes: 3, lr: 0.002}
     features: [detr, dino]
-    beta: 1
-    fusion: {geometry: true}
+    beta: 0.3
+    fusion: {name: cross-modal, geometry: true}
 fine_tune:
   parents: []
   recipes: {}

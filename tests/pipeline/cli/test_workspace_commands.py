@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simmt.features import FeatureStore
+from simmt.features import FeatureStore, Regions
+from simmt.features.store import write_store
 from simmt.pipeline.common.params import read_params
 from simmt.pipeline.workspace import create
 from tests.own_corpus import paint, simmt, write_corpus
@@ -175,6 +176,21 @@ def test_check_finds_what_would_stop_pretraining_and_the_probes():
 def test_a_store_of_given_boxes_is_not_taken_for_detected_regions():
     save_store(Path("given.h5"), 5, BUTD | {"regions": "given"})
     assert "describes given boxes" in init("--preset fast --features given.h5").failure
+
+
+@pytest.mark.parametrize(
+    ("has_boxes", "entities", "systems"),
+    [(True, True, ["mmt-overlap", "mmt"]), (True, False, ["mmt"]), (False, True, ["mmt"])],
+)
+def test_imported_regions_are_supervised_only_with_both_kinds_of_boxes(
+    has_boxes, entities, systems
+):
+    save_store(Path("store.h5"), 5)
+    if not has_boxes:
+        write_store(Path("store.h5"), [("0", Regions(np.ones((2, 4)), (9, 9)))], BUTD, "float32")
+    Path("entities").mkdir()
+    init(f"--preset fast --features store.h5 {OWN}{' --entities entities' * entities}")
+    assert list(read_params(Path("study/params.yaml"))["image_systems"]) == systems
 
 
 @pytest.mark.parametrize("count", [5, 7])

@@ -23,7 +23,11 @@ def test_a_stage_with_nothing_to_compute_gets_no_job(call, jobs):
     preset = Preset("fast")
     preset.set("features.pool={detector: encoder, output: pooled}")
     preset.set("pretrained.theirs={folder: data/pretrained/theirs}")
-    for system in ("image_systems.mmt-sup", "fine_tune.recipes.sup-ft"):
+    for system in (
+        "image_systems.mmt-sup",
+        "image_systems.mmt-overlap",
+        "fine_tune.recipes.sup-ft",
+    ):
         preset.set(f"{system}.features=[detr]")
     stage = Stage(call, f"python -m {STAGES_PACKAGE}{call}", frozenset())
     assert len(Splitting(4, 1, validate(preset.values)).jobs(stage)) == jobs

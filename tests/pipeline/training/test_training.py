@@ -323,3 +323,33 @@ def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch)
     # An epoch is 5 steps, so with its validation a step takes a second.
     assert [steps(minutes=1), steps(minutes=2), steps(minutes=1, steps=9)] == [57, 117, 9]
     assert steps(epochs=3) == 15
+
+
+@pytest.mark.parametrize("name", ["adam", "muon"])
+def test_a_fusion_learns_at_its_own_rate(name):
+    def moves(**train):
+        torch.manual_seed(0)
+        network = torch.nn.ModuleDict({key: torch.nn.Linear(4, 4) for key in ("text", "fusion")})
+        before = copy.deepcopy(network.state_dict())
+        loss = network["fusion"](network["text"](torch.randn(8, 4))).square().mean()
+        Optimizer(network, Train(optimizer=name, lr=0.02, **train)).step(loss, 0.01)
+        return {key: each - before[key] for key, each in network.state_dict().items()}
+
+    plain = moves()
+    expected = {key: each * (5 if "fusion" in key else 1) for key, each in plain.items()}
+    torch.testing.assert_close(moves(fusion_lr=0.1), expected)
+
+
+def test_an_epoch_has_the_repeated_rows_again():
+    _, data = copying()
+    repeating = replace(data, repeats=(3, 7, 3))
+    rows = [row for group in repeating.group(random.Random(0)) for row in group]
+    assert sorted(rows) == sorted([*range(len(SENTENCES)), 3, 3, 7])
+    assert repeating.key() != data.key()
+
+
+def test_multi_path_draws_from_the_listed_k():
+    ends = torch.ones(300, 9, dtype=torch.bool)
+    read = Regime.named("multi-path", [1, 1, 1, "full"]).read(ends, ends, random.Random(0))
+    assert set(read[:, 0].tolist()) == {1, 9}
+    assert 200 < (read[:, 0] == 1).sum() < 250

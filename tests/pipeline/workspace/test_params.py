@@ -92,8 +92,8 @@ def test_the_shared_fusion_is_checked_even_if_no_system_has_it():
 
 
 def test_another_shared_fusion_takes_the_keys_that_it_has():
-    params = checked("fast", "fusion.name=selective", "image_systems={a: {}}", "fine_tune={}")
-    assert params.fusion_of(params.image_systems["a"], "") == (
+    params = checked("fast", "fusion.name=selective")
+    assert params.fusion_of(params.image_systems["mmt"], "") == (
         "selective",
         {"dropout": 0.2, "standardize": True},
     )
@@ -103,6 +103,35 @@ def test_a_loss_may_be_switched_off_on_purpose():
     assert (
         checked("rivals", "image_systems.imagination.beta=0").image_systems["imagination"].beta == 0
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"), [("study", {"detr"}), ("rivals", {"res4", "pool5", "classes"})]
+)
+def test_weights_replace_those_of_one_model(name, changed):
+    preset = Preset(name)
+    preset.use_weights("our/model")
+    features = validate(preset.values).features
+    assert {key for key in features if features[key].weights == "our/model"} == changed
+
+
+def test_the_study_starts_from_fasts_model():
+    fast, study = (checked(name) for name in ("fast", "study"))
+    ours, theirs = (each.system(each.pretrained["base"], "") for each in (study, fast))
+    assert ours.train.model_copy(update={"fusion_lr": None}) == theirs.train
+    assert (ours.regime, study.model) == (theirs.regime, fast.model)
+
+
+def test_gold_boxes_need_an_own_extractor_that_describes_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins/blind.py").write_text(
+        "from simmt.features.extending import Extractor\n"
+        "class Blind(Extractor):\n"
+        "    def detect(self, pixels): ...\n"
+    )
+    with pytest.raises(InputError, match="cannot describe"):
+        checked("fast", "features.detr={detector: 'plugins/blind.py:Blind'}")
 
 
 def test_the_manuals_tiny_recipe_is_valid():
