@@ -25,7 +25,17 @@ stages:
       - src/simmt/common/errors.py
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/demo/captions.py
       - src/simmt/pipeline/demo/dataset.py
       - src/simmt/pipeline/demo/params.py
@@ -55,7 +65,17 @@ stages:
       - src/simmt/features/images.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/annotation_files.py
       - src/simmt/pipeline/corpus/entities.py
       - src/simmt/pipeline/corpus/image_files.py
@@ -75,7 +95,17 @@ stages:
       - src/simmt/common/errors.py
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/moses.py
       - src/simmt/pipeline/corpus/multi30k.py
@@ -103,7 +133,17 @@ stages:
       - src/simmt/features/images.py
       - src/simmt/features/regions.py
       - src/simmt/features/store.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/corpus/params.py
@@ -139,7 +179,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/subwords.py
@@ -161,7 +211,17 @@ stages:
       - src/simmt/common/errors.py
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/aligner.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/annotation_files.py
@@ -222,7 +282,17 @@ stages:
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
       - src/simmt/features/store.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/params.py
@@ -272,7 +342,17 @@ stages:
       - src/simmt/features/resizing.py
       - src/simmt/features/settings.py
       - src/simmt/features/store.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/params.py
@@ -299,7 +379,17 @@ stages:
       - src/simmt/common/errors.py
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/params.py
@@ -352,7 +442,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/overlap.py
@@ -419,7 +519,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/overlap.py
@@ -481,7 +591,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/overlap.py
@@ -541,7 +661,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/overlap.py
@@ -611,7 +741,17 @@ stages:
       - src/simmt/model/stream.py
       - src/simmt/model/translator.py
       - src/simmt/model/vocabulary.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/alignment.py
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/masks.py
@@ -641,7 +781,17 @@ stages:
       - src/simmt/common/errors.py
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
-      - src/simmt/pipeline/common
+      - src/simmt/pipeline/common/console.py
+      - src/simmt/pipeline/common/declaration.py
+      - src/simmt/pipeline/common/loaded_code.py
+      - src/simmt/pipeline/common/machine.py
+      - src/simmt/pipeline/common/params.py
+      - src/simmt/pipeline/common/paths.py
+      - src/simmt/pipeline/common/recorded.py
+      - src/simmt/pipeline/common/role.py
+      - src/simmt/pipeline/common/stage.py
+      - src/simmt/pipeline/common/textfiles.py
+      - src/simmt/pipeline/common/watch.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/evaluation/controls.py

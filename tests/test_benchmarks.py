@@ -56,7 +56,7 @@ def test_the_plain_transformer_has_our_loss_and_gradients():
     network, (_, data) = new_model("cross-modal").network, copying(regions=GoldRegions())
     plain, batch = PlainTransformer(network), data.batch([2, 7, 12], random.Random(0))
     assert batch.regions.features.shape == (3, 2, FEATURE_WIDTH)
-    ours, _ = losses(network, batch, smoothing=0)
+    ours = losses(network, batch, smoothing=0).translation
     theirs = plain.loss(batch.source, batch.target, batch.regions.features, smoothing=0)
     (ours + theirs).backward()
     torch.testing.assert_close(ours, theirs)

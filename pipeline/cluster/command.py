@@ -19,6 +19,7 @@ from simmt.pipeline.cluster.slurm import Slurm, has_slurm
 from simmt.pipeline.cluster.splitting import Splitting
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.params import read_params
+from simmt.pipeline.common.plugin_uses import notes_hold
 
 RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
 
@@ -74,6 +75,7 @@ def _alone() -> Iterator[None]:
 
 def _print_plan(targets: Sequence[str], splitting: Splitting) -> None:
     changing: set[str] = set()
+    is_current = True
     with open_graph() as graph:
         for stage in graph.stages(targets):
             count = len(splitting.jobs(stage))
@@ -84,9 +86,12 @@ def _print_plan(targets: Sequence[str], splitting: Splitting) -> None:
                 continue
             elif status is Status.RESTORABLE:
                 how = "from DVC's cache"
-            changing.add(stage.name)
+            # `plugins` follows most params, but what it writes seldom changes.
+            if not (stage.name == "plugins" and notes_hold(read_params())):
+                changing.add(stage.name)
             print(f"{stage.name}: {how}")
-    if not changing:
+            is_current = False
+    if is_current:
         print("Everything is up to date.")
 
 

@@ -35,9 +35,12 @@ def contrastive_statistics(
 
     A pair is tallied at its first sentence, so that it is resampled as one.
     """
-    is_right = [ours < theirs - TIE for ours, theirs in zip(own, other, strict=True)]
-    pairs = [(row, is_right[row], is_right[p]) for row, p in enumerate(partner_of) if row < p]
+    credit = [
+        0.5 if abs(ours - theirs) <= TIE else float(ours < theirs)
+        for ours, theirs in zip(own, other, strict=True)
+    ]
+    pairs = [(row, credit[row], credit[p]) for row, p in enumerate(partner_of) if row < p]
     return {
         "contrastive": tallied(len(own), ((row, 50 * (one + two)) for row, one, two in pairs)),
-        "contrastive_both": tallied(len(own), ((row, 100 * (a and b)) for row, a, b in pairs)),
+        "contrastive_both": tallied(len(own), ((row, 100 * (a == b == 1)) for row, a, b in pairs)),
     }

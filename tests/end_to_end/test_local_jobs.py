@@ -50,6 +50,7 @@ def test_a_dry_run_tells_jobs_from_what_dvc_can_restore(workspace):
     workspace.edit("params.yaml", "lr: 0.0005", "lr: 0.0006")
     lock = (workspace.folder / "dvc.lock").read_bytes()
     assert set(workspace.run(f"{REPRO} --shards 9 --dry-run 2>/dev/null").splitlines()) == {
+        "plugins: here",
         f"{NMT}: from DVC's cache",
         f"{TUNED}: 1 job",
         "evaluate@de: 3 jobs, if its inputs change",

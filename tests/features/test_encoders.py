@@ -133,7 +133,7 @@ def test_models_that_would_mislead_are_refused(tmp_path, classifier):
         ({"weights": saved(tmp_path / "vit", headless), "output": "posteriors"}, "lacks the"),
         ({"weights": classifier, "layer": 9}, "Cannot run"),
         ({"weights": classifier, "grid": 5}, "only 4 cells"),
-        ({"weights": str(tmp_path)}, "is no encoder"),
+        ({"weights": str(tmp_path)}, "is not an encoder"),
     ]:
         with pytest.raises(InputError, match=message):
             extract(PIXELS, **settings)

@@ -15,7 +15,7 @@ from simmt.model.config import Shape
 from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.params import ListedModel
+from simmt.pipeline.evaluation.params import Evaluate, ListedModel
 from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
 from simmt.pipeline.extraction.runner import Extraction
 from simmt.pipeline.training import budget
@@ -71,7 +71,7 @@ def test_training_and_decoding(act_as):
     assert not paths.RESULTS.exists()
     act_as(role.ASSEMBLE)
     train(steps=2)
-    model = ModelUnderTest(ListedModel("nmt", None, 1), "de")
+    model = ModelUnderTest(ListedModel("nmt", None, 1), "de", Evaluate())
     with pytest.raises(InputError, match="lacks the translation of val"):
         model.translate(*split_inputs("en", "val", None, aligned=False), "full")
 

@@ -33,10 +33,10 @@ def test_a_rare_form_beats_a_common_word_that_only_keeps_company():
     assert lexicon.translation("red", ["v", "rudém"]) is None
 
 
-def test_pictures_and_pairs_are_counted_and_a_tie_is_wrong():
+def test_pictures_and_pairs_are_counted_and_a_tie_is_half_right():
     own, other = [1, 1, 1, 2, 1, 1, 1], [2, 2, 2, 1, 1, 1, 2]
     found = contrastive_statistics(own, other, [1, 0, 3, 2, 5, 4, 6])
-    assert found["contrastive"].sum(axis=0).tolist() == [150, 3]
+    assert found["contrastive"].sum(axis=0).tolist() == [200, 3]
     assert found["contrastive_both"].sum(axis=0).tolist() == [100, 3]
 
 

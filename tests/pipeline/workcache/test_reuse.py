@@ -16,7 +16,7 @@ from simmt.pipeline.common import paths
 from simmt.pipeline.common.loaded_code import check_unedited
 from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.params import ListedModel
+from simmt.pipeline.evaluation.params import Evaluate, ListedModel
 from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
 from simmt.pipeline.training.job import train_model
 from simmt.pipeline.training.params import Supervision, System, Train
@@ -54,7 +54,7 @@ def pieces_after(**changes):
     model = new_model(("en", "de"), shape, seed, "f", ("cross-modal", {}))
     train_model(model, system, "f", seed, paths.model("de", f"mmt-f-{seed}"))
     detected = split_inputs("en", "val", "f", aligned=False)[0]
-    ModelUnderTest(ListedModel("mmt", "f", seed), "de").translate(detected, "wait-1")
+    ModelUnderTest(ListedModel("mmt", "f", seed), "de", Evaluate()).translate(detected, "wait-1")
     return {path.parts[1] for path in set(Path(".work").rglob("*.*")) - before}
 
 
