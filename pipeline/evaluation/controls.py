@@ -1,6 +1,6 @@
 """Which systems are the probes' controls of which."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from simmt.pipeline.evaluation.outputs import NONE
@@ -30,9 +30,9 @@ def controls_of(models: Mapping[str, Any]) -> dict[SystemKey, dict[str, SystemKe
     return controls
 
 
-def masked_apart(models: Mapping[str, Any]) -> set[SystemKey]:
+def masked_apart(models: Collection[Any]) -> set[SystemKey]:
     """The systems that do another task than the rest: the masked ones, unless all are."""
-    masked = [m for m in models.values() if m["training"].get("mask")]
+    masked = [m for m in models if m["training"].get("mask")]
     return {(m["system"], m["features"]) for m in masked if len(masked) < len(models)}
 
 

@@ -147,7 +147,7 @@ class LanguageEvaluation:
             "tests": self.board.tests(
                 self.params.evaluate.baseline,
                 controls_of(self.described),
-                masked_apart(self.described),
+                masked_apart(self.described.values()),
             ),
             "subsets": self.board.subsets(),
             "curves": pd.concat(self.curves),

@@ -1,6 +1,7 @@
 """One system's translation of one split, and its files."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -55,3 +56,7 @@ def write_output(
     )
     write_lines(folder / INSTANCES, map(json.dumps, instances))
     write_lines(folder / TRANSLATION, output.lines)
+
+
+def ranking_metric(measured: Container[str]) -> str:
+    return "meteor" if "meteor" in measured else "bleu"

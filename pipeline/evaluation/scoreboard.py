@@ -12,7 +12,7 @@ from simmt.pipeline.corpus.params import VAL
 from simmt.pipeline.evaluation.controls import SystemKey
 from simmt.pipeline.evaluation.latency import corpus_latency
 from simmt.pipeline.evaluation.means import MeanOf, tallied
-from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
+from simmt.pipeline.evaluation.outputs import NONE, Condition, Output, ranking_metric
 from simmt.pipeline.evaluation.prefix_accuracy import prefix_matches
 from simmt.pipeline.evaluation.quality import Metric, rejoin_hyphens
 from simmt.pipeline.evaluation.quality.metric import Floats
@@ -147,7 +147,7 @@ class Scoreboard:
     def _best(self, unranked: Collection[SystemKey]) -> dict[tuple[Condition, Formula], Condition]:
         """For each headline condition, the best on its split and policy, by Meteor or else BLEU."""
         by_name = {each.name: each for each in self.metrics}
-        if (metric := by_name.get("meteor", by_name.get("bleu"))) is None:
+        if (metric := by_name.get(ranking_metric(by_name))) is None:
             return {}
         contests: dict[tuple[str, str], dict[Condition, float]] = defaultdict(dict)
         for condition, other in self._statistics:

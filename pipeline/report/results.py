@@ -10,7 +10,8 @@ import pandas as pd
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.corpus.params import VAL
-from simmt.pipeline.evaluation.outputs import NONE, Condition
+from simmt.pipeline.evaluation.controls import masked_apart
+from simmt.pipeline.evaluation.outputs import NONE, Condition, ranking_metric
 from simmt.pipeline.evaluation.tables import TABLES, read_table
 from simmt.pipeline.report.params import ReportParams
 
@@ -107,9 +108,8 @@ class Results:
         found = dict.fromkeys(System(each.system, each.features) for each in self.conditions)
         systems = sorted(found, key=lambda s: (s.name != self.baseline, s not in self.models))
         self.masked_systems = sorted(filter(self.mask_of, systems), key=self.mask_of)
-        # They do another task, so they stay in their own table, unless no model is unmasked.
-        are_apart = not all(map(self.mask_of, self.models))
-        self.systems = [each for each in systems if not (are_apart and self.mask_of(each))]
+        apart = masked_apart(self.models.values())
+        self.systems = [each for each in systems if each not in apart]
         self.all_systems = [*dict.fromkeys([*self.systems, *systems])]
         self.image_systems = [system for system in self.systems if system.sees_images]
         self.feature_sets = list(dict.fromkeys(s.features for s in systems if s.sees_images))
@@ -152,7 +152,7 @@ class Results:
         return [metric for metric in METRIC_NAMES if metric in self.about[lang]["signatures"]]
 
     def main_metric(self, lang: str) -> str:
-        return "meteor" if "meteor" in self.quality_metrics(lang) else "bleu"
+        return ranking_metric(self.quality_metrics(lang))
 
     def headline_metrics(self, lang: str) -> list[str]:
         return list(dict.fromkeys(("bleu", self.main_metric(lang))))

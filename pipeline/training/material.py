@@ -27,8 +27,9 @@ def _spelt(
     if not sentences:
         raise InputError(f"The {split} split has no sentences. Check its files.")
     spelt = [*map(vocabulary.encode, sentences)]
-    for line, ids in zip(Selection.load(split).lines, spelt, strict=True):
+    for row, ids in enumerate(spelt):
         if len(ids) > MAX_WORDS:
+            line = Selection.load(split).lines[row]
             raise InputError(
                 f"{split}.{lang}, line {line + 1} has over {MAX_WORDS:,} {vocabulary.unit}. "
                 "Split it."
@@ -55,6 +56,11 @@ def _extra_pairs(model: Model, name: str) -> list[tuple[list[int], list[int]]]:
     return kept
 
 
+def _repeats(times: int) -> tuple[int, ...]:
+    images = Selection.load(TRAIN).images if times > 1 else []
+    return tuple(row for row, image in enumerate(images) if image) * (times - 1)
+
+
 def training_data(model: Model, system: System, features: str | None) -> TrainingData:
     sources, targets = (
         _spelt(masked_text(lang, TRAIN, mask), lang, TRAIN, vocabulary)
@@ -76,7 +82,6 @@ def training_data(model: Model, system: System, features: str | None) -> Trainin
             targets.append(target)
     if regions:
         regions.images += [None] * (len(sources) - len(regions))
-    pictured = tuple(row for row, image in enumerate(Selection.load(TRAIN).images) if image)
     return TrainingData(
         [[*ids, EOS] for ids in sources],
         [[BOS, *ids, EOS] for ids in targets],
@@ -85,7 +90,7 @@ def training_data(model: Model, system: System, features: str | None) -> Trainin
         Regime.named(system.regime, system.train.multi_path),
         system.train,
         model.network.device,
-        pictured * (system.train.repeat_pictured - 1),
+        _repeats(system.train.repeat_pictured),
     )
 
 

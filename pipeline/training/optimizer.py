@@ -29,6 +29,9 @@ class Optimizer:
         self.means = [torch.zeros_like(each) for each in self.of_adam]
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
         self.steps = [each.new_zeros(()) for each in self.of_adam]
+        self.places_by_factor: dict[float, list[int]] = {}
+        for place, each in enumerate(self.of_adam):
+            self.places_by_factor.setdefault(self.factors[each], []).append(place)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy."""
@@ -49,14 +52,13 @@ class Optimizer:
             )
         excess = (norm / self.clip_norm).clamp(min=1)
         self.muon.step(lambda matrix: rate * self.factors[matrix], excess)
-        for factor in {self.factors[each] for each in self.of_adam}:
-            chosen = [i for i, each in enumerate(self.of_adam) if self.factors[each] == factor]
-            self._adam_step(chosen, rate * factor, excess)
+        for factor, places in self.places_by_factor.items():
+            self._adam_step(places, rate * factor, excess)
 
     @torch.no_grad()
-    def _adam_step(self, chosen: list[int], rate: float, divisor: Tensor) -> None:
+    def _adam_step(self, places: list[int], rate: float, divisor: Tensor) -> None:
         weights, means, squares, steps = (
-            [each[index] for index in chosen]
+            [each[index] for index in places]
             for each in (self.of_adam, self.means, self.squares, self.steps)
         )
         adamw(

@@ -82,9 +82,12 @@ class Preset:
 
     def leave_out_boxes(self) -> None:
         """Drop the alignments, and the systems whose attention they supervise."""
+        from simmt.model.fusions import FUSIONS  # it imports torch, which takes seconds
+
         self.values["align"], systems = [], self.values["image_systems"]
         for name, system in list(systems.items()):
-            if system.get("beta") and system.get("fusion", {}).get("name") != "imagination":
+            fusion = {**self.values["fusion"], **system.get("fusion", {})}
+            if system.get("beta") and FUSIONS[fusion["name"]].attends:
                 del systems[name]
 
     def set(self, assignment: str) -> None:
