@@ -694,6 +694,7 @@ stages:
       - src/simmt/pipeline/training/precision.py
       - src/simmt/pipeline/training/prefetch.py
       - src/simmt/pipeline/training/regimes.py
+      - src/simmt/pipeline/training/risk.py
       - src/simmt/pipeline/training/schedule.py
       - src/simmt/pipeline/training/state.py
       - src/simmt/pipeline/training/trainer.py

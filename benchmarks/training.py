@@ -63,7 +63,8 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
 
     def ours() -> Turn:
         system = System(params, "consecutive", "cache", Supervision())
-        trainer = Trainer(workload.model(shape, device).network, system, State(10**6))
+        network = workload.model(shape, device).network
+        trainer = Trainer(network, data.vocabularies, system, State(10**6))
         batches = data.batches(SEED)
 
         def turn() -> float:

@@ -42,7 +42,7 @@ class Encoded:
         return Encoded(states, attention, self.visual, by_layer, self.own)
 
     def select(self, rows: Tensor) -> "Encoded":
-        """For decoding only: no more source can follow."""
+        """No more source can follow."""
         attention = None if self.attention is None else self.attention[rows]
         by_layer = [each.select(rows) for each in self.by_layer]
         return Encoded(self.states[rows], attention, self.visual.select(rows), by_layer, [])

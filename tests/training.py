@@ -45,5 +45,5 @@ def fit(network, system, data, steps, path, validate=lambda: 0.0, watched=()):
     file = StateFile(path, Watch(watched))
     state = file.load() or State(steps)
     torch.manual_seed(0)
-    Trainer(network, system, state).fit(data, validate, 0, file, "")
+    Trainer(network, data.vocabularies, system, state).fit(data, validate, 0, file, "")
     return state

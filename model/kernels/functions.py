@@ -5,9 +5,12 @@ from functools import cache
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 GROUP, LOTS = 8, 2**16  # for dropout
 FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
+# cuDNN makes a plan for every new shape, and batches of sentences have hundreds.
+WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @cache
@@ -37,8 +40,10 @@ def attend(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, rate: float
 ) -> Tensor:
     """Scaled dot-product attention with dropout. Sentences are too short for the fused kind."""
-    is_small = not rate and len(queries) * queries.shape[1] < FEW_HEADS
-    if is_small or not queries.is_cpu:
+    if not queries.is_cpu:
+        with sdpa_kernel(WITHOUT_CUDNN):
+            return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
+    if not rate and len(queries) * queries.shape[1] < FEW_HEADS:
         return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
     products, scale = queries @ keys.mT, queries.shape[-1] ** -0.5
     scores = products * scale if mask is None else torch.add(mask, products, alpha=scale)

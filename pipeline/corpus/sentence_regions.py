@@ -94,12 +94,8 @@ class SentenceRegions(Sequence[Any]):
         for row in range(len(self)):
             arrays = [given := self[row]]
             if isinstance(given, Regions):
-                arrays = [
-                    given.features,
-                    given.boxes,
-                    given.object_confs,
-                    np.array(given.image_size),
-                ]
+                size = np.array(given.image_size)
+                arrays = [given.features, given.boxes, given.object_confs, size]
             for array in (*arrays, self.supervision(row)):
                 digest.update(
                     b"-" if array is None else f"{array.shape}".encode() + array.tobytes()

@@ -1,6 +1,5 @@
 """Running an extractor over many images, resumably, into a store."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -177,7 +176,7 @@ class Extraction:
                     entry = running.popleft().result()
                 except InputError as error:
                     problems.append(str(error))
-                    print(error, file=sys.stderr)
+                    notice(str(error))
                 else:
                     yield name, entry
         finally:

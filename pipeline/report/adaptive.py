@@ -57,16 +57,13 @@ def adaptive_table(results: Results, lang: str, split: str) -> Table:
             else:
                 cells += [Cell(number(fixed)), Cell(signed(bleu - fixed))]
             rows[policy].append(Row(results.label(system), cells))
-    table = Table(
+    return Table(
         f"adaptive-{lang}-{split}",
         f"Adaptive policies on {results.pair(lang)}, {split}",
         "Wait-k's BLEU at the same average lagging is read off the line between the two nearest k.",
         [Column("", name) for name in ("AL", "Length ratio", "BLEU", "Wait-k at this AL", "Gain")],
         [Block(policy, each) for policy, each in rows.items()],
-    )
-    if not rows:
-        table.remedy = "In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies."
-    return table
+    ).or_remedy("In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies.")
 
 
 def adaptive_charts(results: Results, lang: str, split: str) -> list[Chart]:

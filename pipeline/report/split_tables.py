@@ -61,7 +61,7 @@ def shuffled_images(results: Results, lang: str, split: str) -> Table:
             for system in results.image_systems
         ]
         blocks.append(Block(policy, rows))
-    table = Table(
+    return Table(
         f"shuffled-{lang}-{split}",
         f"Shuffled pictures on {results.pair(lang)}, {split}",
         "Each model translates with the right picture and with another sentence's. A drop shows "
@@ -73,10 +73,7 @@ def shuffled_images(results: Results, lang: str, split: str) -> Table:
             for heading in ("Right", "Shuffled", "Change", "p")
         ],
         blocks,
-    )
-    if not table.blocks:
-        table.remedy = "Needs images for this split, and an entry in image_systems in params.yaml."
-    return table
+    ).or_remedy("Needs images for this split, and an entry in image_systems in params.yaml.")
 
 
 def unknown_words(results: Results, lang: str, split: str) -> Table:

@@ -34,6 +34,16 @@ class Batch:
     def to(self, device: torch.device) -> "Batch":
         return Batch(**{name: part.to(device) for name, part in vars(self).items()})
 
+    def every(self, stride: int) -> "Batch":
+        rows = torch.arange(0, len(self.source), stride, device=self.source.device)
+        source, target = self.source[rows], self.target[rows]
+        rest = self.read[rows], self.regions.select(rows), self.alignment[rows]
+        return Batch(source, target, *rest, *_layouts(source, target))
+
+
+def _layouts(source: Tensor, target: Tensor) -> tuple[Packed, Packed]:
+    return Packed.of(source != PAD), Packed.of(target[:, 1:] != PAD)
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -113,7 +123,7 @@ class TrainingData:
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
                 places = of_source.last_pieces(sources[index])[: matrix.shape[1]]
                 alignment[index, places, : len(matrix)] = torch.from_numpy(matrix).T[: len(places)]
-        layouts = Packed.of(source_ids != PAD), Packed.of(target_ids[:, 1:] != PAD)
+        layouts = _layouts(source_ids, target_ids)
         return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
 
     def _pair(self, row: int, chance: random.Random) -> tuple[list[int], list[int]]:

@@ -4,7 +4,7 @@ import copy
 import json
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 import torch
@@ -14,14 +14,16 @@ from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
-from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.precision import product_type
+from simmt.pipeline.training.schedule import steps_before_risk
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.workcache.keys import code_key, content_key
 
 FEWEST_STEPS = 9
+LONG_PLAN = 10**6  # steps; it keeps the rate small
 TIMED_SHARE, MOST_SECONDS = 0.04, 60  # of the budget; a machine's speed wanders
 
 
@@ -51,6 +53,7 @@ def _recorded_pace(
         system.train.model_dump(
             include={"optimizer", "losses", "batch_size", "batch_unit", "validate_on", "stop_on"}
         ),
+        system.train.risk and system.train.risk.model_dump(include={"share", "samples"}),
         str(product_type(system.train.precision, network.device)),
         [system.regime, system.supervision.regions, len(data.sources), len(data.repeats)],
         [system.supervision.beta > 0, data.regions.extent() if data.regions else None],
@@ -66,17 +69,26 @@ def _recorded_pace(
 def _measure_pace(
     network: Network, system: System, data: TrainingData, validate: Callable[[], float]
 ) -> dict[str, float]:
-    # A long plan keeps the rate small.
-    trainer = Trainer(copy.deepcopy(network), system, State(planned_steps=10**6))
     batches = data.batches(seed=0)
     seconds = min(MOST_SECONDS, TIMED_SHARE * 60 * (system.train.minutes or 0))
+    before = steps_before_risk(system.train, LONG_PLAN)
+    a_step = 0.0
+    for first, last in ((0, before), (before, LONG_PLAN)):
+        if share := (last - first) / LONG_PLAN:
+            state = State(LONG_PLAN, step=first)
+            trainer = Trainer(copy.deepcopy(network), data.vocabularies, system, state)
+            a_step += share * _seconds_a_step(trainer, batches, share * seconds)
+    trained = time.perf_counter()
+    # An untrained network writes up to the length limit, so this errs on the long side.
+    network.eval()
+    validate()
+    return {"step": a_step, "validation": time.perf_counter() - trained}
+
+
+def _seconds_a_step(trainer: Trainer, batches: Iterator[Batch], seconds: float) -> float:
     for _ in range(2):  # the first half is slow, while memory is claimed, and does not count
         start, steps = time.perf_counter(), 0
         while steps < FEWEST_STEPS or time.perf_counter() - start < seconds / 2:
             trainer.update(next(batches))
             steps += 1
-    trained = time.perf_counter()
-    # An untrained network writes up to the length limit, so this errs on the long side.
-    network.eval()
-    validate()
-    return {"step": (trained - start) / steps, "validation": time.perf_counter() - trained}
+    return (time.perf_counter() - start) / steps

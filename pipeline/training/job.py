@@ -55,11 +55,12 @@ def train_model(
     label = f"{model.target_lang}/{name}"
     if state := file.load() or earlier_state(out, key):
         notice(f"{label}: {state.step:,} steps on these inputs are done already.")
-    if not (state and state.is_finished(system.train.patience)):
+    if not (state and state.is_finished(system.train.patience_in_force)):
         role.check_may_compute(f"the finished training of {label}")
     state = state or State(plan_steps(network, system, data, validation.score))
     torch.manual_seed(seed)
-    Trainer(network, system, state).fit(data, validation.score, seed, file, label)
+    trainer = Trainer(network, data.vocabularies, system, state)
+    trainer.fit(data, validation.score, seed, file, label)
     if role.job_shard():
         return
     model.training = {

@@ -1,6 +1,7 @@
 """Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -46,6 +47,15 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 MULTI_PATH: tuple[int | Literal["full"], ...] = (1, 2, 3, 5, "full")
 
 
+class RiskParams(Params):
+    """The last steps of a run, which learn from the BLEU of the model's own samples."""
+
+    share: Annotated[float, Field(gt=0, le=1)] = 0.25  # of the steps
+    lr: PositiveFloat = 0.0005
+    samples: Annotated[int, Field(ge=2)] = 6  # of each sentence
+    likelihood: NonNegativeFloat = 0.1  # the weight that is left to the references' own loss
+
+
 class Train(Params):
     """The defaults are the paper's."""
 
@@ -64,6 +74,7 @@ class Train(Params):
     repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture
     multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
     average: PositiveInt = 1  # the last validation is of the mean weights of so many
+    risk: RiskParams | None = None
     losses: dict[Name, dict[str, Any]] = {}  # the user's own
     # Training ends at the first of these limits.
     epochs: PositiveInt = 100
@@ -73,6 +84,23 @@ class Train(Params):
     validate_every: PositiveInt = 1  # epochs
     validate_on: Annotated[list[PolicyName], Field(min_length=1)] = ["full"]
     stop_on: Literal["bleu", "meteor", "chrf"] = "meteor"
+
+    @model_validator(mode="after")
+    def _averages_one_phase(self) -> Self:
+        if self.risk and self.average > 1:
+            raise ValueError("average would mix weights from before and after risk. Drop one.")
+        return self
+
+    @property
+    def patience_in_force(self) -> float:
+        """Stopping early would skip a risk phase."""
+        return math.inf if self.risk else self.patience
+
+    def in_risk_phase(self) -> "Train":
+        """It has one rate of its own, which rises and falls again."""
+        assert self.risk
+        own = {"schedule": "linear", "lr": self.risk.lr, "fusion_lr": None, "weight_decay": 0.0}
+        return self.model_copy(update=own)
 
 
 class Trained(Params):
@@ -153,6 +181,11 @@ def check_reading(shape: Shape, system: System, where: str) -> None:
         raise InputError(
             f"{PARAMS_FILE}: {where} has a bidirectional encoder, which reads whole sentences. "
             "Give it `regime: consecutive` and `validate_on: [full]`."
+        )
+    if system.train.risk and system.regime == "prefix":
+        raise InputError(
+            f"{PARAMS_FILE}: {where} trains on cut pairs, which train.risk cannot score. "
+            "Give it another regime, or `train: {risk: null}`."
         )
 
 

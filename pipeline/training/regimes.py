@@ -41,9 +41,14 @@ class Regime:
 
         The arguments mark the ids that end a word, EOS and BOS among them: [batch, positions].
         """
-        complete = source_ends.cumsum(dim=1)
-        words = complete[:, -1:].contiguous()
-        if self.waits != (WHOLE,):
-            waits = complete.new_tensor(chance.choices(self.waits, k=len(complete)))
-            words = words.minimum(waits[:, None] + target_ends.cumsum(dim=1) - 1)
-        return torch.searchsorted(complete, words) + 1
+        if self.waits == (WHOLE,):
+            target_ends = target_ends[:, :1]  # every position sees the same
+        waits = torch.tensor(chance.choices(self.waits, k=len(source_ends)))
+        return visible_positions(source_ends, target_ends, waits)
+
+
+def visible_positions(source_ends: Tensor, target_ends: Tensor, waits: Tensor) -> Tensor:
+    """As `Regime.read`, given each row's k."""
+    complete = source_ends.cumsum(dim=1)
+    words = complete[:, -1:].minimum(waits[:, None] + target_ends.cumsum(dim=1) - 1)
+    return torch.searchsorted(complete, words) + 1

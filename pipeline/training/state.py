@@ -46,7 +46,7 @@ class State:
         """Of equals, the one trained longer."""
         return max(reversed(self.curve), key=lambda row: row.score)
 
-    def is_finished(self, patience: int) -> bool:
+    def is_finished(self, patience: float) -> bool:
         if self.recent_losses or not self.curve:
             return False
         scores = [row.score for row in self.curve]

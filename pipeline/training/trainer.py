@@ -9,6 +9,7 @@ import torch
 from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
 from simmt.model.step import Loss
+from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.params import own_object
 from simmt.pipeline.training.averaging import Averaging
@@ -17,12 +18,20 @@ from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import Optimizer
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.precision import product_type
-from simmt.pipeline.training.schedule import learning_rate
+from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.risk import Risk
+from simmt.pipeline.training.schedule import learning_rate, steps_before_risk
 from simmt.pipeline.training.state import State, StateFile, Validation
 
 
 class Trainer:
-    def __init__(self, network: Network, system: System, state: State) -> None:
+    def __init__(
+        self,
+        network: Network,
+        vocabularies: tuple[Vocabulary, Vocabulary],
+        system: System,
+        state: State,
+    ) -> None:
         """`state` is new, or that of a stopped run, which then goes on as if it never was."""
         self.network = network
         self.params = system.train
@@ -31,9 +40,13 @@ class Trainer:
             own_object(each, Loss, f"train.losses.{name}")
             for name, each in self.params.losses.items()
         ]
+        self.regime = Regime.named(system.regime, self.params.multi_path)
+        self.vocabularies = vocabularies
         self.state = state
         self.dtype = product_type(self.params.precision, network.device)
+        self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)
+        self._begin_risk_if_due()
         if "weights" in state.tensors:
             self._restore()
 
@@ -46,7 +59,7 @@ class Trainer:
         name: str,
     ) -> None:
         """Train to the end, and leave the network with the weights that validated best."""
-        if not self.state.is_finished(self.params.patience):
+        if not self.state.is_finished(self.params.patience_in_force):
             try:
                 self._train(data, validate, seed, file, f"{name} on {self.network.device}")
             except KeyboardInterrupt:
@@ -59,6 +72,7 @@ class Trainer:
     def update(self, batch: Batch) -> None:
         if not self.network.training:
             self.network.train()
+        batch = self.risk.thinned(batch) if self.risk else batch
         with uninterrupted():  # half a step could not be saved
             with (
                 nullcontext()
@@ -68,10 +82,20 @@ class Trainer:
                 translation, fusion, further = losses(
                     self.network, batch, self.params.label_smoothing, self.own_losses
                 )
-            loss = self.supervision.alpha * translation + self.supervision.beta * fusion
+                objective = (
+                    self.risk.loss(self.network, batch, translation) if self.risk else translation
+                )
+            loss = self.supervision.alpha * objective + self.supervision.beta * fusion
             self.optimizer.step(loss + further, self._rate(self.state.step + 1))
             self.state.step += 1
             self.state.recent_losses.append((translation.item(), fusion.item()))
+            self._begin_risk_if_due()
+
+    def _begin_risk_if_due(self) -> None:
+        is_due = self.state.step >= steps_before_risk(self.params, self.state.planned_steps)
+        if self.params.risk and is_due and not self.risk:
+            self.risk = Risk(self.params.risk, self.regime, self.vocabularies)
+            self.optimizer = Optimizer(self.network, self.params.in_risk_phase(), self.dtype)
 
     def _train(
         self,
@@ -84,9 +108,10 @@ class Trainer:
         state, steps_an_epoch = self.state, data.steps_an_epoch()
         period = steps_an_epoch * self.params.validate_every
         averaging = Averaging(self.network, state, self.params.average, period)
+        ends_of_phases = steps_before_risk(self.params, state.planned_steps), state.planned_steps
 
         def validate_if_due() -> None:
-            is_due = state.step % period == 0 or state.step == state.planned_steps
+            is_due = state.step % period == 0 or state.step in ends_of_phases
             if is_due and state.recent_losses:
                 self.network.eval()
                 with averaging.weights_to_validate():
@@ -95,7 +120,7 @@ class Trainer:
         validate_if_due()  # the last run may have stopped in a validation
         with closing(data.batches(seed, done=state.step)) as batches:
             for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
-                if state.is_finished(self.params.patience):
+                if state.is_finished(self.params.patience_in_force):
                     break
                 self.update(next(batches))
                 validate_if_due()
@@ -121,7 +146,7 @@ class Trainer:
     def _save(self, file: StateFile) -> None:
         tensors, device = self.state.tensors, self.network.device
         with uninterrupted():
-            if self.state.is_finished(self.params.patience):
+            if self.state.is_finished(self.params.patience_in_force):
                 self.state.tensors = {"best": tensors["best"]}
             else:
                 tensors["weights"] = self.network.state_dict()

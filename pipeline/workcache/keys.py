@@ -8,6 +8,8 @@ from pathlib import Path
 
 from simmt.pipeline.common.loaded_code import PACKAGE, check_unedited
 
+DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
+
 
 def content_key(*parts: object) -> str:
     """A digest of bytes and JSON values."""
@@ -38,8 +40,6 @@ def code_key(*places: str) -> str:
 def _bare_source(path: Path) -> str:
     tree = ast.parse(path.read_bytes())
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
+        if isinstance(node, DOCUMENTED) and ast.get_docstring(node):
             del node.body[0]
     return ast.unparse(tree)

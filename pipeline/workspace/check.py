@@ -129,24 +129,18 @@ class Checker:
 
     def _check_text(self) -> dict[str, list[str]]:
         """Returns the image ids of each split that can be read."""
-        params, listed = self.params, {}
-        if dataset := self._attempt(Multi30k, params.inputs.multi30k):
-            for split, stem in (params.corpus.splits | params.corpus.extra).items():
-                if (
-                    split in params.corpus.splits
-                    and (images := self._attempt(dataset.image_ids, stem)) is not None
-                ):
-                    listed[split] = images
-                for lang in (params.corpus.source, *params.langs):
-                    is_needed = split in (TRAIN, VAL) or lang == params.corpus.source
-                    if is_needed or dataset.has_text(stem, lang):
-                        text = self._attempt(dataset.text, stem, lang)
-                        if (
-                            text
-                            and split in params.probes.contrastive
-                            and lang == params.corpus.source
-                        ):
-                            self._attempt(check_pairs, text, f"{stem}.{lang}")
+        corpus, listed = self.params.corpus, {}
+        if not (dataset := self._attempt(Multi30k, self.params.inputs.multi30k)):
+            return {}
+        for split, stem in (corpus.splits | corpus.extra).items():
+            if split in corpus.splits and (images := self._attempt(dataset.image_ids, stem)):
+                listed[split] = images
+            sources = self._attempt(dataset.text, stem, corpus.source)
+            if sources and split in self.params.probes.contrastive:
+                self._attempt(check_pairs, sources, f"{stem}.{corpus.source}")
+            for lang in self.params.langs:
+                if split in (TRAIN, VAL) or dataset.has_text(stem, lang):
+                    self._attempt(dataset.text, stem, lang)
         return listed
 
     def _check_images(self, listed: dict[str, list[str]]) -> None:

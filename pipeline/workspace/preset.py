@@ -26,6 +26,8 @@ class Preset:
             type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
         )
         self.values: Any = self._yaml.load(PRESETS / f"{name}.yaml")
+        # No key of params.yaml, so it is taken out.
+        self._train_if_text_only = self.values.pop("train_if_text_only", {})
 
     def text(self) -> str:
         stream = io.StringIO()
@@ -69,6 +71,7 @@ class Preset:
         for name in [name for name in systems if "start" in systems[name]]:
             systems[name] = pretrained[systems[name]["start"]].copy()
         self.values["pretrained"] = {}
+        self.values["train"].update(self._train_if_text_only)
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
 
     def use_store(self, store: Path) -> None:
@@ -117,10 +120,8 @@ class Preset:
                 continue
             if paths.WEIGHTS not in (target := Path(weights).expanduser()).parents:
                 link = paths.WEIGHTS / f"{name}{target.suffix}"
-                if (
-                    settings.get("detector", "butd") != "butd"
-                    and target.name == "model.safetensors"
-                ):
+                needs_folder = settings.get("detector", "butd") != "butd"
+                if needs_folder and target.name == "model.safetensors":
                     target = target.parent
                 if target.is_dir():  # DVC does not look into a linked folder
                     link = paths.WEIGHTS / name

@@ -62,6 +62,7 @@ train:
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
+train_if_text_only: {steps: 12000, risk: {share: 0.25}}
 
 pretrained:
   base: {regime: multi-path}

@@ -73,7 +73,7 @@ def trained(scenes, name, options, vague, beta=0):
         vocabularies=(source, target),
     )
     network.fusion.calibrate(data.region_batch([*range(100)]).to(network.device))
-    trainer, batches = Trainer(network, system, State(100)), data.batches(0)
+    trainer, batches = Trainer(network, data.vocabularies, system, State(100)), data.batches(0)
     for _ in range(100):
         trainer.update(next(batches))
     return Model(network.eval(), source, target, "en", "de"), *(text[TESTING] for text in texts)

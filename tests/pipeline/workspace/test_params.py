@@ -5,6 +5,7 @@ from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError
 from simmt.pipeline.common.params import read_params
+from simmt.pipeline.training.schedule import steps_before_risk
 from simmt.pipeline.workspace.preset import Preset
 from simmt.pipeline.workspace.schema import validate
 from tests.shared import ROOT
@@ -43,6 +44,9 @@ def checked(name, *assignments):
         ("features.butd={detector: encoder, output: pooled}", "mmt-sup needs boxes"),
         ("image_systems.mmt.fusion={name: imagination}", "Give it a beta"),
         ("features.butd={detector: 'plugins/a.py:A', regions: 4}", "regions does not reach"),
+        ("train.risk={}", "trains on cut pairs, which train.risk cannot score"),
+        ("train.risk={sample: 2}", "unknown key train.risk.sample. Did you mean samples?"),
+        ("train={risk: {}, average: 2}", "average would mix weights"),
         ("fusion.heads=3", "fusion.heads (3) does not divide"),
         ("text_systems.a;b={}", "Use only A-Z"),
         ("fine_tune.parents=[nmt]", "fine_tune.parents names nmt"),
@@ -120,6 +124,16 @@ def test_the_study_starts_from_fasts_model():
     ours, theirs = (each.system(each.pretrained["base"], "") for each in (study, fast))
     assert ours.train.model_copy(update={"fusion_lr": None}) == theirs.train
     assert (ours.regime, study.model) == (theirs.regime, fast.model)
+
+
+def test_text_only_fast_adds_a_risk_phase_to_the_same_steps():
+    preset = Preset("fast")
+    preset.leave_out_images()
+    alone, fast = validate(preset.values), checked("fast")
+    ours = alone.system(alone.text_systems["nmt"], "").train
+    start = fast.system(fast.pretrained["base"], "").train
+    assert ours.risk and not start.risk
+    assert steps_before_risk(ours, ours.steps) == start.steps
 
 
 def test_gold_boxes_need_an_own_extractor_that_describes_them(tmp_path, monkeypatch):
