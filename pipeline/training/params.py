@@ -50,10 +50,10 @@ MULTI_PATH: tuple[int | Literal["full"], ...] = (1, 2, 3, 5, "full")
 class RiskParams(Params):
     """The last steps of a run, which learn from the BLEU of the model's own samples."""
 
-    share: Annotated[float, Field(gt=0, le=1)] = 0.25  # of the steps
-    lr: PositiveFloat = 0.0005
+    share: Annotated[float, Field(gt=0, le=1)] = 0.1  # of the steps
+    lr: PositiveFloat = 0.0002
     samples: Annotated[int, Field(ge=2)] = 6  # of each sentence
-    likelihood: NonNegativeFloat = 0.1  # the weight that is left to the references' own loss
+    likelihood: NonNegativeFloat = 0.3  # the weight that is left to the references' own loss
 
 
 class Train(Params):
