@@ -68,7 +68,7 @@ def time_features(
 def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict[str, Any]:
     job, size = name.split("-")
     if job == "train":
-        steps = 40 if race.device.type == "cuda" else STEPS[size]
+        steps = 100 if race.device.type == "cuda" else STEPS[size]
         return training(race, workload, SHAPES[size], steps)
     if job == "decode":
         return decoding(race, workload, SHAPES[size], SAMPLED_SENTENCES[size])
