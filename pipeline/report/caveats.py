@@ -92,7 +92,10 @@ def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
         str(settings.get(key)) != value for key, value in setup["detector"].items()
     ) or not any(name in weights for name in setup["weights"]):
         found = ", ".join(str(settings[k]) for k in ("detector", "weights") if settings.get(k))
+        # The others give what they find, whatever `regions` says.
+        is_counted = settings.get("detector") in ("butd", "detr", "noise")
+        count = settings.get("regions", "those") if is_counted else "those"
         yield (
             "The regions are not the 36 of BUTD with its Visual Genome weights, but "
-            f"{settings.get('regions', 'those')} from {found or 'elsewhere'}"
+            f"{count} from {found or 'elsewhere'}"
         )

@@ -43,10 +43,12 @@ class QualityTables:
         self.policies = waiting or results.main_policies
 
     def regimes(self) -> Table:
+        # A bidirectional system has no score under wait-k.
+        scored = {c.system for c in self.results.conditions if c.policy in self.policies}
         regime_of = {
             system: self.results.models[system]["training"]["regime"]
             for system in self.results.systems
-            if system in self.results.models and not system.sees_images
+            if system in self.results.models and not system.sees_images and system.name in scored
         }
 
         def entries(policy: str) -> list[Entry]:
