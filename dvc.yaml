@@ -40,6 +40,7 @@ stages:
       - src/simmt/pipeline/demo/dataset.py
       - src/simmt/pipeline/demo/params.py
       - src/simmt/pipeline/demo/scenes.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/draw.py
     outs: [data/demo]
 
@@ -81,6 +82,7 @@ stages:
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/demo
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/train_demo.py
     outs: [data/weights/demo.safetensors]
 
@@ -112,6 +114,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/scripts.py
       - src/simmt/pipeline/corpus/token_signs.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/text.py
     outs: [data/derived/text]
 
@@ -149,6 +152,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/extraction/imported.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/sentences.py
     outs: [data/derived/sentences, data/derived/pictures]
 
@@ -193,6 +197,7 @@ stages:
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/subwords.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/vocabulary.py
     outs: [data/derived/vocabularies]
 
@@ -229,6 +234,7 @@ stages:
       - src/simmt/pipeline/corpus/image_files.py
       - src/simmt/pipeline/corpus/multi30k.py
       - src/simmt/pipeline/corpus/params.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/align.py
     outs: [data/derived/alignments, results/coverage.json]
     metrics: [results/coverage]
@@ -245,6 +251,7 @@ stages:
       - src/simmt/common/plugins.py
       - src/simmt/common/signals.py
       - src/simmt/pipeline/common
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/plugins.py
     outs: [data/derived/plugins]
 
@@ -302,6 +309,7 @@ stages:
       - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/detected_features.py
       - src/simmt/pipeline/workcache/keys.py
     outs: ["data/derived/features/${item.features}/detected.h5"]
@@ -362,6 +370,7 @@ stages:
       - src/simmt/pipeline/extraction/imported.py
       - src/simmt/pipeline/extraction/params.py
       - src/simmt/pipeline/extraction/runner.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/gold_features.py
       - src/simmt/pipeline/workcache/keys.py
     outs: ["data/derived/features/${item.features}/gold.h5"]
@@ -394,6 +403,7 @@ stages:
       - src/simmt/pipeline/corpus/masks.py
       - src/simmt/pipeline/corpus/params.py
       - src/simmt/pipeline/corpus/selection.py
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/mask.py
     outs: ["data/derived/masks/${item.mask}"]
 
@@ -460,6 +470,7 @@ stages:
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/pretrain.py
       - src/simmt/pipeline/training
       - src/simmt/pipeline/workcache/keys.py
@@ -537,6 +548,7 @@ stages:
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/train_text.py
       - src/simmt/pipeline/training
       - src/simmt/pipeline/workcache/keys.py
@@ -609,6 +621,7 @@ stages:
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/train_image.py
       - src/simmt/pipeline/training
       - src/simmt/pipeline/workcache/keys.py
@@ -679,6 +692,7 @@ stages:
       - src/simmt/pipeline/corpus/selection.py
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/evaluation/quality
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/fine_tune.py
       - src/simmt/pipeline/training/averaging.py
       - src/simmt/pipeline/training/batches.py
@@ -762,6 +776,7 @@ stages:
       - src/simmt/pipeline/corpus/sentence_regions.py
       - src/simmt/pipeline/corpus/token_signs.py
       - src/simmt/pipeline/evaluation
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/evaluate.py
       - src/simmt/pipeline/training/params.py
       - src/simmt/pipeline/workcache/keys.py
@@ -800,6 +815,7 @@ stages:
       - src/simmt/pipeline/evaluation/outputs.py
       - src/simmt/pipeline/evaluation/tables.py
       - src/simmt/pipeline/report
+      - src/simmt/pipeline/runtime
       - src/simmt/pipeline/stages/report.py
     outs:
       - results/report.html

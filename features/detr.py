@@ -23,8 +23,6 @@ PIXEL_DEVIATION = (0.229, 0.224, 0.225)
 
 
 class DetrExtractor(Extractor):
-    numerical_code = ("cells.py", "detr.py", "extractor.py", "kernels/fused.py", "resizing.py")
-
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
         short_side = settings.short_side or SHORT_SIDE
         defaults = {

@@ -4,13 +4,14 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from simmt.common.options import recorded_fields
 from simmt.features.kernels.batching import SameSizeBatches
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
@@ -38,9 +39,6 @@ def scaled(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
 class Extractor(ABC):
     """Turns an image into regions. No image is padded, so no other can change them."""
 
-    # The files under features/ whose code decides the values; cached work is keyed by them.
-    numerical_code: ClassVar[Sequence[str]]
-
     settings: ExtractorSettings  # with every default filled in
     weights_digest: str
     object_labels: Sequence[str]
@@ -59,7 +57,7 @@ class Extractor(ABC):
         """Describe the given XYXY boxes, in their order."""
 
     def provenance(self) -> dict[str, Any]:
-        return {"settings": self.settings.model_dump(), "weights_digest": self.weights_digest}
+        return {"settings": recorded_fields(self.settings), "weights_digest": self.weights_digest}
 
 
 def running(

@@ -16,7 +16,6 @@ WIDTH = 2048
 class NoiseExtractor(Extractor):
     """Gaussian features in random boxes. As with real ones, a picture always gets the same."""
 
-    numerical_code = ("noise.py",)
     weights_digest = ""
     object_labels = ()
 

@@ -20,7 +20,6 @@ def own_class(settings: ExtractorSettings) -> type[extending.Extractor]:
 class OwnExtractor(extractor.Extractor):
     """Fits a user's extractor to the pipeline's. Its file stands for its weights."""
 
-    numerical_code = ("own.py",)
     object_labels = ()
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:

@@ -1,7 +1,7 @@
 """A model on disk: safetensors, JSON and two word lists. docs/formats.md describes it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import torch
 
 from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
+from simmt.common.options import recorded_fields
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
@@ -41,7 +42,7 @@ def write_model(model: Model, folder: Path) -> None:
         "version": VERSION,
         "source_lang": model.source_lang,
         "target_lang": model.target_lang,
-        "network": asdict(model.network.config),
+        "network": recorded_fields(model.network.config),
         "features": model.features,
         "training": model.training,
     }

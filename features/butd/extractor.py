@@ -30,11 +30,6 @@ WINOGRAD_CHANNELS = 128  # with fewer, its transforms cost what it saves
 
 
 class ButdExtractor(Extractor):
-    numerical_code = (
-        *("butd/extractor.py", "butd/network.py", "butd/selection.py", "butd/architecture.py"),
-        *("butd/head.py", "extractor.py", "kernels", "resizing.py"),
-    )
-
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
         checkpoint = read_checkpoint(settings.weights_name)
         sizes = checkpoint.architecture

@@ -18,7 +18,6 @@ from simmt.features.settings import ExtractorSettings
 class EncoderExtractor(Extractor):
     """The image is squeezed into a square, not cropped, so that the cells cover all of it."""
 
-    numerical_code = ("cells.py", "encoders", "extractor.py", "kernels/linear.py")
     object_labels = ()
 
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:

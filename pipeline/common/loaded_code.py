@@ -1,22 +1,14 @@
 """That the code which is running is the code on disk, which DVC and the work cache hash."""
 
 import filecmp
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import simmt
 from simmt.common.errors import InputError
-from simmt.pipeline.common.watch import edited_error, files_in
+from simmt.pipeline.common.watch import files_in
+from simmt.pipeline.runtime.code import PACKAGE, check_unedited
 
-PACKAGE = Path(simmt.__file__).parent
 CODE_LINK = Path("src/simmt")
-
-
-def check_unedited(files: Iterable[Path]) -> None:
-    now = time.time()  # a time beyond this is a file server's clock, not an edit
-    if edited := [str(file) for file in files if simmt.IMPORTED_AT < file.stat().st_mtime <= now]:
-        raise edited_error(edited)
 
 
 def check_code_deps(deps: Iterable[Path]) -> None:

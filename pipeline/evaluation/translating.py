@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file, write_text
+from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import FILES, read_model
@@ -30,7 +31,8 @@ from simmt.pipeline.evaluation.means import tallied
 from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
 from simmt.pipeline.evaluation.params import Evaluate, ListedModel
 from simmt.pipeline.evaluation.quality.metric import Floats
-from simmt.pipeline.workcache.keys import code_key, content_key, files_key
+from simmt.pipeline.runtime.code import code_keys
+from simmt.pipeline.workcache.keys import content_key, files_key
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,6 @@ class SplitInput:
     @cached_property
     def key(self) -> str:
         return content_key(self.sources, self.regions_key)
-
-
-@cache
-def _decoding_code_key() -> str:
-    return code_key(
-        "model", "pipeline/corpus/sentence_regions.py", "pipeline/evaluation/translating.py"
-    )
 
 
 def split_inputs(
@@ -96,7 +91,7 @@ class ModelUnderTest:
         return {
             **self.identity,
             "parameters": sum(parameter.numel() for parameter in network.parameters()),
-            "network": asdict(network.config),
+            "network": recorded_fields(network.config),
             "provenance": self.model.features,
             "training": self.model.training,
         }
@@ -198,5 +193,5 @@ class ModelUnderTest:
             check_same_detector(
                 self.model.features, store.provenance, str(self.folder), str(store.path)
             )
-        key = content_key(_decoding_code_key(), self.key, given.key, what)
+        key = content_key(code_keys("translations")[0], self.key, given.key, what)
         return machine.work_folder() / "translations" / key[:2] / key

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
+from simmt.common.options import recorded_fields
 from simmt.features.boxes import rescale
 from simmt.features.extractor import EncodedImage, Extractor
 from simmt.features.images import load_image
@@ -26,7 +27,8 @@ from simmt.pipeline.common import machine, role
 from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.extraction.earlier import EarlierStore
-from simmt.pipeline.workcache.keys import code_key, content_key
+from simmt.pipeline.runtime.code import code_keys
+from simmt.pipeline.workcache.keys import content_key
 
 
 def add_labels(extractor: Extractor, path: Path) -> None:
@@ -66,8 +68,9 @@ class Extraction:
         self.dtype = dtype
         if (chunk := machine.chunk()) and hasattr(extractor, "chunk"):
             extractor.chunk = chunk
-        code = code_key(*(f"features/{name}" for name in extractor.numerical_code))
-        settings = extractor.settings.model_dump(exclude={"weights"})
+        code = code_keys("plugin" if extractor.settings.is_own else extractor.settings.detector)[0]
+        settings = recorded_fields(extractor.settings)
+        del settings["weights"]
         self.pieces = work / content_key(code, settings, extractor.weights_digest, dtype)
 
     def detect(

@@ -5,22 +5,23 @@ import json
 import platform
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 
 import torch
 
 from simmt.common.atomic import write_text_once
+from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
 from simmt.pipeline.common import machine
 from simmt.pipeline.common.console import notice
+from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.params import System
 from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.schedule import steps_before_risk
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
-from simmt.pipeline.workcache.keys import code_key, content_key
+from simmt.pipeline.workcache.keys import content_key
 
 FEWEST_STEPS = 9
 LONG_PLAN = 10**6  # steps; it keeps the rate small
@@ -48,8 +49,11 @@ def _recorded_pace(
 ) -> dict[str, float]:
     """Seconds a step and a validation. Measured once, so that reruns and seeds train alike."""
     key = content_key(
-        code_key("model", "pipeline/training"),
-        [asdict(network.config), plugin_digests([network.config.fusion, system.train.losses])],
+        code_keys("pace")[0],
+        [
+            recorded_fields(network.config),
+            plugin_digests([network.config.fusion, system.train.losses]),
+        ],
         system.train.model_dump(
             include={"optimizer", "losses", "batch_size", "batch_unit", "validate_on", "stop_on"}
         ),

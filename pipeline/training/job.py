@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 
 from simmt.common.atomic import atomic_folder, write_text
+from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import Model, write_model
@@ -15,6 +16,7 @@ from simmt.model.provenance import check_same_detector
 from simmt.pipeline.common import machine, paths, role
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.watch import Watch
+from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.earlier import earlier_state, write_curve
@@ -22,10 +24,9 @@ from simmt.pipeline.training.material import ValSet, training_data
 from simmt.pipeline.training.params import System, check_reading
 from simmt.pipeline.training.state import State, StateFile
 from simmt.pipeline.training.trainer import Trainer
-from simmt.pipeline.workcache.keys import code_key, content_key
+from simmt.pipeline.workcache.keys import content_key
 
 CALIBRATION_SENTENCES = 256
-TRAINING_CODE = ("model", "pipeline/training", "pipeline/evaluation/quality")
 
 
 def train_model(
@@ -69,8 +70,8 @@ def train_model(
         "history": system.history,
         "mask": system.mask,
         "extra_text": system.extra_text,
-        **system.supervision.model_dump(),
-        "params": system.train.model_dump(),
+        **recorded_fields(system.supervision),
+        "params": recorded_fields(system.train),
         "sentences": len(data.sources),
         "planned_steps": state.planned_steps,
         "best": asdict(state.best),
@@ -103,12 +104,12 @@ def work_key(
     weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
     return content_key(
         [
-            code_key(*TRAINING_CODE),
+            code_keys("weights")[0],
             plugin_digests([model.network.config.fusion, system.train.losses]),
         ],
         safetensors.torch.save(weights),
-        [asdict(model.network.config), model.target_lang, seed],
+        [recorded_fields(model.network.config), model.target_lang, seed],
         [vocabulary.lines() for vocabulary in data.vocabularies],
-        [system.train.model_dump(), system.supervision.model_dump(), system.regime],
+        [recorded_fields(system.train), recorded_fields(system.supervision), system.regime],
         [data.key(), validation.key()],
     )

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from simmt.common.errors import InputError
+from simmt.common.options import recorded_fields
 from simmt.common.plugins import FORM, is_plugin
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS, fusion_named
@@ -246,4 +247,4 @@ class SystemsParams(StageParams):
             raise InputError(
                 f"The options of {name} cannot be saved. Use only numbers, text, lists and dicts."
             ) from None
-        return name, asdict(parsed)
+        return name, recorded_fields(parsed)

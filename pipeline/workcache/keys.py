@@ -1,14 +1,9 @@
-"""Digests of values, files and code."""
+"""Digests of values and files."""
 
-import ast
 import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
-
-from simmt.pipeline.common.loaded_code import PACKAGE, check_unedited
-
-DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def content_key(*parts: object) -> str:
@@ -26,20 +21,3 @@ def files_key(paths: Iterable[Path]) -> str:
         with path.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return content_key(digests)
-
-
-def code_key(*places: str) -> str:
-    """A digest of files and folders of the simmt package, blind to comments and layout."""
-    paths = [PACKAGE / place for place in places]
-    files = [file for p in paths for file in (sorted(p.rglob("*.py")) if p.is_dir() else [p])]
-    key = content_key([_bare_source(file) for file in files])
-    check_unedited(files)
-    return key
-
-
-def _bare_source(path: Path) -> str:
-    tree = ast.parse(path.read_bytes())
-    for node in ast.walk(tree):
-        if isinstance(node, DOCUMENTED) and ast.get_docstring(node):
-            del node.body[0]
-    return ast.unparse(tree)

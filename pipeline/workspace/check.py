@@ -10,7 +10,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.features.hub import is_hub_name
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.declaration import unresolved_keys
-from simmt.pipeline.common.loaded_code import CODE_LINK, PACKAGE
+from simmt.pipeline.common.loaded_code import CODE_LINK
 from simmt.pipeline.common.params import PARAMS_FILE, read_params
 from simmt.pipeline.common.watch import unwatched_links
 from simmt.pipeline.corpus.entities import Entities
@@ -20,6 +20,7 @@ from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.evaluation.contrastive import check_pairs
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.fetching.items import chosen_items
+from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.workspace.create import (
     EXTRACTION_FOLDERS,
     OLD_PIPELINE,

@@ -12,10 +12,11 @@ from simmt.common.errors import InputError
 from simmt.pipeline.common import paths
 from simmt.pipeline.common.console import notice
 from simmt.pipeline.common.declaration import PIPELINE_FILE
-from simmt.pipeline.common.loaded_code import CODE_LINK, PACKAGE
+from simmt.pipeline.common.loaded_code import CODE_LINK
 from simmt.pipeline.common.params import PARAMS_FILE
 from simmt.pipeline.common.recorded import recorded
 from simmt.pipeline.common.textfiles import read_text
+from simmt.pipeline.runtime.code import PACKAGE
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.

@@ -13,11 +13,11 @@ from simmt.features import Regions
 from simmt.features.store import write_store
 from simmt.model.config import Shape
 from simmt.pipeline.common import paths
-from simmt.pipeline.common.loaded_code import check_unedited
 from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.params import Evaluate, ListedModel
 from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
+from simmt.pipeline.runtime.code import check_unedited
 from simmt.pipeline.training.job import train_model
 from simmt.pipeline.training.params import Supervision, System, Train
 from simmt.pipeline.training.starts import new_model

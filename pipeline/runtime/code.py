@@ -1,0 +1,71 @@
+"""Which revision of simmt's code is running. `revisions.yaml` explains the terms."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+import simmt
+from simmt.pipeline.common.watch import edited_error, files_in
+from simmt.pipeline.runtime.source_digest import source_digest
+
+PACKAGE = Path(simmt.__file__).parent
+REVISIONS_FILE = Path(__file__).with_name("revisions.yaml")
+
+_digest_of = cache(source_digest)
+
+
+@dataclass(frozen=True)
+class Code:
+    """The source files behind one computation, or behind one part of the pipeline."""
+
+    name: str
+    sources: list[str]
+    without: list[str] = field(default_factory=list)
+    revision: int | None = None
+    digest: str = ""
+    released_keys: list[str] = field(default_factory=list)
+
+    def files(self) -> list[Path]:
+        found, left_out = (
+            {file for place in places for file in files_in(PACKAGE / place)}
+            for places in (self.sources, self.without)
+        )
+        return sorted(file for file in found - left_out if file.is_file())
+
+    def current_digest(self) -> str:
+        digests = [_digest_of(file, with_messages=self.revision is None) for file in self.files()]
+        return hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
+
+    def identity(self) -> str:
+        """The name of its revision, or the digest of code that nobody has declared."""
+        current = self.current_digest()
+        return f"{self.name}-{self.revision}" if current == self.digest else current
+
+
+@cache
+def code_units(kind: str) -> dict[str, Code]:
+    """`kind` is "computations" or "parts"."""
+    entries = YAML(typ="safe").load(REVISIONS_FILE)[kind]
+    return {name: Code(name, **entry) for name, entry in entries.items()}
+
+
+@cache
+def code_keys(computation: str) -> list[str]:
+    """What may stand for this code in a key of the work cache. New work is kept under the first."""
+    code = code_units("computations")[computation]
+    identity = code.identity()
+    check_unedited(code.files())
+    is_declared = code.current_digest() == code.digest
+    return code.released_keys if is_declared and code.released_keys else [identity]
+
+
+def check_unedited(files: Iterable[Path]) -> None:
+    """A file that was saved after this process began may not be the code that it runs."""
+    now = time.time()  # a time beyond this is a file server's clock, not an edit
+    if edited := [str(file) for file in files if simmt.IMPORTED_AT < file.stat().st_mtime <= now]:
+        raise edited_error(edited)

@@ -1,0 +1,138 @@
+"""What counts as a change to the code, and what a change does to finished work."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field, make_dataclass
+
+import pytest
+from pydantic import create_model
+
+from simmt.common.options import recorded_fields
+from simmt.model.config import NetworkConfig, Shape
+from simmt.pipeline.runtime.code import PACKAGE, code_units
+from simmt.pipeline.runtime.source_digest import source_digest
+from simmt.pipeline.training.params import Train
+from tests.shared import ROOT
+from tools.revisions import KINDS, undeclared
+
+SOURCE = """
+def total(items, scale=2):
+    if not items:
+        raise InputError("There is nothing.")
+    return f"{sum(scale * each for each in items):>{scale}}{'é'!r}", None
+"""
+
+
+@pytest.fixture
+def digest(tmp_path):
+    def of(source):
+        (tmp_path / "a.py").write_text(source)
+        return source_digest(tmp_path / "a.py")
+
+    return of
+
+
+def test_every_change_is_declared():
+    assert not undeclared(), "Say whether results change: ./run python tools/revisions.py --help"
+
+
+def test_every_listed_source_exists():
+    units = [code for kind in KINDS for code in code_units(kind).values()]
+    places = {place for code in units for place in (*code.sources, *code.without)}
+    assert [place for place in places if not (PACKAGE / place).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("There is nothing.", "Give some items."),
+        ('"There is nothing."', 'f"{items} is empty."'),
+        ("    if not", '    """Adds up."""\n    # why\n    if not'),
+        ("    if not", '    notice("Adding up.")\n    if not'),
+        ("    if not", '    remedy = "Give some."\n    if not'),
+        ("in items)", "in progress(items, 'adding', unit='item'))"),
+        ("(items, scale=2)", "(\n    items: list[int], scale: int = 2\n) -> str"),
+    ],
+)
+def test_words_and_progress_do_not_count(digest, old, new):
+    assert old in SOURCE
+    assert digest(SOURCE.replace(old, new)) == digest(SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *(("scale=2", f"scale={value}") for value in ("3", "2.0", "'2'", "None")),
+        *(("*", "+"), ("not items", "items"), (":>", ":<"), ("!r", "!s"), (", None", ",")),
+        ("InputError", "StopIteration"),
+        ("in items)", "in progress(items[1:], 'adding'))"),
+    ],
+)
+def test_what_is_computed_counts(digest, old, new):
+    assert digest(SOURCE.replace(old, new)) != digest(SOURCE)
+
+
+def test_the_digest_is_the_same_under_every_python(digest):
+    # Checked under 3.11.0, 3.12.0, 3.12.15, 3.13.1 and 3.14.8.
+    assert digest(SOURCE)[:16] == "e606505c0e37f060"
+
+
+class Copy:
+    """A copy of the package, to edit."""
+
+    def __init__(self, folder):
+        shutil.copytree(ROOT / "src/simmt", folder / "simmt")
+        self.folder = folder
+
+    def edit(self, name, old, new):
+        file = self.folder / "simmt" / name
+        assert old in file.read_text()
+        file.write_text(file.read_text().replace(old, new))
+
+    def python(self, *arguments):
+        variables = os.environ | {"PYTHONPATH": str(self.folder)}
+        return subprocess.check_output([sys.executable, *arguments], env=variables, text=True)
+
+    def keys(self, computation):
+        script = f"from simmt.pipeline.runtime.code import *; print(*code_keys({computation!r}))"
+        return self.python("-c", script).split()
+
+
+def test_an_edit_changes_the_keys_unless_it_is_declared_the_same(tmp_path):
+    copy, tool = Copy(tmp_path), ROOT / "tools/revisions.py"
+    released, of_features = copy.keys("weights"), copy.keys("butd")
+    copy.edit("pipeline/training/optimizer.py", "no longer a number", "not a number any more")
+    assert copy.keys("weights") == released
+
+    copy.edit("pipeline/training/optimizer.py", "beta2=0.98", "beta2=0.99")
+    assert not set(copy.keys("weights")) & set(released)
+    assert copy.keys("butd") == of_features
+    assert "weights" in copy.python(tool)
+
+    copy.python(tool, "--same")
+    assert copy.keys("weights") == released
+    copy.python(tool, "--new", "weights")
+    assert copy.keys("weights") == [f"weights-{code_units('computations')['weights'].revision + 1}"]
+
+
+def test_a_new_field_is_recorded_only_off_its_default():
+    later_train = create_model("Train", __base__=Train, __module__=Train.__module__, mix=(int, 0))
+    assert recorded_fields(later_train(risk={})) == recorded_fields(Train(risk={}))
+    assert recorded_fields(later_train(mix=1)) == recorded_fields(Train()) | {"mix": 1}
+
+    added = [("experts", int, field(default=1))]
+    later_shape = make_dataclass("Shape", added, bases=(Shape,), frozen=True)
+    later_shape.__module__ = Shape.__module__
+    usual = recorded_fields(NetworkConfig(Shape(), 5, 5))
+    assert recorded_fields(NetworkConfig(later_shape(), 5, 5)) == usual
+    assert recorded_fields(NetworkConfig(later_shape(experts=2), 5, 5))["shape"]["experts"] == 2
+
+
+def test_a_plugins_fields_are_all_recorded():
+    @dataclass(frozen=True)
+    class GlobalOptions:
+        scale: float = 1.0
+
+    assert recorded_fields(GlobalOptions()) == {"scale": 1.0}

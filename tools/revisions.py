@@ -1,0 +1,62 @@
+"""Declare what a change to simmt's code does to the results that users already have.
+
+    ./run python tools/revisions.py                 lists the code that has changed
+    ./run python tools/revisions.py --same          no result changes
+    ./run python tools/revisions.py --new weights   the weights change, and nothing else does
+
+A new revision makes every user compute that result again, so it is for corrected results. Faster or
+tidier code that gives the same results, up to rounding, is --same. A new revision of a computation
+is also a new revision of the parts that run it.
+"""
+
+import argparse
+
+from ruamel.yaml import YAML
+
+from simmt.pipeline.runtime.code import REVISIONS_FILE, Code, code_units
+
+KINDS = ("computations", "parts")
+
+
+def declarable() -> dict[str, Code]:
+    units = {name: code for kind in KINDS for name, code in code_units(kind).items()}
+    return {name: code for name, code in units.items() if code.revision is not None}
+
+
+def undeclared() -> list[str]:
+    return [name for name, code in declarable().items() if code.current_digest() != code.digest]
+
+
+def declare(corrected: list[str]) -> None:
+    units, yaml = declarable(), YAML()
+    yaml.width = 100
+    renewed = set(corrected) | {
+        part.name
+        for name in corrected
+        if name in code_units("computations")
+        for part in code_units("parts").values()
+        if set(units[name].files()) <= set(part.files())
+    }
+    document = yaml.load(REVISIONS_FILE)
+    for name, code in units.items():
+        entry = next(document[kind][name] for kind in KINDS if name in document[kind])
+        entry["digest"] = code.current_digest()
+        if name in renewed:
+            entry["revision"] += 1
+            entry.pop("released_keys", None)
+            print(f"{name} is now at revision {entry['revision']}.")
+    yaml.dump(document, REVISIONS_FILE)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--same", action="store_true", help="No result changes.")
+    choice.add_argument("--new", nargs="+", choices=list(declarable()), help="These are corrected.")
+    asked = parser.parse_args()
+    if asked.same or asked.new:
+        declare(asked.new or [])
+    else:
+        print(f"Changed and not yet declared: {', '.join(undeclared()) or 'nothing'}.")
