@@ -5,6 +5,7 @@ Example: ./run python -m benchmarks train-tiny decode-tiny --json
 
 import argparse
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,10 @@ from benchmarks.decoding import decoding, stream, whole_sentences
 from benchmarks.race import BASELINE, Race
 from benchmarks.training import training
 from benchmarks.workload import SHAPES, Workload
+from simmt.common.console import notice, plain_errors
 from simmt.common.errors import InputError
 from simmt.features.images import load_image
-from simmt.pipeline.common import machine
-from simmt.pipeline.common.console import notice, plain_errors
+from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory
 
 DETECTION = ("butd", "butd-int8", "butd-float16")
 MODELS = tuple(f"{job}-{size}" for job in ("train", "decode", "whole") for size in SHAPES)
@@ -74,12 +75,12 @@ def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict
         return decoding(race, workload, SHAPES[size], SAMPLED_SENTENCES[size])
     if job == "whole":
         return whole_sentences(race, workload, SHAPES[size], scratch)
-    machine.reuse_freed_memory()
+    reuse_freed_memory(os.environ)
     return stream(race.device, workload, SHAPES[size])
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    race = Race(machine.device(), options.rounds, options.same_allocator)
+    race = Race(Machine.from_environment(os.environ).device, options.rounds, options.same_allocator)
     unsuited = "butd-int8" if race.device.type == "cuda" else "butd-float16"
     names = options.names or [n for n in NAMES if n != unsuited and not n.startswith("whole")]
     features = [name for name in names if name in (*DETECTION, "gold")]

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import math
+import os
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -14,8 +15,8 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from simmt.pipeline.common import machine
-from simmt.pipeline.common.console import notice
+from simmt.common.console import notice
+from simmt.pipeline.runtime import machine
 
 BASELINE = "baseline"
 MMAP_THRESHOLD = -3  # for mallopt
@@ -102,7 +103,7 @@ def _set_allocator(is_ours: bool, working_gb: float = 0) -> None:
         for setting, value in USUAL_ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(setting, value)
     else:
-        machine.reuse_freed_memory()
+        machine.reuse_freed_memory(os.environ)
         blocks = [torch.zeros(2**22, dtype=torch.uint8) for _ in range(int(working_gb * 250))]
         del blocks
 

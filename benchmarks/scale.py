@@ -24,23 +24,23 @@ VOCABULARIES = {"en": 9_793, "de": 18_042}
 
 
 def write_inputs(folder: Path, times: float, width: int) -> None:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     sizes = {"train": int(TRAIN_SENTENCES * times), "val": VAL_SENTENCES}
     for name in ("raw", "image_splits"):
         (folder / "text" / name).mkdir(parents=True)
     for split, size in sizes.items():
         names = "".join(f"{split}{row}\n" for row in range(size))
         (folder / f"text/image_splits/{split}.txt").write_text(names)
-        lengths = 4 + chance.poisson(9, size)
+        lengths = 4 + rng.poisson(9, size)
         for lang, words in VOCABULARIES.items():
             # Zipf's law, as in real text.
-            ranks = (words ** chance.random(length) for length in lengths)
+            ranks = (words ** rng.random(length) for length in lengths)
             lines = ("W" + " w".join(map(str, each.astype(int))) + ".\n" for each in ranks)
             with (folder / f"text/raw/{split}.{lang}").open("w") as file:
                 file.writelines(lines)
 
     def images() -> Iterator[tuple[str, Regions]]:
-        pool = chance.random((1000 + REGIONS, width)).astype(np.float16)
+        pool = rng.random((1000 + REGIONS, width)).astype(np.float16)
         for split, size in sizes.items():
             for row in range(size):
                 yield f"{split}{row}", Regions(pool[row % 1000 :][:REGIONS], (0, 0))

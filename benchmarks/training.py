@@ -14,9 +14,10 @@ from benchmarks.workload import RepeatedRegions, Workload
 from simmt.model.config import Shape
 from simmt.model.inputs import pad_words
 from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.pipeline.plan.systems import Supervision, Train
 from simmt.pipeline.training.batches import TrainingData
-from simmt.pipeline.training.params import Supervision, System, Train
 from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 
@@ -62,9 +63,9 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
         return turn
 
     def ours() -> Turn:
-        system = System(params, "consecutive", "cache", Supervision())
+        settings = Settings(params, "consecutive", "cache", Supervision())
         network = workload.model(shape, device).network
-        trainer = Trainer(network, data.vocabularies, system, State(10**6))
+        trainer = Trainer(network, settings, data, State(10**6))
         batches = data.batches(SEED)
 
         def turn() -> float:

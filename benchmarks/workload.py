@@ -39,12 +39,12 @@ class Workload:
 
     @classmethod
     def make(cls, multi30k: Path, scratch: Path) -> "Workload":
-        corpus, chance = Multi30k(multi30k), np.random.default_rng(0)
+        corpus, rng = Multi30k(multi30k), np.random.default_rng(0)
         sources, targets, test = (
             [tokenize(line, lang) for line in corpus.text(stem, lang)]
             for stem, lang in (("train", "en"), ("train", "de"), ("test_2016_flickr", "en"))
         )
-        arrays = (chance.random((REGIONS, WIDTH), np.float32) for _ in range(IMAGES))
+        arrays = (rng.random((REGIONS, WIDTH), np.float32) for _ in range(IMAGES))
         images = ((str(row), Regions(array, (0, 0))) for row, array in enumerate(arrays))
         write_store(scratch / "features.h5", images, {})
         return cls(sources, targets, test, FeatureStore(scratch / "features.h5"))

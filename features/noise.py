@@ -29,11 +29,11 @@ class NoiseExtractor(Extractor):
         return EncodedImage(seed.view(1, -1, 1, 1), pixels.shape[1::-1], pixels.shape[1::-1])
 
     def detect(self, image: EncodedImage) -> Regions:
-        chance = np.random.default_rng(image.feature_map.flatten().tolist())
-        corners = np.sort(chance.random((self.settings.regions, 2, 2)), axis=1) * image.image_size
+        rng = np.random.default_rng(image.feature_map.flatten().tolist())
+        corners = np.sort(rng.random((self.settings.regions, 2, 2)), axis=1) * image.image_size
         return self.pool(image, corners.reshape(-1, 4).astype(np.float32))
 
     def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
-        chance = np.random.default_rng([*image.feature_map.flatten().tolist(), *boxes.tobytes()])
-        features = chance.standard_normal((len(boxes), self.width), dtype=np.float32)
+        rng = np.random.default_rng([*image.feature_map.flatten().tolist(), *boxes.tobytes()])
+        features = rng.standard_normal((len(boxes), self.width), dtype=np.float32)
         return Regions(features, image.image_size, boxes)

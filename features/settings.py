@@ -12,7 +12,13 @@ DEFAULT_WEIGHTS = {
     "encoder": "facebook/dinov2-small",
 }
 DETECTORS = (*DEFAULT_WEIGHTS, "noise")
-DETECTOR_OF_KEY = {"output": "encoder", "layer": "encoder", "grid": "encoder", "width": "noise"}
+# The keys that only some detectors use.
+DETECTORS_OF_KEY = {
+    **dict.fromkeys(("selection", "proposals"), ("butd",)),
+    **dict.fromkeys(("output", "layer", "grid"), ("encoder",)),
+    **dict.fromkeys(("short_side", "long_side"), tuple(DEFAULT_WEIGHTS)),
+    "width": ("noise",),
+}
 KEYS_OF_ANY_DETECTOR = ("detector", "weights", "options")
 
 
@@ -26,8 +32,8 @@ class ExtractorSettings(BaseModel):
     regions: PositiveInt = 36  # an encoder keeps all its cells
     short_side: PositiveInt | None = None
     long_side: PositiveInt | None = None
-    selection: Literal["caffe", "port"] = "caffe"  # BUTD only
-    proposals: PositiveInt | None = None  # BUTD only
+    selection: Literal["caffe", "port"] = "caffe"
+    proposals: PositiveInt | None = None
     precision: Literal["float32", "float16", "int8"] = "float32"  # of the arithmetic
     output: Literal["grid", "pooled", "posteriors"] | None = None
     layer: NonNegativeInt | None = None  # of the grid, as the encoder's library numbers them
@@ -37,19 +43,22 @@ class ExtractorSettings(BaseModel):
 
     @model_validator(mode="after")
     def _suits_the_detector(self) -> Self:
-        if not (self.detector in DETECTORS or self.is_own):
+        if not (self.detector in DETECTORS or self.is_plugin):
             raise ValueError(
                 f"the detector is {self.detector!r}. Use {', '.join(DETECTORS)} or {FORM}."
             )
-        if self.options is not None and not self.is_own:
+        if self.options is not None and not self.is_plugin:
             raise ValueError(f"options are for a detector of your own. Drop them, or name {FORM}.")
         for key, field in ExtractorSettings.model_fields.items():
             if key in KEYS_OF_ANY_DETECTOR or getattr(self, key) == field.default:
                 continue
-            if self.is_own:
+            if self.is_plugin:
                 raise ValueError(f"{key} does not reach a detector of your own. Use its options.")
-            if (detector := DETECTOR_OF_KEY.get(key, self.detector)) != self.detector:
-                raise ValueError(f"{key} is for the detector {detector}. Choose that, or drop it.")
+            if self.detector not in (users := DETECTORS_OF_KEY.get(key, DETECTORS)):
+                raise ValueError(
+                    f"{key} is for the detector {' or '.join(users)}, and {self.detector} would "
+                    "ignore it. Remove it."
+                )
         if not self.has_boxes and (self.grid or self.layer is not None):
             raise ValueError(f"the output {self.output} has no grid or layer. Drop them.")
         if self.detector == "encoder" and (self.long_side or self.precision != "float32"):
@@ -59,7 +68,7 @@ class ExtractorSettings(BaseModel):
         return self
 
     @property
-    def is_own(self) -> bool:
+    def is_plugin(self) -> bool:
         return is_plugin(self.detector)
 
     @property
@@ -70,3 +79,10 @@ class ExtractorSettings(BaseModel):
     @property
     def has_boxes(self) -> bool:
         return self.output in (None, "grid")
+
+
+def without_ignored_keys(recorded: dict[str, Any]) -> dict[str, Any]:
+    """Recorded settings, with the default for any key that the first release took and ignored."""
+    fields, detector = ExtractorSettings.model_fields, recorded.get("detector")
+    ignored = [key for key, users in DETECTORS_OF_KEY.items() if detector not in users]
+    return recorded | {key: fields[key].default for key in ignored if key in recorded}

@@ -23,6 +23,8 @@ CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
     "source.txt",
     "target.txt",
 )
+# How raw text becomes the model's words. A folder without this file was prepared in the usual way.
+TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Model:
     target_lang: str
     features: dict[str, Any] | None = None  # the provenance of the features that it was trained on
     training: dict[str, Any] = field(default_factory=dict)
+    text: dict[str, Any] = field(default_factory=USUAL_TEXT.copy)
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -47,6 +50,7 @@ def write_model(model: Model, folder: Path) -> None:
         "training": model.training,
     }
     write_json(folder / CONFIG, description)
+    write_json(folder / TEXT, model.text)
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
     model.source_vocabulary.save(folder / SOURCE_WORDS)
@@ -63,6 +67,12 @@ def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> 
         description = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
         if description.pop("version") > VERSION:
             raise InputError(f"{folder} was written by a newer simmt. Upgrade simmt to read it.")
+        text = json.loads((folder / TEXT).read_bytes()) if (folder / TEXT).exists() else USUAL_TEXT
+        if text != USUAL_TEXT:
+            raise InputError(
+                f"{folder / TEXT} prepares text in a way that this simmt does not know. "
+                "Upgrade simmt to use the model."
+            )
         config = description.pop("network")
         shape = Shape(**config["shape"])
         network = Network(NetworkConfig(**{**config, "shape": shape}), workspace)
@@ -70,7 +80,7 @@ def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> 
         source, target = (Vocabulary.load(folder / name) for name in (SOURCE_WORDS, TARGET_WORDS))
         if (len(source), len(target)) != (config["source_size"], config["target_size"]):
             raise ValueError("its word lists do not fit its weights")
-        model = Model(network.eval(), source, target, **description)
+        model = Model(network.eval(), source, target, **description, text=dict(text))
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

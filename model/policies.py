@@ -122,10 +122,9 @@ class WaitBetween(Policy):
 
 
 _WORDS, _PERCENT = "([1-9][0-9]{0,8})", "([1-9][0-9]?)"
-WAIT_K = f"wait-{_WORDS}"
 _NAMES = {
     "full": WholeSentence,
-    WAIT_K: WaitK,
+    f"wait-{_WORDS}": WaitK,
     f"wait-if-worse-{_WORDS}": WaitIfWorse,
     f"wait-if-diff-{_WORDS}": WaitIfDiff,
     f"wait-if-unsure-{_WORDS}-{_PERCENT}": WaitIfUnsure,

@@ -8,6 +8,8 @@ from simmt.common.errors import InputError
 # Where the weights lay and how many regions were kept change no region's vector, and the
 # precision only rounds it.
 HARMLESS_SETTINGS = ("weights", "regions", "precision")
+# Stores of the first release may record settings that their detector ignored.
+BUTD_SETTINGS, SIZE_SETTINGS = ("selection", "proposals"), ("short_side", "long_side")
 
 
 def check_same_detector(
@@ -18,10 +20,12 @@ def check_same_detector(
 ) -> None:
     """`trained` and `given` are the provenance of two feature stores."""
     ours, theirs = trained.get("settings", {}), given.get("settings", {})
+    ignored: tuple[str, ...] = () if ours.get("detector") == "butd" else BUTD_SETTINGS
+    ignored += SIZE_SETTINGS if ours.get("detector") == "noise" else ()
     differing = [
         key
         for key in sorted({*ours, *theirs})
-        if key not in HARMLESS_SETTINGS and ours.get(key) != theirs.get(key)
+        if key not in (*HARMLESS_SETTINGS, *ignored) and ours.get(key) != theirs.get(key)
     ]
     if not differing and trained.get("weights_digest") == given.get("weights_digest"):
         return

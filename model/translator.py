@@ -82,8 +82,13 @@ class Translator:
     ) -> list[Translation]:
         """A `beam` above 1 is for whole sentences."""
         decode, chosen = self._model.target_vocabulary.decode, self._policy(wait_k, policy)
-        if beam < 1 or (beam > 1 and chosen != WholeSentence()):
-            raise InputError(f"A beam of {beam} cannot be used so. Give 1, or more with no policy.")
+        if beam < 1:
+            raise InputError(f"The size of the beam is {beam}. Give 1 or more.")
+        if beam > 1 and chosen != WholeSentence():
+            raise InputError(
+                "Beam search needs the whole sentence. Remove the beam, or else the wait-k or the "
+                "policy."
+            )
         hypotheses = self._search(sentences, chosen, regions, None, beam)
         return [Translation(decode(each.ids), each.delays) for each in hypotheses]
 

@@ -8,11 +8,12 @@ from itertools import product
 import pandas as pd
 from PIL import Image
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.outputs import Condition, Output, output_folder, write_output
+from simmt.pipeline.plan import paths
 from simmt.pipeline.stages import report
+from tests.plans import run_main
 
 POLICIES = ("wait-1", "wait-2", "wait-3", "full")
 # name -> AL, points above wait-1
@@ -55,7 +56,7 @@ def make_report(folder, **options):
     folder.mkdir(exist_ok=True)
     with chdir(folder):
         FakeResults(**options).write()
-        report.main()
+        run_main(report)
     return folder / "results"
 
 

@@ -27,8 +27,8 @@ def no_large_products(monkeypatch):
 
 @pytest.fixture
 def workload(tmp_path):
-    chance = random.Random(0)
-    sides = [[chance.choices(WORDS, k=chance.randint(2, 6)) for _ in range(40)] for _ in range(3)]
+    rng = random.Random(0)
+    sides = [[rng.choices(WORDS, k=rng.randint(2, 6)) for _ in range(40)] for _ in range(3)]
     images = ((str(seed), Regions(random_regions(seed), (0, 0))) for seed in range(5))
     write_store(tmp_path / "features.h5", images, {})
     return Workload(*sides, FeatureStore(tmp_path / "features.h5"))

@@ -1,16 +1,44 @@
-"""What may import what, and that dvc.yaml knows."""
+"""What may import what, and that dvc.yaml's notes of the code cover all that a stage runs."""
 
-import re
+import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 from ruamel.yaml import YAML
 
+from simmt.pipeline.plan.plan import stage_call
+from simmt.pipeline.runtime.code import code_units
+from tests.imports import PACKAGE, file_of, imported_files, imports_of, reached_from
 from tests.shared import ROOT
-from tools.stage_code import code_used_by, has_code, imports_of
 
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+ENTRANCES = ("cli", "stages", "cluster", "agent.py")
+# From the top. A folder imports only from itself and from the lines below its own.
+LAYERS = [
+    *(("cli", "stages", "agent.py"), ("cluster",), ("workspace",)),
+    *(("report",), ("evaluation",), ("training",), ("extraction", "demo"), ("corpus",)),
+    *(("plan",), ("metrics", "runtime")),
+]
+DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
+PIPELINE = [
+    path
+    for path in sorted((PACKAGE / "pipeline").glob("**/*.py"))
+    if path.parent.name != "pipeline"
+]
+PIPELINE.append(PACKAGE / "pipeline/agent.py")
+# These decide no result, so no note of the code covers them.
+PLUMBING = (
+    *("__init__.py", "common", "features/hub.py", "features/settings.py", "pipeline/runtime"),
+    *("pipeline/plan", "pipeline/stages/guard.py", "pipeline/corpus/__init__.py"),
+    *("pipeline/metrics/__init__.py", "pipeline/evaluation/__init__.py"),
+)
+
+
+def folder_of(path):
+    parts = path.relative_to(PACKAGE).parts
+    return parts[1] if parts[0] == "pipeline" else None
 
 
 @pytest.mark.parametrize("package", ["model", "features"])
@@ -20,12 +48,41 @@ def test_the_libraries_stand_alone(package):
     assert ours == {package, "common"}
 
 
+def test_imports_go_down_the_layers():
+    upward = [
+        f"{path.relative_to(PACKAGE)} imports {other.relative_to(PACKAGE)}"
+        for path in PIPELINE
+        for other in imported_files(path)
+        if (ours := folder_of(path)) != (theirs := folder_of(other)) and theirs
+        if DEPTH[theirs] <= DEPTH[ours]
+    ]
+    assert len(PIPELINE) > 100 and upward == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {p: {f for f in imported_files(p) if f.name != "__init__.py"} for p in PIPELINE}
+    assert set(TopologicalSorter(graph).static_order()) >= set(PIPELINE)
+
+
+def test_only_the_entrances_read_the_environment_or_the_current_folder():
+    readers = [
+        f"{path.relative_to(PACKAGE)}, line {node.lineno}"
+        for path in PIPELINE
+        if folder_of(path) not in ENTRANCES
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if getattr(node, "attr", None) in ("environ", "getenv", "cwd", "getcwd", "chdir", "argv")
+    ]
+    assert readers == []
+
+
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
         ("simmt.model", {"detectron2", "cv2", "h5py", "pandas", "dvc", "pydantic"}),
         ("simmt.features", {"detectron2", "torch", "cv2"}),
         ("simmt.pipeline.cli", {"torch", "numpy", "pydantic"}),
+        ("simmt.pipeline.plan", {"torch", "pandas", "dvc"}),
+        ("simmt.pipeline.stages.code", {"torch", "pandas", "dvc"}),
     ],
 )
 def test_imports_stay_light(module, unwanted):
@@ -35,12 +92,33 @@ def test_imports_stay_light(module, unwanted):
     assert not unwanted & set(loaded)
 
 
-@pytest.mark.parametrize("name", [name for name in STAGES if "python" in STAGES[name]["cmd"]])
-def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
-    used = code_used_by(re.search(r"python -m (\S+)", STAGES[name]["cmd"])[1])
-    declared = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith("src/")]
-    covered = {file for dep in declared for file in (dep, *dep.rglob("*.py")) if file.is_file()}
-    assert set(filter(has_code, covered)) == used, "run tools/stage_code.py"
+def test_the_pipeline_is_short_and_names_no_source_file():
+    text = (ROOT / "dvc.yaml").read_text()
+    assert len(text.splitlines()) < 300 and "src/" not in text and ".py" not in text
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in STAGES if "python" in STAGES[n]["cmd"] and n != "code"]
+)
+def test_a_stages_note_covers_the_code_that_it_imports(name):
+    stage = file_of(f"simmt.pipeline.stages.{stage_call(STAGES[name]['cmd'])[0]}")
+    part = code_units("parts")[STAGES[name]["deps"][-1].removeprefix("data/code/")]
+    used = {stage, *reached_from(stage)}
+    used = {f for f in used if not any(f.is_relative_to(PACKAGE / place) for place in PLUMBING)}
+    lacking = {file.resolve() for file in used} - {file.resolve() for file in part.files()}
+    assert not lacking, f"Add these to the part {part.name} in revisions.yaml."
+
+
+@pytest.mark.parametrize(
+    ("computation", "part"),
+    [
+        *((name, "features") for name in ("butd", "detr", "encoder", "noise", "plugin")),
+        *(("weights", "training"), ("pace", "training"), ("translations", "evaluation")),
+    ],
+)
+def test_an_edit_that_changes_a_key_also_reruns_the_stage(computation, part):
+    files = code_units("computations")[computation].files()
+    assert files and set(files) <= set(code_units("parts")[part].files())
 
 
 def test_the_checkout_is_a_demo_workspace():

@@ -4,11 +4,13 @@ import numpy as np
 import torch
 
 from simmt.model.vocabulary import BOS, EOS
-from simmt.pipeline.common.watch import Watch
+from simmt.pipeline.plan.systems import Supervision, Train
+from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.batches import TrainingData
-from simmt.pipeline.training.params import Supervision, System, Train
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.state import State, StateFile
+from simmt.pipeline.training.resume import Checkpoints, read_state
+from simmt.pipeline.training.settings import Settings
+from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from tests.models import FEATURE_WIDTH, random_regions, vocabularies
 
@@ -37,13 +39,11 @@ def copying(regime="consecutive", regions=None, beta=0, **train):
     data = TrainingData(
         sources, targets, vocabularies(), regions, Regime.named(regime), params, CPU
     )
-    return System(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
+    return Settings(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
 
 
 def fit(network, system, data, steps, path, validate=lambda: 0.0, watched=()):
     """Train, going on from the checkpoint at `path` if there is one."""
-    file = StateFile(path, Watch(watched))
-    state = file.load() or State(steps)
-    torch.manual_seed(0)
-    Trainer(network, data.vocabularies, system, state).fit(data, validate, 0, file, "")
+    state = read_state(path) if path.exists() else State(steps)
+    Trainer(network, system, data, state).fit(validate, Checkpoints(path, Watch(watched), 60), "")
     return state

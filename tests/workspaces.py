@@ -17,7 +17,7 @@ NMT = "train_text@nmt-de-1"
 IMAGE_SYSTEMS = {"train_image@mmt-butd-de-1", "fine_tune@mmt-sup-ft-butd-de-1"}
 FEATURES = {"detected_features@butd", "gold_features@butd-entities"}
 SCORING = {"evaluate@de", "report"}
-NOTING = {"plugins"}  # it follows most params, in a moment
+NOTING = {"code", "plugins"}  # they run often, and take a moment
 PATIENCE_SECONDS = 600
 TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGHUP)
 
@@ -77,6 +77,7 @@ class Workspace:
         return stages_in(self.run(f"dvc repro {arguments}", **variables))
 
     def stale(self):
+        self.run("dvc repro code")
         return set(YAML(typ="safe").load(self.run("dvc status --json"))) - NOTING
 
     @contextmanager

@@ -10,9 +10,9 @@ is also a new revision of the parts that run it.
 """
 
 import argparse
+import re
 
-from ruamel.yaml import YAML
-
+from simmt.common.atomic import write_text
 from simmt.pipeline.runtime.code import REVISIONS_FILE, Code, code_units
 
 KINDS = ("computations", "parts")
@@ -28,8 +28,7 @@ def undeclared() -> list[str]:
 
 
 def declare(corrected: list[str]) -> None:
-    units, yaml = declarable(), YAML()
-    yaml.width = 100
+    units, text = declarable(), REVISIONS_FILE.read_text()
     renewed = set(corrected) | {
         part.name
         for name in corrected
@@ -37,15 +36,16 @@ def declare(corrected: list[str]) -> None:
         for part in code_units("parts").values()
         if set(units[name].files()) <= set(part.files())
     }
-    document = yaml.load(REVISIONS_FILE)
     for name, code in units.items():
-        entry = next(document[kind][name] for kind in KINDS if name in document[kind])
-        entry["digest"] = code.current_digest()
+        lines = (
+            f"revision: {code.revision + (name in renewed)}\n    digest: '{code.current_digest()}'"
+        )
+        dropped = r"(?:\n    released_keys: .*)?" if name in renewed else ""
+        entry = rf"(\n  {name}:(?s:.*?))revision: \d+\n    digest: .*{dropped}"
+        text = re.sub(entry, rf"\g<1>{lines}", text, count=1)
         if name in renewed:
-            entry["revision"] += 1
-            entry.pop("released_keys", None)
-            print(f"{name} is now at revision {entry['revision']}.")
-    yaml.dump(document, REVISIONS_FILE)
+            print(f"{name} is now at revision {code.revision + 1}.")
+    write_text(REVISIONS_FILE, text)
 
 
 if __name__ == "__main__":

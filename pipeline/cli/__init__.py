@@ -2,7 +2,7 @@
 
 import typer
 
-from simmt.pipeline.cli import exchange, images, repro, text, translation, work, workspace
+from simmt.pipeline.cli import exchange, images, repro, text, translation, workspace
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -15,7 +15,7 @@ app = typer.Typer(
 )
 for command in (
     *(workspace.init, workspace.check, workspace.fetch, workspace.link),
-    *(repro.repro, work.prune),
+    *(repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(exchange.import_, exchange.export),
     *(translation.translate, translation.score),
@@ -24,7 +24,7 @@ for command in (
 
 
 def main() -> None:
-    from simmt.pipeline.common.console import plain_errors
+    from simmt.common.console import plain_errors
 
     with plain_errors():
         app()

@@ -17,13 +17,19 @@ def import_(
         Literal["first", "last"] | None, Option(help="The axis of an array that holds the vectors.")
     ] = None,
     keep_zeros: Annotated[
-        bool, Option("--keep-zeros", help="An array's all-zero regions are not padding.")
+        bool,
+        Option(
+            "--keep-zeros",
+            help="Keep an array's all-zero regions, which are otherwise taken for padding.",
+        ),
     ] = False,
     dtype: Annotated[
-        Literal["float16", "float32"] | None, Option(help="Default: that of the file.")
+        Literal["float16", "float32"] | None,
+        Option(help="The type to store features in. Default: that of the file."),
     ] = None,
     detector: Annotated[
-        str | None, Option(help="Any name. A model accepts every store imported under its own.")
+        str | None,
+        Option(help="A name for their detector. A model accepts only stores with its own name."),
     ] = None,
     labels: Annotated[Path | None, Option(help="Object names, such as objects_vocab.txt.")] = None,
 ) -> None:
@@ -36,7 +42,7 @@ def import_(
     """
     from simmt.common.atomic import refuse_overwriting
     from simmt.features.store import FeatureStore
-    from simmt.pipeline.exchange.importing import Options, import_features
+    from simmt.pipeline.extraction.exchange.importing import Options, import_features
 
     refuse_overwriting(out, [*files, *(images or []), *filter(None, [labels])])
     import_features(
@@ -48,13 +54,18 @@ def import_(
 
 def export(
     store: Annotated[Path, Argument(help="A feature store.")],
-    out: Annotated[Path, Option("--out", "-o", help="Ends in .tsv, .npz, .npy or .pth.")],
+    out: Annotated[
+        Path, Option("--out", "-o", help="The file to write. It ends in .tsv, .npz, .npy or .pth.")
+    ],
     images: Annotated[
         Path | None, Option(metavar="LIST", help="The image of each row. Default: all.")
     ] = None,
-    layout: Annotated[Literal["lxmert", "caffe"], Option(help="A TSV's columns.")] = "lxmert",
+    layout: Annotated[
+        Literal["lxmert", "caffe"], Option(help="Whose order of columns a TSV has.")
+    ] = "lxmert",
     channels: Annotated[
-        Literal["first", "last"], Option(help="Where .npy and .pth hold the vectors.")
+        Literal["first", "last"],
+        Option(help="The axis of a .npy or .pth array that holds the vectors."),
     ] = "last",
 ) -> None:
     """Export a store for other tools.
@@ -66,7 +77,7 @@ def export(
     """
     from simmt.common.atomic import refuse_overwriting
     from simmt.features.store import FeatureStore
-    from simmt.pipeline.exchange.exporting import export_features
+    from simmt.pipeline.extraction.exchange.exporting import export_features
 
     refuse_overwriting(out, [store, *filter(None, [images])])
     with FeatureStore(store) as features:

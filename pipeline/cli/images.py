@@ -1,5 +1,6 @@
 """Commands on images and their features."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,27 +16,56 @@ def extract(
             help="butd, detr, noise, plugins/FILE.py:Class, or the encoder that --weights names."
         ),
     ] = "butd",
-    weights: Annotated[str | None, Option(help="A path or a hub name.")] = None,
-    selection: Annotated[Literal["caffe", "port"], Option(help="BUTD's rule.")] = "caffe",
-    boxes: Annotated[
-        Path | None, Option(help="JSON from image id to XYXY boxes, to describe those instead.")
+    weights: Annotated[
+        str | None,
+        Option(help="The detector's weights: a path, or a name on the Hugging Face hub."),
     ] = None,
-    dtype: Literal["float16", "float32"] = "float16",
+    selection: Annotated[
+        Literal["caffe", "port"], Option(help="The rule by which BUTD chooses its regions.")
+    ] = "caffe",
+    boxes: Annotated[
+        Path | None,
+        Option(help="Describe given boxes: a JSON file from each image id to its XYXY boxes."),
+    ] = None,
+    dtype: Annotated[
+        Literal["float16", "float32"], Option(help="The type that features are stored in.")
+    ] = "float16",
     precision: Annotated[
         Literal["float32", "float16", "int8"],
-        Option(help="Of the arithmetic. float16 is for GPUs, int8 for BUTD on CPUs."),
+        Option(help="The type to compute in. float16 is for GPUs, and int8 for BUTD on CPUs."),
     ] = "float32",
-    regions: Annotated[int, Option(min=1, help="At most so many an image.")] = 36,
-    short_side: Annotated[int | None, Option(min=32, help="BUTD: 600; DETR: 320.")] = None,
-    long_side: Annotated[int | None, Option(min=32, help="5/3 of the short side.")] = None,
-    proposals: Annotated[int | None, Option(min=1, help="BUTD: 300.")] = None,
-    labels: Annotated[Path | None, Option(help="BUTD's objects_vocab.txt.")] = None,
-    output: Annotated[
-        Literal["grid", "pooled", "posteriors"] | None, Option(help="An encoder's. Default: grid.")
+    regions: Annotated[int, Option(min=1, help="The most regions to keep of an image.")] = 36,
+    short_side: Annotated[
+        int | None,
+        Option(
+            min=32,
+            help="Scale images to this shorter side. Default: 600 pixels for BUTD, 320 for DETR.",
+        ),
     ] = None,
-    layer: Annotated[int | None, Option(min=0, help="The grid's. Default: the last.")] = None,
-    grid: Annotated[int | None, Option(min=1, help="Cells a side to average it down to.")] = None,
-    width: Annotated[int | None, Option(min=1, help="Of noise: 2048.")] = None,
+    long_side: Annotated[
+        int | None,
+        Option(min=32, help="The limit on the longer side. Default: 5/3 of --short-side."),
+    ] = None,
+    proposals: Annotated[
+        int | None, Option(min=1, help="How many boxes BUTD considers in each image. Default: 300.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(help="The names of BUTD's classes: its objects_vocab.txt.")
+    ] = None,
+    output: Annotated[
+        Literal["grid", "pooled", "posteriors"] | None,
+        Option(help="Which of the image encoder's outputs to store. Default: grid."),
+    ] = None,
+    layer: Annotated[
+        int | None,
+        Option(min=0, help="The encoder's layer to take the grid from. Default: the last."),
+    ] = None,
+    grid: Annotated[
+        int | None, Option(min=1, help="Average the encoder's grid down to this many cells a side.")
+    ] = None,
+    width: Annotated[
+        int | None, Option(min=1, help="The width of the noise detector's vectors. Default: 2048.")
+    ] = None,
 ) -> None:
     """Extract region features. An interrupted run continues where it stopped.
 
@@ -45,6 +75,7 @@ def extract(
       simmt extract photos -o res4.h5 --detector encoder --weights timm/resnet50.a1_in1k --layer 3
     """
     import shutil
+    from dataclasses import replace
 
     from pydantic import ValidationError
 
@@ -52,12 +83,12 @@ def extract(
     from simmt.common.errors import InputError
     from simmt.features.detectors import open_extractor
     from simmt.features.settings import ExtractorSettings
-    from simmt.pipeline.common import machine
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.extraction.box_file import read_box_file
     from simmt.pipeline.extraction.replacing import keep_if_not_covered
     from simmt.pipeline.extraction.runner import Extraction, add_labels
-    from simmt.pipeline.workcache.keys import files_key
+    from simmt.pipeline.runtime.cache import WorkCache, files_key
+    from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory
 
     if not (images := find_images(places)):
         raise InputError(f"There are no images in {places[0]}. Name JPEG, PNG or WebP files.")
@@ -84,18 +115,20 @@ def extract(
         raise InputError(f"Cannot extract: {error.errors()[0]['ctx']['error']}") from None
     if boxes and not settings.has_boxes:
         raise InputError(f"The output {output} is one vector an image. Drop --boxes.")
-    machine.reuse_freed_memory()
-    extractor = open_extractor(settings, machine.device())
+    reuse_freed_memory(os.environ)
+    machine = Machine.from_environment(os.environ)
+    extractor = open_extractor(settings, machine.device)
     if labels:
         add_labels(extractor, labels)
     remove_leftovers(out)
     keep_if_not_covered(out, given or images, "given" if given else "detected")
     work = out.with_name(f".{out.name}.work")
-    extraction = Extraction(extractor, dtype, work)
+    machine = replace(machine, cache=WorkCache(work))
+    extraction = Extraction(extractor, dtype, machine, out, pieces=".")
     if boxes and given:
-        extraction.pool(images, out, given, files_key([boxes]))
+        extraction.pool(images, given, files_key([boxes]))
     else:
-        extraction.detect(images, out, soon_needed={})
+        extraction.detect(images, soon_needed={})
     shutil.rmtree(work, ignore_errors=True)
     print(f"{out}: {len(given or images):,} images")
 
@@ -103,8 +136,12 @@ def extract(
 def show(
     store: Annotated[Path, Argument(help="A feature store.")],
     image: Annotated[Path, Argument(help="An image file whose id is in the store.")],
-    out: Annotated[Path | None, Option("--out", "-o", help="Default: ID-regions.png.")] = None,
-    top: Annotated[int | None, Option(min=1, help="Draw only the first so many.")] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="The PNG to write. Default: ID-regions.png.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(min=1, help="Draw only this many regions, from the first.")
+    ] = None,
 ) -> None:
     """Draw an image's regions with their labels, into a PNG.
 

@@ -1,5 +1,6 @@
-"""The command that runs the pipeline as parallel jobs."""
+"""Commands that run the pipeline as parallel jobs, and that prune the work cache."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,26 +9,36 @@ from typer import Argument, Option
 def repro(
     targets: Annotated[
         list[str] | None,
-        Argument(metavar="[STAGE]...", help="These, and what they need. By default all."),
+        Argument(metavar="[STAGE]...", help="Run only these stages and those that they need."),
     ] = None,
     jobs: Annotated[
         int | None,
-        Option("--jobs", "-j", min=1, help="Most jobs at once: 200, or what this machine holds."),
+        Option(
+            "--jobs",
+            "-j",
+            min=1,
+            help="The most jobs at once. Default: 200 on SLURM, or what this machine holds.",
+        ),
     ] = None,
     shards: Annotated[
         int | None,
-        Option(min=1, help="Jobs for an extraction or a decoding: 8, or here as --jobs."),
+        Option(
+            min=1,
+            help="The jobs for each extraction or decoding. Default: 8 on SLURM, or --jobs.",
+        ),
     ] = None,
     gpus: Annotated[
-        int | None, Option(min=0, max=1, help="GPUs a job: 1 where there are any.")
+        int | None, Option(min=0, max=1, help="The GPUs for each job. Default: 1 if there are any.")
     ] = None,
     cpus: Annotated[
-        int | None, Option(min=1, help="Cores and threads a job: OMP_NUM_THREADS, if that is set.")
+        int | None,
+        Option(min=1, help="The cores for each job. Default: OMP_NUM_THREADS, if that is set."),
     ] = None,
     partition: Annotated[str | None, Option(help="SLURM's partition.")] = None,
     account: Annotated[str | None, Option(help="SLURM's account.")] = None,
     time: Annotated[
-        str | None, Option(help="A job's limit, such as 4:00:00. It then requeues and resumes.")
+        str | None,
+        Option(help="A job's time limit, such as 4:00:00, after which it is queued to resume."),
     ] = None,
     memory: Annotated[str | None, Option("--mem", help="A job's memory, such as 16G.")] = None,
     sbatch: Annotated[
@@ -53,3 +64,31 @@ def repro(
 
     options = Options(jobs, gpus, cpus, partition, account, time, memory, sbatch or [])
     reproduce(targets or [], options, shards, local, dry_run)
+
+
+def prune(
+    days: Annotated[
+        float, Option(min=0, help="Keep pieces that are newer than this many days. 0 keeps none.")
+    ] = 30,
+    training: Annotated[
+        bool, Option("--training", help="Delete checkpoints too, even those of unfinished models.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say how much would be freed.")] = False,
+) -> None:
+    """Delete old pieces of the work cache. Outputs and DVC's own cache stay.
+
+    \b
+    Example:
+      cd study && simmt prune --days 0
+    """
+    from simmt.pipeline.plan.parsing import read_params
+    from simmt.pipeline.runtime import pruning
+    from simmt.pipeline.runtime.machine import Machine
+
+    read_params()
+    folder = Machine.from_environment(os.environ).cache.folder
+    for kind in pruning.KINDS:
+        age = days if training or kind != "training" else float("inf")
+        freed, kept = pruning.prune(folder / kind, age, dry_run)
+        verb = "to free" if dry_run else "freed"
+        print(f"{kind}: {freed / 1e6:,.1f} MB {verb}, {kept / 1e6:,.1f} MB kept")

@@ -1,5 +1,6 @@
 """Commands on captions."""
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ STDIN = "standard input"
 
 def input_batches() -> Iterator[list[str]]:
     """Standard input: line by line from a terminal, otherwise all at once."""
-    from simmt.pipeline.common.textfiles import decode_lines, read_limited
+    from simmt.common.textfiles import decode_lines, read_limited
 
     source = sys.stdin.buffer
     for data in source if source.isatty() else [read_limited(source, STDIN)]:
@@ -56,14 +57,18 @@ def align(
     import json
 
     from simmt.common.atomic import refuse_overwriting
-    from simmt.pipeline.common.textfiles import read_parallel_lines
+    from simmt.common.textfiles import read_parallel_lines
     from simmt.pipeline.corpus import moses
     from simmt.pipeline.corpus.aligner import align_file
     from simmt.pipeline.corpus.entities import Entities
     from simmt.pipeline.corpus.multi30k import read_image_list
+    from simmt.pipeline.runtime.machine import Machine
 
     moses.check_lang(lang)
     refuse_overwriting(jsonl, [entities, text, images])
     image_ids, annotations = read_image_list(images), Entities(entities)
     lines = moses.tokenize_lines(read_parallel_lines(text, len(image_ids), images), lang, str(text))
-    print(json.dumps(align_file(jsonl, image_ids, lines, annotations, str(text)), indent=2))
+    workers = Machine.from_environment(os.environ).workers
+    print(
+        json.dumps(align_file(jsonl, image_ids, lines, annotations, str(text), workers), indent=2)
+    )

@@ -1,5 +1,6 @@
 """Commands that make and score translations."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,9 +21,11 @@ def translate(
     ] = None,
     policy: Annotated[
         str | None,
-        Option(help="Or a policy's name, such as wait-1-to-2-65 or wait-if-diff-2."),
+        Option(help="A policy to use in place of --wait-k, such as wait-1-to-2-65."),
     ] = None,
-    beam: Annotated[int, Option(min=1, help="Its size, for whole sentences.")] = 1,
+    beam: Annotated[
+        int, Option(min=1, help="The size of the beam. Only whole sentences can use one above 1.")
+    ] = 1,
     image: Annotated[
         Path | None,
         Option(help="The picture that all the lines describe; with --features, its id."),
@@ -44,17 +47,21 @@ def translate(
         simmt translate results/models/de/nmt-1 --wait-k 2
       simmt translate results/models/de/mmt-butd-1 --features test.h5 --images test.txt < test.en
     """
+    from simmt.common.console import notice
     from simmt.common.errors import InputError
     from simmt.model import Translator
-    from simmt.model.policies import chosen_policy
-    from simmt.pipeline.common import machine
-    from simmt.pipeline.common.console import notice
+    from simmt.model.policies import WholeSentence, chosen_policy
     from simmt.pipeline.corpus import moses
+    from simmt.pipeline.runtime.machine import Machine
 
-    chosen_policy(wait_k, policy)  # a mistake in them shows before any input is read
+    # A mistake in these shows before any input is read.
+    if chosen_policy(wait_k, policy) != WholeSentence() and beam > 1:
+        option = "--policy" if policy else "--wait-k"
+        raise InputError(f"Beam search needs the whole sentence. Remove --beam or {option}.")
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
-    translator, model = Translator.load(models, machine.device()), models[0]
+    device = Machine.from_environment(os.environ).device
+    translator, model = Translator.load(models, device), models[0]
     source, target = translator.source_lang, translator.target_lang
     listed: list[str] | None = None
     store: Any = None
@@ -72,7 +79,7 @@ def translate(
     elif image:
         from simmt.pipeline.extraction.for_model import features_for_model
 
-        shared = features_for_model(image, model, provenance, weights)
+        shared = features_for_model(image, model, provenance, weights, device)
     else:
         raise InputError(f"{model} translates with a picture. Give --image or --features.")
 
@@ -90,7 +97,7 @@ def translate(
 
 def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) -> list[str]:
     from simmt.common.errors import InputError
-    from simmt.pipeline.common.textfiles import filled_length
+    from simmt.common.textfiles import filled_length
 
     lines = [line for batch in batches for line in batch]
     if not filled_length(lines) <= count <= len(lines):
@@ -103,7 +110,9 @@ def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) ->
 
 def score(
     hypotheses: Annotated[list[str], Argument(metavar="HYP...", help="Tokenised translations.")],
-    lang: Annotated[str, Option(help="Their language. Meteor covers de, fr and cs.")],
+    lang: Annotated[
+        str, Option(help="The language of the translations. Meteor covers de, fr and cs.")
+    ],
     ref: Annotated[Path, Option(help="The tokenised reference.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON, keyed by each HYP.")] = False,
     paraphrases: Annotated[Path | None, Option(help="Meteor's paraphrase table.")] = None,
@@ -116,9 +125,9 @@ def score(
     """
     import json
 
+    from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.pipeline.common.console import notice
-    from simmt.pipeline.common.textfiles import filled_length, read_lines, read_parallel_lines
+    from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
     from simmt.pipeline.corpus.moses import check_lang
     from simmt.pipeline.evaluation.resources import open_metrics
     from simmt.pipeline.evaluation.tokenised import check_tokenised, looks_raw

@@ -1,5 +1,6 @@
 """Commands that make and check workspaces."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +21,18 @@ def init(
         Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
     ] = None,
     langs: Annotated[str | None, Option(help="Target languages, such as de,fr.")] = None,
-    detector: Annotated[str | None, Option(help="butd, detr or encoder, for the preset's.")] = None,
-    weights: Annotated[str | None, Option(help="The detector's: a path or a hub name.")] = None,
+    detector: Annotated[
+        str | None, Option(help="Use butd, detr or encoder in place of the preset's detector.")
+    ] = None,
+    weights: Annotated[
+        str | None, Option(help="The detector's weights: a path or a hub name.")
+    ] = None,
     text_only: Annotated[bool, Option("--text-only", help="Use no images or boxes.")] = False,
     demo_data: Annotated[
-        bool, Option("--demo-data", help="Use the drawn scenes, briefly.")
+        bool,
+        Option(
+            "--demo-data", help="Run the preset on the demo's drawn scenes, with short trainings."
+        ),
     ] = False,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml.")
@@ -41,13 +49,13 @@ def init(
     import importlib.util
     import json
 
+    from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.pipeline.common import paths
-    from simmt.pipeline.common.console import notice
+    from simmt.pipeline.plan import Plan, paths
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
     from simmt.pipeline.workspace.preset import Preset
-    from simmt.pipeline.workspace.schema import validate
+    from simmt.pipeline.workspace.validation import validate
 
     if features and (detector or weights or text_only):
         raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
@@ -84,7 +92,7 @@ def init(
         chosen.set(assignment)
 
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
-    params = validate(chosen.values)
+    params = validate(Plan(chosen.values, Path())).params
     for name, target in given.items():
         if target and (place := getattr(params.inputs, name)).parent != Path("data"):
             raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")
@@ -96,7 +104,7 @@ def init(
     create_workspace(folder, chosen.text(), links, empty_folders)
 
     with contextlib.chdir(folder):
-        for problem in Checker(params).run():
+        for problem in Checker(Plan.read(Path())).run():
             notice(f"Still to do: {problem}")
     print(f"Made {folder}. Run `dvc repro` there.")
 
@@ -125,12 +133,12 @@ def check() -> None:
     Example:
       cd study && simmt check
     """
-    from simmt.pipeline.common.console import notice
-    from simmt.pipeline.common.params import read_params
+    from simmt.common.console import notice
+    from simmt.pipeline.plan import Plan
     from simmt.pipeline.workspace.check import Checker
-    from simmt.pipeline.workspace.schema import validate
+    from simmt.pipeline.workspace.validation import validate
 
-    checker = Checker(validate(read_params()))
+    checker = Checker(validate(Plan.read(Path())))
     problems = checker.run()
     for line in checker.advice():
         notice(f"Optional: {line}")
@@ -157,16 +165,19 @@ def fetch(
     Example:
       simmt init study --preset fast --text-only && cd study && simmt fetch
     """
+    from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.pipeline.common import machine
-    from simmt.pipeline.common.console import notice
-    from simmt.pipeline.common.params import read_params
-    from simmt.pipeline.fetching.download import Downloader
-    from simmt.pipeline.fetching.items import chosen_items
-    from simmt.pipeline.workspace.schema import validate
+    from simmt.pipeline.plan import Plan
+    from simmt.pipeline.runtime.machine import Machine
+    from simmt.pipeline.workspace.fetching.download import Downloader
+    from simmt.pipeline.workspace.fetching.items import chosen_items
+    from simmt.pipeline.workspace.validation import validate
 
-    items = chosen_items(validate(read_params()), groups or ())
-    web, failed = Downloader(machine.work_folder() / "downloads", mirror), []
+    items = chosen_items(validate(Plan.read(Path())), groups or ())
+    web, failed = (
+        Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
+        [],
+    )
     for item in items:
         if item.is_there:
             print(f"{item.place}: already there")
@@ -187,28 +198,28 @@ def fetch(
 
 def link(
     pipeline: Annotated[
-        bool, Option("--pipeline", help="Also replace dvc.yaml, as after an upgrade.")
+        bool, Option("--pipeline", help="Also bring dvc.yaml up to date, after upgrading simmt.")
     ] = False,
 ) -> None:
-    """Link a cloned workspace to the installed simmt.
+    """Make a cloned or older workspace ready for the installed simmt.
 
     \b
     Example:
       git clone ../study && cd study && simmt link
     """
-    from simmt.common.atomic import write_text
-    from simmt.pipeline.common.console import notice
-    from simmt.pipeline.common.declaration import PIPELINE_FILE
-    from simmt.pipeline.common.loaded_code import CODE_LINK
-    from simmt.pipeline.common.params import read_params
-    from simmt.pipeline.workspace import create
+    from simmt.common.console import notice
+    from simmt.pipeline.plan import Plan
+    from simmt.pipeline.plan.parsing import read_params
+    from simmt.pipeline.runtime.code import PACKAGE
+    from simmt.pipeline.workspace import create, upgrade
 
     read_params()
-    create.link_code(Path())
-    create.make_empty_folders(Path())
-    if create.pipeline_differs():
-        if pipeline:
-            write_text(PIPELINE_FILE, create.installed_pipeline())
-        else:
-            notice(create.OLD_PIPELINE)
-    print(f"{CODE_LINK} is {CODE_LINK.resolve()}.")
+    create.make_empty_folders(here := Path())
+    if pipeline:
+        for remark in upgrade.upgrade(Plan.read(here)):
+            notice(remark)
+        print("dvc.yaml is up to date. Commit it together with dvc.lock.")
+    elif upgrade.needs_upgrade(here):
+        notice(upgrade.OUTDATED)
+    create.link_code(here)
+    print(f"This workspace uses the simmt in {PACKAGE}.")

@@ -1,25 +1,30 @@
 """`simmt repro`, from its options to its last message."""
 
 import fcntl
+import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.pipeline.cluster.coordinator import Coordinator
 from simmt.pipeline.cluster.graph import Status, open_graph
-from simmt.pipeline.cluster.jobs import Backend
+from simmt.pipeline.cluster.jobs import Backend, last_words
 from simmt.pipeline.cluster.local import Local
-from simmt.pipeline.cluster.logs import last_words, new_log_folder
 from simmt.pipeline.cluster.options import Options
 from simmt.pipeline.cluster.slurm import Slurm, has_slurm
 from simmt.pipeline.cluster.splitting import Splitting
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.params import read_params
-from simmt.pipeline.common.plugin_uses import notes_hold
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.plugin_uses import plugin_uses
+from simmt.pipeline.runtime.code import code_units
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.workspace.upgrade import OUTDATED, needs_upgrade
+from simmt.pipeline.workspace.validation import validate
 
 RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
 
@@ -27,13 +32,16 @@ RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
 def reproduce(
     targets: Sequence[str], options: Options, shards: int | None, local: bool, dry_run: bool
 ) -> None:
-    read_params()
-    logs = new_log_folder()
+    plan = validate(Plan.read(Path()))
+    if needs_upgrade(plan.root):
+        raise InputError(OUTDATED)
+    run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    logs = Machine.from_environment(os.environ).cache.folder / "jobs" / run
     backend = _backend(options, local, logs)
-    splitting = Splitting.of_workspace(shards or backend.shards)
+    splitting = Splitting(plan, shards or backend.shards)
     notice(backend.describe())
     if dry_run:
-        _print_plan(targets, splitting)
+        _print_stages(targets, splitting)
         return
     with open_graph() as graph:
         coordinator = Coordinator(graph.stages(targets), splitting, backend, logs)
@@ -73,31 +81,35 @@ def _alone() -> Iterator[None]:
         yield
 
 
-def _print_plan(targets: Sequence[str], splitting: Splitting) -> None:
-    changing: set[str] = set()
-    is_current = True
+def _print_stages(targets: Sequence[str], splitting: Splitting) -> None:
+    """`code` and `plugins` run often but seldom change a note, so look at the notes themselves."""
+    changed_notes, changing, lines = _changed_notes(splitting.plan), set[str](), []
     with open_graph() as graph:
         for stage in graph.stages(targets):
             count = len(splitting.jobs(stage))
             how = f"{count} job{'s' * (count > 1)}" if count else "here"
-            if stage.needs & changing:
+            if stage.needs & changing or stage.deps & changed_notes:
                 how += ", if its inputs change"
-            elif (status := graph.status(stage.name)) is Status.CURRENT:
+            elif stage.name == "code" or (status := graph.status(stage.name)) is Status.CURRENT:
                 continue
             elif status is Status.RESTORABLE:
                 how = "from DVC's cache"
-            # `plugins` follows most params, but what it writes seldom changes.
-            if not (stage.name == "plugins" and notes_hold(read_params())):
-                changing.add(stage.name)
-            print(f"{stage.name}: {how}")
-            is_current = False
-    if is_current:
-        print("Everything is up to date.")
+            changing |= {stage.name} - {"plugins"}
+            lines.append(f"{stage.name}: {how}")
+    print("\n".join(lines) or "Everything is up to date.")
+
+
+def _changed_notes(plan: Plan) -> set[Path]:
+    code = {paths.CODE_NOTES / name: each.identity() for name, each in code_units("parts").items()}
+    plugins = {paths.PLUGIN_USES / name: uses for name, uses in plugin_uses(plan).items()}
+    return {n for n in code if n.exists() and n.read_text().strip() != code[n]} | {
+        note for note in plugins if note.exists() and json.loads(note.read_bytes()) != plugins[note]
+    }
 
 
 def _print_outcome(coordinator: Coordinator) -> None:
-    ran = len(coordinator.recorded)
-    print(f"Stages: {ran} done, {len(coordinator.done) - ran} up to date already.", flush=True)
+    ran, done = (len({*stages} - {"code"}) for stages in (coordinator.recorded, coordinator.done))
+    print(f"Stages: {ran} done, {done - ran} up to date already.", flush=True)
     if not coordinator.failures:
         return
     lines = ["the run is incomplete."]

@@ -5,14 +5,13 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.signals import uninterrupted
 from simmt.pipeline.cluster.graph import Stage, Status, open_graph
-from simmt.pipeline.cluster.jobs import Backend, Ending, Job, thread_variables
-from simmt.pipeline.cluster.logs import log_file
+from simmt.pipeline.cluster.jobs import Backend, Ending, Job, log_file, thread_variables
 from simmt.pipeline.cluster.recording import Recording
 from simmt.pipeline.cluster.splitting import Splitting, goes_better_after
-from simmt.pipeline.common import role
-from simmt.pipeline.common.console import notice
+from simmt.pipeline.runtime.machine import ASSEMBLE, ROLE
 
 TICK_SECONDS = 0.1
 
@@ -115,7 +114,7 @@ class Coordinator:
     def _record(self, name: str) -> Recording:
         variables = thread_variables(self._backend.threads)
         if has_jobs := bool(self._splitting.jobs(self._stages[name])):
-            variables |= {role.VARIABLE: role.ASSEMBLE, "SIMMT_DEVICE": "cpu"}
+            variables |= {ROLE: ASSEMBLE, "SIMMT_DEVICE": "cpu"}
         log = log_file(self._logs, f"{name}.dvc")
         notice(f"{'Assembling' if has_jobs else 'Running'} {name}: {log}")
         return Recording(name, log, variables)
@@ -127,7 +126,8 @@ class Coordinator:
             return
         self.done.add(recording.stage)
         self.recorded.append(recording.stage)
-        print(f"{recording.stage}: done", flush=True)
+        if recording.stage != "code":  # it always runs, which is no news
+            print(f"{recording.stage}: done", flush=True)
 
     def _fail(self, stage: str, failure: Failure) -> None:
         self._failed.add(stage)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from dvc.exceptions import DvcException
@@ -12,7 +13,7 @@ from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Stage:
     name: str
     command: str
     needs: frozenset[str]
+    deps: frozenset[Path] = frozenset()
 
 
 class Status(Enum):
@@ -43,6 +45,7 @@ class Graph:
                 stage.addressing,
                 stage.cmd if isinstance(stage.cmd, str) else "",
                 frozenset(each.addressing for each in graph.successors(stage)),
+                frozenset(Path(dep.def_path) for dep in stage.deps),
             )
             for stage in plan_repro(graph, wanted)
         ]

@@ -1,26 +1,35 @@
-"""What a job is, and what runs jobs."""
+"""What a job is, what runs jobs, and where their logs go."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from simmt.pipeline.common import role
+from simmt.pipeline.runtime.cache import Shard
+from simmt.pipeline.runtime.declaration import STAGE_VARIABLE
+from simmt.pipeline.runtime.machine import ROLE
+
+TAIL_BYTES = 2000
 
 
 @dataclass(frozen=True)
 class Job:
     stage: str
     command: str  # the stage's own, from dvc.yaml
-    shard: role.Shard
+    shard: Shard
 
     @property
     def name(self) -> str:
         return self.stage if self.shard.count == 1 else f"{self.stage} shard {self.shard}"
 
     def variables(self, threads: int, has_gpu: bool) -> dict[str, str]:
-        own = {role.VARIABLE: str(self.shard), "SIMMT_WORKERS": str(threads)}
-        return thread_variables(threads) | own | {"SIMMT_DEVICE": "cuda" if has_gpu else "cpu"}
+        machine = {"SIMMT_WORKERS": str(threads), "SIMMT_DEVICE": "cuda" if has_gpu else "cpu"}
+        return (
+            thread_variables(threads)
+            | machine
+            | {STAGE_VARIABLE: self.stage, ROLE: str(self.shard)}
+        )
 
 
 def thread_variables(threads: int) -> dict[str, str]:
@@ -48,3 +57,20 @@ class Backend(Protocol):
 
     def cancel(self) -> None:
         """Stop every job, in a way that lets it save."""
+
+
+def log_file(folder: Path, name: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / (re.sub(r"[^\w@.-]", "-", name) + ".log")
+
+
+def last_words(log: Path) -> str:
+    """The line of a log that is likeliest to say what went wrong."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - TAIL_BYTES))
+            lines = file.read().decode(errors="replace").strip().splitlines()
+    except FileNotFoundError:
+        return "There is no log: the job never started, or its node cannot write there."
+    ours = [line for line in lines if line.startswith("simmt: ")]
+    return (ours or lines or ["The log is empty."])[-1]

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import torch
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.cluster.jobs import Ending, Job
-from simmt.pipeline.cluster.logs import log_file
+from simmt.pipeline.cluster.jobs import Ending, Job, log_file
 from simmt.pipeline.cluster.options import Options
-from simmt.pipeline.common import machine
-from simmt.pipeline.common.console import notice
+from simmt.pipeline.runtime.machine import Machine
 
 
 def usable_gpus() -> list[str]:
@@ -39,7 +38,7 @@ class Local:
         gpus = [] if options.gpus == 0 else usable_gpus()[: options.jobs]
         if options.gpus and not gpus:
             raise InputError("torch finds no GPU on this machine. Leave out --gpus.")
-        cores, most = machine.workers(), len(gpus) or options.jobs
+        cores, most = Machine.from_environment(os.environ).workers, len(gpus) or options.jobs
         self.threads = options.threads(default=max(1, cores // most) if most else 1)
         self._free: list[str | None] = [*gpus] or [None] * (most or max(1, cores // self.threads))
         self._running: list[Running] = []

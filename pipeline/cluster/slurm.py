@@ -14,12 +14,12 @@ from pathlib import Path
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from simmt.common.atomic import write_json
+from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.cluster.jobs import Ending, Job
 from simmt.pipeline.cluster.options import Options, check_cuda_build
 from simmt.pipeline.cluster.sbatch import CommandArray, sbatch_arguments
 from simmt.pipeline.cluster.task import MOST_RESTARTS
-from simmt.pipeline.common.console import notice
 
 MOST_JOBS, SHARDS, CPUS_WITH_GPU = 200, 8, 4
 SLOWEST_POLL_SECONDS = 30

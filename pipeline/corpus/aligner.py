@@ -10,11 +10,11 @@ from contextlib import closing
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from simmt.common.console import notice, progress
 from simmt.common.errors import name_some
-from simmt.pipeline.common import machine
-from simmt.pipeline.common.console import notice, progress
 from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
+from simmt.pipeline.runtime.machine import stop_with_parent
 
 # The two sides tokenise differently, but agree on letters and digits.
 NOT_COMPARED = re.compile(r"[\W_]+")
@@ -25,7 +25,7 @@ SENTENCES_A_WORKER, SENTENCES_A_CHUNK = 4000, 200
 
 
 def align_file(
-    out: Path, images: list[str], lines: list[str], entities: Entities, name: str
+    out: Path, images: list[str], lines: list[str], entities: Entities, name: str, workers: int = 1
 ) -> dict[str, int]:
     """Align the tokenised lines of the file or split `name`, and count them up."""
     coverage: Counter[str] = Counter()
@@ -39,7 +39,7 @@ def align_file(
                 unmatched.append(f"line {number} ({image})" if image else f"line {number}")
             yield alignment
 
-    with closing(_align_all(images, lines, entities)) as alignments:
+    with closing(_align_all(images, lines, entities, workers)) as alignments:
         write_alignments(out, counted(alignments))
     if unmatched:
         shown = name_some(unmatched, 3 if len(unmatched) == len(lines) else 50)
@@ -50,9 +50,11 @@ def align_file(
     return dict(coverage)
 
 
-def _align_all(images: list[str], lines: list[str], entities: Entities) -> Generator[Alignment]:
+def _align_all(
+    images: list[str], lines: list[str], entities: Entities, workers: int
+) -> Generator[Alignment]:
     pairs = zip(images, lines, strict=True)
-    if (workers := min(machine.workers(), len(lines) // SENTENCES_A_WORKER)) < 2:
+    if (workers := min(workers, len(lines) // SENTENCES_A_WORKER)) < 2:
         yield from (align(image, line.split(), entities) for image, line in pairs)
         return
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
@@ -67,7 +69,7 @@ def _start_worker() -> None:
     # Stopping is up to the parent; a worker would only print a traceback.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    machine.stop_with_dvc()
+    stop_with_parent()
 
 
 @cache

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.textfiles import write_lines
 
 VERSION = 1
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_bytes, read_limited
+from simmt.common.textfiles import read_bytes, read_limited
 
 # Flickr30k Entities takes 26 MB, or 71 MB unpacked, and its largest file 17 kB.
 MAX_ARCHIVE_BYTES, MAX_UNPACKED_BYTES, MAX_FILE_BYTES = 1_000_000_000, 4_000_000_000, 1_000_000

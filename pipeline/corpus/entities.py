@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from defusedxml import DefusedXmlException, ElementTree
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import decode, decode_lines
+from simmt.common.textfiles import decode, decode_lines
 from simmt.pipeline.corpus.annotation_files import MAX_FILE_BYTES, AnnotationFiles
 
 SOURCE = "https://github.com/BryanPlummer/flickr30k_entities"

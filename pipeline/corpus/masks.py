@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_text
+from simmt.common.textfiles import read_text
 from simmt.pipeline.corpus.alignment import Alignment
-from simmt.pipeline.corpus.selection import Selection, selected_text
+from simmt.pipeline.corpus.selection import Selection, selected_sources
+from simmt.pipeline.plan import Split, paths
 
 HIDDEN = "<mask>"  # Moses escapes "<", so this is unknown to every vocabulary
 COLOURS = {
@@ -39,16 +39,16 @@ class Masked:
         return cls(sorted(hidden), sorted({phrase.end - 1 for phrase in phrases}))
 
 
-def selected_masks(mask: str, split: str) -> list[Masked]:
-    if not (path := paths.masks(mask, split)).exists():
+def selected_masks(mask: str, split: Split) -> list[Masked]:
+    if not (path := split.root / paths.masks(mask, split.name)).exists():
         raise InputError(f"There is no {path}. Add {mask} to probes.masks, and run `dvc repro`.")
     every = json.loads(read_text(path))
     return [Masked(*every[line]) for line in Selection.load(split).lines]
 
 
-def masked_text(lang: str, split: str, mask: str | None) -> list[list[str]]:
+def masked_sources(split: Split, mask: str | None) -> list[list[str]]:
     """Each hidden word has a mark of its own, so lengths, delays and alignments stay."""
-    sentences = selected_text(lang, split)
+    sentences = selected_sources(split)
     if mask:
         for words, masked in zip(sentences, selected_masks(mask, split), strict=True):
             for place in masked.hidden:

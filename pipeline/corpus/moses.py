@@ -7,9 +7,9 @@ from typing import Any
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.textfiles import check_lengths
+from simmt.common.textfiles import check_lengths
 from simmt.pipeline.corpus import scripts
 from simmt.pipeline.corpus.token_signs import MOSES_MARK, looks_tokenised, refuse_subwords
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import filled_length, read_lines, read_parallel_lines
+from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
 from simmt.pipeline.corpus.image_files import image_id
 
 SOURCE = "https://github.com/multi30k/dataset"

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.atomic import write_text
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines, read_text
-from simmt.pipeline.corpus.params import Images
+from simmt.common.textfiles import read_lines, read_text
+from simmt.pipeline.plan.data import Images, Split
+
+Sentences = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Selection:
         write_text(path, json.dumps(vars(self)) + "\n")
 
     @classmethod
-    def load(cls, split: str) -> "Selection":
-        return cls(**json.loads(read_text(paths.sentences(split))))
+    def load(cls, split: Split) -> "Selection":
+        return cls(**json.loads(read_text(split.selection)))
 
 
 def select(image_ids: list[str], present: Collection[str], params: Images, split: str) -> Selection:
@@ -36,7 +37,23 @@ def select(image_ids: list[str], present: Collection[str], params: Images, split
     return Selection(lines, [images[line] for line in lines])
 
 
-def selected_text(lang: str, split: str) -> list[list[str]]:
-    lines = read_lines(paths.text(lang, split))
+def selected_text(lang: str, split: Split) -> Sentences:
+    return _selected(split.text(lang), split)
+
+
+def selected_sources(split: Split) -> Sentences:
+    """A split without a source has no words to read."""
+    if split.source_lang is None:
+        return [[] for _ in Selection.load(split).lines]
+    return selected_text(split.source_lang, split)
+
+
+def selected_references(lang: str, split: Split) -> list[list[str]]:
+    """The lines of each of the split's references."""
+    return [[" ".join(words) for words in _selected(f, split)] for f in split.references(lang)]
+
+
+def _selected(file: Path, split: Split) -> Sentences:
+    lines = read_lines(file)
     # One copy of each word keeps a large corpus small.
     return [list(map(sys.intern, lines[line].split())) for line in Selection.load(split).lines]

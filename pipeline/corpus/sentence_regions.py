@@ -13,17 +13,17 @@ from simmt.common.errors import InputError
 from simmt.features.boxes import rescale
 from simmt.features.regions import Regions
 from simmt.features.store import FeatureStore
-from simmt.pipeline.common import paths
 from simmt.pipeline.corpus.alignment import Alignment, read_alignments
 from simmt.pipeline.corpus.overlap import overlap_targets
 from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.plan import PlannedFeatures, Split
 
 BOX_TOLERANCE = 0.05  # pixels
 REMEMBERED_TARGETS = 2**16  # of about 2 kB each
 
 
-def selected_alignments(split: str) -> list[Alignment]:
-    alignments = read_alignments(paths.alignments(split))
+def selected_alignments(split: Split) -> list[Alignment]:
+    alignments = read_alignments(split.alignments)
     return [alignments[line] for line in Selection.load(split).lines]
 
 
@@ -37,14 +37,14 @@ class SentenceRegions(Sequence[Any]):
 
     def __init__(
         self,
-        features: str,
+        features: PlannedFeatures,
         kind: str,
-        split: str,
+        split: Split,
         with_boxes: bool = True,
         with_overlap: bool = False,
     ) -> None:
         self.is_gold, self.with_boxes = kind == "gold", with_boxes
-        self.store = FeatureStore(paths.store(features, "gold" if self.is_gold else "detected"))
+        self.store = FeatureStore(features.store("gold" if self.is_gold else "detected"))
         self.images = Selection.load(split).images
         self.alignments = selected_alignments(split) if self.is_gold or with_overlap else []
         if kind == "shuffled":
@@ -115,8 +115,11 @@ class SentenceRegions(Sequence[Any]):
 
 
 def shuffle_images(images: list[str | None]) -> list[str | None]:
-    """Give every sentence another image, the same one for every system."""
+    """Give every sentence another image, the same one for every system.
+
+    Where there is no other image, no sentence gets any.
+    """
     ring = sorted({image for image in images if image})
     random.Random(0).shuffle(ring)
     following = dict(zip(ring, ring[1:] + ring[:1], strict=True))
-    return [image and following[image] for image in images]
+    return [following[image] if image and len(ring) > 1 else None for image in images]

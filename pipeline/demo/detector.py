@@ -11,16 +11,16 @@ from detectron2.utils.events import EventStorage
 from torch import Tensor
 from torch.nn import functional
 
+from simmt.common.console import progress
 from simmt.features.butd.architecture import Architecture
 from simmt.features.butd.checkpoint import Checkpoint
 from simmt.features.butd.network import Network, network_input
 from simmt.features.images import load_image
-from simmt.pipeline.common.console import progress
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.demo.dataset import ENTITIES, IMAGES, MULTI30K
-from simmt.pipeline.demo.params import Detector
 from simmt.pipeline.demo.scenes import COLOURS, SHAPES, SIDE
+from simmt.pipeline.plan.data import Detector
 
 SHAPE_WEIGHT = 4  # shapes are much harder to learn than boxes and colours
 SIZES = Architecture(
@@ -45,13 +45,13 @@ def train_detector(folder: Path, params: Detector) -> Checkpoint:
     truths = [_ground_truth(entities, name) for name in names]
 
     torch.manual_seed(0)
-    chance = random.Random(0)
+    rng = random.Random(0)
     network = Network(SIZES, SIZES.proposals, norm="BN")
     network.roi_heads.batch_size_per_image, network.roi_heads.positive_fraction = 8, 0.75
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), fused=True)
     with EventStorage():  # detectron2's losses log to one
         for step in progress(range(params.steps), "training the detector", unit="step"):
-            rows = chance.choices(range(len(names)), k=params.batch_size)
+            rows = rng.choices(range(len(names)), k=params.batch_size)
             images = network_input(pixels[rows], torch.device("cpu")).contiguous()
             optimizer.zero_grad()
             _loss(network, images, [truths[row] for row in rows]).backward()

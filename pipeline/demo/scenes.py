@@ -46,14 +46,14 @@ class Thing:
         return "above" if down > 0 else "below"
 
 
-def compose(chance: random.Random) -> list[Thing]:
-    shapes = chance.sample(SHAPES, chance.choice((2, 3)))
+def compose(rng: random.Random) -> list[Thing]:
+    shapes = rng.sample(SHAPES, rng.choice((2, 3)))
     while True:
         things: list[Thing] = []
         for shape in shapes:
-            size = chance.randint(*(OTHER_SIZES if things else SUBJECT_SIZES))
-            left, top = (chance.randint(1, SIDE - size - 1) for _ in range(2))
-            things.append(Thing(shape, chance.choice(list(COLOURS)), left, top, size))
+            size = rng.randint(*(OTHER_SIZES if things else SUBJECT_SIZES))
+            left, top = (rng.randint(1, SIDE - size - 1) for _ in range(2))
+            things.append(Thing(shape, rng.choice(list(COLOURS)), left, top, size))
         if not any(a.touches(b) for index, a in enumerate(things) for b in things[:index]):
             return things
 
@@ -63,8 +63,8 @@ def vaguely(things: list[Thing], colour: str) -> list[Thing]:
     return [replace(things[0], colour=colour, is_vague=True), *things[1:]]
 
 
-def draw(things: list[Thing], chance: random.Random) -> Image.Image:
-    background = tuple(chance.randint(225, 250) for _ in range(3))
+def draw(things: list[Thing], rng: random.Random) -> Image.Image:
+    background = tuple(rng.randint(225, 250) for _ in range(3))
     image = Image.new("RGB", (SIDE * OVERSAMPLING,) * 2, background)
     for thing in things:
         corners = [

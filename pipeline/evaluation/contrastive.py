@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.means import tallied
-from simmt.pipeline.evaluation.quality.metric import Floats
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.plan import Split
 
 TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
 
@@ -21,9 +21,10 @@ def check_pairs(sources: Sequence[str], name: str) -> None:
             )
 
 
-def partners(source_lang: str, split: str) -> list[int]:
+def partners(split: Split) -> list[int]:
     """For each sentence in use, the other of its pair; itself, if that one is not in use."""
-    check_pairs(read_lines(paths.text(source_lang, split)), f"{split}.{source_lang}")
+    if lang := split.source_lang:
+        check_pairs(read_lines(split.text(lang)), f"{split.name}.{lang}")
     row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
     return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
 

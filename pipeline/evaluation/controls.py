@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from simmt.pipeline.evaluation.outputs import NONE
+from simmt.pipeline.plan.data import NONE
 
 SystemKey = tuple[str, str]  # its name and its feature set
 

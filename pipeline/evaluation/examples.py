@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmt.features.boxes import rescale
-from simmt.pipeline.common import paths
 from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.plan import Split, paths
 
 
 def _rounded(values: ArrayLike) -> Any:
@@ -20,10 +20,10 @@ def _rounded(values: ArrayLike) -> Any:
 class Examples:
     """The sentences of a split that have a saved picture. Boxes are shares of the image's sides."""
 
-    def __init__(self, split: str, alignments: Sequence[Alignment] | None) -> None:
+    def __init__(self, split: Split, alignments: Sequence[Alignment] | None) -> None:
         self.entries: dict[int, dict[str, Any]] = {}
         for row, image in enumerate(Selection.load(split).images):
-            if image and paths.picture(image).exists():
+            if image and (split.root / paths.picture(image)).exists():
                 entry: dict[str, Any] = {"row": row, "image": image, "boxes": [], "links": []}
                 if alignments and (size := alignments[row].size):
                     entry["boxes"] = _rounded(rescale(alignments[row].boxes, size, (1, 1)))

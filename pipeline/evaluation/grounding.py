@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from simmt.features.boxes import areas, as_boxes, pairwise_iou, rescale
 from simmt.features.regions import Regions
 from simmt.pipeline.corpus.alignment import Alignment
-from simmt.pipeline.evaluation.means import tallied
-from simmt.pipeline.evaluation.quality.metric import Floats
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
 
 IOU_THRESHOLD = 0.5
 

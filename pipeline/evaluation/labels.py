@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation.quality import rejoin_hyphens
+from simmt.pipeline.metrics.quality import rejoin_hyphens
 
 Lemmatiser = Callable[[str], str]
 Name = tuple[str, ...]

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from simmt.pipeline.corpus.masks import Masked
-from simmt.pipeline.evaluation.means import tallied
-from simmt.pipeline.evaluation.quality.metric import Floats
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
 
 FEWEST_PAIRS = 3
 # Among the pairs with a target word, the source word's share, and that over its share among all.

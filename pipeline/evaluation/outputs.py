@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.textfiles import write_lines
 
-NONE = "none"  # in the features and regions columns of a system that sees no image
 INSTANCES, TRANSLATION = "instances.log", "translation.txt"
 
 

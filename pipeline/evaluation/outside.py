@@ -1,24 +1,44 @@
 """Translations made elsewhere: `data/translations/LANG/SYSTEM/SPLIT.POLICY[.SEED].txt`."""
 
 import re
-from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines, read_parallel_lines
+from simmt.common.textfiles import read_lines, read_parallel_lines
 from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.outputs import NONE, Condition, Output
+from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
+from simmt.pipeline.evaluation.outputs import Output
 from simmt.pipeline.evaluation.tokenised import check_tokenised
+from simmt.pipeline.plan import Plan, Split, paths
 
 FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.txt(?:\.gz)?")
 
 
-def outside_outputs(lang: str, splits: Collection[str], taken: Collection[str]) -> Iterator[Output]:
-    """`taken` holds the names of the workspace's own systems."""
-    root = paths.OUTSIDE_TRANSLATIONS / lang
-    seen: dict[tuple[Condition, int], Path] = {}
+class FileDecoder(Decoder):
+    """It reads its translations from files, by split and policy."""
+
+    def __init__(self, system: str, lang: str, seed: int) -> None:
+        super().__init__(system, None, lang, seed)
+        self.files: dict[tuple[str, str], Path] = {}
+
+    def policies(self, split: Split) -> list[str]:
+        return [policy for name, policy in self.files if name == split.name]
+
+    def translate(self, given: SplitInput, policy: str) -> Output:
+        path, reference = self.files[given.split.name, policy], given.split.text(self.lang)
+        references = read_lines(reference)
+        lines = [" ".join(s.split()) for s in read_parallel_lines(path, len(references), reference)]
+        check_tokenised(lines, references, path, self.lang)
+        kept = [lines[line] for line in Selection.load(given.split).lines]
+        return Output(self.condition(given, policy), self.seed, kept, None)
+
+
+def outside_decoders(plan: Plan, lang: str) -> list[FileDecoder]:
+    root = plan.root / paths.OUTSIDE_TRANSLATIONS / lang
+    splits = [split.name for split in plan.scored_splits(lang)]
+    taken = {decoder.system for decoder in plan.decoders(lang)}
+    decoders: dict[tuple[str, int], FileDecoder] = {}
     for path in sorted([*root.glob("[!.]*"), *root.glob("[!.]*/[!.]*")]):
         if path.is_dir() or CLUTTER.fullmatch(path.name):
             continue
@@ -33,12 +53,8 @@ def outside_outputs(lang: str, splits: Collection[str], taken: Collection[str]) 
                 f"{path.parent} needs another name: one that no system in params.yaml has, made "
                 "of letters, digits, spaces and . + - _"
             )
-        condition, seed = Condition(system, NONE, lang, name[1], name[2], NONE), int(name[3] or 1)
-        if (first := seen.setdefault((condition, seed), path)) != path:
+        seed = int(name[3] or 1)
+        decoder = decoders.setdefault((system, seed), FileDecoder(system, lang, seed))
+        if (first := decoder.files.setdefault((name[1], name[2]), path)) != path:
             raise InputError(f"{first} and {path} are both seed {seed}. Rename one.")
-        reference = paths.text(lang, condition.split)
-        references = read_lines(reference)
-        lines = [" ".join(s.split()) for s in read_parallel_lines(path, len(references), reference)]
-        check_tokenised(lines, references, path, lang)
-        kept = [lines[line] for line in Selection.load(condition.split).lines]
-        yield Output(condition, seed, kept, None)
+    return list(decoders.values())

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from simmt.pipeline.common import paths
 from simmt.pipeline.evaluation import labels
-from simmt.pipeline.evaluation.quality import QUALITY_METRICS, Metric, meteor_supports, open_metric
+from simmt.pipeline.metrics.quality import QUALITY_METRICS, Metric, meteor_supports, open_metric
+from simmt.pipeline.plan import paths
 
 VECTORS = paths.RESOURCES / "glove.txt"
 NLTK_DATA = paths.RESOURCES / "nltk_data"
@@ -18,10 +18,10 @@ NEEDS_LABELS = (
 Pair = tuple[str, str]
 
 
-def paraphrase_table(lang: str) -> Path | None:
+def paraphrase_table(workspace: Path, lang: str) -> Path | None:
     # Meteor's own name for Czech is cz.
     names = (lang, "cz") if lang == "cs" else (lang,)
-    tables = (paths.RESOURCES / f"paraphrase-{name}.gz" for name in names)
+    tables = (workspace / paths.RESOURCES / f"paraphrase-{name}.gz" for name in names)
     return next((table for table in tables if table.exists()), None)
 
 
@@ -34,7 +34,8 @@ def open_metrics(lang: str, paraphrases: Path | None) -> list[Metric]:
 class LabelComparison:
     """Scores labels against nouns with what is installed, and remembers what is not."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Path) -> None:
+        self.vectors, self.nltk_data = workspace / VECTORS, workspace / NLTK_DATA
         self.lacking: dict[str, str] = {}  # metric -> what to supply
 
     def lack_labels(self) -> None:
@@ -43,18 +44,18 @@ class LabelComparison:
     def __call__(self, pairs: set[Pair]) -> dict[str, dict[Pair, float]]:
         import nltk.data
 
-        if (folder := str(NLTK_DATA.resolve())) not in nltk.data.path:
+        if (folder := str(self.nltk_data.resolve())) not in nltk.data.path:
             nltk.data.path.insert(0, folder)
         lemmatise = labels.open_lemmatiser()
         if lemmatise is None:
-            also = "" if VECTORS.exists() else f" {NEEDS_VECTORS}"
+            also = "" if self.vectors.exists() else f" {NEEDS_VECTORS}"
             self.lacking = {"label_match": NEEDS_WORDNET, "label_cosine": NEEDS_WORDNET + also}
             return {}
         matches = {pair: labels.exact_match([pair], lemmatise) for pair in pairs}
-        if not VECTORS.exists():
+        if not self.vectors.exists():
             self.lacking["label_cosine"] = NEEDS_VECTORS
             return {"label_match": matches}
-        vectors = labels.read_vectors(VECTORS, labels.words_needed(pairs, lemmatise))
+        vectors = labels.read_vectors(self.vectors, labels.words_needed(pairs, lemmatise))
         cosines = {pair: labels.mean_cosine([pair], lemmatise, vectors) for pair in pairs}
         if all(cosine is None for cosine in cosines.values()):
             self.lacking["label_cosine"] = f"{VECTORS} has none of the words. Link English vectors."

@@ -3,21 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from simmt.pipeline.corpus.params import VAL
 from simmt.pipeline.evaluation.controls import SystemKey
-from simmt.pipeline.evaluation.latency import corpus_latency
-from simmt.pipeline.evaluation.means import MeanOf, tallied
-from simmt.pipeline.evaluation.outputs import NONE, Condition, Output, ranking_metric
-from simmt.pipeline.evaluation.prefix_accuracy import prefix_matches
-from simmt.pipeline.evaluation.quality import Metric, rejoin_hyphens
-from simmt.pipeline.evaluation.quality.metric import Floats
-from simmt.pipeline.evaluation.significance import Formula, bootstrap_interval, randomisation_test
-from simmt.pipeline.workcache.keys import content_key
+from simmt.pipeline.evaluation.outputs import Condition, Output, ranking_metric
+from simmt.pipeline.metrics.latency import corpus_latency
+from simmt.pipeline.metrics.means import MeanOf, tallied
+from simmt.pipeline.metrics.prefix_accuracy import prefix_matches
+from simmt.pipeline.metrics.quality import Metric, rejoin_hyphens
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
+from simmt.pipeline.plan.data import NONE, VAL
+from simmt.pipeline.runtime.cache import content_key
 
 Result = TypeVar("Result")
 
@@ -41,7 +42,7 @@ UNTESTED = ("prefix2", "prefix3", "label_match", "label_cosine", "pointing")
 class Reference:
     """A split as it is scored."""
 
-    lines: list[str]
+    texts: list[list[str]]  # the lines of each reference
     source_lengths: list[int]
     has_unknown: list[bool]  # whether the source has a word that training did not teach
 
@@ -79,7 +80,7 @@ class Scoreboard:
         unknown = np.array(reference.has_unknown)
         values = {}
         for metric in self.metrics:
-            statistics = metric.statistics(output.lines, reference.lines)
+            statistics = metric.statistics(output.lines, *reference.texts)
             self._statistics[output.condition, metric].append(statistics)
             values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
             for subset, rows in (("with-unknown", unknown), ("without-unknown", ~unknown)):
@@ -87,18 +88,19 @@ class Scoreboard:
                     value = float(metric.from_totals(statistics[rows].sum(axis=0)))
                     part = {"subset": subset, "sentences": int(rows.sum())}
                     self._subsets.append({**key, **part, "metric": metric.name, "value": value})
-        if reference_words := _words_in(reference.lines):
+        if reference_words := fmean(map(_words_in, reference.texts)):
             values["length_ratio"] = _words_in(output.lines) / reference_words
         means = {}
         for words in PREFIX_LENGTHS:
-            matches = prefix_matches(output.lines, reference.lines, words)
+            each = (prefix_matches(output.lines, text, words) for text in reference.texts)
+            matches = [*map(any, zip(*each, strict=True))]
             means[f"prefix{words}"] = tallied(len(matches), enumerate(100 * m for m in matches))
         for name, statistics in (means | dict(further)).items():
             if statistics[:, 1].any():
                 self._statistics[output.condition, MeanOf(name)].append(statistics)
                 values[name] = float(MeanOf(name).from_totals(statistics.sum(axis=0)))
         if output.delays is not None:
-            lengths = [len(line.split()) for line in reference.lines]
+            lengths = [len(line.split()) for line in reference.texts[0]]
             values |= corpus_latency(output.delays, reference.source_lengths, lengths)
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.common.console import notice
 from simmt.pipeline.corpus.token_signs import count_lines, refuse_subwords
 
 ATTACHED_STOP = re.compile(r"\w[.!?\u0964\u3002\uff01\uff1f]\s*$")  # Indic and CJK stops too

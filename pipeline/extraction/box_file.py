@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_text
 from simmt.features.boxes import areas, as_boxes
 from simmt.features.images import image_size
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.textfiles import read_text
 from simmt.pipeline.corpus.image_files import image_id
 from simmt.pipeline.extraction.runner import GivenBoxes
 

@@ -1,61 +1,86 @@
-"""What the two feature stages share: a named set's settings, its images and their gold boxes."""
+"""Making a feature set's two stores: of the detected regions, and of the annotated boxes."""
 
 from pathlib import Path
 
 from simmt.common.errors import InputError, name_some
+from simmt.features import extending
 from simmt.features.boxes import as_boxes
 from simmt.features.detectors import open_extractor
-from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.params import Name, StageParams
+from simmt.features.plugin import plugin_class
+from simmt.features.store import write_store
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
 from simmt.pipeline.corpus.image_files import find_images
-from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.extraction.imported import imported_stores
-from simmt.pipeline.extraction.params import FeatureSet
+from simmt.pipeline.extraction.imported import adopt, imported_stores
 from simmt.pipeline.extraction.runner import Extraction, GivenBoxes, add_labels
+from simmt.pipeline.plan import TRAIN, VAL, Plan, PlannedFeatures, paths
+from simmt.pipeline.runtime.cache import files_key
+from simmt.pipeline.runtime.machine import Machine
 
 
-class FeaturesParams(StageParams):
-    inputs: Inputs
-    corpus: Corpus
-    features: dict[Name, FeatureSet]
+def make_detected(plan: Plan, features: PlannedFeatures, machine: Machine) -> None:
+    out = features.store("detected")
+    if store := features.settings.store:
+        adopt(plan.root / store, _selected_ids(plan), out)
+        return
+    images = _selected_images(plan)
+    # The gold boxes only fill the work cache for the next stage; this output does not use them.
+    soon_needed = _gold_boxes(plan) if describes_boxes(features) else {}
+    _extraction(features, machine, out).detect(images, soon_needed)
 
 
-def open_extraction(feature_set: FeatureSet) -> Extraction:
-    extractor = open_extractor(feature_set.extractor_settings(), machine.device())
-    if feature_set.detector == "butd" and (labels := paths.BUTD_LABELS).exists():
+def make_gold(plan: Plan, features: PlannedFeatures, machine: Machine) -> None:
+    # Training reads the alignments too; their digest in this store reruns it when they change.
+    out, origin = features.store("gold"), files_key(s.alignments for s in plan.splits.values())
+    if not describes_boxes(features):
+        write_store(out, [], {"regions": "given", "boxes_digest": origin})
+        return
+    images = _selected_images(plan)
+    _extraction(features, machine, out).pool(images, _gold_boxes(plan), origin)
+
+
+def describes_boxes(features: PlannedFeatures) -> bool:
+    """Imported features come without their detector, and a pooled vector has no places."""
+    if (settings := features.settings).is_plugin:
+        return plugin_class(settings, features.root).pool is not extending.Extractor.pool
+    return settings.has_boxes and not settings.store
+
+
+def _extraction(features: PlannedFeatures, machine: Machine, out: Path) -> Extraction:
+    settings, labels = features.settings, features.root / paths.BUTD_LABELS
+    extractor = open_extractor(settings.extractor_settings(), machine.device, features.root)
+    if settings.detector == "butd" and labels.exists():
         add_labels(extractor, labels)
-    return Extraction(extractor, feature_set.dtype, machine.work_folder() / "features")
+    return Extraction(extractor, settings.dtype, machine, out)
 
 
-def selected_ids(params: FeaturesParams) -> set[str]:
-    selections = {split: Selection.load(split) for split in params.corpus.splits}
+def _selected_ids(plan: Plan) -> set[str]:
+    selections = {name: Selection.load(split) for name, split in plan.splits.items()}
     for split in (TRAIN, VAL):
-        if not selections[split].has_images and imported_stores():
+        if not selections[split].has_images and imported_stores(plan.root):
             raise InputError(
                 f"No image of {split} is in every store under {paths.IMPORTED}. Import features "
                 "whose ids are those of its image list."
             )
         if not selections[split].has_images:
             raise InputError(
-                f"No image of {split} is under {params.inputs.images}. Link the images there, or "
-                "make a workspace with `simmt init --text-only`."
+                f"No image of {split} is under {plan.params.inputs.images}. Link the images there, "
+                "or make a workspace with `simmt init --text-only`."
             )
     return {image for each in selections.values() for image in each.images if image}
 
 
-def selected_images(params: FeaturesParams) -> dict[str, Path]:
-    wanted = selected_ids(params)
-    images = find_images([params.inputs.images], wanted)
+def _selected_images(plan: Plan) -> dict[str, Path]:
+    wanted, folder = _selected_ids(plan), plan.root / plan.params.inputs.images
+    images = find_images([folder], wanted)
     if gone := sorted(wanted - images.keys()):
-        remedy = "Add them, or empty data/imported." if imported_stores() else "Run again."
-        raise InputError(f"{params.inputs.images} lacks the images {name_some(gone)}. {remedy}")
+        remedy = "Add them, or empty data/imported." if imported_stores(plan.root) else "Run again."
+        raise InputError(f"{folder} lacks the images {name_some(gone)}. {remedy}")
     return images
 
 
-def gold_boxes(params: FeaturesParams) -> dict[str, GivenBoxes]:
-    files = [paths.alignments(split) for split in params.corpus.splits]
+def _gold_boxes(plan: Plan) -> dict[str, GivenBoxes]:
+    files = [split.alignments for split in plan.splits.values()]
     alignments = [each for file in files if file.exists() for each in read_alignments(file)]
     sizes = {each.image: each.size for each in alignments if each.matched}
     return {

@@ -4,17 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from simmt.common.errors import InputError
 from simmt.features.detectors import open_extractor
 from simmt.features.images import load_image
 from simmt.features.regions import Regions
-from simmt.features.settings import ExtractorSettings
+from simmt.features.settings import ExtractorSettings, without_ignored_keys
 from simmt.model.provenance import describe
-from simmt.pipeline.common import machine
 
 
 def features_for_model(
-    image: Path, model: Path, provenance: dict[str, Any], weights: str | None
+    image: Path, model: Path, provenance: dict[str, Any], weights: str | None, device: torch.device
 ) -> Regions:
     if provenance["settings"]["detector"] == "imported":
         raise InputError(
@@ -28,8 +29,8 @@ def features_for_model(
     weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
     # A lower precision suits one kind of device, which need not be this one.
     changes = {"weights": weights, "precision": "float32"}
-    settings = ExtractorSettings(**provenance["settings"] | changes)
-    extractor = open_extractor(settings, machine.device())
+    settings = ExtractorSettings(**without_ignored_keys(provenance["settings"]) | changes)
+    extractor = open_extractor(settings, device)
     if extractor.weights_digest != provenance["weights_digest"]:
         raise InputError(
             f"{model} was trained on features of {recorded} ({provenance['weights_digest'][:12]}), "

@@ -5,14 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from simmt.common.atomic import atomic_file
+from simmt.common.console import progress
 from simmt.common.errors import InputError, name_some
 from simmt.features.store import FeatureStore, write_store
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.console import progress
+from simmt.pipeline.plan import paths
 
 
-def imported_stores() -> list[Path]:
-    return sorted(path for path in paths.IMPORTED.glob("*.h5") if not path.name.startswith("."))
+def imported_stores(workspace: Path) -> list[Path]:
+    return sorted((workspace / paths.IMPORTED).glob("[!.]*.h5"))
 
 
 def open_imported(path: Path) -> FeatureStore:
@@ -21,9 +21,9 @@ def open_imported(path: Path) -> FeatureStore:
     return FeatureStore(path)
 
 
-def imported_images() -> set[str] | None:
+def imported_images(workspace: Path) -> set[str] | None:
     """The images that every store has, so that all systems see the same; None without a store."""
-    each = [set(open_imported(path)) for path in imported_stores()]
+    each = [set(open_imported(path)) for path in imported_stores(workspace)]
     return set.intersection(*each) if each else None
 
 

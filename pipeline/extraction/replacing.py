@@ -6,9 +6,9 @@ from collections.abc import Collection
 from itertools import count
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.features.store import FeatureStore
-from simmt.pipeline.common.console import notice
 
 
 def keep_if_not_covered(out: Path, images: Collection[str], regions: str) -> None:

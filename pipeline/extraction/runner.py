@@ -5,30 +5,29 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 import torch
 from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file
+from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
+from simmt.common.textfiles import read_text
 from simmt.features.boxes import rescale
 from simmt.features.extractor import EncodedImage, Extractor
 from simmt.features.images import load_image
 from simmt.features.regions import Regions
-from simmt.features.store import stored_features, write_store
-from simmt.pipeline.common import machine, role
-from simmt.pipeline.common.console import notice, progress
-from simmt.pipeline.common.textfiles import read_text
-from simmt.pipeline.extraction.earlier import EarlierStore
+from simmt.features.settings import without_ignored_keys
+from simmt.features.store import FeatureStore, stored_features, write_store
+from simmt.pipeline.runtime.cache import Found, content_key
 from simmt.pipeline.runtime.code import code_keys
-from simmt.pipeline.workcache.keys import content_key
+from simmt.pipeline.runtime.machine import Machine
 
 
 def add_labels(extractor: Extractor, path: Path) -> None:
@@ -53,78 +52,98 @@ class GivenBoxes:
         return rescale(self.boxes, self.drawn_on or size, size)
 
 
-@dataclass(frozen=True)
-class Entry:
-    regions: Regions
-    work_key: str
-    is_new: bool
+Entry = Found[Regions]
+
+
+class LastStore:
+    """The store that a run replaces. It may be a colleague's, whose work cache is not here."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._store = FeatureStore(path)
+            self._images = self._store.images_by_work_key()
+            self.settings = self._store.provenance.get("settings", {})
+        except InputError:
+            self._images, self.settings = {}, {}
+
+    def get(self, work_key: str) -> Regions | None:
+        return self._store[self._images[work_key]] if work_key in self._images else None
 
 
 class Extraction:
-    """Each image's regions are kept under `work`, keyed by its pixels and the extractor."""
+    """Makes the store `out`. The work cache keeps each image's regions, in its folder `pieces`."""
 
-    def __init__(self, extractor: Extractor, dtype: str, work: Path) -> None:
-        self.extractor = extractor
-        self.dtype = dtype
-        if (chunk := machine.chunk()) and hasattr(extractor, "chunk"):
-            extractor.chunk = chunk
-        code = code_keys("plugin" if extractor.settings.is_own else extractor.settings.detector)[0]
-        settings = recorded_fields(extractor.settings)
-        del settings["weights"]
-        self.pieces = work / content_key(code, settings, extractor.weights_digest, dtype)
-
-    def detect(
-        self, images: Mapping[str, Path], out: Path, soon_needed: Mapping[str, GivenBoxes]
+    def __init__(
+        self,
+        extractor: Extractor,
+        dtype: str,
+        machine: Machine,
+        out: Path,
+        pieces: str = "features",
     ) -> None:
+        self.extractor, self.dtype, self.machine = extractor, dtype, machine
+        self.out, self.pieces, self.last = out, pieces, LastStore(machine.cache.last_output(out))
+        if machine.chunk and hasattr(extractor, "chunk"):
+            extractor.chunk = machine.chunk
+        settings = [recorded_fields(extractor.settings)]
+        if without_ignored_keys(self.last.settings) == settings[0] != self.last.settings:
+            settings.append(self.last.settings)
+        code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
+        # Where the weights lie does not matter.
+        keyed = [{key: each[key] for key in each if key != "weights"} for each in settings]
+        self.keys = [
+            content_key(revision, each, extractor.weights_digest, dtype)
+            for revision in code_keys(code)
+            for each in keyed
+        ]
+
+    def detect(self, images: Mapping[str, Path], soon_needed: Mapping[str, GivenBoxes]) -> None:
         """Store detected regions. `soon_needed` is pooled on the way, to spare a backbone pass."""
-        earlier = EarlierStore(out)
 
         def detect_one(name: str) -> Entry:
-            return self._entry(images[name], None, soon_needed.get(name), earlier)
+            return self._entry(images[name], None, soon_needed.get(name))
 
-        self._write(out, self._map(detect_one, list(images)), regions="detected")
+        self._write(self._map(detect_one, list(images)), regions="detected")
 
     def pool(
-        self, images: Mapping[str, Path], out: Path, given: Mapping[str, GivenBoxes], origin: str
+        self, images: Mapping[str, Path], given: Mapping[str, GivenBoxes], origin: str
     ) -> None:
         """Store the features of the given boxes. `origin` is a digest of where those came from."""
-        earlier, rescaled = EarlierStore(out), []
+        rescaled = []
 
         def pool_one(name: str) -> Entry:
-            entry = self._entry(images[name], given[name], None, earlier)
-            if given[name].drawn_on not in (None, entry.regions.image_size):
+            entry = self._entry(images[name], given[name], None)
+            if given[name].drawn_on not in (None, entry.value.image_size):
                 rescaled.append(name)
             return entry
 
         pooled = self._map(pool_one, [name for name in images if name in given])
-        self._write(out, pooled, regions="given", boxes_digest=origin)
+        self._write(pooled, regions="given", boxes_digest=origin)
         if rescaled:
             notice(
                 f"{len(rescaled):,} images (such as {min(rescaled)}) differ in size from their "
                 "annotations. Their boxes were scaled to fit."
             )
 
-    def _write(self, out: Path, entries: Generator[tuple[str, Entry]], **about: str) -> None:
+    def _write(self, entries: Generator[tuple[str, Entry]], **about: str) -> None:
         keys, new = {}, []
 
         def images() -> Iterator[tuple[str, Regions]]:
             for name, entry in entries:
-                keys[name] = entry.work_key
+                keys[name] = entry.key
                 new.append(entry.is_new)
-                yield name, entry.regions
+                yield name, entry.value
 
         provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
         with closing(entries):  # on a stop, this waits for the images under way
-            if role.job_shard():
+            if self.machine.cache.shard:
                 deque(images(), maxlen=0)
             else:
                 labels = self.extractor.object_labels
-                write_store(out, images(), provenance, self.dtype, labels, keys)
+                write_store(self.out, images(), provenance, self.dtype, labels, keys)
         notice(f"{sum(new):,} images extracted, {len(new) - sum(new):,} reused.")
 
-    def _entry(
-        self, path: Path, given: GivenBoxes | None, also: GivenBoxes | None, earlier: EarlierStore
-    ) -> Entry:
+    def _entry(self, path: Path, given: GivenBoxes | None, also: GivenBoxes | None) -> Entry:
         pixels = load_image(path)
         size = (pixels.shape[1], pixels.shape[0])
         image_key = content_key(pixels.tobytes(), size)
@@ -136,35 +155,33 @@ class Extraction:
             except InputError as error:
                 raise InputError(f"Cannot use {path}: {error}") from None
 
-        def piece(boxes: GivenBoxes | None) -> Path:
+        def obtain(boxes: GivenBoxes | None) -> Entry:
+            def compute(piece: Path, _: object) -> Regions:
+                if boxes:
+                    regions = self.extractor.pool(encoded(), boxes.on(size))
+                else:
+                    if also:
+                        obtain(also)
+                    regions = self.extractor.detect(encoded())
+                features = stored_features(regions.features, self.dtype, str(path))
+                _save_piece(piece, regions := replace(regions, features=features))
+                return regions
+
             key = content_key(image_key, boxes.on(size).tobytes()) if boxes else image_key
-            return self.pieces / key[:2] / f"{key}.safetensors"
+            file = f"{key[:2]}/{key}.safetensors"
+            pieces = {content_key(each, key): f"{self.pieces}/{each}/{file}" for each in self.keys}
+            read = partial(_read_piece, size=size)
+            what = f"the regions of {path}"
+            return self.machine.cache.obtain(what, pieces, read, compute, self.last.get)
 
-        def compute(boxes: GivenBoxes | None) -> Regions:
-            if boxes:
-                regions = self.extractor.pool(encoded(), boxes.on(size))
-            else:
-                regions = self.extractor.detect(encoded())
-            features = stored_features(regions.features, self.dtype, str(path))
-            regions = replace(regions, features=features)
-            _save_piece(piece(boxes), regions)
-            return regions
-
-        work_key = content_key(self.pieces.name, piece(given).stem)
-        regions = _load_piece(piece(given), size)
-        if regions is not None or (regions := earlier.get(work_key)) is not None:
-            return Entry(regions, work_key, is_new=False)
-        role.check_may_compute(f"the regions of {path}")
-        if also:
-            compute(also)
-        return Entry(compute(given), work_key, is_new=True)
+        return obtain(given)
 
     def _map(self, work: Callable[[str], Entry], names: list[str]) -> Generator[tuple[str, Entry]]:
         """Results in order. Bad images are named at the end, when the others' work is kept."""
-        if shard := role.job_shard():
+        if shard := self.machine.cache.shard:
             names = shard.take(names)
         # A core for each image is faster than all cores on one.
-        workers = max(1, min(machine.workers(), len(names)))
+        workers = max(1, min(self.machine.workers, len(names)))
         threads = max(1, torch.get_num_threads() // workers)
         pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads,))
         waiting = deque(names)
@@ -193,13 +210,10 @@ class Extraction:
 
 def _save_piece(path: Path, regions: Regions) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in regions.arrays().items()}
-    with atomic_file(path) as partial:
-        partial.write_bytes(safetensors.numpy.save(arrays))
+    with atomic_file(path) as file:
+        file.write_bytes(safetensors.numpy.save(arrays))
 
 
-def _load_piece(path: Path, size: tuple[int, int]) -> Regions | None:
-    try:
-        arrays: dict[str, Any] = safetensors.numpy.load(path.read_bytes())
-    except (FileNotFoundError, safetensors.SafetensorError):
-        return None
+def _read_piece(path: Path, size: tuple[int, int]) -> Regions:
+    arrays: dict[str, Any] = safetensors.numpy.load(path.read_bytes())
     return Regions(image_size=size, **arrays)

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines
-from simmt.pipeline.corpus.params import TRAIN
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.plan.data import TRAIN
 from simmt.pipeline.report.published import Published, paper
 from simmt.pipeline.report.results import Results, System
 
@@ -52,13 +51,13 @@ def caveats(results: Results, published: Published) -> list[str]:
 
 def _sentences(results: Results) -> Iterator[str]:
     subsets, masked = [], []
-    for split in results.params.corpus.splits:
-        total = len(read_lines(paths.text(results.params.corpus.source, split)))
+    for name, split in results.plan.splits.items():
+        total = len(read_lines(split.text(results.params.corpus.source)))
         selection = Selection.load(split)
         if len(selection.lines) < total:
-            subsets.append(f"{len(selection.lines):,} of {total:,} in {split}")
+            subsets.append(f"{len(selection.lines):,} of {total:,} in {name}")
         if selection.has_images and (missing := selection.images.count(None)):
-            masked.append(f"{missing:,} in {split}")
+            masked.append(f"{missing:,} in {name}")
     if subsets:
         yield f"Only some of the sentences were used: {'; '.join(subsets)}."
     if masked and results.image_systems:

@@ -5,12 +5,13 @@ import json
 import re
 from difflib import SequenceMatcher
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_text
-from simmt.pipeline.corpus.selection import selected_text
+from simmt.common.textfiles import read_text
+from simmt.pipeline.corpus.selection import selected_sources, selected_text
 from simmt.pipeline.evaluation.outputs import INSTANCES, output_folder
+from simmt.pipeline.plan import paths
 from simmt.pipeline.report.results import DETECTED, GOLD, SHUFFLED, Results, System
 
 PICTURES_A_PAGE, FEWEST, MOST = 36, 6, 12  # the last two, for a split
@@ -47,8 +48,8 @@ class SplitExamples:
     def __init__(self, results: Results, lang: str, split: str, entries: list[Json]) -> None:
         self.results, self.lang, self.split = results, lang, split
         self.seed = results.params.seeds[0]
-        self.sources = selected_text(results.params.corpus.source, split)
-        self.references = selected_text(lang, split)
+        self.sources = selected_sources(results.plan.splits[split])
+        self.references = selected_text(lang, results.plan.splits[split])
         without_pictures = [{"row": row} for row in range(min(MOST, len(self.sources)))]
         self.entries = {entry["row"]: entry for entry in entries or without_pictures}
         own = [system for system in results.systems if system in results.models]
@@ -112,7 +113,7 @@ class SplitExamples:
             self._logs[key] = {}
             condition = system.at(self.lang, self.split, policy, regions)
             if condition in self.results.conditions:
-                model = paths.evaluation(self.lang) / system.model_name(self.seed)
+                model = self.results.folders[self.lang] / system.model_name(self.seed)
                 path = output_folder(model, self.split, policy, condition.regions) / INSTANCES
                 with path.open(encoding="utf-8") as log:
                     lines = enumerate(islice(log, max(self.entries) + 1))
@@ -123,7 +124,7 @@ class SplitExamples:
 def page_data(results: Results) -> Json:
     by_split: dict[str, list[SplitExamples]] = {}
     for lang in results.langs:
-        entries = json.loads(read_text(paths.evaluation(lang) / "examples.json"))
+        entries = json.loads(read_text(results.folders[lang] / "examples.json"))
         for split in results.splits(lang):
             candidates = SplitExamples(results, lang, split, entries.get(split, []))
             by_split.setdefault(split, []).append(candidates)
@@ -140,9 +141,10 @@ def page_data(results: Results) -> Json:
             examples[each.lang][split] = [each.example(row) for row in rows]
 
     shown = (each for splits in examples.values() for found in splits.values() for each in found)
-    pictures = {image: _data_url(image) for image in {each["image"] for each in shown} if image}
+    images = {each["image"] for each in shown if each["image"]}
+    pictures = {image: _data_url(results.plan.root / paths.picture(image)) for image in images}
     return {"examples": examples, "pictures": pictures}
 
 
-def _data_url(image: str) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(paths.picture(image).read_bytes()).decode()}"
+def _data_url(picture: Path) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(picture.read_bytes()).decode()}"

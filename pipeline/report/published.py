@@ -8,8 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.report.results import Results
 
 TEST2016 = "test2016"
@@ -46,10 +45,10 @@ class Published:
         }
         self.recognised: dict[tuple[str, str], str] = {}  # (lang, our split) -> the paper's split
         for lang in (self.source, *results.langs):
-            for split in results.params.corpus.splits:
-                path = paths.text(lang, split)
+            for split in results.plan.splits.values():
+                path = split.text(lang)
                 if path.exists() and (name := known.get((lang, digest(read_lines(path))))):
-                    self.recognised[lang, split] = name
+                    self.recognised[lang, split.name] = name
 
     def split(self, lang: str, split: str) -> str:
         """The paper's name for a split, if both its sides are Multi30k's; otherwise empty."""

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_text
-from simmt.pipeline.corpus.params import VAL
+from simmt.common.textfiles import read_text
 from simmt.pipeline.evaluation.controls import masked_apart
-from simmt.pipeline.evaluation.outputs import NONE, Condition, ranking_metric
+from simmt.pipeline.evaluation.outputs import Condition, ranking_metric
 from simmt.pipeline.evaluation.tables import TABLES, read_table
-from simmt.pipeline.report.params import ReportParams
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import NONE, VAL
 
 FULL = "full"
 DETECTED, GOLD, SHUFFLED = "detected", "gold", "shuffled"
@@ -82,11 +81,11 @@ def _extra_text(training: dict[str, Any] | None) -> list[str]:
 
 
 class Results:
-    def __init__(self, params: ReportParams) -> None:
-        self.params, self.langs = params, params.langs
-        self.baseline = params.evaluate.baseline
-        self.synthetic = bool(params.demo.draw)
-        folders = {lang: paths.evaluation(lang) for lang in self.langs}
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.params, self.langs = plan, plan.params, plan.params.langs
+        self.baseline = plan.params.evaluate.baseline
+        self.synthetic = bool(plan.params.demo.draw)
+        self.folders = folders = {lang: plan.root / paths.evaluation(lang) for lang in self.langs}
         self.about: dict[str, Any] = {
             lang: json.loads(read_text(folder / "about.json")) for lang, folder in folders.items()
         }

@@ -10,8 +10,9 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 import simmt
-from simmt.pipeline.common.watch import edited_error, files_in
+from simmt.common.atomic import atomic_folder
 from simmt.pipeline.runtime.source_digest import source_digest
+from simmt.pipeline.runtime.watch import edited_error, files_in
 
 PACKAGE = Path(simmt.__file__).parent
 REVISIONS_FILE = Path(__file__).with_name("revisions.yaml")
@@ -58,10 +59,16 @@ def code_units(kind: str) -> dict[str, Code]:
 def code_keys(computation: str) -> list[str]:
     """What may stand for this code in a key of the work cache. New work is kept under the first."""
     code = code_units("computations")[computation]
-    identity = code.identity()
-    check_unedited(code.files())
     is_declared = code.current_digest() == code.digest
-    return code.released_keys if is_declared and code.released_keys else [identity]
+    check_unedited(code.files())
+    return code.released_keys if is_declared and code.released_keys else [code.identity()]
+
+
+def write_notes(folder: Path) -> None:
+    """One small file for each part, which DVC watches in place of the source files."""
+    with atomic_folder(folder) as partial:
+        for name, code in code_units("parts").items():
+            (partial / name).write_text(f"{code.identity()}\n")
 
 
 def check_unedited(files: Iterable[Path]) -> None:

@@ -12,49 +12,95 @@ computations:
     sources: [features/butd, features/extractor.py, features/kernels, features/resizing.py]
     without: [features/butd/checkpoint.py]
     revision: 1
-    digest: 92fa4d0d6dbca8a1b48a6dd37983a7da
+    digest: '92fa4d0d6dbca8a1b48a6dd37983a7da'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
-    sources: [features/cells.py, features/detr.py, features/extractor.py, features/kernels/fused.py, 
-        features/resizing.py]
+    sources: [features/cells.py, features/detr.py, features/extractor.py, features/kernels/fused.py,
+      features/resizing.py]
     revision: 1
-    digest: dcc34de595aed472a59af57d5e7d489a
+    digest: 'dcc34de595aed472a59af57d5e7d489a'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
-    sources: [features/cells.py, features/encoders, features/extractor.py, 
-        features/kernels/linear.py]
+    sources: [features/cells.py, features/encoders, features/extractor.py,
+      features/kernels/linear.py]
     revision: 1
-    digest: 4d0d5568081081ea11c48d77a90876d5
+    digest: '4d0d5568081081ea11c48d77a90876d5'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
     revision: 1
-    digest: c068293a5ec7ec777bfb1b16b1344e5a
+    digest: '04681a34330fca64767c946965328faa'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
-    sources: [features/own.py]
+    sources: [features/plugin.py]
     revision: 1
-    digest: 41a0bc15a0409939fc25854909683e2e
+    digest: 'a4e83d1c70952882bef64ca262327dff'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
-    sources: [model, pipeline/training, pipeline/evaluation/quality]
-    without: [model/folder.py, model/provenance.py, pipeline/training/budget.py, 
-        pipeline/training/earlier.py, pipeline/training/params.py]
+    sources: [model, pipeline/training, pipeline/metrics/quality]
+    without: [model/folder.py, model/provenance.py, pipeline/training/budget.py,
+      pipeline/training/job.py, pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 7ec5e4cc43bf90a7d17e1eb838e0ba8c
+    digest: '6137c3dcb017e860e44f4f22128656fc'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
-    without: [model/folder.py, model/provenance.py, pipeline/training/earlier.py, 
-        pipeline/training/job.py, pipeline/training/params.py]
+    without: [model/folder.py, model/provenance.py, pipeline/training/job.py,
+      pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 7f89210b7915f561251cf7298c4eef9e
+    digest: '4b37984fa88eea8c85d52b9eebbbbe75'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
-    sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/translating.py]
+    sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/folder.py, model/provenance.py]
     revision: 1
-    digest: 58dde81f9c6c0574533919d57b2baebc
+    digest: 'bffd91222ea2f642136ca4461c16f3ed'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
-parts: {}
+# The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
+# its stages import, but for guards, the cache and the like, which decide no result.
+parts:
+  demo:
+    sources: [pipeline/stages/draw.py, pipeline/stages/train_demo.py, pipeline/demo,
+      pipeline/plan/data.py, pipeline/corpus/annotation_files.py, pipeline/corpus/entities.py,
+      pipeline/corpus/image_files.py, pipeline/corpus/multi30k.py, features/butd/architecture.py,
+      features/butd/checkpoint.py, features/butd/network.py, features/images.py]
+    revision: 1
+    digest: 'f04d62ea5cdd24cd3aefb848c4e833e5'
+  text:
+    sources: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
+      pipeline/stages/align.py, pipeline/stages/mask.py, pipeline/corpus, pipeline/plan/data.py,
+      pipeline/extraction/imported.py, model/vocabulary.py, features/hdf5_output.py,
+      features/images.py, features/regions.py, features/store.py]
+    without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
+    revision: 1
+    digest: 'a231c2d2def6a5941698dad074db22e1'
+  features:
+    sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
+      pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
+      pipeline/extraction/runner.py, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
+      pipeline/corpus/selection.py]
+    without: [features/drawing.py]
+    revision: 1
+    digest: '2bd5a51d34784ef81502ba63ba6d1213'
+  training:
+    sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
+      pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
+      model, pipeline/training, pipeline/plan, pipeline/metrics/quality,
+      pipeline/corpus/alignment.py, pipeline/corpus/masks.py, pipeline/corpus/overlap.py,
+      pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
+      features/hdf5_output.py, features/regions.py, features/store.py]
+    revision: 1
+    digest: '8add0d1b2fcb6a4b5b76efa10d85ec55'
+  evaluation:
+    sources: [pipeline/stages/evaluate.py, model, pipeline/evaluation, pipeline/plan,
+      pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
+      pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
+      pipeline/corpus/sentence_regions.py, pipeline/corpus/token_signs.py, features/boxes.py,
+      features/hdf5_output.py, features/regions.py, features/store.py]
+    revision: 1
+    digest: '279ec2fa4ca5f612537a3d50a3fcb066'
+  report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
+    sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
+      pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
+      pipeline/evaluation/tables.py, pipeline/corpus/selection.py]

@@ -4,23 +4,18 @@ from collections import Counter
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import StageParams, load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.aligner import align_file
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.params import TRAIN, Corpus, Inputs
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-class AlignParams(StageParams):
-    inputs: Inputs
-    corpus: Corpus
-
-
-def main() -> None:
-    params = load(AlignParams)
+def main(plan: Plan, machine: Machine) -> None:
+    params = plan.params
     dataset, entities = Multi30k(params.inputs.multi30k), Entities(params.inputs.entities)
     if not dataset.has_list(train := params.corpus.splits[TRAIN]):
         raise InputError(
@@ -28,15 +23,18 @@ def main() -> None:
         )
     counts = {}
     with atomic_folder(paths.ALIGNMENTS) as folder:
-        for split, stem in params.corpus.splits.items():
-            lines = read_lines(paths.text(params.corpus.source, split))
-            out = paths.alignments(split, folder)
-            counts[split] = align_file(out, dataset.image_ids(stem), lines, entities, split)
+        for name, split in plan.splits.items():
+            images, lines = (
+                dataset.image_ids(split.stem),
+                read_lines(split.text(params.corpus.source)),
+            )
+            out = paths.alignments(name, folder)
+            counts[name] = align_file(out, images, lines, entities, name, machine.workers)
     write_json(paths.COVERAGE, counts)
     # A file for each split and few keys, since `dvc metrics show` makes a column of every key.
     with atomic_folder(paths.RESULTS / "coverage") as folder:
-        for split, count in counts.items():
-            write_json(folder / f"{split}.json", _percentages(Counter(count)))
+        for name, count in counts.items():
+            write_json(folder / f"{name}.json", _percentages(Counter(count)))
 
 
 def _percentages(count: Counter[str]) -> dict[str, float]:

@@ -1,21 +1,15 @@
 """Draw the demo's scenes and caption them."""
 
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import StageParams, load
-from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.demo.dataset import write_dataset
-from simmt.pipeline.demo.params import Demo
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-class DrawParams(StageParams):
-    demo: Demo
-
-
-def main() -> None:
-    params = load(DrawParams)
+def main(plan: Plan, machine: Machine) -> None:
     with atomic_folder(paths.DEMO) as folder:
-        write_dataset(folder, params.demo.scenes)
+        write_dataset(folder, plan.params.demo.scenes)
 
 
 if __name__ == "__main__":

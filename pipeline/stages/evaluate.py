@@ -1,21 +1,18 @@
-"""Translate and score every split with every listed model of one language."""
+"""Translate and score every split with every decoder of one language."""
 
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.common import paths, role
-from simmt.pipeline.common.params import load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.evaluation.decoding_job import decode_models
-from simmt.pipeline.evaluation.language import LanguageEvaluation
-from simmt.pipeline.evaluation.params import EvaluateParams
+from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-def main(lang: str) -> None:
-    params = load(EvaluateParams)
-    if shard := role.job_shard():
-        decode_models(params, lang, shard.take(params.models()))
+def main(plan: Plan, machine: Machine, lang: str) -> None:
+    if shard := machine.cache.shard:
+        decode_ahead(plan, lang, shard.take(plan.decoders(lang)), machine)
         return
     with atomic_folder(paths.evaluation(lang)) as folder:
-        LanguageEvaluation(params, lang, folder).run()
+        LanguageEvaluation(plan, lang, folder).run(machine)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,13 @@
-"""Train one model further, by a recipe."""
+"""Train one model, the parent, further by a recipe."""
 
-from simmt.model.folder import read_model
-from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.params import load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.training.job import leave_out, train_model
-from simmt.pipeline.training.params import SystemsParams
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.training.job import make_model
 
 
-def main(parent: str, recipe: str, features: str, lang: str, seed: str) -> None:
-    params = load(SystemsParams)
-    entry, where = params.fine_tune.recipes[recipe], f"fine_tune.recipes.{recipe}"
-    start, out = (
-        paths.model(lang, paths.model_name(system, features, seed))
-        for system in (parent, f"{parent}-{recipe}")
-    )
-    if not (entry.uses(features) and params.image_systems[parent].uses(features)):
-        leave_out(out)
-        return
-    model = read_model(start, machine.device())
-    system = params.system(entry, where, model.training)
-    train_model(model, system, features, int(seed), out, has_new_fusion=False)
+def main(plan: Plan, machine: Machine, *arguments: str) -> None:
+    make_model(plan, plan.model_of_stage("fine_tune", arguments), machine)
 
 
 if __name__ == "__main__":

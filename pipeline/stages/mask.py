@@ -4,23 +4,19 @@ import json
 from dataclasses import astuple
 
 from simmt.common.atomic import atomic_folder, write_text
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.params import StageParams, load
-from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.corpus.alignment import read_alignments
 from simmt.pipeline.corpus.masks import Masked
-from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN, VAL
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-class MaskParams(StageParams):
-    corpus: Corpus
-
-
-def main(mask: str) -> None:
+def main(plan: Plan, machine: Machine, mask: str) -> None:
     with atomic_folder(paths.MASKS / mask) as folder:
-        for split in load(MaskParams).corpus.splits:
+        for split in plan.splits:
             found = [Masked.of(each, mask) for each in read_alignments(paths.alignments(split))]
             hidden = sum(len(each.hidden) for each in found)
             if not hidden and split in (TRAIN, VAL):

@@ -1,27 +1,13 @@
-"""Train, or take over, a text-only model that systems start from."""
+"""Train a text-only model that systems start from, or copy one that was made elsewhere."""
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.corpus.params import Corpus
-from simmt.pipeline.training.job import train_model
-from simmt.pipeline.training.params import SystemsParams
-from simmt.pipeline.training.starts import new_model, take_over
+from simmt.pipeline.plan import Plan
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.training.job import make_model
 
 
-class PretrainParams(SystemsParams):
-    corpus: Corpus
-
-
-def main(name: str, lang: str) -> None:
-    params = load(PretrainParams)
-    entry, where = params.pretrained[name], f"pretrained.{name}"
-    langs, out = (params.corpus.source, lang), paths.pretrained(lang, name)
-    if entry.folder:
-        take_over(entry.folder / lang, langs, out)
-        return
-    model = new_model(langs, params.shape(entry, where), entry.seed)
-    train_model(model, params.system(entry, where), None, entry.seed, out)
+def main(plan: Plan, machine: Machine, *arguments: str) -> None:
+    make_model(plan, plan.model_of_stage("pretrain", arguments), machine)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Join the languages' scores, and make the tables and the page."""
 
 from simmt.common.atomic import write_text
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import load
-from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.evaluation.tables import write_table
+from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.dvc_files import write_metrics, write_plots
 from simmt.pipeline.report.page import render_page
-from simmt.pipeline.report.params import ReportParams
 from simmt.pipeline.report.results import Results
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-def main() -> None:
-    results = Results(load(ReportParams))
+def main(plan: Plan, machine: Machine) -> None:
+    results = Results(plan)
     contents = Contents(results)
     page = render_page(contents)
     for name, table in results.tables.items():

@@ -6,27 +6,21 @@ from pathlib import Path
 from PIL import Image
 
 from simmt.common.atomic import atomic_folder
+from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import write_lines
 from simmt.features.images import load_image
-from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.params import StageParams, load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.common.textfiles import write_lines
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.params import TRAIN, Corpus, Images, Inputs
 from simmt.pipeline.corpus.selection import select
 from simmt.pipeline.extraction.imported import imported_images
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 PICTURES_A_SPLIT, PICTURE_SIDE = 24, 400
 DROPPED, KEPT = "are left out for every system", "are kept, with no regions"
-
-
-class SentencesParams(StageParams):
-    inputs: Inputs
-    corpus: Corpus
-    images: Images = Images()
 
 
 def save_small_copy(image: Path, copy: Path) -> None:
@@ -37,13 +31,13 @@ def save_small_copy(image: Path, copy: Path) -> None:
         picture.save(copy, quality=85)
 
 
-def main() -> None:
-    params = load(SentencesParams)
+def main(plan: Plan, machine: Machine) -> None:
+    params = plan.params
     dataset = Multi30k(params.inputs.multi30k)
-    listed = {split: dataset.image_ids(stem) for split, stem in params.corpus.splits.items()}
+    listed = {name: dataset.image_ids(split.stem) for name, split in plan.splits.items()}
     files = find_images([params.inputs.images], set().union(*listed.values()))
     # Imported features decide which images are there; files then only give the report pictures.
-    imported = imported_images()
+    imported = imported_images(plan.root)
     present = files.keys() if imported is None else imported
     place = params.inputs.images if imported is None else paths.IMPORTED
 
@@ -60,7 +54,7 @@ def main() -> None:
                 f"{DROPPED if params.images.drops_in(split) else KEPT}."
             )
     if lacking:
-        listing = machine.work_folder() / "missing-images.txt"
+        listing = machine.cache.folder / "missing-images.txt"
         write_lines(listing, lacking)
         raise InputError(
             f"{len(lacking):,} images are not under {place}: {name_some(lacking)} "

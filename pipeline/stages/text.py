@@ -4,20 +4,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.common import machine, paths
-from simmt.pipeline.common.console import notice, progress
-from simmt.pipeline.common.params import Name, StageParams, load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.console import notice, progress
+from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.params import TRAIN, VAL, Corpus, Inputs
-
-
-class TextParams(StageParams):
-    inputs: Inputs
-    corpus: Corpus
-    langs: list[Name]
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN, VAL
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
 def preprocess(dataset: Multi30k, stem: str, lang: str, out: Path) -> None:
@@ -25,8 +19,8 @@ def preprocess(dataset: Multi30k, stem: str, lang: str, out: Path) -> None:
     write_lines(out, tokenize_lines(dataset.text(stem, lang), lang, name))
 
 
-def main() -> None:
-    params = load(TextParams)
+def main(plan: Plan, machine: Machine) -> None:
+    params = plan.params
     dataset = Multi30k(params.inputs.multi30k)
     source = params.corpus.source
     files = [
@@ -43,7 +37,7 @@ def main() -> None:
         if not dataset.has_list(stem):
             notice(f"{split}: there is no image list {dataset.list_file(stem)}, so no images.")
 
-    workers = min(machine.workers(), len(files))
+    workers = min(machine.workers, len(files))
     with atomic_folder(paths.TEXT) as folder, ProcessPoolExecutor(workers) as pool:
         jobs = [
             pool.submit(preprocess, dataset, stem, lang, paths.text(lang, split, folder))

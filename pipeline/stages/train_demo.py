@@ -1,20 +1,14 @@
 """Train the demo's detector on the drawn scenes."""
 
 from simmt.features.butd.checkpoint import write_checkpoint
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import StageParams, load
-from simmt.pipeline.common.stage import run_stage
 from simmt.pipeline.demo.detector import train_detector
-from simmt.pipeline.demo.params import Demo
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
-class TrainDemoParams(StageParams):
-    demo: Demo
-
-
-def main() -> None:
-    params = load(TrainDemoParams)
-    write_checkpoint(paths.DEMO_DETECTOR, train_detector(paths.DEMO, params.demo.detector))
+def main(plan: Plan, machine: Machine) -> None:
+    write_checkpoint(paths.DEMO_DETECTOR, train_detector(paths.DEMO, plan.params.demo.detector))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,13 @@
 """Train one text-only model."""
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.params import load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.corpus.params import Corpus
-from simmt.pipeline.training.job import train_model
-from simmt.pipeline.training.params import SystemsParams
-from simmt.pipeline.training.starts import first_model
+from simmt.pipeline.plan import Plan
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.training.job import make_model
 
 
-class TrainTextParams(SystemsParams):
-    corpus: Corpus
-
-
-def main(name: str, lang: str, seed: str) -> None:
-    params = load(TrainTextParams)
-    entry, where = params.text_systems[name], f"text_systems.{name}"
-    model = first_model(params, entry, where, (params.corpus.source, lang), int(seed))
-    out = paths.model(lang, paths.model_name(name, None, seed))
-    train_model(model, params.system(entry, where, model.training), None, int(seed), out)
+def main(plan: Plan, machine: Machine, *arguments: str) -> None:
+    make_model(plan, plan.model_of_stage("train_text", arguments), machine)
 
 
 if __name__ == "__main__":

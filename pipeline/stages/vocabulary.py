@@ -4,20 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from simmt.common.atomic import atomic_folder
+from simmt.common.console import notice
 from simmt.model.vocabulary import Vocabulary
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.params import Name, StageParams, load
-from simmt.pipeline.common.stage import run_stage
-from simmt.pipeline.corpus.params import TRAIN, Corpus, VocabularyParams
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.corpus.subwords import by_falling_count, learn_pieces
-
-
-class VocabularyStageParams(StageParams):
-    corpus: Corpus
-    langs: list[Name]
-    vocabulary: VocabularyParams = VocabularyParams()
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN, VocabularyParams
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
 
 
 def frequent_words(sentences: Iterable[list[str]], min_count: int) -> list[str]:
@@ -31,12 +25,14 @@ def learn_vocabulary(sentences: list[list[str]], params: VocabularyParams) -> Vo
     return Vocabulary(frequent_words(sentences, params.min_count))
 
 
-def main() -> None:
-    params = load(VocabularyStageParams)
+def main(plan: Plan, machine: Machine) -> None:
+    params = plan.params
     langs = (params.corpus.source, *params.langs)
     with atomic_folder(paths.VOCABULARIES) as folder:
         for group in [langs] if params.vocabulary.shared else [(lang,) for lang in langs]:
-            sentences = [words for lang in group for words in selected_text(lang, TRAIN)]
+            sentences = [
+                words for lang in group for words in selected_text(lang, plan.splits[TRAIN])
+            ]
             vocabulary = learn_vocabulary(sentences, params.vocabulary)
             for lang in group:
                 vocabulary.save(paths.vocabulary(lang, folder))

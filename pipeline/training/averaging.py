@@ -29,11 +29,11 @@ class Averaging:
         if self.count == 1 or self.state.step < self.state.planned_steps:
             yield
             return
-        own = {name: each.clone() for name, each in self.network.state_dict().items()}
+        current = {name: each.clone() for name, each in self.network.state_dict().items()}
         sums = self.state.tensors["sum"]
-        means = {name: (total + own[name].cpu()) / self.count for name, total in sums.items()}
+        means = {name: (total + current[name].cpu()) / self.count for name, total in sums.items()}
         try:
-            self.network.load_state_dict(own | means)
+            self.network.load_state_dict(current | means)
             yield
         finally:  # a stop in this validation must save the weights that training left
-            self.network.load_state_dict(own)
+            self.network.load_state_dict(current)

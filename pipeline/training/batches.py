@@ -1,10 +1,13 @@
 """Training data, in batches of similar length."""
 
 import random
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -13,12 +16,14 @@ from simmt.model.inputs import RegionBatch, pad_words, stack_regions
 from simmt.model.layout import Packed
 from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.training.params import Train
-from simmt.pipeline.training.prefetch import prefetched
+from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.workcache.keys import content_key
 
 CPU = torch.device("cpu")
+AHEAD = 3  # batches that are made while the last one is in use
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -78,11 +83,11 @@ class TrainingData:
     def steps_an_epoch(self) -> int:
         return len(self.group(random.Random(0)))
 
-    def group(self, chance: random.Random) -> list[list[int]]:
+    def group(self, rng: random.Random) -> list[list[int]]:
         """Sentences of equal source length, as in the paper, or a budget of target tokens."""
         by_tokens = self.params.batch_unit == "tokens"
         rows = [*range(len(self.sources)), *self.repeats]
-        chance.shuffle(rows)
+        rng.shuffle(rows)
         lengths = [len(ids) for ids in (self.targets if by_tokens else self.sources)]
         groups: list[list[int]] = []
         for row in sorted(rows, key=lengths.__getitem__):
@@ -95,7 +100,7 @@ class TrainingData:
                 last.append(row)
             else:
                 groups.append([row])
-        chance.shuffle(groups)
+        rng.shuffle(groups)
         return groups
 
     def region_batch(self, rows: list[int]) -> RegionBatch:
@@ -104,17 +109,17 @@ class TrainingData:
             return stack_regions([None] * len(rows), 0)
         return stack_regions([self.regions[row] for row in rows], self.regions.store.width)
 
-    def batch(self, rows: list[int], chance: random.Random) -> Batch:
+    def batch(self, rows: list[int], rng: random.Random) -> Batch:
         """On the CPU."""
         of_source, of_target = self.vocabularies
-        sources, targets = zip(*(self._pair(row, chance) for row in rows), strict=True)
+        sources, targets = zip(*(self._pair(row, rng) for row in rows), strict=True)
         source_ids = pad_words(sources, CPU)
         # At least one target position, even if every translation of the batch is empty.
         target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
         read = self.regime.read(
             (source_ids != PAD) & (source_ids < of_source.first_open),
             target_ids[:, :-1] < of_target.first_open,
-            chance,
+            rng,
         )
 
         regions = self.region_batch(rows)
@@ -126,11 +131,21 @@ class TrainingData:
         layouts = _layouts(source_ids, target_ids)
         return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
 
-    def _pair(self, row: int, chance: random.Random) -> tuple[list[int], list[int]]:
+    def _pair(self, row: int, rng: random.Random) -> tuple[list[int], list[int]]:
         source, target = self.sources[row], self.targets[row]
-        if not self.regime.cuts(chance):
+        if not self.regime.cuts(rng):
             return source, target
         of_source, of_target = self.vocabularies
         source_ends, target_ends = of_source.word_ends(source), of_target.word_ends(target)
-        kept = self.regime.lengths(len(source_ends), len(target_ends), chance)
+        kept = self.regime.lengths(len(source_ends), len(target_ends), rng)
         return source[: source_ends[kept[0] - 1]], target[: target_ends[kept[1] - 1]]
+
+
+def prefetched(endless: Iterator[Item]) -> Generator[Item]:
+    """The same items in the same order, from one thread. An error comes in its item's turn."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, endless) for _ in range(AHEAD))
+        while True:
+            item = coming.popleft().result()
+            coming.append(thread.submit(next, endless))
+            yield item

@@ -1,6 +1,5 @@
-"""Training one model, from the workspace's files to its folder."""
+"""Making one model's folder: by training, by taking up finished work, or by copying."""
 
-import random
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -8,108 +7,133 @@ import safetensors.torch
 import torch
 
 from simmt.common.atomic import atomic_folder, write_text
+from simmt.common.console import notice
+from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
-from simmt.model.folder import Model, write_model
+from simmt.model.folder import Model, read_model, write_model
 from simmt.model.provenance import check_same_detector
-from simmt.pipeline.common import machine, paths, role
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.watch import Watch
+from simmt.pipeline.plan import Plan, PlannedModel, paths
+from simmt.pipeline.plan.systems import ImageSystem
+from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys
-from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
-from simmt.pipeline.training.earlier import earlier_state, write_curve
-from simmt.pipeline.training.material import ValSet, training_data
-from simmt.pipeline.training.params import System, check_reading
-from simmt.pipeline.training.state import State, StateFile
+from simmt.pipeline.training.resume import Checkpoints, finished_state, read_state, write_curve
+from simmt.pipeline.training.settings import check_reading, settings_of
+from simmt.pipeline.training.starts import calibrate_fusion, first_model
+from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
-from simmt.pipeline.workcache.keys import content_key
-
-CALIBRATION_SENTENCES = 256
+from simmt.pipeline.training.training_data import ValSet, training_data
 
 
-def train_model(
-    model: Model,
-    system: System,
-    features: str | None,
-    seed: int,
-    out: Path,
-    has_new_fusion: bool = True,
-) -> None:
-    """Train `model`, new or not, and save it as the folder `out`."""
-    network, name = model.network, out.name
-    network.config = replace(network.config, history=system.history)
-    check_reading(network.config.shape, system, name)
-    if features and model.features:
-        store = FeatureStore(paths.store(features, "detected"))
-        check_same_detector(model.features, store.provenance, f"The parent of {name}", features)
-    watch = Watch([paths.FEATURES / features] if features else [])
-    data, validation = training_data(model, system, features), ValSet(model, system, features)
-    key = work_key(model, system, seed, data, validation, has_new_fusion)
-    file = StateFile(machine.work_folder() / "training" / f"{key}.safetensors", watch)
-    if data.regions and has_new_fusion:
-        rows = [row for row, image in enumerate(data.regions.images) if image]
-        sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
-        network.fusion.calibrate(data.region_batch(sample).to(network.device))
-
-    label = f"{model.target_lang}/{name}"
-    if state := file.load() or earlier_state(out, key):
-        notice(f"{label}: {state.step:,} steps on these inputs are done already.")
-    if not (state and state.is_finished(system.train.patience_in_force)):
-        role.check_may_compute(f"the finished training of {label}")
-    state = state or State(plan_steps(network, system, data, validation.score))
-    torch.manual_seed(seed)
-    trainer = Trainer(network, data.vocabularies, system, state)
-    trainer.fit(data, validation.score, seed, file, label)
-    if role.job_shard():
-        return
-    model.training = {
-        "seed": seed,
-        "regime": system.regime,
-        "history": system.history,
-        "mask": system.mask,
-        "extra_text": system.extra_text,
-        **recorded_fields(system.supervision),
-        "params": recorded_fields(system.train),
-        "sentences": len(data.sources),
-        "planned_steps": state.planned_steps,
-        "best": asdict(state.best),
-        "work_key": key,
-        "parent": model.training or None,
-    }
-    with atomic_folder(out) as folder:
-        write_model(model, folder)
-        write_curve(folder / paths.CURVE_FILE, state.curve)
+def make_model(plan: Plan, planned: PlannedModel, machine: Machine) -> None:
+    if planned.is_left_out:  # DVC wants an output all the same
+        with atomic_folder(planned.folder) as folder:
+            write_text(folder / "left-out.txt", "This system's `features` do not list this set.\n")
+    elif planned.copied_from:
+        model = _outside_model(planned.copied_from, (plan.params.corpus.source, planned.lang))
+        with atomic_folder(planned.folder) as folder:
+            write_model(model, folder)
+    else:
+        Training(plan, planned, machine).run()
 
 
-def leave_out(out: Path) -> None:
-    """DVC crosses every system with every feature set, and wants an output of each."""
-    with atomic_folder(out) as folder:
-        write_text(folder / "left-out.txt", "This system's `features` do not list this set.\n")
+def _outside_model(folder: Path, langs: tuple[str, str]) -> Model:
+    model = read_model(folder, torch.device("cpu"))
+    if model.network.config.feature_width:
+        raise InputError(f"{folder} sees images. Systems start from a text-only model.")
+    if (found := (model.source_lang, model.target_lang)) != langs:
+        raise InputError(
+            f"{folder} translates {'-'.join(found)}, not {'-'.join(langs)}. Replace it."
+        )
+    return model
 
 
-def work_key(
-    model: Model,
-    system: System,
-    seed: int,
-    data: TrainingData,
-    validation: ValSet,
-    has_new_fusion: bool,
-) -> str:
-    """A digest of all that decides the result, so no run goes on from other inputs' work."""
-    # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
-    inherited = model.network.state_dict() if model.training else {}
-    new = ("fusion.",) if has_new_fusion else ()
-    weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
-    return content_key(
-        [
-            code_keys("weights")[0],
-            plugin_digests([model.network.config.fusion, system.train.losses]),
-        ],
-        safetensors.torch.save(weights),
-        [recorded_fields(model.network.config), model.target_lang, seed],
-        [vocabulary.lines() for vocabulary in data.vocabularies],
-        [recorded_fields(system.train), recorded_fields(system.supervision), system.regime],
-        [data.key(), validation.key()],
-    )
+class Training:
+    def __init__(self, plan: Plan, planned: PlannedModel, machine: Machine) -> None:
+        self.planned, self.machine = planned, machine
+        self.label = f"{planned.lang}/{(name := planned.folder.name)}"
+        self.model = model = first_model(plan, planned, machine.device)
+        self.settings = settings = settings_of(plan, planned.system, model.training)
+        model.network.config = replace(model.network.config, history=settings.history)
+        check_reading(model.network.config.shape, settings, name)
+        if (features := planned.features) and model.features:
+            given = FeatureStore(features.store("detected")).provenance
+            check_same_detector(model.features, given, f"The parent of {name}", features.name)
+        # Training reads the features as it goes, after they were hashed.
+        self.watch = Watch([features.store("detected").parent] if features else [])
+        self.data = training_data(plan, model, settings, features)
+        self.validation = ValSet(plan, model, settings, features)
+        self.has_new_fusion = isinstance(planned.system.entry, ImageSystem)
+
+    def run(self) -> None:
+        cache, model, settings = self.machine.cache, self.model, self.settings
+        state, key, is_new = cache.obtain(
+            f"the finished training of {self.label}",
+            {key: f"training/{key}.safetensors" for key in self._keys()},
+            read_state,
+            self._train,
+            in_output=lambda key: finished_state(cache, self.planned.folder, key),
+            is_finished=lambda state: state.is_finished(settings.train.patience_in_force),
+        )
+        if not is_new:
+            self._say_what_is_done(state)
+        if cache.shard:
+            return
+        model.network.load_state_dict(state.tensors["best"])
+        model.training = {
+            "seed": self.planned.seed,
+            "regime": settings.regime,
+            "history": settings.history,
+            "mask": settings.mask,
+            "extra_text": settings.extra_text,
+            **recorded_fields(settings.supervision),
+            "params": recorded_fields(settings.train),
+            "sentences": len(self.data.sources),
+            "planned_steps": state.planned_steps,
+            "best": asdict(state.best),
+            "work_key": key,
+            "parent": model.training or None,
+        }
+        with atomic_folder(self.planned.folder) as folder:
+            write_model(model, folder)
+            write_curve(folder / paths.CURVE_FILE, state.curve)
+
+    def _train(self, checkpoint: Path, state: State | None) -> State:
+        network, seed, validate = self.model.network, self.planned.seed, self.validation.score
+        if self.has_new_fusion:
+            calibrate_fusion(network, self.data, seed)
+        self.validation.check_measures()
+        if state:
+            self._say_what_is_done(state)
+        else:
+            state = State(
+                plan_steps(network, self.settings, self.data, validate, self.machine.cache)
+            )
+        checkpoints = Checkpoints(checkpoint, self.watch, self.machine.checkpoint_seconds)
+        trainer = Trainer(network, self.settings, self.data, state, seed)
+        trainer.fit(validate, checkpoints, self.label)
+        return state
+
+    def _say_what_is_done(self, state: State) -> None:
+        notice(f"{self.label}: {state.step:,} steps on these inputs are done already.")
+
+    def _keys(self) -> list[str]:
+        """Digests of all that decides the result, so no run goes on from other inputs' work."""
+        network, settings = self.model.network, self.settings
+        # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
+        inherited = network.state_dict() if self.planned.start else {}
+        new = ("fusion.",) if self.has_new_fusion else ()
+        weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
+        plugins = plugin_digests([network.config.fusion, settings.train.losses], self.planned.root)
+        inputs = (
+            safetensors.torch.save(weights),
+            [recorded_fields(network.config), self.model.target_lang, self.planned.seed],
+            [vocabulary.lines() for vocabulary in self.data.vocabularies],
+            [*map(recorded_fields, (settings.train, settings.supervision)), settings.regime],
+            [self.data.key(), self.validation.key()],
+        )
+        return [content_key([code, plugins], *inputs) for code in code_keys("weights")]

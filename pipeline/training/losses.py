@@ -15,10 +15,12 @@ from simmt.pipeline.training.output_loss import smoothed_loss
 class Losses(NamedTuple):
     translation: Tensor  # per target id
     fusion: Tensor
-    further: Tensor  # the sum of the user's own
+    further: Tensor  # the sum of the losses from plugins
 
 
-def losses(network: Network, batch: Batch, smoothing: float, own: Sequence[Loss] = ()) -> Losses:
+def losses(
+    network: Network, batch: Batch, smoothing: float, plugins: Sequence[Loss] = ()
+) -> Losses:
     visual = network.prepare(batch.regions)
     encoded = network.encode(batch.source, visual, layout=batch.source_layout)
     states, _ = network.decode(
@@ -28,5 +30,5 @@ def losses(network: Network, batch: Batch, smoothing: float, own: Sequence[Loss]
     translation = smoothed_loss(states, *output_layer, gold, smoothing) / max(1, len(gold))
     seen = encoded.states, visual, encoded.attention, batch.alignment
     step = Step(batch.source != PAD, *seen, states, gold, output_layer)
-    further = sum((loss(step) for loss in own), translation.new_zeros(()))
+    further = sum((loss(step) for loss in plugins), translation.new_zeros(()))
     return Losses(translation, network.fusion.loss(step), further)

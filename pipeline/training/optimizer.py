@@ -1,12 +1,12 @@
-"""Adam, alone or beside Muon, with decoupled weight decay and gradient clipping."""
+"""Adam, alone or beside Muon, and the learning rate, which never reads the clock."""
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from simmt.common.errors import InputError
+from simmt.pipeline.plan.systems import Train
 from simmt.pipeline.training.muon import Muon, gradient_of
-from simmt.pipeline.training.params import Train
 
 
 class Optimizer:
@@ -78,3 +78,36 @@ class Optimizer:
             eps=1e-8,
             maximize=False,
         )
+
+
+def steps_before_risk(params: Train, steps: int) -> int:
+    return steps - round(params.risk.share * steps) if params.risk else steps
+
+
+def learning_rate(params: Train, step: int, steps: int, width: int) -> float:
+    """The rate of `step`, counted from 1, in a run of `steps`. A risk phase is a run of its own."""
+    if step > (before := steps_before_risk(params, steps)) and params.risk:
+        return _scheduled(params.in_risk_phase(), step - before, steps - before, width)
+    return _scheduled(params, step, before, width)
+
+
+def _scheduled(params: Train, step: int, steps: int, width: int) -> float:
+    if params.schedule == "noam":
+        return float(params.lr * width**-0.5 * min(step**-0.5, step * params.warmup_steps**-1.5))
+    if params.schedule == "linear":
+        warmup = max(1, round(params.warmup_share * steps))
+        return params.lr * min(step / warmup, (steps + 1 - step) / (steps + 1 - warmup))
+    return params.lr
+
+
+def product_type(precision: str, device: torch.device) -> torch.dtype:
+    """The type that matrix products are computed in."""
+    is_low = _has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    return torch.bfloat16 if is_low else torch.float32
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: torch also emulates it, slowly."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

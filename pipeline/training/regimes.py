@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from simmt.pipeline.training.params import MULTI_PATH
+from simmt.pipeline.plan.systems import MULTI_PATH
 
 WHOLE = 10**6  # a k that no sentence reaches
 
@@ -25,25 +25,25 @@ class Regime:
             return cls(waits=(int(name.removeprefix("wait-")),))
         return cls(cut_share=0.5 if name == "prefix" else 0.0)
 
-    def cuts(self, chance: random.Random) -> bool:
-        return chance.random() < self.cut_share
+    def cuts(self, rng: random.Random) -> bool:
+        return rng.random() < self.cut_share
 
-    def lengths(self, source: int, target: int, chance: random.Random) -> tuple[int, int]:
+    def lengths(self, source: int, target: int, rng: random.Random) -> tuple[int, int]:
         """How many words to keep of a source (with EOS) and a target (with BOS and EOS)."""
-        kept = chance.randint(1, source)
+        kept = rng.randint(1, source)
         if kept == source:
             return source, target
         # A cut pair has no EOS on either side.
         return kept, min(max(2, round(kept * target / source)), target - 1)
 
-    def read(self, source_ends: Tensor, target_ends: Tensor, chance: random.Random) -> Tensor:
+    def read(self, source_ends: Tensor, target_ends: Tensor, rng: random.Random) -> Tensor:
         """[batch, target positions or 1]: the source positions that each target position sees.
 
         The arguments mark the ids that end a word, EOS and BOS among them: [batch, positions].
         """
         if self.waits == (WHOLE,):
             target_ends = target_ends[:, :1]  # every position sees the same
-        waits = torch.tensor(chance.choices(self.waits, k=len(source_ends)))
+        waits = torch.tensor(rng.choices(self.waits, k=len(source_ends)))
         return visible_positions(source_ends, target_ends, waits)
 
 

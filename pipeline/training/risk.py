@@ -13,9 +13,9 @@ from simmt.model.decoding import rule_out
 from simmt.model.layout import Packed
 from simmt.model.network import Encoded, Network
 from simmt.model.vocabulary import BOS, EOS, PAD, SPECIAL_SYMBOLS, UNK, Vocabulary
-from simmt.pipeline.evaluation.quality.sacrebleu_metrics import Bleu
+from simmt.pipeline.metrics.quality.sacrebleu_metrics import Bleu
+from simmt.pipeline.plan.systems import RiskParams
 from simmt.pipeline.training.batches import Batch
-from simmt.pipeline.training.params import RiskParams
 from simmt.pipeline.training.regimes import Regime, visible_positions
 
 # Samples differ by about so much BLEU, so this brings the gradient to the size of the likelihood's.
@@ -54,8 +54,10 @@ class Risk:
         encoded = _encoded(network, batch, rows)
         states, _ = network.decode(target[:, :-1], encoded, read, layout=layout)
         logits = kernels.linear(states, *network.output_layer())
-        surprises = functional.cross_entropy(logits, layout.pack(target[:, 1:]), reduction="none")
-        on_samples = (surprises * layout.pack(gains.expand_as(read))).mean()
+        token_losses = functional.cross_entropy(
+            logits, layout.pack(target[:, 1:]), reduction="none"
+        )
+        on_samples = (token_losses * layout.pack(gains.expand_as(read))).mean()
         return on_samples + self.params.likelihood * on_references
 
     @torch.no_grad()

@@ -1,81 +1,52 @@
-"""The model that a training starts from: a new one, or a pretrained text-only one."""
+"""The model that a training begins with: a new one, or one made from its start."""
 
+import random
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import torch
 
-from simmt.common.atomic import atomic_folder
 from simmt.common.errors import InputError
 from simmt.features.store import FeatureStore
-from simmt.model.config import NetworkConfig, Shape
-from simmt.model.folder import Model, read_model, write_model
+from simmt.model.config import NetworkConfig
+from simmt.model.folder import Model, read_model
 from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
-from simmt.pipeline.common import machine, paths
-from simmt.pipeline.training.params import SystemsParams, TextSystem
+from simmt.pipeline.plan import Plan, PlannedModel, paths
+from simmt.pipeline.plan.systems import FineTuning, ImageSystem
+from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.settings import FusionChoice, fusion_of, shape_of
 
-FusionChoice = tuple[str, dict[str, Any]]  # its name and options
-NO_FUSION: FusionChoice = ("none", {})
-
-
-def first_model(
-    params: SystemsParams,
-    entry: TextSystem,
-    where: str,
-    langs: tuple[str, str],
-    seed: int,
-    features: str | None = None,
-    fusion: FusionChoice = NO_FUSION,
-) -> Model:
-    if entry.start is None:
-        return new_model(langs, params.shape(entry, where), seed, features, fusion)
-    parent = read_model(paths.pretrained(langs[1], entry.start), machine.device())
-    shape = params.shape(entry, where, parent.network.config.shape)
-    vocabularies = parent.source_vocabulary, parent.target_vocabulary
-    model = _built(langs, vocabularies, shape, seed, features, fusion)
-    model.network.start_from(parent.network)
-    return replace(model, training=parent.training)
+CALIBRATION_SENTENCES = 256
 
 
-def new_model(
-    langs: tuple[str, str],
-    shape: Shape,
-    seed: int,
-    features: str | None = None,
-    fusion: FusionChoice = NO_FUSION,
-) -> Model:
-    source, target = (Vocabulary.load(paths.vocabulary(lang)) for lang in langs)
-    return _built(langs, (source, target), shape, seed, features, fusion)
-
-
-def _built(
-    langs: tuple[str, str],
-    vocabularies: tuple[Vocabulary, Vocabulary],
-    shape: Shape,
-    seed: int,
-    features: str | None,
-    fusion: FusionChoice,
-) -> Model:
-    source, target = vocabularies
+def first_model(plan: Plan, planned: PlannedModel, device: torch.device) -> Model:
+    system, langs = planned.system, (plan.params.corpus.source, planned.lang)
+    start = read_model(planned.start.folder, device, plan.root) if planned.start else None
+    if start and isinstance(system.entry, FineTuning):
+        return start
+    if start:
+        source, target = start.source_vocabulary, start.target_vocabulary
+    else:
+        source, target = (Vocabulary.load(plan.root / paths.vocabulary(lang)) for lang in langs)
+    shape = shape_of(plan, system, start.network.config.shape if start else None)
     if shape.shared_embeddings and source.lines() != target.lines():
         raise InputError("model.shared_embeddings needs one vocabulary. Set vocabulary.shared.")
-    store = FeatureStore(paths.store(features, "detected")) if features else None
-    width, provenance = (store.width, store.provenance) if store else (0, None)
-    torch.manual_seed(seed)
-    network = Network(NetworkConfig(shape, len(source), len(target), *fusion, width))
-    return Model(network.to(machine.device()), source, target, *langs, provenance)
+    fusion: FusionChoice = ("none", {})
+    if isinstance(system.entry, ImageSystem):
+        fusion = fusion_of(plan, system.entry.fusion, system.key)
+    store = FeatureStore(planned.features.store("detected")) if planned.features else None
+    width, provenance = (0, None) if store is None else (store.width, store.provenance)
+    torch.manual_seed(planned.seed)
+    network = Network(NetworkConfig(shape, len(source), len(target), *fusion, width), plan.root)
+    model = Model(network.to(device), source, target, *langs, provenance)
+    if start:
+        network.start_from(start.network)
+    return replace(model, training=start.training) if start else model
 
 
-def take_over(folder: Path, langs: tuple[str, str], out: Path) -> None:
-    """Copy a model from elsewhere, once it is known to be sound."""
-    model = read_model(folder, torch.device("cpu"))
-    if model.network.config.feature_width:
-        raise InputError(f"{folder} sees images. Systems start from a text-only model.")
-    if (found := (model.source_lang, model.target_lang)) != langs:
-        raise InputError(
-            f"{folder} translates {'-'.join(found)}, not {'-'.join(langs)}. Replace it."
-        )
-    with atomic_folder(out) as partial:
-        write_model(model, partial)
+def calibrate_fusion(network: Network, data: TrainingData, seed: int) -> None:
+    """Show a new fusion a sample of the training images."""
+    assert data.regions
+    rows = [row for row, image in enumerate(data.regions.images) if image]
+    sample = random.Random(seed).sample(rows, min(len(rows), CALIBRATION_SENTENCES))
+    network.fusion.calibrate(data.region_batch(sample).to(network.device))

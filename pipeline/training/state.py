@@ -1,21 +1,8 @@
-"""All that a training run has to remember, and its file in the work cache."""
+"""All that a training run has to remember."""
 
-import json
-import os
-import time
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 
-import safetensors
-import safetensors.torch
 from torch import Tensor
-
-from simmt.common.atomic import atomic_file
-from simmt.common.errors import InputError
-from simmt.pipeline.common import machine
-from simmt.pipeline.common.watch import Watch
-
-SAVING_SHARE = 0.05  # of the time, at most, where the disk is slow
 
 
 @dataclass(frozen=True)
@@ -52,49 +39,3 @@ class State:
         scores = [row.score for row in self.curve]
         since_better = len(scores) - 1 - scores.index(max(scores))
         return self.step >= self.planned_steps or since_better >= patience
-
-
-class StateFile:
-    """`watch` covers the inputs that training reads as it goes, after they were hashed."""
-
-    def __init__(self, path: Path, watch: Watch) -> None:
-        self.path = path
-        self._watch = watch
-        self._seconds = machine.checkpoint_seconds()
-        self._due = time.monotonic() + self._seconds
-
-    @property
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._due
-
-    def save(self, state: State) -> None:
-        self._watch.check()
-        start = time.monotonic()
-        tensors = {
-            f"{group}/{name}": tensor.cpu()
-            for group, members in state.tensors.items()
-            for name, tensor in members.items()
-        }
-        about = vars(state) | {"curve": [*map(asdict, state.curve)], "tensors": {}}
-        with atomic_file(self.path) as partial, partial.open("wb") as file:
-            file.write(safetensors.torch.save(tensors, {"state": json.dumps(about)}))
-            file.flush()
-            os.fsync(file.fileno())  # the only other copy is about to be replaced
-        self._due = start + max(self._seconds, (time.monotonic() - start) / SAVING_SHARE)
-
-    def load(self) -> State | None:
-        if not self.path.exists():
-            return None
-        try:
-            with safetensors.safe_open(self.path, "pt") as file:
-                about = json.loads(file.metadata()["state"])
-                state = State(**about | {"curve": [Validation(**row) for row in about["curve"]]})
-                for key in file.keys():  # noqa: SIM118
-                    group, _, name = key.partition("/")
-                    state.tensors.setdefault(group, {})[name] = file.get_tensor(key).clone()
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"The checkpoint {self.path} is damaged ({error}). "
-                "Delete it to train this model from the start."
-            ) from None
-        return state

@@ -6,43 +6,35 @@ from statistics import fmean
 
 import torch
 
+from simmt.common.console import notice, progress
 from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
-from simmt.model.step import Loss
-from simmt.model.vocabulary import Vocabulary
-from simmt.pipeline.common.console import notice, progress
-from simmt.pipeline.common.params import own_object
 from simmt.pipeline.training.averaging import Averaging
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.optimizer import Optimizer
-from simmt.pipeline.training.params import System
-from simmt.pipeline.training.precision import product_type
-from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.training.optimizer import (
+    Optimizer,
+    learning_rate,
+    product_type,
+    steps_before_risk,
+)
+from simmt.pipeline.training.resume import Checkpoints
 from simmt.pipeline.training.risk import Risk
-from simmt.pipeline.training.schedule import learning_rate, steps_before_risk
-from simmt.pipeline.training.state import State, StateFile, Validation
+from simmt.pipeline.training.settings import Settings
+from simmt.pipeline.training.state import State, Validation
 
 
 class Trainer:
+    """Takes steps on the batches of `data`, whose regime decides how much source they show."""
+
     def __init__(
-        self,
-        network: Network,
-        vocabularies: tuple[Vocabulary, Vocabulary],
-        system: System,
-        state: State,
+        self, network: Network, settings: Settings, data: TrainingData, state: State, seed: int = 0
     ) -> None:
-        """`state` is new, or that of a stopped run, which then goes on as if it never was."""
-        self.network = network
-        self.params = system.train
-        self.supervision = system.supervision
-        self.own_losses = [
-            own_object(each, Loss, f"train.losses.{name}")
-            for name, each in self.params.losses.items()
-        ]
-        self.regime = Regime.named(system.regime, self.params.multi_path)
-        self.vocabularies = vocabularies
-        self.state = state
+        """`state` is new, or that of a stopped run, which then goes on as if it never stopped."""
+        torch.manual_seed(seed)
+        self.network, self.data, self.state, self.seed = network, data, state, seed
+        self.params, self.supervision = settings.train, settings.supervision
+        self.plugin_losses = settings.plugin_losses
         self.dtype = product_type(self.params.precision, network.device)
         self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)
@@ -50,23 +42,16 @@ class Trainer:
         if "weights" in state.tensors:
             self._restore()
 
-    def fit(
-        self,
-        data: TrainingData,
-        validate: Callable[[], float],
-        seed: int,
-        file: StateFile,
-        name: str,
-    ) -> None:
+    def fit(self, validate: Callable[[], float], checkpoints: Checkpoints, name: str) -> None:
         """Train to the end, and leave the network with the weights that validated best."""
         if not self.state.is_finished(self.params.patience_in_force):
             try:
-                self._train(data, validate, seed, file, f"{name} on {self.network.device}")
+                self._train(validate, checkpoints, f"{name} on {self.network.device}")
             except KeyboardInterrupt:
-                self._save(file)
+                self._save(checkpoints)
                 notice(f"Saved step {self.state.step:,}. `dvc repro` goes on from there.")
                 raise
-            self._save(file)
+            self._save(checkpoints)
         self.network.load_state_dict(self.state.tensors["best"])
 
     def update(self, batch: Batch) -> None:
@@ -80,7 +65,7 @@ class Trainer:
                 else torch.autocast(self.network.device.type, self.dtype)
             ):
                 translation, fusion, further = losses(
-                    self.network, batch, self.params.label_smoothing, self.own_losses
+                    self.network, batch, self.params.label_smoothing, self.plugin_losses
                 )
                 objective = (
                     self.risk.loss(self.network, batch, translation) if self.risk else translation
@@ -94,18 +79,11 @@ class Trainer:
     def _begin_risk_if_due(self) -> None:
         is_due = self.state.step >= steps_before_risk(self.params, self.state.planned_steps)
         if self.params.risk and is_due and not self.risk:
-            self.risk = Risk(self.params.risk, self.regime, self.vocabularies)
+            self.risk = Risk(self.params.risk, self.data.regime, self.data.vocabularies)
             self.optimizer = Optimizer(self.network, self.params.in_risk_phase(), self.dtype)
 
-    def _train(
-        self,
-        data: TrainingData,
-        validate: Callable[[], float],
-        seed: int,
-        file: StateFile,
-        label: str,
-    ) -> None:
-        state, steps_an_epoch = self.state, data.steps_an_epoch()
+    def _train(self, validate: Callable[[], float], checkpoints: Checkpoints, label: str) -> None:
+        state, steps_an_epoch = self.state, self.data.steps_an_epoch()
         period = steps_an_epoch * self.params.validate_every
         averaging = Averaging(self.network, state, self.params.average, period)
         ends_of_phases = steps_before_risk(self.params, state.planned_steps), state.planned_steps
@@ -118,14 +96,14 @@ class Trainer:
                     self._record(validate(), state.step / steps_an_epoch, averaging)
 
         validate_if_due()  # the last run may have stopped in a validation
-        with closing(data.batches(seed, done=state.step)) as batches:
+        with closing(self.data.batches(self.seed, done=state.step)) as batches:
             for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
                 if state.is_finished(self.params.patience_in_force):
                     break
                 self.update(next(batches))
                 validate_if_due()
-                if file.is_due:
-                    self._save(file)
+                if checkpoints.is_due:
+                    self._save(checkpoints)
 
     def _rate(self, step: int) -> float:
         width = self.network.config.shape.width
@@ -143,7 +121,7 @@ class Trainer:
                 state.tensors["best"] = {k: v.clone() for k, v in self.network.state_dict().items()}
         notice(f"epoch {epoch:.1f}: loss {translation:.3f}, {self.params.stop_on} {score:.2f}")
 
-    def _save(self, file: StateFile) -> None:
+    def _save(self, checkpoints: Checkpoints) -> None:
         tensors, device = self.state.tensors, self.network.device
         with uninterrupted():
             if self.state.is_finished(self.params.patience_in_force):
@@ -154,7 +132,7 @@ class Trainer:
                 tensors["random"] = {"cpu": torch.get_rng_state()}
                 if device.type == "cuda":
                     tensors["random"]["cuda"] = torch.cuda.get_rng_state(device)
-            file.save(self.state)
+            checkpoints.save(self.state)
 
     def _restore(self) -> None:
         tensors, device = self.state.tensors, self.network.device

@@ -1,33 +1,29 @@
 """Finding all that would stop `dvc repro`, before hours go into it."""
 
 import importlib.util
+import re
 from collections.abc import Callable, Collection
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
 from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_text
 from simmt.features.hub import is_hub_name
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.declaration import unresolved_keys
-from simmt.pipeline.common.loaded_code import CODE_LINK
-from simmt.pipeline.common.params import PARAMS_FILE, read_params
-from simmt.pipeline.common.watch import unwatched_links
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
-from simmt.pipeline.corpus.params import TRAIN, VAL
 from simmt.pipeline.evaluation.contrastive import check_pairs
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
-from simmt.pipeline.fetching.items import chosen_items
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import TRAIN, VAL
+from simmt.pipeline.plan.parsing import BLOCKS, PARAMS_FILE, value_at
 from simmt.pipeline.runtime.code import PACKAGE
-from simmt.pipeline.workspace.create import (
-    EXTRACTION_FOLDERS,
-    OLD_PIPELINE,
-    OPTIONAL_FOLDERS,
-    pipeline_differs,
-)
-from simmt.pipeline.workspace.schema import AllParams
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.watch import unwatched_links
+from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
+from simmt.pipeline.workspace.fetching.items import chosen_items
+from simmt.pipeline.workspace.upgrade import OUTDATED, needs_upgrade
 
 Result = TypeVar("Result")
 WITHOUT = {
@@ -39,23 +35,18 @@ WITHOUT = {
 
 
 class Checker:
-    def __init__(self, params: AllParams) -> None:
-        self.params = params
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.params, self.root = plan, plan.params, plan.root
         self.problems: list[str] = []
-        self._unfetched = [item for item in chosen_items(params) if not item.is_there]
+        self._unfetched = [item for item in chosen_items(plan) if not item.is_there]
 
     def run(self) -> list[str]:
-        if CODE_LINK.resolve() != PACKAGE.resolve():
-            self.problems.append(f"{CODE_LINK} is not the installed simmt. Run `simmt link`.")
+        self._check_pipeline()
         made = [paths.WEIGHTS] if self.params.demo.train else []
         self.problems += [
             f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
             for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
-            if not place.exists() and place not in made
-        ]
-        self.problems += [
-            f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
-            for key in unresolved_keys(read_params())
+            if not (self.root / place).exists() and place not in made
         ]
         self._check_pretrained()
         self._check_detectors()
@@ -63,7 +54,7 @@ class Checker:
         if not self.params.demo.draw:
             self._check_images({} if self._lacks("multi30k") else self._check_text())
             if self.params.align and not self._lacks("entities"):
-                self._attempt(Entities, self.params.inputs.entities)
+                self._attempt(Entities, self.root / self.params.inputs.entities)
         return list(dict.fromkeys(self.problems))
 
     def advice(self) -> list[str]:
@@ -77,9 +68,8 @@ class Checker:
                 for other, system in systems.items()
                 if system.start != baseline.start
             ]
-        inputs = vars(self.params.inputs).values()
-        lines += unwatched_links([*inputs, *EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS])
-        return [*lines, OLD_PIPELINE] if pipeline_differs() else lines
+        inputs = (*vars(self.params.inputs).values(), *EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
+        return lines + unwatched_links(self.root / place for place in inputs)
 
     def _lacks(self, group: str) -> bool:
         lacking = [item for item in self._unfetched if item.group == group]
@@ -97,10 +87,23 @@ class Checker:
             self.problems.append(str(error))
             return None
 
+    def _check_pipeline(self) -> None:
+        if needs_upgrade(self.root):
+            self.problems.append(OUTDATED)
+            return
+        if names_code(self.root) and (self.root / paths.CODE_LINK).resolve() != PACKAGE.resolve():
+            self.problems.append(f"{paths.CODE_LINK} is not the installed simmt. Run `simmt link`.")
+        self.problems += [
+            f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
+            for key in re.findall(r"\$\{([^}[]+)", read_text(self.root / PIPELINE_FILE))
+            if key.partition(".")[0] in BLOCKS and value_at(self.plan.values, key) is None
+        ]
+
     def _check_pretrained(self) -> None:
-        for entry, lang in product(self.params.pretrained.values(), self.params.langs):
-            if entry.folder and not (entry.folder / lang / "config.json").is_file():
-                self.problems.append(f"{entry.folder / lang} is not a model. Copy one there.")
+        for name, lang in product(self.plan.pretrained, self.params.langs):
+            folder = self.plan.model_of_stage("pretrain", [name, lang]).copied_from
+            if folder and not (folder / "config.json").is_file():
+                self.problems.append(f"{folder} is not a model. Copy one there.")
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
@@ -108,7 +111,7 @@ class Checker:
                 continue
             weights = settings.weights_name
             will_be_made = self.params.demo.train and Path(weights) == paths.DEMO_DETECTOR
-            if not (is_hub_name(weights) or will_be_made or Path(weights).exists()):
+            if not (is_hub_name(weights) or will_be_made or (self.root / weights).exists()):
                 self.problems.append(
                     f"The weights {weights} are not there. Link them to that path."
                 )
@@ -118,10 +121,10 @@ class Checker:
                 )
 
     def _check_stores(self) -> None:
-        named = [each.store for each in self.params.features.values() if each.store]
+        named = [self.root / each.store for each in self.params.features.values() if each.store]
         for store in named:
             self._attempt(open_imported, store)
-        for store in imported_stores() if self.params.features else ():
+        for store in imported_stores(self.root) if self.params.features else ():
             if store not in named:
                 self.problems.append(
                     f"{store} decides which images are used, but no entry of features names it. "
@@ -131,7 +134,7 @@ class Checker:
     def _check_text(self) -> dict[str, list[str]]:
         """Returns the image ids of each split that can be read."""
         corpus, listed = self.params.corpus, {}
-        if not (dataset := self._attempt(Multi30k, self.params.inputs.multi30k)):
+        if not (dataset := self._attempt(Multi30k, self.root / self.params.inputs.multi30k)):
             return {}
         for split, stem in (corpus.splits | corpus.extra).items():
             if split in corpus.splits and (images := self._attempt(dataset.image_ids, stem)):
@@ -145,7 +148,7 @@ class Checker:
         return listed
 
     def _check_images(self, listed: dict[str, list[str]]) -> None:
-        folder, sets = self.params.inputs.images, self.params.features.values()
+        folder, sets = self.root / self.params.inputs.images, self.params.features.values()
         extracts = any(not each.store for each in sets)
         if not folder.exists():
             remedy = (
@@ -156,7 +159,7 @@ class Checker:
             self.problems.append(f"{folder} does not exist. {remedy}")
             return
         files = self._attempt(find_images, [folder], set().union(*listed.values()))
-        if (imported := self._attempt(imported_images)) is not None:
+        if (imported := self._attempt(imported_images, self.root)) is not None:
             self._check_present(listed, imported, paths.IMPORTED)
             used = {image for images in listed.values() for image in images if image in imported}
             if extracts and files is not None and (lacking := sorted(used - files.keys())):

@@ -1,6 +1,5 @@
-"""Laying out a workspace: git, DVC, the pipeline, its params, and links to inputs and code."""
+"""Laying out a workspace: git, DVC, the pipeline, its params, and links to its inputs."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,15 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from simmt.common.atomic import write_text
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.console import notice
-from simmt.pipeline.common.declaration import PIPELINE_FILE
-from simmt.pipeline.common.loaded_code import CODE_LINK
-from simmt.pipeline.common.params import PARAMS_FILE
-from simmt.pipeline.common.recorded import recorded
-from simmt.pipeline.common.textfiles import read_text
+from simmt.common.textfiles import read_text
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.parsing import PARAMS_FILE
 from simmt.pipeline.runtime.code import PACKAGE
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.lock import recorded
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.
@@ -32,7 +30,7 @@ PLACEHOLDER = ".gitkeep"
 
 GIT_IGNORES = f"""\
 # Links that suit only this machine, inputs, and what the pipeline makes
-/{CODE_LINK}
+/{paths.CODE_LINK}
 /data/*
 !/data/README.md
 /results/
@@ -40,10 +38,6 @@ GIT_IGNORES = f"""\
 /dvc_plots/
 """
 DVC_IGNORES = "__pycache__\n.DS_Store\nThumbs.db\n.gitkeep\n._*\n.*.partial\n/.work\n"
-OLD_PIPELINE = (
-    "dvc.yaml is not that of the installed simmt, so DVC may miss changes to its code. "
-    "Unless the edits are your own, run `simmt link --pipeline`."
-)
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -74,7 +68,7 @@ def create_workspace(
 
 def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:
     _call(folder, "git", "init", "--quiet")
-    _call(folder, sys.executable, "-m", "dvc", "init", "--quiet")
+    run_dvc(folder, "init")
     placeholders = [place / PLACEHOLDER for place in kept]
     files = {
         PARAMS_FILE: params_text,
@@ -90,7 +84,6 @@ def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list
     for name, target in links.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).symlink_to(target.resolve())
-    link_code(folder)
     _call(folder, "git", "add", "--force", *map(str, files))
     try:
         _call(folder, "git", "commit", "--quiet", "--message", "Start a simmt workspace")
@@ -102,30 +95,35 @@ def installed_pipeline() -> str:
     return (HERE / "pipeline.yaml").read_text(encoding="utf-8")
 
 
-def pipeline_differs() -> bool:
-    return not PIPELINE_FILE.exists() or read_text(PIPELINE_FILE) != installed_pipeline()
-
-
 def make_empty_folders(folder: Path) -> None:
     """All but those in which the last run had files: empty, they would count as changed."""
-    deps = recorded("deps", folder)
+    deps = recorded(folder, "deps")
     for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS):
-        if not (folder / place).exists() and not deps.get(place, {}).get("nfiles"):
+        if not (folder / place).exists() and not deps.get(folder / place, {}).get("nfiles"):
             write_text(folder / place / PLACEHOLDER, "")
 
 
 def link_code(folder: Path) -> None:
-    """Let DVC watch the installed package, under a path that is the same on every machine."""
-    link = folder / CODE_LINK
+    """For stages that depend on simmt's source files, under a path that every machine shares."""
+    link = folder / paths.CODE_LINK
+    is_wanted = link.is_symlink() or names_code(folder)
     if link.is_symlink():
         link.unlink()
-    if not link.exists():  # in simmt's own checkout it is the package itself
+    if is_wanted and not link.exists():  # in simmt's own checkout it is the package itself
         link.parent.mkdir(exist_ok=True)
         link.symlink_to(PACKAGE)
 
 
+def names_code(folder: Path) -> bool:
+    file = folder / PIPELINE_FILE
+    return file.exists() and str(paths.CODE_LINK) in read_text(file)
+
+
+def run_dvc(folder: Path, *arguments: str) -> None:
+    _call(folder, "env", "DVC_NO_ANALYTICS=1", sys.executable, "-m", "dvc", *arguments)
+
+
 def _call(folder: Path, *command: str) -> None:
-    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         raise InputError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")

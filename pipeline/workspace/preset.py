@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from simmt.common.errors import InputError
 from simmt.features.hub import is_hub_name
 from simmt.features.settings import DEFAULT_WEIGHTS
-from simmt.pipeline.common import paths
+from simmt.pipeline.plan import paths
 
 PRESETS = Path(__file__).parent / "presets"
 

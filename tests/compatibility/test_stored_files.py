@@ -6,9 +6,10 @@ import pytest
 
 from simmt.features import FeatureStore
 from simmt.model import Translator
-from simmt.pipeline.common.params import read_params
 from simmt.pipeline.corpus.alignment import Phrase, read_alignments
-from simmt.pipeline.workspace.schema import validate
+from simmt.pipeline.plan import Plan
+from simmt.pipeline.training.settings import settings_of
+from simmt.pipeline.workspace.validation import validate
 
 FIRST = Path(__file__).parent / "version-1"
 
@@ -48,7 +49,7 @@ def test_the_model():
 
 
 def test_the_params():
-    params = validate(read_params(FIRST / "params.yaml"))
-    system = params.system(params.fine_tune.recipes["sup-ft"], "")
+    plan = validate(Plan.read(FIRST))
+    system = settings_of(plan, next(each for each in plan.systems if each.name == "mmt-sup-ft"))
     assert (system.train.lr, system.train.patience, system.supervision.beta) == (1e-5, 30, 1)
-    assert params.features["butd"].selection == "caffe"
+    assert plan.features["butd"].settings.selection == "caffe"

@@ -60,10 +60,12 @@ def test_a_signal_saves_first(untrained, finished, send, number):
     ("file", "old", "new", "named"),
     [
         ("params.yaml", "lr: 0.008", "lr: 0.002", "train in params.yaml"),
-        ("src/simmt/pipeline/training/losses.py", "\n", "\n\n", "training/losses.py"),
+        ("../site/simmt/pipeline/training/losses.py", "\n", "\n\n", "training/losses.py"),
     ],
 )
 def test_an_edit_during_a_stage_fails_it(untrained, file, old, new, named):
+    # The guards find the stage by its name, whatever its command looks like.
+    untrained.edit("dvc.yaml", "${item.lang} ${item.seed}\n", "${item.lang} ${item.seed} 3>log\n")
     with untrained.paused_at(CHECKPOINT, f"dvc repro {NMT}", **OFTEN) as process:
         untrained.edit(file, old, new)
         log = go_on(process)

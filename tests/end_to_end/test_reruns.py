@@ -9,6 +9,8 @@ import safetensors.torch
 
 from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, SCORING, stages_in
 
+TEXT = {"text", "sentences", "vocabulary", "align@entities"}
+
 
 def test_the_machine_reruns_nothing(workspace, finished):
     machine = {"SIMMT_DEVICE": "cpu", "SIMMT_WORKERS": "7", "SIMMT_CHUNK": "3"}
@@ -82,28 +84,47 @@ def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, fi
     assert workspace.outputs()[model] == finished.outputs()[model]
 
 
+def edit_code(workspace, file, old, new):
+    workspace.edit(f"../site/simmt/{file}", old, new)
+
+
 @pytest.mark.parametrize(
-    ("file", "stages"),
+    ("file", "old", "new", "stages"),
     [
-        ("pipeline/cli/text.py", set()),
-        ("pipeline/report/web/page.css", {"report"}),
-        ("pipeline/corpus/moses.py", {"text"}),
-        ("features/butd/selection.py", FEATURES),
-        ("pipeline/training/losses.py", {NMT} | IMAGE_SYSTEMS),
+        ("pipeline/cli/text.py", "STDIN =", "STDIN = OTHER =", set()),
+        ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
+        ("pipeline/corpus/moses.py", '"fr")', '"fr", "it")', TEXT),
+        ("features/butd/selection.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
+        ("pipeline/training/losses.py", "max(1,", "max(2,", {NMT} | IMAGE_SYSTEMS),
     ],
 )
-def test_installed_code_is_watched(workspace, file, stages):
-    with (workspace.root / "site/simmt" / file).open("a") as code:
-        code.write("\n")
+def test_installed_code_is_watched(workspace, file, old, new, stages):
+    edit_code(workspace, file, old, new)
     assert workspace.stale() == stages
 
 
-def test_a_link_to_other_code_than_runs_is_refused(workspace):
-    shutil.copytree(workspace.root / "site", workspace.root / "upgraded")
-    with (workspace.root / "upgraded/simmt/pipeline/corpus/selection.py").open("a") as code:
-        code.write("\n")
-    log = workspace.run("! dvc repro -fs vocabulary", PYTHONPATH=str(workspace.root / "upgraded"))
-    assert "selection.py would run. Run `simmt link" in log
+def test_rewording_messages_reruns_nothing(workspace):
+    edit_code(workspace, "pipeline/training/optimizer.py", "Lower train.lr", "Try a lower train.lr")
+    edit_code(workspace, "model/translator.py", "Give one each.", "Give one for each sentence.")
+    edit_code(workspace, "pipeline/extraction/runner.py", "images extracted", "images are new")
+    edit_code(workspace, "pipeline/corpus/moses.py", "looks tokenised", "seems to be tokenised")
+    assert workspace.repro() == set()
+
+
+def test_an_edit_of_the_loss_trains_anew_and_undoing_it_costs_nothing(workspace, finished):
+    edit_code(
+        workspace, "pipeline/training/losses.py", "max(1, len(gold))", "max(1, len(gold)) * 0"
+    )
+    log, model = workspace.run(f"dvc repro {NMT}"), "results/models/de/nmt-1"
+    assert "epoch" in log and workspace.outputs()[model] != finished.outputs()[model]
+    edit_code(workspace, "pipeline/training/losses.py", " * 0", "")
+    assert workspace.repro() == set() and workspace.outputs() == finished.outputs()
+
+
+def test_a_stage_refuses_a_note_of_other_code_than_it_runs(workspace):
+    edit_code(workspace, "pipeline/corpus/selection.py", "[: params.limit]", "[:3]")
+    log = workspace.run("! dvc repro -fs vocabulary")
+    assert "has changed since data/code/text was written. Run `dvc repro code`" in log
 
 
 def test_only_added_images_are_extracted_even_without_the_work_cache(workspace, unstarted):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from simmt.model import InputError, Translator
@@ -37,4 +39,13 @@ def test_a_damaged_folder_is_refused(tmp_path, file, damage, message):
 
 def test_a_folder_that_is_no_model(tmp_path):
     with pytest.raises(InputError, match="not a model"):
+        Translator.load(tmp_path)
+
+
+def test_a_folder_records_how_its_text_was_prepared(tmp_path):
+    write_model(shared_model("none", "cache"), tmp_path)
+    record = tmp_path / "text.json"
+    assert json.loads(record.read_text()) == {"tokenizer": "moses", "lowercase": True}
+    record.write_text('{"tokenizer": "of a later release"}')
+    with pytest.raises(InputError, match="Upgrade simmt"):
         Translator.load(tmp_path)

@@ -113,7 +113,7 @@ def test_what_cannot_work_is_refused():
     for other in (new_model(subwords=True), new_model("gated"), replace(model, target_lang="fr")):
         with pytest.raises(InputError, match="differ in their"):
             Translator(model, other)
-    with pytest.raises(InputError, match="beam of 2"):
+    with pytest.raises(InputError, match="Beam search needs the whole sentence"):
         Translator(model).translate(["a"], 1, beam=2)
     with pytest.raises(InputError, match="Load one of them"):
         Translator(*[shared_model("selective")] * 2).attention(["a"], [random_regions(0)])

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from simmt.common.textfiles import write_lines
 from simmt.features import FeatureStore
 from simmt.model import Translator
-from simmt.pipeline.common.textfiles import write_lines
-from simmt.pipeline.evaluation.latency import corpus_latency
 from simmt.pipeline.evaluation.outputs import Output, write_output
+from simmt.pipeline.metrics.latency import corpus_latency
+from tests.imports import file_of, imports_of, reached_from
 from tests.models import WORDS
 from tests.shared import ROOT
 from tests.stores import BUTD, made_with, save_model, save_store
-from tools.stage_code import code_used_by, imports_of
 
 CHANCE = random.Random(0)
 SOURCES = [CHANCE.choices(WORDS, k=CHANCE.randint(1, 12)) for _ in range(40)]
@@ -108,7 +108,7 @@ def test_another_detector_is_refused(simuleval):
 
 
 def test_the_agent_imports_only_what_its_page_installs():
-    files = code_used_by("simmt.pipeline.agent")
+    files = {(agent := file_of("simmt.pipeline.agent")), *reached_from(agent)}
     packages = {name.partition(".")[0] for file in files for name in imports_of(file)}
     # h5py brings numpy, and SimulEval its own tqdm.
     installed = {"simmt", "simuleval", "torch", "safetensors", "h5py", "numpy", "tqdm"}

@@ -21,7 +21,7 @@ def is_plugin(name: object) -> bool:
     return isinstance(name, str) and NAME.fullmatch(name) is not None
 
 
-def load_plugin(name: str, base: type, workspace: Path = Path()) -> Any:
+def load_plugin(name: str, base: type, workspace: Path) -> Any:
     """The class of that name, which must derive from `base`."""
     if not (match := NAME.fullmatch(name)):
         raise InputError(f"{name!r} names no class of yours. Write it as {FORM}.")
@@ -34,14 +34,14 @@ def load_plugin(name: str, base: type, workspace: Path = Path()) -> Any:
     return found
 
 
-def plugin_digests(values: object) -> dict[str, str]:
-    """Of the file of every plugin that is named anywhere in these nested values."""
+def plugin_digests(values: object, workspace: Path) -> dict[str, str]:
+    """The digest of the file of every plugin that is named anywhere in these nested values."""
     files = sorted({name.partition(":")[0] for name in _names_in(values)})
-    return {file: file_digest(file) for file in files}
+    return {file: file_digest(workspace / file) for file in files}
 
 
-def file_digest(file: str) -> str:
-    return hashlib.sha256(_source(Path(file))).hexdigest()
+def file_digest(file: Path) -> str:
+    return hashlib.sha256(_source(file)).hexdigest()
 
 
 def _names_in(values: object) -> Iterator[str]:

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ruamel.yaml import YAML
 
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
-from simmt.pipeline.common.params import read_params
+from simmt.pipeline.plan.parsing import read_params
 from simmt.pipeline.workspace import create
 from tests.own_corpus import paint, simmt, write_corpus
+from tests.plans import run_main
 from tests.stores import BUTD, save_store
 
 SPLITS = 'corpus.splits={"train":"train","val":"val","test":"test"}'
@@ -117,8 +119,8 @@ def test_local_weights_are_linked_where_dvc_sees_them(quick):
         ("--preset fast --features corpus/val.txt", "`simmt import corpus/val.txt"),
         ("--preset fast --features gone.h5", "no feature store"),
         ("--preset fast --set features.detr.store=data/imported/a.h5", "Remove detector"),
-        ("--preset fast --set features.own.store=store.h5", "data/imported/NAME.h5"),
-        ("--preset fast --set features.own.store=data/imported/a.h5", "cannot describe"),
+        ("--preset fast --set features.plugin.store=store.h5", "data/imported/NAME.h5"),
+        ("--preset fast --set features.plugin.store=data/imported/a.h5", "cannot describe"),
     ],
 )
 def test_bad_input_is_explained_and_leaves_no_folder(options, message):
@@ -201,8 +203,8 @@ def test_the_stages_copy_only_the_images_in_use(quick, count):
     paint(Path("photos/0.jpg"))
     init(f"--preset fast --features store.h5 --images photos {OWN}")
     with contextlib.chdir("study"):
-        sentences.main()
-        detected_features.main("imported")
+        run_main(sentences)
+        run_main(detected_features, "imported")
     copy = FeatureStore("study/data/derived/features/imported/detected.h5")
     assert list(copy) == list("01234") and copy.provenance == BUTD
     assert np.array_equal(copy["4"].features, store["4"].features)
@@ -260,8 +262,11 @@ def test_link_replaces_an_old_pipeline_only_when_asked(quick):
     current = pipeline.read_text(encoding="utf-8")
     pipeline.write_text("stages: {}\n")
     assert "simmt link --pipeline" in inside("link").err
-    assert "simmt link --pipeline" in inside("check").err
+    assert "simmt link --pipeline" in inside("check").out
     assert pipeline.read_text() == "stages: {}\n"
+    inside("link", "--pipeline")
+    assert YAML(typ="safe").load(pipeline) == YAML(typ="safe").load(current)
+    pipeline.unlink()
     inside("link", "--pipeline")
     assert pipeline.read_text(encoding="utf-8") == current
 

@@ -9,7 +9,7 @@ from simmt.common.errors import InputError
 from simmt.pipeline.cluster.jobs import Job
 from simmt.pipeline.cluster.local import Local, usable_gpus
 from simmt.pipeline.cluster.options import Options
-from simmt.pipeline.common.role import Shard
+from simmt.pipeline.runtime.cache import Shard
 
 REPORT = 'echo "$CUDA_VISIBLE_DEVICES|$SIMMT_DEVICE|$OMP_NUM_THREADS"'
 

@@ -2,90 +2,75 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
+import torch
 
 from simmt.common.atomic import write_text_once
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore
 from simmt.features.detectors import open_extractor
 from simmt.features.settings import ExtractorSettings
-from simmt.model.config import Shape
-from simmt.pipeline.common import machine, paths, role
-from simmt.pipeline.common.textfiles import write_lines
-from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.params import Evaluate, ListedModel
-from simmt.pipeline.evaluation.translating import ModelUnderTest, split_inputs
+from simmt.pipeline.evaluation.decoder import split_inputs
+from simmt.pipeline.evaluation.model_decoder import ModelDecoder
 from simmt.pipeline.extraction.runner import Extraction
 from simmt.pipeline.training import budget
-from simmt.pipeline.training.job import train_model
-from simmt.pipeline.training.params import Supervision, System, Train
-from simmt.pipeline.training.starts import new_model
 from tests.own_corpus import paint
+from tests.plans import TINY, lay_out, machine_of, plan_of, train
 
-MODEL = paths.model("de", "nmt-1")
-
-
-@pytest.fixture
-def act_as(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("SIMMT_WORK", raising=False)
-    for lang in ("en", "de"):
-        write_lines(paths.vocabulary(lang), "ab")
-        for split in ("train", "val"):
-            Selection([0], [None]).save(paths.sentences(split))
-            write_lines(paths.text(lang, split), ["a b"])
-    return lambda name: monkeypatch.setenv(role.VARIABLE, name)
+NMT = "train_text nmt de 1"
 
 
-def train(**limits):
-    system = System(Train(stop_on="bleu", **limits), "prefix", "cache", Supervision())
-    train_model(new_model(("en", "de"), Shape(1, 1, 4, 4, 1), 1), system, None, 1, MODEL)
-
-
-def test_extraction(act_as, small_checkpoint):
+def test_extraction(tmp_path, small_checkpoint):
     settings = ExtractorSettings(detector="butd", weights=str(small_checkpoint))
-    extraction = Extraction(open_extractor(settings, machine.device()), "float16", Path("work"))
-    images, out = {str(n): paint(Path(f"{n}.png"), n) for n in range(3)}, Path("out.h5")
+    extractor, out = open_extractor(settings, torch.device("cpu")), tmp_path / "out.h5"
+    images = {str(n): paint(tmp_path / f"{n}.png", n) for n in range(3)}
+
+    def detect_as(role):
+        Extraction(extractor, "float16", machine_of(tmp_path, SIMMT_ROLE=role), out).detect(
+            images, {}
+        )
+
     for shard, lacking in (("4/4", 3), ("1/2", 1)):
-        act_as(shard)
-        extraction.detect(images, out, {})
-        act_as(role.ASSEMBLE)
+        detect_as(shard)
         with pytest.raises(InputError, match=f"{lacking} of 3 images.*work cache lacks"):
-            extraction.detect(images, out, {})
-    act_as("2/2")
-    extraction.detect(images, out, {})
+            detect_as("assemble")
+    detect_as("2/2")
     assert not out.exists()
-    act_as(role.ASSEMBLE)
-    extraction.detect(images, out, {})
+    detect_as("assemble")
     assert list(FeatureStore(out)) == list(images)
 
 
-def test_training_and_decoding(act_as):
-    act_as(role.ASSEMBLE)
+def test_training_and_decoding(tmp_path):
+    lay_out(tmp_path)
+    plan = plan_of(tmp_path, **TINY)
     with pytest.raises(InputError, match="lacks the finished training of de/nmt-1"):
-        train(steps=2)
-    act_as("1/1")
-    train(steps=2)
-    assert not paths.RESULTS.exists()
-    act_as(role.ASSEMBLE)
-    train(steps=2)
-    model = ModelUnderTest(ListedModel("nmt", None, 1), "de", Evaluate())
+        train(plan, NMT, SIMMT_ROLE="assemble")
+    train(plan, NMT, SIMMT_ROLE="1/1")
+    assert not (tmp_path / "results").exists()
+    train(plan, NMT, SIMMT_ROLE="assemble")
+    decoder = ModelDecoder(
+        plan, plan.decoders("de")[0], machine_of(tmp_path, SIMMT_ROLE="assemble")
+    )
     with pytest.raises(InputError, match="lacks the translation of val"):
-        model.translate(*split_inputs("en", "val", None, aligned=False), "full")
+        decoder.translate(*split_inputs(plan.splits["val"], None, aligned=False), "full")
 
 
-def test_the_first_job_to_measure_the_pace_sets_it_and_assembling_needs_none(act_as, monkeypatch):
+def test_the_first_job_to_measure_the_pace_sets_it_and_assembling_needs_none(tmp_path, monkeypatch):
     def write_second(path, text):
         write_text_once(path, json.dumps({"step": 1.0, "validation": 0.0}))
         write_text_once(path, text)
 
     monkeypatch.setattr(budget, "write_text_once", write_second)
-    act_as("1/1")
-    train(minutes=0.05)
-    shutil.rmtree(".work/pace")
-    act_as(role.ASSEMBLE)
-    train(minutes=0.05)
-    assert json.loads((MODEL / "config.json").read_text())["training"]["planned_steps"] == 3
-    assert not Path(".work/pace").exists()
+    lay_out(tmp_path)
+    plan = plan_of(tmp_path, **TINY | {"train": {"minutes": 0.05, "stop_on": "bleu"}})
+    train(plan, NMT, SIMMT_ROLE="1/1")
+    shutil.rmtree(tmp_path / ".work/pace")
+    model = train(plan, NMT, SIMMT_ROLE="assemble")
+    assert json.loads((model / "config.json").read_text())["training"]["planned_steps"] == 3
+    assert not (tmp_path / ".work/pace").exists()
+
+
+def test_a_role_that_simmt_never_sets_is_refused():
+    with pytest.raises(InputError, match="SIMMT_ROLE is 'boss'"):
+        machine_of(SIMMT_ROLE="boss")

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from simmt.pipeline.cluster.graph import Stage
-from simmt.pipeline.cluster.splitting import STAGES_PACKAGE, Splitting
+from simmt.pipeline.cluster.splitting import Splitting
+from simmt.pipeline.plan import Plan
 from simmt.pipeline.workspace.preset import Preset
-from simmt.pipeline.workspace.schema import validate
 
 
 @pytest.mark.parametrize(
@@ -14,6 +16,8 @@ from simmt.pipeline.workspace.schema import validate
         ("gold_features detr", 4),
         ("pretrain base de", 1),
         ("pretrain theirs de", 0),
+        ("train_text nmt de 1 2>nmt.log", 1),
+        ("evaluate de | tee de.log", 4),
         ("train_image mmt-sup detr de 1", 1),
         ("train_image mmt-sup pool de 1", 0),
         ("fine_tune mmt sup-ft pool de 1", 0),
@@ -29,5 +33,5 @@ def test_a_stage_with_nothing_to_compute_gets_no_job(call, jobs):
         "fine_tune.recipes.sup-ft",
     ):
         preset.set(f"{system}.features=[detr]")
-    stage = Stage(call, f"python -m {STAGES_PACKAGE}{call}", frozenset())
-    assert len(Splitting(4, 1, validate(preset.values)).jobs(stage)) == jobs
+    stage = Stage(call, f"python -m simmt.pipeline.stages.{call}", frozenset())
+    assert len(Splitting(Plan(preset.values, Path()), 4).jobs(stage)) == jobs

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus import aligner
 from simmt.pipeline.corpus.aligner import align, align_file
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from simmt.common.errors import InputError
+from simmt.common.textfiles import read_lines
 from simmt.features.images import load_image
-from simmt.pipeline.common.textfiles import read_lines
 from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.entities import Entities, Piece, parse_annotation, parse_caption
 from simmt.pipeline.corpus.moses import tokenize

@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus import annotation_files
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k, read_image_list
+from simmt.pipeline.plan import paths
 from simmt.pipeline.stages import text
+from tests.plans import run_main
 
 EN, DE, LIST = "A dog.\n\nA cat.\n", "Ein Hund.\nJa.\n\n", "1.jpg\n2.jpg\n3.jpg\n"
 
@@ -75,7 +76,7 @@ def test_the_text_stage_keeps_empty_lines_and_notices_tokens(tmp_path, monkeypat
         "langs": ["en"],
     }
     Path("params.yaml").write_text(json.dumps(params))
-    text.main()
+    run_main(text)
     assert paths.text("en", "train").read_text() == tokens
     assert read_lines(paths.text("en", "val")) == ["a dog .", "", "a cat ."]
     assert read_lines(paths.text("de", "val")) == ["ein hund .", "ja .", ""]

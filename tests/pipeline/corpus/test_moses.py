@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus import moses
 from simmt.pipeline.corpus.moses import readable, tokenize, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k

@@ -10,6 +10,7 @@ from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import shuffle_images
 from simmt.pipeline.stages import sentences
+from tests.plans import plan_of, run_main
 
 LISTS = {"train": "a.jpg\nb.jpg\nc.jpg\nd.jpg\n", "val": "a.jpg\n", "coco": "x.jpg#1\ny.jpg#2\n"}
 
@@ -29,8 +30,10 @@ def select(tmp_path, monkeypatch):
         corpus = {"splits": {split: split for split in LISTS}}
         params = {"version": 1, "inputs": inputs, "corpus": corpus, "images": images}
         Path("params.yaml").write_text(json.dumps(params))
-        sentences.main()
-        return Selection.load("train"), Selection.load("coco")
+        run_main(sentences)
+        return tuple(
+            Selection.load(plan_of(splits=LISTS).splits[name]) for name in ("train", "coco")
+        )
 
     return run
 
@@ -78,3 +81,7 @@ def test_shuffling_gives_nobody_their_own_image():
     shuffled = shuffle_images(images)
     assert [new == old for new, old in zip(shuffled, images, strict=True)] == [0, 0, 1, 0, 0]
     assert set(shuffled) == set(images)
+
+
+def test_a_lone_image_has_no_other_to_be_shuffled_with():
+    assert shuffle_images(["a", None, "a"]) == [None] * 3

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmt.model.vocabulary import UNK, Vocabulary
-from simmt.pipeline.corpus.params import VocabularyParams
 from simmt.pipeline.corpus.subwords import learn_pieces
+from simmt.pipeline.plan.data import VocabularyParams
 
 ALPHABET = "abß+@<>▁犬"
 words = st.text(ALPHABET, min_size=1, max_size=9)

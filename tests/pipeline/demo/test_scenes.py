@@ -9,8 +9,8 @@ from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.demo.captions import LANGUAGES
 from simmt.pipeline.demo.dataset import write_dataset
-from simmt.pipeline.demo.params import Scenes
 from simmt.pipeline.demo.scenes import SHAPES, Thing, draw
+from simmt.pipeline.plan.data import Scenes
 
 SCENE = [
     Thing("star", "green", 0, 0, 60),

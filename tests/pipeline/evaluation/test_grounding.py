@@ -56,7 +56,7 @@ def test_labels_are_compared_with_what_is_there(tmp_path, monkeypatch, wordnet, 
     monkeypatch.setattr(resources, "VECTORS", tmp_path / "glove.txt")
     if vectors:
         resources.VECTORS.write_text("dog 0 1\ngrass 1 0\nfield 3 4\n")
-    compare = LabelComparison()
+    compare = LabelComparison(tmp_path)
     found = scores(Grounding([ALIGNMENT], [FOUND], ["dog", "field"], compare), [ATTENTION])
     del found["grounding"], found["pointing"]
     assert found == pytest.approx(expected)

@@ -3,16 +3,19 @@ import gzip
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.outside import outside_outputs
+from simmt.pipeline.evaluation.decoder import split_inputs
+from simmt.pipeline.evaluation.outside import outside_decoders
+from simmt.pipeline.plan import paths
+from tests.plans import TINY, plan_of
 
 
 @pytest.fixture
 def outputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_lines(paths.text("de", "val"), ["ein hund .", "ja .", "nein .", "grün ."])
+    write_lines(paths.text("en", "val"), "abcd")
     Selection([0, 1, 3], [None] * 3).save(paths.sentences("val"))
 
     def read(files):
@@ -20,7 +23,10 @@ def outputs(tmp_path, monkeypatch):
             path = paths.OUTSIDE_TRANSLATIONS / "de" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        return list(outside_outputs("de", ["val"], ["nmt"]))
+        plan = plan_of(**TINY)
+        (given,) = split_inputs(plan.splits["val"], None, aligned=False)
+        decoders = outside_decoders(plan, "de")
+        return [each.translate(given, p) for each in decoders for p in each.policies(given.split)]
 
     return read
 
@@ -28,8 +34,16 @@ def outputs(tmp_path, monkeypatch):
 def test_a_translation_from_another_computer(outputs):
     data = gzip.compress("der\xa0hund  .\r\n\r\nnein .\r\ngru\u0308n .\r\n\r\n".encode("utf-16"))
     (output,) = outputs({"x/val.wait-2.3.txt.gz": data, "x/Thumbs.db": b"", "x/._val": b""})
-    assert (output.condition.policy, output.seed) == ("wait-2", 3)
+    assert (output.condition, output.seed) == (("x", "none", "de", "val", "wait-2", "none"), 3)
     assert output.lines == ["der hund .", "", "grün ."]
+
+
+def test_a_name_may_have_spaces_and_each_seed_is_its_own_decoder(outputs):
+    found = outputs({f"Rival 2/val.full.{seed}.txt": b"a\nb\nc\nd\n" for seed in (1, 2)})
+    assert [(each.condition.system, each.seed) for each in found] == [
+        ("Rival 2", 1),
+        ("Rival 2", 2),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +52,7 @@ def test_a_translation_from_another_computer(outputs):
         ("x/val.full.txt", b"a\nb\nc\n", r"val\.full\.txt has 3 lines but .*val\.txt has 4"),
         ("x/val.full.txt", b"Ein Hund.\n\n\nJa.\n", "looks like raw text"),
         ("x/test.full.txt", b"", "Cannot tell what"),
+        ("x/val.txt", b"", "Cannot tell what"),
         ("nmt/val.full.txt", b"", "needs another name"),
     ],
 )

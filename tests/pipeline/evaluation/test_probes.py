@@ -1,13 +1,15 @@
+from pathlib import Path
+
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import write_lines
+from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
 from simmt.pipeline.evaluation.controls import controls_of
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords
+from simmt.pipeline.plan import Split, paths
 
 
 def split(*lines):
@@ -44,11 +46,11 @@ def test_pairs_are_found_by_their_lines_in_the_whole_split(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     write_lines(paths.text("en", "pairs"), "aabb")
     Selection([1, 2, 3], [None] * 3).save(paths.sentences("pairs"))
-    assert partners("en", "pairs") == [0, 2, 1]
+    assert partners(Split("pairs", "pairs", "en", Path())) == [0, 2, 1]
     for lines in ("aabc", "aab"):
         write_lines(paths.text("en", "pairs"), lines)
         with pytest.raises(InputError, match="line 3 is not repeated"):
-            partners("en", "pairs")
+            partners(Split("pairs", "pairs", "en", Path()))
 
 
 def test_a_control_has_the_systems_mask_and_if_it_can_its_name():

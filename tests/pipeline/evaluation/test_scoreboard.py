@@ -1,15 +1,8 @@
-from pathlib import Path
-
 import pytest
 
-from simmt.common.errors import InputError
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import write_lines
-from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.outputs import Condition, Output
-from simmt.pipeline.evaluation.outside import outside_outputs
-from simmt.pipeline.evaluation.quality import open_metric
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
+from simmt.pipeline.metrics.quality import open_metric
 
 RIGHT = [f"ein hund {number} läuft" for number in range(20)]
 
@@ -21,7 +14,7 @@ def wrong_in(count):
 
 @pytest.fixture(scope="module")
 def board():
-    reference = Reference(RIGHT, [4] * 20, [True] * 4 + [False] * 16)
+    reference = Reference([RIGHT], [4] * 20, [True] * 4 + [False] * 16)
     board = Scoreboard([open_metric("ter", "de")], {"test": reference, "val": reference})
     outputs = [
         *(("nmt", "none", "none", 1, 20), ("nmt", "none", "none", 2, 12)),
@@ -69,37 +62,3 @@ def test_tests_against_the_baseline_and_shuffled_images(board):
     assert (baseline.split, baseline.against, baseline.difference) == ("test", "baseline", -20)
     assert baseline.p < 0.001
     assert (shuffled.system, shuffled.against, shuffled.p) == ("mmt", "shuffled", 1)
-
-
-@pytest.fixture
-def outside(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_lines(paths.text("de", "test"), RIGHT)
-    Selection([1, 3], [None, None]).save(paths.sentences("test"))
-
-    def read(name, lines):
-        write_lines(Path("data/translations/de", name), lines)
-        return list(outside_outputs("de", ["test"], {"nmt"}))
-
-    return read
-
-
-def test_outside_translations_are_cut_to_the_sentences_in_use(outside):
-    condition = Condition("Rival 2", "none", "de", "test", "wait-3", "none")
-    expected = Output(condition, 2, ["der hund 1 läuft", "ein hund 3 läuft"], None)
-    assert outside("Rival 2/test.wait-3.2.txt", wrong_in(2)) == [expected]
-
-
-@pytest.mark.parametrize(
-    ("name", "lines", "message"),
-    [
-        ("rival/test.txt", RIGHT, "Cannot tell"),
-        ("rival/other.full.txt", RIGHT, "Cannot tell"),
-        ("nmt/test.full.txt", RIGHT, "another name"),
-        ("rival/test.full.txt", RIGHT[1:], "19 lines"),
-        ("rival/test.full.txt", ["Ein Hund."] * 20, "simmt tokenize"),
-    ],
-)
-def test_outside_translations_that_would_mislead(outside, name, lines, message):
-    with pytest.raises(InputError, match=message):
-        outside(name, lines)

@@ -1,3 +1,6 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +11,11 @@ from simmt.features import FeatureStore
 from simmt.features.boxes import as_boxes
 from simmt.features.detectors import open_extractor
 from simmt.features.settings import ExtractorSettings
+from simmt.model.provenance import check_same_detector
 from simmt.pipeline.extraction.box_file import read_box_file
+from simmt.pipeline.extraction.for_model import features_for_model
 from simmt.pipeline.extraction.runner import Extraction, GivenBoxes
+from tests.plans import machine_of
 
 
 def paint(path, seed, shape=(40, 60)):
@@ -26,15 +32,20 @@ def images(tmp_path):
 
 @pytest.fixture
 def extraction(small_checkpoint, tmp_path):
-    """Makes extractions whose `passes` has an entry for each run of the backbone."""
+    """Makes extractors with a work cache, whose `passes` has an entry for each backbone run."""
 
-    def make(work="work", **settings):
+    def make(work="work", variables={}, **settings):  # noqa: B006
         settings = ExtractorSettings(weights=str(small_checkpoint), **settings)
         extractor = open_extractor(settings, torch.device("cpu"))
-        made, encode = Extraction(extractor, "float32", tmp_path / work), extractor.encode
-        made.passes = []
-        extractor.encode = lambda pixels: made.passes.append(1) or encode(pixels)
-        return made
+        machine, passes = machine_of(tmp_path, SIMMT_WORK=work, **variables), []
+        encode, extractor.encode = extractor.encode, lambda p: passes.append(1) or encode(p)
+        into = partial(Extraction, extractor, "float32", machine)
+        return SimpleNamespace(
+            passes=passes,
+            into=into,
+            detect=lambda images, out, given: into(out).detect(images, given),
+            pool=lambda images, out, given, origin: into(out).pool(images, given, origin),
+        )
 
     return make
 
@@ -74,11 +85,38 @@ def test_the_store_that_is_replaced_stands_in_for_a_lost_work_cache(extraction, 
     assert len(ours.passes) == 4
 
 
-def test_the_chunk_size_changes_no_key(extraction, monkeypatch):
-    usual = extraction()
-    monkeypatch.setenv("SIMMT_CHUNK", "2")
-    assert extraction().extractor.chunk == 2 != usual.extractor.chunk
-    assert extraction().pieces == usual.pieces
+def test_the_chunk_size_changes_no_key(extraction, tmp_path):
+    usual = extraction().into(tmp_path / "out.h5")
+    other = extraction(variables={"SIMMT_CHUNK": "2"}).into(tmp_path / "out.h5")
+    assert other.extractor.chunk == 2 != usual.extractor.chunk
+    assert other.keys == usual.keys
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"detector": "detr", "selection": "port"}, {"detector": "encoder", "proposals": 5}),
+        {"detector": "noise", "short_side": 99},
+    ],
+)
+def test_a_setting_that_the_detector_would_ignore_is_refused(settings):
+    with pytest.raises(ValueError, match=f"{settings['detector']} would ignore it"):
+        ExtractorSettings(**settings)
+
+
+def test_a_store_that_recorded_an_ignored_setting_stays_of_use(images, tmp_path, capsys):
+    def extract(settings, work):
+        extractor, out = open_extractor(settings, torch.device("cpu")), tmp_path / "out.h5"
+        Extraction(extractor, "float32", machine_of(tmp_path, SIMMT_WORK=work), out).detect(
+            images, {}
+        )
+        return FeatureStore(out).provenance
+
+    usual = ExtractorSettings(detector="noise")
+    released = extract(usual.model_copy(update={"selection": "port", "long_side": 9}), "theirs")
+    check_same_detector(released, extract(usual, "ours"))
+    assert "0 images extracted, 3 reused" in capsys.readouterr().err
+    assert len(features_for_model(images["a"], tmp_path, released, None, torch.device("cpu"))) == 36
 
 
 def test_gold_boxes_are_scaled_and_share_the_backbone_pass(extraction, images, tmp_path, capsys):

@@ -7,14 +7,15 @@ from contextlib import chdir
 import pandas as pd
 import pytest
 
-from simmt.pipeline.common import paths
-from simmt.pipeline.common.textfiles import read_lines
+from simmt.common.textfiles import read_lines
+from simmt.pipeline.plan import paths
 from simmt.pipeline.report import formats, published
 from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.examples import differing, readable
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 from simmt.pipeline.stages import report
 from tests.fake_results import ADAPTIVE, GRID, SPLITS, FakeResults, make_report
+from tests.plans import run_main
 from tests.shared import SHARED, needs_shared
 
 DASH = "\N{EN DASH}"
@@ -101,7 +102,7 @@ def test_published_figures_follow_the_text_and_come_with_caveats(tmp_path, monke
         for split in ("train", "test2016")
     }
     monkeypatch.setitem(published.paper(), "digests", digests)
-    report.main()
+    run_main(report)
     results = paths.RESULTS
     assert row(results, "table-4", "wait-1", "nmt")[:2] == [r"50.0 \[63.0\]", "50.0"]
     assert row(results, "table-2", "wait-3", "wait-3 training (eager3)")[0].endswith(r"\[71.3\]")
@@ -115,7 +116,7 @@ def test_published_figures_follow_the_text_and_come_with_caveats(tmp_path, monke
 
     path = paths.evaluation("fr") / "about.json"
     path.write_text(path.read_text().replace("512", "64").replace('"steps": null', '"steps": 9'))
-    report.main()
+    run_main(report)
     assert "width 64" in text(results, "table-5") and "steps = 9" in text(results, "table-5")
 
 
@@ -200,7 +201,7 @@ def test_another_process_writes_the_same_bytes_without_the_model_code(grid, tmp_
     shutil.copy(grid.parent / "params.yaml", tmp_path)
     code = (
         "import sys; from simmt.pipeline.stages import report; report.run_stage(report.main); "
-        "assert not {'torch', 'simmt.model', 'simmt.features'} & set(sys.modules)"
+        "assert not {'torch', 'simmt.model'} & set(sys.modules)"
     )
     with chdir(tmp_path):
         subprocess.run([sys.executable, "-c", code], check=True)

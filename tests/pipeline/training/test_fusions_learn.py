@@ -34,12 +34,12 @@ class Scenes:
         width = 3
 
     def __init__(self):
-        chance = random.Random(0)
-        self.scenes = [compose(chance) for _ in range(500)]
+        rng = random.Random(0)
+        self.scenes = [compose(rng) for _ in range(500)]
         self.features = [
             np.float32([picture.getpixel(things[0].centre), picture.getpixel((0, 0))]) / 255
             for things in self.scenes
-            if (picture := draw(things, chance))
+            if (picture := draw(things, rng))
         ]
 
     def __getitem__(self, row):
@@ -73,7 +73,7 @@ def trained(scenes, name, options, vague, beta=0):
         vocabularies=(source, target),
     )
     network.fusion.calibrate(data.region_batch([*range(100)]).to(network.device))
-    trainer, batches = Trainer(network, data.vocabularies, system, State(100)), data.batches(0)
+    trainer, batches = Trainer(network, system, data, State(100)), data.batches(0)
     for _ in range(100):
         trainer.update(next(batches))
     return Model(network.eval(), source, target, "en", "de"), *(text[TESTING] for text in texts)

@@ -6,9 +6,8 @@ import torch
 
 from simmt.common.errors import InputError
 from simmt.common.signals import Stopped, stoppable
-from simmt.pipeline.common.watch import Watch
 from simmt.pipeline.training import trainer
-from simmt.pipeline.training.state import StateFile
+from simmt.pipeline.training.resume import Checkpoints, read_state
 from tests.disk import room_for
 from tests.models import new_model
 from tests.training import GoldRegions, copying, fit
@@ -47,7 +46,7 @@ def in_each_step(monkeypatch, hook):
 
 
 def saved_step(path):
-    return StateFile(path, Watch([])).load().step
+    return read_state(path).step
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +68,7 @@ def test_sigterm_saves_the_step_under_way(tmp_path, monkeypatch, unbroken, step)
 def test_a_stop_does_not_wait_for_a_validation(tmp_path, unbroken):
     with pytest.raises(Stopped):
         run(tmp_path / "state", on_call(2, lambda: signal.raise_signal(signal.SIGTERM)))
-    state = StateFile(tmp_path / "state", Watch([])).load()
+    state = read_state(tmp_path / "state")
     assert (state.step, len(state.curve)) == (10, 1)
     assert run(tmp_path / "state") == unbroken
 
@@ -79,7 +78,7 @@ def test_a_killed_run_goes_on_from_its_last_checkpoint(tmp_path, monkeypatch, un
         raise Killed
 
     steps = []
-    monkeypatch.setattr(StateFile, "is_due", property(lambda _: len(steps) % 6 == 0))
+    monkeypatch.setattr(Checkpoints, "is_due", property(lambda _: len(steps) % 6 == 0))
     in_each_step(monkeypatch, lambda: steps.append(1))
     in_each_step(monkeypatch, on_call(15, kill))
     with pytest.raises(Killed):
@@ -104,7 +103,7 @@ def test_a_truncated_checkpoint_is_named(tmp_path):
 
 
 def test_a_nan_loss_leaves_the_last_checkpoint(tmp_path, monkeypatch, unbroken):
-    monkeypatch.setattr(StateFile, "is_due", True)
+    monkeypatch.setattr(Checkpoints, "is_due", True)
     losses, factor = trainer.losses, on_call(5, lambda: torch.nan)
     monkeypatch.setattr(trainer, "losses", lambda *a: torch.stack(losses(*a)) * (factor() or 1))
     with pytest.raises(InputError, match="no longer a number"):

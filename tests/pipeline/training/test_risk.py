@@ -9,12 +9,12 @@ from torch.nn import functional
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK
+from simmt.pipeline.plan.systems import RiskParams, Train
 from simmt.pipeline.training import budget
 from simmt.pipeline.training import risk as risk_module
-from simmt.pipeline.training.params import RiskParams, Train
+from simmt.pipeline.training.optimizer import learning_rate
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.risk import Risk, _drawn
-from simmt.pipeline.training.schedule import learning_rate
 from tests.devices import DEVICES
 from tests.models import new_model, vocabularies
 from tests.training import SENTENCES, GoldRegions, copying, fit
@@ -96,9 +96,13 @@ def test_samples_see_what_the_policy_would_have_read(k):
     logits = functional.linear(
         network.decode(made[:, :-1], encoded, read)[0], *network.output_layer()
     )
-    surprises = functional.cross_entropy(logits.mT, made[:, 1:], ignore_index=PAD, reduction="none")
+    token_losses = functional.cross_entropy(
+        logits.mT, made[:, 1:], ignore_index=PAD, reduction="none"
+    )
     compared = 0
-    for row, ids, surprise in zip(rows, made.tolist(), surprises.sum(dim=1).tolist(), strict=True):
+    for row, ids, surprise in zip(
+        rows, made.tolist(), token_losses.sum(dim=1).tolist(), strict=True
+    ):
         ids = ids[1 : ids.index(EOS)] if EOS in ids else []
         if ids and target.encode(words := target.decode(ids)) == ids:
             assert Translator(model).score([texts[row]], [words], k)[0] == pytest.approx(

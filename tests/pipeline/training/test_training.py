@@ -15,15 +15,14 @@ from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.step import Step
 from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.training import budget, muon, output_loss
+from simmt.pipeline.training.batches import prefetched
 from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.optimizer import Optimizer
+from simmt.pipeline.training.optimizer import Optimizer, learning_rate, product_type
 from simmt.pipeline.training.output_loss import smoothed_loss
-from simmt.pipeline.training.params import Train
-from simmt.pipeline.training.precision import product_type
-from simmt.pipeline.training.prefetch import prefetched
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.schedule import learning_rate
 from tests.devices import DEVICES
 from tests.models import new_model
 from tests.training import SENTENCES, GoldRegions, copying, fit
@@ -121,17 +120,15 @@ def test_schedules():
 
 
 def test_prefix_training_cuts_half_the_pairs_in_proportion():
-    chance, prefix = random.Random(0), Regime.named("prefix")
-    lengths = [
-        prefix.lengths(10, 20, chance) if prefix.cuts(chance) else (10, 20) for _ in range(2000)
-    ]
+    rng, prefix = random.Random(0), Regime.named("prefix")
+    lengths = [prefix.lengths(10, 20, rng) if prefix.cuts(rng) else (10, 20) for _ in range(2000)]
     assert set(lengths) == {(kept, 2 * kept) for kept in range(1, 11)}
     assert lengths.count((10, 20)) / 2000 == pytest.approx(0.55, abs=0.03)
 
 
 @given(st.integers(1, 30), st.integers(3, 30), st.randoms())
-def test_a_cut_pair_loses_both_ends_and_keeps_a_word(source, target, chance):
-    kept_source, kept_target = Regime(cut_share=1).lengths(source, target, chance)
+def test_a_cut_pair_loses_both_ends_and_keeps_a_word(source, target, rng):
+    kept_source, kept_target = Regime(cut_share=1).lengths(source, target, rng)
     assert (kept_source == source) == (kept_target == target)
     assert kept_source >= 1 and kept_target >= 2
 
@@ -313,12 +310,11 @@ def test_muons_polynomials_even_out_singular_values():
 
 
 def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch):
-    monkeypatch.setenv("SIMMT_WORK", str(tmp_path))
     paces = iter([{"step": 0.5, "validation": 2.5}])
     monkeypatch.setattr(budget, "_measure_pace", lambda *_: next(paces))
 
     def steps(**limits):
-        return budget.plan_steps(new_model().network, *copying(**limits), None)
+        return budget.plan_steps(new_model().network, *copying(**limits), None, WorkCache(tmp_path))
 
     # An epoch is 5 steps, so with its validation a step takes a second.
     assert [steps(minutes=1), steps(minutes=2), steps(minutes=1, steps=9)] == [57, 117, 9]

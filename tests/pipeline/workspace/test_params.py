@@ -1,21 +1,28 @@
 import re
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError
-from simmt.pipeline.common.params import read_params
-from simmt.pipeline.training.schedule import steps_before_risk
+from simmt.pipeline.plan import Plan
+from simmt.pipeline.plan.systems import RiskParams, merged_train
+from simmt.pipeline.training.optimizer import steps_before_risk
+from simmt.pipeline.training.settings import fusion_of, settings_of, shape_of
 from simmt.pipeline.workspace.preset import Preset
-from simmt.pipeline.workspace.schema import validate
+from simmt.pipeline.workspace.validation import validate
 from tests.shared import ROOT
+
+
+def valid(values):
+    return validate(Plan(values, Path()))
 
 
 def checked(name, *assignments):
     preset = Preset(name)
     for assignment in assignments:
         preset.set(assignment)
-    return validate(preset.values)
+    return valid(preset.values)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +47,9 @@ def checked(name, *assignments):
         ("text_systems.nmt.mask=people", "Add it to probes.masks"),
         ("probes.contrastive=[commute]", "Add it to corpus.splits"),
         ("pretrained.base.folder=/models", "Copy it into data/pretrained/"),
-        ("text_systems.nmt={start: a, model: {width: 8}}", "takes its width from its start"),
+        ("features.none={detector: noise}", "the name none marks text-only systems"),
+        ("features.butd={detector: detr, selection: port}", "selection is for the detector butd"),
+        ("train.validate_on=[ful]", "train.validate_on.0: 'ful' is not a policy"),
         ("features.butd={detector: encoder, output: pooled}", "mmt-sup needs boxes"),
         ("image_systems.mmt.fusion={name: imagination}", "Give it a beta"),
         ("features.butd={detector: 'plugins/a.py:A', regions: 4}", "regions does not reach"),
@@ -66,11 +75,11 @@ def test_mistakes_are_explained(assignment, message):
 
 
 def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
-    params = checked("paper", "train.epochs=7")
-    waiting = params.system(params.text_systems["nmt-wait2"], "")
+    plan = checked("paper", "train.epochs=7")
+    waiting = settings_of(plan, plan.text_systems["nmt-wait2"])
     assert (waiting.history, waiting.train.validate_on) == ("cache", ["wait-2"])
     parent = {"regime": "wait-3", "history": "cache"}
-    tuned = params.system(params.fine_tune.recipes["sup-ft"], "", parent)
+    tuned = settings_of(plan, next(s for s in plan.systems if s.name == "mmt-sup-ft"), parent)
     assert (tuned.regime, tuned.history, tuned.supervision.beta) == ("wait-3", "cache", 1)
     assert (tuned.train.lr, tuned.train.schedule, tuned.train.epochs) == (1e-5, "constant", 7)
 
@@ -78,13 +87,40 @@ def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
 @pytest.mark.parametrize("name", ["demo", "fast", "paper", "rivals", "study"])
 def test_a_preset_is_the_same_once_written(tmp_path, name):
     (tmp_path / "params.yaml").write_text(Preset(name).text())
-    assert validate(read_params(tmp_path / "params.yaml")) == checked(name)
+    assert validate(Plan.read(tmp_path)).params == checked(name).params
+
+
+def test_a_system_cannot_change_the_size_of_its_start():
+    with pytest.raises(InputError, match="takes its width from the model that it starts from"):
+        checked("fast", "text_systems.nmt.model={width: 8}")
+
+
+@pytest.mark.parametrize(
+    ("changes", "risk"),
+    [
+        ("{risk: {lr: 0.5}}", {"share": 0.3, "samples": 4, "lr": 0.5}),
+        ("{risk: {}}", {"share": 0.3, "samples": 4}),
+        ("{lr: 0.5}", {"share": 0.3, "samples": 4}),
+        ("{risk: null}", None),
+    ],
+)
+def test_a_systems_risk_block_merges_with_the_shared_one(changes, risk):
+    plan = checked(
+        "fast", "train.risk={share: 0.3, samples: 4}", f"text_systems.nmt.train={changes}"
+    )
+    assert settings_of(plan, plan.text_systems["nmt"]).train.risk == (risk and RiskParams(**risk))
+
+
+def test_a_systems_loss_takes_the_keys_that_it_lacks_from_the_shared_one():
+    shared = {"losses": {name: {"name": "A", "weight": 1, "top": 2} for name in "abc"}}
+    merged = merged_train(shared, {"losses": {"a": {"weight": 5}, "b": {"name": "B"}}})
+    assert merged["losses"] == {"a": {"name": "A", "weight": 5, "top": 2}, "b": {"name": "B"}}
 
 
 def test_a_bidirectional_start_binds_what_descends_from_it():
     whole = ("model.bidirectional=true", "pretrained.base.regime=consecutive")
     whole += ("train.validate_on=[full]",)
-    assert checked("fast", *whole).model["bidirectional"]
+    assert checked("fast", *whole).params.model["bidirectional"]
     for where in ("text_systems.nmt", "fine_tune.recipes.sup-ft"):
         with pytest.raises(InputError, match=f"{where} has a bidirectional encoder"):
             checked("fast", *whole, f"{where}.regime=wait-1")
@@ -96,8 +132,8 @@ def test_the_shared_fusion_is_checked_even_if_no_system_has_it():
 
 
 def test_another_shared_fusion_takes_the_keys_that_it_has():
-    params = checked("fast", "fusion.name=selective")
-    assert params.fusion_of(params.image_systems["mmt"], "") == (
+    plan = checked("fast", "fusion.name=selective")
+    assert fusion_of(plan, plan.params.image_systems["mmt"].fusion, "") == (
         "selective",
         {"dropout": 0.2, "standardize": True},
     )
@@ -105,7 +141,10 @@ def test_another_shared_fusion_takes_the_keys_that_it_has():
 
 def test_a_loss_may_be_switched_off_on_purpose():
     assert (
-        checked("rivals", "image_systems.imagination.beta=0").image_systems["imagination"].beta == 0
+        checked("rivals", "image_systems.imagination.beta=0")
+        .params.image_systems["imagination"]
+        .beta
+        == 0
     )
 
 
@@ -115,23 +154,23 @@ def test_a_loss_may_be_switched_off_on_purpose():
 def test_weights_replace_those_of_one_model(name, changed):
     preset = Preset(name)
     preset.use_weights("our/model")
-    features = validate(preset.values).features
+    features = valid(preset.values).params.features
     assert {key for key in features if features[key].weights == "our/model"} == changed
 
 
 def test_the_study_starts_from_fasts_model():
     fast, study = (checked(name) for name in ("fast", "study"))
-    ours, theirs = (each.system(each.pretrained["base"], "") for each in (study, fast))
+    ours, theirs = (settings_of(each, each.pretrained["base"]) for each in (study, fast))
     assert ours.train.model_copy(update={"fusion_lr": None}) == theirs.train
-    assert (ours.regime, study.model) == (theirs.regime, fast.model)
+    assert (ours.regime, study.params.model) == (theirs.regime, fast.params.model)
 
 
 def test_text_only_fast_adds_a_risk_phase_to_the_same_steps():
     preset = Preset("fast")
     preset.leave_out_images()
-    alone, fast = validate(preset.values), checked("fast")
-    ours = alone.system(alone.text_systems["nmt"], "").train
-    start = fast.system(fast.pretrained["base"], "").train
+    alone, fast = valid(preset.values), checked("fast")
+    ours = settings_of(alone, alone.text_systems["nmt"]).train
+    start = settings_of(fast, fast.pretrained["base"]).train
     assert ours.risk and not start.risk
     assert steps_before_risk(ours, ours.steps) == start.steps
 
@@ -152,5 +191,5 @@ def test_the_manuals_tiny_recipe_is_valid():
     recipe = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rivals.md").read_text(), re.DOTALL)[-1]
     preset = Preset("paper")
     preset.leave_out_images()
-    params = validate(dict(preset.values) | YAML(typ="safe").load(recipe))
-    assert params.shape(params.text_systems["tiny"], "").bidirectional
+    plan = valid(dict(preset.values) | YAML(typ="safe").load(recipe))
+    assert shape_of(plan, plan.text_systems["tiny"]).bidirectional

@@ -1,0 +1,90 @@
+"""Whatever evaluation can ask for translations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simmt.features.store import FeatureStore
+from simmt.pipeline.corpus.selection import selected_sources
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.evaluation.outputs import Condition, Output
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.plan import PlannedFeatures, Split, paths
+from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.runtime.cache import content_key
+
+
+@dataclass(frozen=True)
+class SplitInput:
+    """A split's source sentences with one kind of regions."""
+
+    split: Split
+    kind: str
+    sources: list[list[str]]
+    regions: SentenceRegions | None
+    regions_key: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return content_key(self.sources, self.regions_key)
+
+
+def split_inputs(split: Split, features: PlannedFeatures | None, aligned: bool) -> list[SplitInput]:
+    """Every kind of regions that the split has. Image systems get none if it has no images."""
+    sources = selected_sources(split)
+    if features is None:
+        return [SplitInput(split, NONE, sources, None)]
+    # The gold store of features that cannot describe a box is empty.
+    has_gold = aligned and len(FeatureStore(features.store("gold"))) > 0
+    kinds = ("detected", "gold", "shuffled") if has_gold else ("detected", "shuffled")
+    found = {kind: SentenceRegions(features, kind, split) for kind in kinds}
+    return [
+        SplitInput(split, kind, sources, regions, regions.digest())
+        for kind, regions in found.items()
+        if any(regions.images)
+    ]
+
+
+class Decoder(ABC):
+    """One seed of one system in one language. Only two methods need to be written."""
+
+    mask: str | None = None  # the source words that are hidden from it
+
+    def __init__(self, system: str, features: str | None, lang: str, seed: int) -> None:
+        self.system, self.features, self.lang, self.seed = system, features, lang, seed
+        self.name = paths.model_name(system, features, seed)
+
+    @abstractmethod
+    def policies(self, split: Split) -> Collection[str]:
+        """The names of those under which it translates this split."""
+
+    @abstractmethod
+    def translate(self, given: SplitInput, policy: str) -> Output: ...
+
+    def condition(self, given: SplitInput, policy: str) -> Condition:
+        features = self.features or NONE
+        return Condition(self.system, features, self.lang, given.split.name, policy, given.kind)
+
+    def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
+        """The statistics of a contrastive split, if it can score given translations."""
+        return {}
+
+    def measures(self, given: SplitInput) -> dict[str, Floats]:
+        """The statistics of any further numbers that it reports."""
+        return {}
+
+    def attention(self, given: SplitInput) -> list[NDArray[np.float32]] | None:
+        """For each sentence, [words, regions]."""
+        return None
+
+    def description(self) -> dict[str, object] | None:
+        """Its network and training, for the report."""
+        return None
+
+    def curve(self) -> pd.DataFrame | None:
+        return None

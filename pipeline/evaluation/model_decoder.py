@@ -1,0 +1,174 @@
+"""The decoder of a trained model, or of an ensemble. The work cache keeps what it computes."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from simmt.common.atomic import atomic_file
+from simmt.common.errors import InputError
+from simmt.common.options import recorded_fields
+from simmt.common.plugins import plugin_digests
+from simmt.model.folder import FILES, read_model
+from simmt.model.fusions import Fusion
+from simmt.model.policies import Policy, WholeSentence, policy_named
+from simmt.model.provenance import check_same_detector
+from simmt.model.translator import Translator
+from simmt.pipeline.corpus.selection import selected_text
+from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
+from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
+from simmt.pipeline.evaluation.outputs import Output
+from simmt.pipeline.metrics import check_measure_names
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.plan import Plan, PlannedDecoder, Split, paths
+from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.plan.parsing import plugin_object
+from simmt.pipeline.runtime.cache import content_key, files_key
+from simmt.pipeline.runtime.code import code_keys
+from simmt.pipeline.runtime.machine import Machine
+
+# By the ending of a piece's file, how it is read and written.
+FORMATS: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
+    "json": (json.loads, lambda value: json.dumps(value).encode()),
+    "safetensors": (safetensors.numpy.load, safetensors.numpy.save),
+}
+
+
+def policies_of(plan: Plan) -> dict[str, Policy]:
+    params = plan.params.evaluate
+    if taken := [name for name in params.own_policies if re.match("full$|wait-", name)]:
+        raise InputError(f"evaluate.own_policies.{taken[0]} sounds built in. Rename it.")
+    return {name: policy_named(name) for name in params.policies} | {
+        name: plugin_object(entry, Policy, f"evaluate.own_policies.{name}", plan.root)
+        for name, entry in params.own_policies.items()
+    }
+
+
+class ModelDecoder(Decoder):
+    def __init__(self, plan: Plan, planned: PlannedDecoder, machine: Machine) -> None:
+        first, folders = planned.members[0], [member.folder for member in planned.members]
+        super().__init__(planned.system, first.features_name, first.lang, first.seed)
+        self.plan, self.cache, self.is_ensemble = plan, machine.cache, planned.is_ensemble
+        models = [read_model(folder, machine.device, plan.root) for folder in folders]
+        self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
+        config, self.mask = self.model.network.config, self.model.training.get("mask")
+        self._policies = policies_of(plan)
+        if config.shape.bidirectional:
+            self._policies = {"full": WholeSentence()}
+        files = files_key(folder / name for folder in folders for name in FILES)
+        self._key = content_key(files, plugin_digests(config.fusion, plan.root))
+        self._identity = {"system": self.system, "features": self.features or NONE}
+
+    def policies(self, split: Split) -> list[str]:
+        return list(self._policies)
+
+    def description(self) -> dict[str, object]:
+        network = self.model.network
+        return {
+            **self._identity,
+            "parameters": sum(parameter.numel() for parameter in network.parameters()),
+            "network": recorded_fields(network.config),
+            "provenance": self.model.features,
+            "training": self.model.training,
+        }
+
+    def curve(self) -> pd.DataFrame | None:
+        if self.is_ensemble:
+            return None
+        curve = pd.read_csv(self.folder / paths.CURVE_FILE)
+        keys = {**self._identity, "lang": self.lang, "seed": self.seed}
+        return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
+
+    def translate(self, given: SplitInput, policy: str) -> Output:
+        beam = self.plan.params.evaluate.beam if policy == "full" else 1
+
+        def compute() -> object:
+            made = self.translator.translate(
+                given.sources, None, given.regions, policy=self._policies[policy], beam=beam
+            )
+            return [each.text for each in made], [each.delays for each in made]
+
+        lines, delays = self._cached(given, content_key(self._policy_key(policy), beam), compute)
+        return Output(self.condition(given, policy), self.seed, lines, delays)
+
+    def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
+        references, partner_of = selected_text(self.lang, given.split), partners(given.split)
+        lengths = [len(self.model.target_vocabulary.encode(words)) + 1 for words in references]
+
+        def log_perplexities(rows: list[int]) -> list[float]:
+            targets = [references[row] for row in rows]
+            scores = self.translator.score(
+                given.sources, targets, None, given.regions, policy=self._policies[policy]
+            )
+            return [-score / lengths[row] for score, row in zip(scores, rows, strict=True)]
+
+        def compute() -> object:
+            return log_perplexities([*range(len(references))]), log_perplexities(partner_of)
+
+        key = content_key(self._policy_key(policy), references, partner_of)
+        ours, theirs = self._cached(given, key, compute)
+        return contrastive_statistics(ours, theirs, partner_of)
+
+    def measures(self, given: SplitInput) -> dict[str, Floats]:
+        """Those of the fusion, over the words that have a picture. An ensemble has none."""
+        network, regions = self.model.network, given.regions
+        if self.is_ensemble or not regions or type(network.fusion).measures is Fusion.measures:
+            return {}
+        found = self._cached(
+            given, "measures", lambda: self.translator.measures(given.sources, regions)
+        )
+        check_measure_names(found[0], network.config.fusion)
+        rows = [row for row, image in enumerate(regions.images) if image]
+        return {
+            name: tallied(len(found), ((row, each) for row in rows for each in found[row][name]))
+            for name in found[0]
+        }
+
+    def attention(self, given: SplitInput) -> list[NDArray[np.float32]] | None:
+        if (
+            self.is_ensemble
+            or not (regions := given.regions)
+            or not self.model.network.fusion.attends
+        ):
+            return None
+
+        def compute() -> object:
+            made = self.translator.attention(given.sources, regions)
+            return {str(row): each.contiguous().numpy() for row, each in enumerate(made)}
+
+        rows = self._cached(given, "attention", compute, "safetensors")
+        return [rows[str(row)] for row in range(len(rows))]
+
+    def _policy_key(self, policy: str) -> str:
+        entry = self.plan.params.evaluate.own_policies.get(policy)
+        return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
+
+    def _cached(
+        self, given: SplitInput, what: str, compute: Callable[[], object], ending: str = "json"
+    ) -> Any:
+        if given.regions and self.model.features:
+            store = given.regions.store
+            check_same_detector(
+                self.model.features, store.provenance, str(self.folder), str(store.path)
+            )
+        load, dump = FORMATS[ending]
+
+        def make(piece: Path, _: object) -> Any:
+            with atomic_file(piece) as partial:
+                partial.write_bytes(dump(made := compute()))
+            return made
+
+        keys = [content_key(code, self._key, given.key, what) for code in code_keys("translations")]
+        return self.cache.obtain(
+            f"the translation of {given.split.name} by {self.folder}",
+            {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys},
+            lambda piece: load(piece.read_bytes()),
+            make,
+        ).value

@@ -1,0 +1,108 @@
+"""Other tools' files as one feature store."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from simmt.common.atomic import remove_leftovers
+from simmt.common.console import notice
+from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_text
+from simmt.features.store import write_store
+from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.extraction.exchange.arrays import read_arrays
+from simmt.pipeline.extraction.exchange.rows import Row, checked
+from simmt.pipeline.extraction.exchange.tsv import read_tsv
+from simmt.pipeline.runtime.cache import content_key
+
+ARRAY_SUFFIXES = (".npy", ".npz", ".pth", ".pt")
+# How the files that are no TSV begin, for when one has another name.
+BINARY_STARTS = (b"\x93NUMPY", b"PK\x03\x04", b"\x89HDF", b"\x80\x02", b"\x80\x04", b"\x80\x05")
+FINGERPRINT_IMAGES = 8
+REPORT_EVERY = 5000  # images
+
+
+@dataclass(frozen=True)
+class Options:
+    images: Sequence[Path] = ()
+    channels: str | None = None
+    keep_zeros: bool = False
+    dtype: str | None = None  # None: float16 stays, and all else is float32
+    detector: str | None = None
+    labels: Path | None = None
+
+
+def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
+    labels = read_text(options.labels).strip().splitlines() if options.labels else []
+    labels = [label.strip() for label in labels]
+    if options.labels and not labels:
+        raise InputError(f"{options.labels} is empty. List the name of each class, one a line.")
+    rows = checked(_read(files, options), labels)
+    if not (first := list(islice(rows, FINGERPRINT_IMAGES))):
+        raise InputError(f"{files[0]} has no image with regions. Give a file of features.")
+    dtype = options.dtype or first[0].regions.features.dtype.name
+    # A file does not say what made it. Without a name, only the same values show the same detector.
+    values = [row.regions.features.astype("float32").tobytes() for row in first]
+    provenance = {
+        "settings": {"detector": "imported", "weights": options.detector or files[0].name},
+        "weights_digest": content_key(*([options.detector] if options.detector else values)),
+        "dtype": dtype,
+        "regions": "detected",
+    }
+    images = ((row.image, row.regions) for row in _counted(chain(first, rows)))
+    remove_leftovers(out)
+    write_store(out, images, provenance, dtype, labels)
+
+
+def _counted(rows: Iterable[Row]) -> Iterator[Row]:
+    for count, row in enumerate(rows, start=1):
+        yield row
+        if count % REPORT_EVERY == 0:
+            notice(f"importing: {count:,} images, at {row.place}")
+
+
+def _read(files: Sequence[Path], options: Options) -> Iterable[Row]:
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"There is no file {file}. Check the path.")
+    if arrays := [file for file in files if file.suffix.lower() in ARRAY_SUFFIXES]:
+        if len(arrays) != len(files):
+            raise InputError(f"{arrays[0]} is an array, but other files are not. Give one kind.")
+        if len(options.images) != len(files):
+            raise InputError(
+                f"{name_some([str(file) for file in files])}: an array has no image ids. Give "
+                "--images LIST once for each file, in their order, with a line for each row."
+            )
+        pairs = zip(files, options.images, strict=True)
+        # Every file's shape is checked before the first is read.
+        return chain(*[read_arrays(*pair, options.channels, options.keep_zeros) for pair in pairs])
+    for file in files:
+        with file.open("rb") as opened:
+            if opened.read(8).startswith(BINARY_STARTS):
+                raise InputError(
+                    f"{file} is not a TSV. Unpack an archive; end the name of an array in .npy, "
+                    ".npz or .pth; a simmt store needs no import."
+                )
+    rows = chain.from_iterable(map(read_tsv, files))
+    return _listed(rows, options.images) if options.images else rows
+
+
+def _listed(rows: Iterable[Row], lists: Sequence[Path]) -> Iterator[Row]:
+    """Only the listed images. Caffe's release calls COCO_val2014_000000000042 just 42."""
+    wanted = {image: image for path in lists for image in read_image_list(path)}
+    lacking = dict.fromkeys(wanted)
+    for image in lacking:
+        if match := re.fullmatch(r"COCO_[a-z]+\d{4}_0*(\d+)", image):
+            wanted.setdefault(match[1], image)
+    found = False
+    for row in rows:
+        if row.image in wanted:
+            found = True
+            lacking.pop(wanted[row.image], None)
+            yield row._replace(image=wanted[row.image])
+    if not found:
+        raise InputError(f"No image of {lists[0]} is in the TSV. Check or leave out --images.")
+    if lacking:
+        notice(f"{len(lacking):,} listed images are not in the TSV: {name_some(list(lacking))}.")

@@ -1,0 +1,76 @@
+"""A quality metric as counts that add up over sentences, and a formula on their totals."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmt.common.errors import InputError
+
+Floats = NDArray[np.float64]
+
+# Enough for every output of a language's grid, yet bounded over a long training run.
+REMEMBERED_PAIRS = 2**18
+SPLIT_HYPHEN = re.compile(r"\s*@-@\s*")
+
+
+class Metric(ABC):
+    """Keep one open across outputs: it remembers the sentence pairs that it has counted."""
+
+    name: str
+    higher_is_better: bool
+    width: int
+    """S, the number of statistics a sentence."""
+
+    def __init__(self, signature: str) -> None:
+        self.signature = signature
+        self._remembered = lru_cache(REMEMBERED_PAIRS)(self._count_tokenised)
+
+    @abstractmethod
+    def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
+        """The S statistics of one sentence whose hyphens are joined."""
+
+    @abstractmethod
+    def from_totals(self, totals: Floats) -> Floats:
+        """Corpus scores [...] in percent, from statistics summed over sentences [..., S]."""
+
+    def statistics(self, hypotheses: Sequence[str], *references: Sequence[str]) -> Floats:
+        """[sentences, S], from tokenised lines. Each reference has a line a hypothesis."""
+        for reference in references:
+            check_parallel(hypotheses, reference)
+        rows = list(map(self._remembered, hypotheses, *references))
+        return np.array(rows, dtype=np.float64).reshape(len(rows), self.width)
+
+    def score(self, hypotheses: Sequence[str], *references: Sequence[str]) -> float:
+        """The corpus score of tokenised lines, which is not the mean of sentence scores."""
+        statistics = self.statistics(hypotheses, *references)
+        if not len(statistics):
+            raise InputError(f"There are no sentences to score with {self.name}. Give some.")
+        return float(self.from_totals(statistics.sum(axis=0)))
+
+    def _count_tokenised(self, *lines: str) -> Sequence[float]:
+        return self._count(*map(rejoin_hyphens, lines))
+
+
+def rejoin_hyphens(line: str) -> str:
+    """`t @-@ shirt` becomes `t-shirt`, which published scores count as one word.
+
+    A model may also leave `@-@` at either end of a line.
+    """
+    return SPLIT_HYPHEN.sub("-", line)
+
+
+def check_parallel(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+    if len(hypotheses) != len(references):
+        raise InputError(
+            f"There are {len(hypotheses):,} translations but {len(references):,} references. "
+            "They must match line by line."
+        )
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """The quotient, and 0 where there is nothing to divide by."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)

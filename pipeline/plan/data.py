@@ -1,0 +1,168 @@
+"""The blocks of `params.yaml` that describe the data, and the splits and feature sets in them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from simmt.features.hub import is_hub_name
+from simmt.features.settings import ExtractorSettings
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.parsing import Name, Params
+
+TRAIN, VAL = "train", "val"  # the splits that every corpus has
+NONE = "none"  # in the scores, the feature set and the regions of a system that sees no image
+
+
+class Inputs(Params):
+    multi30k: Path = Path("data/multi30k")
+    entities: Path = Path("data/entities")
+    images: Path = Path("data/images")
+
+
+class Corpus(Params):
+    source: Name = "en"
+    splits: dict[Name, str]  # our name for a split -> the stem of its files
+    extra: dict[Name, str] = {}  # the same for parallel text that is only trained on
+
+    @field_validator("splits")
+    @classmethod
+    def _has_train_and_val(cls, splits: dict[str, str]) -> dict[str, str]:
+        if not {TRAIN, VAL} <= splits.keys():
+            raise ValueError(f"name the files of both {TRAIN} and {VAL}.")
+        return splits
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if both := sorted(self.extra.keys() & self.splits.keys()):
+            raise ValueError(f"{both[0]} is in both splits and extra. Rename one.")
+        return self
+
+
+class Images(Params):
+    missing: Literal["error", "drop", "mask", "mask-train"] = "error"
+    limit: PositiveInt | None = None  # keep only the first so many sentences of a split
+
+    def drops_in(self, split: str) -> bool:
+        """Whether sentences without an image are left out."""
+        return self.missing == "drop" or (self.missing == "mask-train" and split != TRAIN)
+
+
+MaskName = Literal["colours", "people", "entities-1", "entities-2", "entities-3", "entities-4"]
+
+
+class Probes(Params):
+    masks: list[MaskName] = []
+    contrastive: list[Name] = []  # splits whose lines are in pairs
+
+
+class VocabularyParams(Params):
+    min_count: NonNegativeInt = 1
+    subwords: PositiveInt | None = None  # about so many pieces a language; None keeps whole words
+    shared: bool = False  # one vocabulary for all the languages
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if self.subwords and self.min_count > 1:
+            raise ValueError(
+                "subwords spell rare words too. Drop min_count, or set subwords: null."
+            )
+        return self
+
+
+class Scenes(Params):
+    train: PositiveInt = 800
+    val: PositiveInt = 60
+    test: PositiveInt = 150
+    seed: NonNegativeInt = 0
+    pairs: NonNegativeInt = 0  # of scenes that share an English caption, as the split `pairs`
+    vague: Annotated[float, Field(ge=0, le=1)] = 0  # the share of others with such a caption
+
+
+class Detector(Params):
+    steps: PositiveInt = 250
+    batch_size: PositiveInt = 8
+    lr: PositiveFloat = 0.01
+
+
+class Demo(Params):
+    # These two lists switch the demo's stages on and off.
+    draw: list[Literal["scenes"]] = []
+    train: list[Literal["detector"]] = []
+    scenes: Scenes = Scenes()
+    detector: Detector = Detector()
+
+
+class FeatureSet(ExtractorSettings):
+    dtype: Literal["float16", "float32"] = "float16"
+    store: Path | None = None  # imported features, in place of all the other keys
+
+    @field_validator("weights")
+    @classmethod
+    def _is_tracked(cls, weights: str | None) -> str | None:
+        if weights and not is_hub_name(weights) and paths.WEIGHTS not in Path(weights).parents:
+            raise ValueError(
+                f"DVC would not see a change to {weights}. Link it into {paths.WEIGHTS}/ and "
+                "give that path."
+            )
+        return weights
+
+    @model_validator(mode="after")
+    def _is_imported_or_extracted(self) -> Self:
+        if self.store is None:
+            return self
+        if self.store.parent != paths.IMPORTED or self.store.suffix != ".h5":
+            raise ValueError(
+                f"DVC would not see a change to {self.store}. Link the output of `simmt import` "
+                f"to {paths.IMPORTED}/NAME.h5 and give that path."
+            )
+        if others := sorted(self.model_fields_set - {"store"}):
+            raise ValueError(f"a store is used as it is. Remove {', '.join(others)}, or store.")
+        return self
+
+    def extractor_settings(self) -> ExtractorSettings:
+        return ExtractorSettings(**self.model_dump(exclude={"dtype", "store"}))
+
+
+@dataclass(frozen=True)
+class Split:
+    """A set of sentences, and the files that the stages make of it."""
+
+    name: str
+    stem: str  # of its files in the corpus
+    source_lang: str | None  # None where there is only a picture to describe
+    root: Path
+    reference_count: int = 1
+
+    def text(self, lang: str) -> Path:
+        return self.root / paths.text(lang, self.name)
+
+    def references(self, lang: str) -> list[Path]:
+        further = (f"{self.name}.{number}" for number in range(2, self.reference_count + 1))
+        return [self.root / paths.text(lang, name) for name in (self.name, *further)]
+
+    @property
+    def selection(self) -> Path:
+        return self.root / paths.sentences(self.name)
+
+    @property
+    def alignments(self) -> Path:
+        return self.root / paths.alignments(self.name)
+
+
+@dataclass(frozen=True)
+class PlannedFeatures:
+    name: str
+    settings: FeatureSet
+    root: Path
+
+    def store(self, regions: Literal["detected", "gold"]) -> Path:
+        return self.root / paths.store(self.name, regions)

@@ -1,0 +1,72 @@
+"""Where stages put things, relative to the workspace. `dvc.yaml` names the same paths."""
+
+from pathlib import Path
+
+WEIGHTS = Path("data/weights")
+IMPORTED = Path("data/imported")
+RESOURCES = Path("data/resources")
+OUTSIDE_TRANSLATIONS = Path("data/translations")
+OUTSIDE_MODELS = Path("data/pretrained")
+PLUGINS = Path("plugins")
+CODE_NOTES = Path("data/code")
+CODE_LINK = Path("src/simmt")  # to the installed package, for a dvc.yaml that names its files
+DEMO = Path("data/demo")
+BUTD_LABELS = WEIGHTS / "objects_vocab.txt"
+DEMO_DETECTOR = WEIGHTS / "demo.safetensors"
+
+TEXT = Path("data/derived/text")
+SENTENCES = Path("data/derived/sentences")
+PICTURES = Path("data/derived/pictures")
+VOCABULARIES = Path("data/derived/vocabularies")
+ALIGNMENTS = Path("data/derived/alignments")
+PLUGIN_USES = Path("data/derived/plugins")
+MASKS = Path("data/derived/masks")
+FEATURES = Path("data/derived/features")
+
+RESULTS = Path("results")
+CURVE_FILE = "curve.csv"  # in a model's folder
+COVERAGE = RESULTS / "coverage.json"
+
+
+def text(lang: str, split: str, root: Path = TEXT) -> Path:
+    return root / lang / f"{split}.txt"
+
+
+def sentences(split: str, root: Path = SENTENCES) -> Path:
+    return root / f"{split}.json"
+
+
+def picture(image: str, root: Path = PICTURES) -> Path:
+    return root / f"{image}.jpg"
+
+
+def vocabulary(lang: str, root: Path = VOCABULARIES) -> Path:
+    return root / f"{lang}.txt"
+
+
+def alignments(split: str, root: Path = ALIGNMENTS) -> Path:
+    return root / f"{split}.jsonl"
+
+
+def masks(mask: str, split: str) -> Path:
+    return MASKS / mask / f"{split}.json"
+
+
+def store(features: str, regions: str) -> Path:
+    return FEATURES / features / f"{regions}.h5"
+
+
+def model_name(system: str, features: str | None, seed: int | str) -> str:
+    return f"{system}-{features}-{seed}" if features else f"{system}-{seed}"
+
+
+def model(lang: str, name: str) -> Path:
+    return RESULTS / "models" / lang / name
+
+
+def pretrained(lang: str, name: str) -> Path:
+    return RESULTS / "pretrained" / lang / name
+
+
+def evaluation(lang: str) -> Path:
+    return RESULTS / "evaluation" / lang

@@ -1,0 +1,167 @@
+"""Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.data import MaskName
+from simmt.pipeline.plan.parsing import Name, Params, value_at
+
+
+def _check_regime(name: str) -> str:
+    if not re.fullmatch("consecutive|prefix|multi-path|wait-[1-9][0-9]{0,8}", name):
+        raise ValueError(
+            f"{name!r} is not a regime. Use consecutive, prefix, multi-path, wait-1 and so on."
+        )
+    return name
+
+
+RegimeName = Annotated[str, AfterValidator(_check_regime)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+MULTI_PATH: tuple[int | Literal["full"], ...] = (1, 2, 3, 5, "full")
+
+
+class RiskParams(Params):
+    """The last steps of a run, which learn from the BLEU of the model's own samples."""
+
+    share: Annotated[float, Field(gt=0, le=1)] = 0.1  # of all steps, at the run's end
+    lr: PositiveFloat = 0.0002
+    samples: Annotated[int, Field(ge=2)] = 6  # translations drawn for each sentence
+    likelihood: NonNegativeFloat = 0.3  # the weight of the usual loss beside the risk
+
+
+class Train(Params):
+    """The defaults are the paper's."""
+
+    optimizer: Literal["adam", "muon"] = "adam"
+    lr: PositiveFloat = 0.2  # a factor under noam; otherwise the highest rate
+    fusion_lr: PositiveFloat | None = None  # in place of `lr`, for the fusion's own weights
+    schedule: Literal["noam", "linear", "constant"] = "noam"
+    warmup_steps: PositiveInt = 4000  # under the noam schedule
+    warmup_share: Share = 0.1  # of all steps, under the linear schedule
+    weight_decay: NonNegativeFloat = 0.0
+    label_smoothing: Share = 0.1
+    clip_norm: PositiveFloat = 1.0
+    precision: Literal["float32", "bfloat16", "auto"] = "float32"  # of matrix products
+    batch_size: PositiveInt = 32
+    batch_unit: Literal["sentences", "tokens"] = "sentences"
+    repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture
+    multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
+    average: PositiveInt = 1  # end on the mean of the weights at this many validations
+    risk: RiskParams | None = None
+    losses: dict[Name, dict[str, Any]] = {}  # further losses, from the user's plugins
+    # Training ends at the first of these limits.
+    epochs: PositiveInt = 100
+    steps: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    patience: PositiveInt = 30  # validations without a better score
+    validate_every: PositiveInt = 1  # epochs
+    validate_on: Annotated[list[str], Field(min_length=1)] = ["full"]
+    stop_on: Literal["bleu", "meteor", "chrf"] = "meteor"
+
+    @model_validator(mode="after")
+    def _averages_one_phase(self) -> Self:
+        if self.risk and self.average > 1:
+            raise ValueError("average would mix weights from before and after risk. Drop one.")
+        return self
+
+    @property
+    def patience_in_force(self) -> float:
+        """Stopping early would skip a risk phase."""
+        return math.inf if self.risk else self.patience
+
+    def in_risk_phase(self) -> "Train":
+        """That phase has a rate of its own, which rises and falls again."""
+        assert self.risk
+        changes = {"schedule": "linear", "lr": self.risk.lr, "fusion_lr": None, "weight_decay": 0.0}
+        return self.model_copy(update=changes)
+
+
+class Trained(Params):
+    """What every kind of system may set."""
+
+    regime: RegimeName = "prefix"
+    history: Literal["recompute", "cache"] | None = None  # None: what suits the regime
+    train: dict[str, Any] = {}
+    extra_text: list[Name] = []  # entries of corpus.extra to train on too
+
+
+class Shaped(Trained):
+    model: dict[str, Any] = {}
+
+
+class Pretrained(Shaped):
+    seed: NonNegativeInt = 1
+    folder: Path | None = None  # with a model for each language, in place of the other keys
+
+    @model_validator(mode="after")
+    def _is_trained_or_taken(self) -> Self:
+        if self.folder and paths.OUTSIDE_MODELS not in self.folder.parents:
+            raise ValueError(
+                f"DVC would not see a change to {self.folder}. Copy it into "
+                f"{paths.OUTSIDE_MODELS}/ and give that path."
+            )
+        if self.folder and (others := sorted(self.model_fields_set - {"folder"})):
+            raise ValueError(f"a folder is used as it is. Remove {', '.join(others)}, or folder.")
+        return self
+
+
+class TextSystem(Shaped):
+    start: Name | None = None  # an entry of `pretrained`
+    mask: MaskName | None = None
+
+
+class Supervision(Params):
+    regions: Literal["detected", "gold"] = "detected"
+    alpha: NonNegativeFloat = 1.0
+    beta: NonNegativeFloat = 0.0  # towards a word's gold boxes, or the regions that overlap them
+
+
+class OnFeatures(Params):
+    features: list[Name] | None = None  # the only feature sets to train on; None for all
+
+
+class ImageSystem(TextSystem, Supervision, OnFeatures):
+    fusion: dict[str, Any] = {}
+
+
+class FineTuning(Trained, Supervision, OnFeatures):
+    """The network and the mask come from the parent, and so does the regime unless it is set."""
+
+
+class FineTune(Params):
+    parents: list[Name] = []
+    recipes: dict[Name, FineTuning] = {}
+
+
+def merged_train(shared: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The shared `train` block under a system's changes. Blocks inside it merge key by key too.
+
+    A system that gives `losses` trains with only those, and `risk: null` turns that phase off.
+    """
+
+    def merged(ours: Any, theirs: Any) -> Any:
+        is_alike = isinstance(ours, Mapping) and isinstance(theirs, Mapping)
+        is_alike = is_alike and theirs.get("name", ours.get("name")) == ours.get("name")
+        return {**ours, **theirs} if is_alike else theirs
+
+    train = {**shared, **changes}
+    if "risk" in changes:
+        train["risk"] = merged(shared.get("risk"), changes["risk"])
+    if isinstance(losses := changes.get("losses"), Mapping):
+        usual = value_at(shared, "losses")
+        train["losses"] = {k: merged(value_at(usual, str(k)), loss) for k, loss in losses.items()}
+    return train

@@ -1,0 +1,105 @@
+"""The work cache: costly results, kept in pieces that are named by the content of their inputs.
+
+`simmt repro` splits a costly stage in two. Jobs fill the cache and write no output, and then the
+stage assembles its output and computes nothing. Plain `dvc repro` does both at once.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from safetensors import SafetensorError
+
+from simmt.common.errors import InputError
+from simmt.pipeline.runtime.lock import recorded_file
+
+Value = TypeVar("Value")
+
+
+def content_key(*parts: object) -> str:
+    """A digest of bytes and JSON values."""
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        digest.update(len(data).to_bytes(8) + data)
+    return digest.hexdigest()[:32]
+
+
+def files_key(paths: Iterable[Path]) -> str:
+    digests = []
+    for path in paths:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return content_key(digests)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One job's share of a stage's work."""
+
+    number: int  # from 1
+    count: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+    def take(self, items: Sequence[Value]) -> list[Value]:
+        return list(items[self.number - 1 :: self.count])
+
+
+class Found(NamedTuple, Generic[Value]):
+    value: Value
+    key: str
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class WorkCache:
+    folder: Path
+    workspace: Path = Path()
+    shard: Shard | None = None  # set in a job
+    is_assembling: bool = False
+
+    def obtain(
+        self,
+        what: str,
+        pieces: dict[str, str],
+        read: Callable[[Path], Value],
+        make: Callable[[Path, Value | None], Value],
+        in_output: Callable[[str], Value | None] = lambda key: None,
+        is_finished: Callable[[Value], bool] = lambda value: True,
+    ) -> Found[Value]:
+        """A result from the stage's last output, or else from the cache, or else made now.
+
+        `pieces` maps each key that the result may have to its file in the cache. New work goes
+        under the first. `make` is given that file to write, and any unfinished result to go on
+        from. The output comes first so that a colleague's result, once pulled, stays as it is.
+        """
+        lookups = (in_output, lambda key: _if_readable(read, self.folder / pieces[key]))
+        found = ((key, value) for at in lookups for key in pieces if (value := at(key)) is not None)
+        key, value = next(found, (next(iter(pieces)), None))
+        if value is not None and is_finished(value):
+            return Found(value, key, is_new=False)
+        if self.is_assembling:  # perhaps on a login node, where hours of work must not start
+            raise InputError(
+                f"The work cache lacks {what}. Either an input changed after the jobs began, or "
+                "they did not finish, or they see another work cache. Run `simmt repro` again."
+            )
+        return Found(make(self.folder / pieces[key], value), key, is_new=True)
+
+    def last_output(self, out: Path, member: str = "") -> Path:
+        """Where the last version of an output, or of a file in it, would be. It may not exist."""
+        # A job runs before DVC deletes the output, and could find dvc.lock half written.
+        if out.exists() or self.shard:
+            return out / member
+        return recorded_file(self.workspace, out, member) or out / member
+
+
+def _if_readable(read: Callable[[Path], Value], piece: Path) -> Value | None:
+    try:
+        return read(piece)
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, SafetensorError):
+        return None

@@ -1,0 +1,77 @@
+"""What `dvc.lock` records, which may have been made on another machine."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from ruamel.yaml import YAML
+
+from simmt.common.console import notice
+from simmt.common.errors import InputError, name_some
+
+LOCK_FILE = Path("dvc.lock")
+
+
+def recorded(workspace: Path, kind: Literal["deps", "outs"]) -> dict[Path, dict[str, Any]]:
+    file = workspace / LOCK_FILE
+    lock = YAML(typ="safe").load(file) if file.exists() else None
+    stages = (lock or {}).get("stages", {}).values()
+    return {workspace / entry["path"]: entry for stage in stages for entry in stage.get(kind, [])}
+
+
+def recorded_file(workspace: Path, out: Path, member: str = "") -> Path | None:
+    """Where DVC's own cache keeps an output, or a file in it.
+
+    DVC deletes an output before its stage runs, but the lock file still names its content.
+    """
+
+    def in_cache(digest: str) -> Path:
+        return _cache_folder(workspace.absolute()) / "files" / "md5" / digest[:2] / digest[2:]
+
+    digest = recorded(workspace, "outs").get(out, {}).get("md5")
+    if digest and member and (listing := in_cache(digest)).exists():
+        members = {each["relpath"]: each["md5"] for each in json.loads(listing.read_bytes())}
+        digest = members.get(member)
+    return in_cache(digest) if digest else None
+
+
+@cache
+def _cache_folder(workspace: Path) -> Path:
+    command = [sys.executable, "-m", "dvc", "cache", "dir"]
+    asked = subprocess.run(command, cwd=workspace, capture_output=True, text=True)
+    return workspace / asked.stdout.strip()
+
+
+def pull_missing(workspace: Path, places: Sequence[Path]) -> None:
+    """Complete the outputs in or around `places`.
+
+    `dvc repro --pull --allow-missing` pulls no dep that is partly there, such as a folder of
+    models of which one was just trained.
+    """
+    missing = [
+        path
+        for path, entry in recorded(workspace, "outs").items()
+        if any(path.is_relative_to(place) or place.is_relative_to(path) for place in places)
+        and sum(each.is_file() for each in (path, *path.rglob("*"))) < entry.get("nfiles", 1)
+    ]
+    if not missing:
+        return
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    with Repo(str(workspace)) as repo:
+        # The lock file keeps the stages of systems that are no longer listed.
+        current = {workspace / out.def_path for out in repo.index.outs}
+        if targets := [str(path) for path in missing if path in current]:
+            notice(f"Pulling {name_some(targets, 3)}.")
+            try:
+                repo.pull(targets)
+            except DvcException as error:
+                raise InputError(
+                    f"Cannot pull {name_some(targets, 3)} ({error}). Have them pushed, or make "
+                    "them with `dvc repro`."
+                ) from None

@@ -1,0 +1,83 @@
+"""Settings of the machine. They come from the environment, so changing them reruns nothing."""
+
+import ctypes
+import os
+import re
+import signal
+import sys
+from collections.abc import Mapping, MutableMapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simmt.common.errors import InputError
+from simmt.pipeline.runtime.cache import Shard, WorkCache
+
+if TYPE_CHECKING:
+    import torch
+
+ROLE, ASSEMBLE = "SIMMT_ROLE", "assemble"  # its other values are a job's shard, such as 2/8
+TRIM_THRESHOLD, MMAP_MAX = -1, -4  # glibc's numbers for these mallopt settings
+SET_PARENT_DEATH_SIGNAL = 1  # for prctl
+
+
+@dataclass(frozen=True)
+class Machine:
+    cache: WorkCache
+    device_name: str | None = None
+    workers: int = 1
+    chunk: int | None = None  # the regions that pass through a detector's head together
+    checkpoint_seconds: int = 60
+
+    @classmethod
+    def from_environment(cls, variables: Mapping[str, str], workspace: Path = Path()) -> "Machine":
+        def number(name: str, least: int) -> int | None:
+            if (asked := variables.get(name)) and not (asked.isdecimal() and int(asked) >= least):
+                raise InputError(f"{name} is {asked!r}. Set it to a whole number from {least}.")
+            return int(asked) if asked else None
+
+        role = variables.get(ROLE, "")
+        job = re.fullmatch(r"([1-9]\d*)/([1-9]\d*)", role)
+        if not job and role not in ("", ASSEMBLE):
+            raise InputError(f"{ROLE} is {role!r}, but only `simmt repro` should set it. Unset it.")
+        folder = workspace / (variables.get("SIMMT_WORK") or ".work")
+        shard = Shard(int(job[1]), int(job[2])) if job else None
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        seconds = number("SIMMT_CHECKPOINT_SECONDS", 0)
+        return cls(
+            WorkCache(folder, workspace, shard, is_assembling=role == ASSEMBLE),
+            variables.get("SIMMT_DEVICE"),
+            number("SIMMT_WORKERS", 1) or min(cores or 1, 16),
+            number("SIMMT_CHUNK", 1),
+            cls.checkpoint_seconds if seconds is None else seconds,
+        )
+
+    @cached_property
+    def device(self) -> "torch.device":
+        import torch
+
+        name = self.device_name or ("cuda" if torch.cuda.is_available() else "cpu")
+        try:
+            return torch.empty(0, device=name).device
+        except (AssertionError, RuntimeError):
+            raise InputError(
+                f"SIMMT_DEVICE is {name!r}, which torch cannot use here. "
+                "Set it to cpu, or unset it."
+            ) from None
+
+
+def reuse_freed_memory(variables: MutableMapping[str, str]) -> None:
+    """Stop glibc from mapping, and the kernel from zeroing, every large tensor afresh."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(MMAP_MAX, 0)
+        mallopt(TRIM_THRESHOLD, 2**30)
+        # oneDNN keeps a little for every shape that it has seen, and so splits up the freed blocks.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            variables.setdefault(cache, "128")
+
+
+def stop_with_parent() -> None:
+    """Have this process get SIGTERM when the one that started it dies."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, int(signal.SIGTERM))

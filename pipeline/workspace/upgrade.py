@@ -1,0 +1,183 @@
+"""Bringing a workspace's `dvc.yaml` and `dvc.lock` up to date, with the user's edits kept.
+
+The first release listed simmt's source files as each stage's deps. Now a stage depends on a note
+of its code's revision. Where the two mean the same, the lock file is rewritten to say so, and DVC
+finds the stage up to date without reading its inputs again.
+"""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from simmt.common.atomic import write_text
+from simmt.common.errors import InputError
+from simmt.common.textfiles import read_lines
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
+from simmt.pipeline.plan.systems import merged_train
+from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.runtime.code import PACKAGE, write_notes
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.lock import LOCK_FILE
+from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
+
+# How release 85e7f57, unedited, appears in the lock file's deps of each stage whose results are
+# those of revision 1 today. Evaluation and the report were corrected since.
+RELEASED_CODE = {
+    "draw": "787d620a4e9b80191a0a1a22400fa5b8",
+    "train_demo": "7e60f1075ac7a14ad45a01e28b6d8cf1",
+    "text": "f9351015f2737884a7d1d447479bb764",
+    "sentences": "fc5d3d47e82c137af19b7f38adc97c7f",
+    "vocabulary": "e1b0f05d2483e4e944a24449c88d81c8",
+    "align": "2ed16a6f110737b8e8a68bc6d027dceb",
+    "detected_features": "8021475d2ea33a83354e6fd0a0c9f404",
+    "gold_features": "387f1ff2b6dbf834d5f0410cfa5a62ff",
+    "mask": "70b63d73f3cc37671c997b460aaedfc4",
+    "pretrain": "d57360ad8dc24cd34ec07fbbdb0e84ca",
+    "train_text": "97c01910a92b3df7b14761282d9f61db",
+    "train_image": "cf1ac051563008537731e12b3b04267e",
+    "fine_tune": "1eb0c6e86009c5725c69356cad9ac945",
+}
+OUTDATED = (
+    "dvc.yaml is not made for this version of simmt, so `dvc repro` would fail. Run "
+    "`simmt link --pipeline`, which keeps your own stages and your finished work."
+)
+OLD_COMMENT = re.compile("Each stage's deps are its data.*")
+NEW_COMMENT = "A stage's last dep, under data/code, names the revision of the code that it runs."
+
+
+def needs_upgrade(workspace: Path) -> bool:
+    if not (workspace / PIPELINE_FILE).exists():
+        return True
+    ours = [stage for stage in _stages(_load(workspace / PIPELINE_FILE)).values() if _module(stage)]
+    return not ours or any(map(_source_deps, ours))
+
+
+def upgrade(plan: Plan) -> list[str]:
+    """Returns what the user should know about their own changes."""
+    file, shipped = plan.root / PIPELINE_FILE, _yaml().load(installed_pipeline())
+    pipeline = _load(file) if file.exists() else shipped
+    notes = {
+        _module(s): s["deps"][-1] for s in _stages(shipped).values() if _module(s) and "deps" in s
+    }
+    remarks = list(_rewrite(pipeline, shipped, notes))
+    _carry_lock(plan, notes)
+    text = OLD_COMMENT.sub(NEW_COMMENT, _dump(pipeline))
+    is_plain = pipeline == shipped and _comments(text) == _comments(installed_pipeline())
+    write_text(file, installed_pipeline() if is_plain else text)
+    write_notes(plan.root / paths.CODE_NOTES)
+    if (plan.root / LOCK_FILE).exists():  # `dvc pull` wants a record of every stage
+        run_dvc(plan.root, "commit", "--force", "code")
+    return remarks
+
+
+def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str]:
+    if not any(map(_module, _stages(pipeline).values())):
+        pipeline.update(shipped | pipeline | {"stages": shipped["stages"] | pipeline["stages"]})
+    stages = _stages(pipeline)
+    if "code" not in stages:
+        pipeline["stages"].insert(0, "code", shipped["stages"]["code"])
+    elif _module(stages["code"]) != "code":
+        raise InputError(
+            f"simmt needs the name `code` for a stage. Rename yours in {PIPELINE_FILE}."
+        )
+    for name, stage in stages.items():
+        stale, replacement = _source_deps(stage), notes.get(_module(stage))
+        if not replacement:  # the user's own stage keeps those of simmt's files that still exist
+            stale = [
+                d for d in stale if not (PACKAGE / Path(d).relative_to(paths.CODE_LINK)).exists()
+            ]
+            replacement = str(paths.CODE_LINK)
+            for dep in stale:
+                yield f"{dep} is gone, so your stage {name} now depends on all of {replacement}."
+        for dep in stale:
+            stage["deps"].remove(dep)
+        if stale and replacement not in stage["deps"]:
+            stage["deps"].append(replacement)
+        if (ours := shipped["stages"].get(name)) is None:
+            yield f"Your stage {name} is kept."
+        elif keys := [key for key in {**ours, **stage} if ours.get(key) != stage.get(key)]:
+            yield f"Your change to the {' and '.join(keys)} of the stage {name} is kept."
+    for name in sorted(shipped["stages"].keys() - pipeline["stages"].keys()):
+        yield f"simmt's stage {name} is not in your {PIPELINE_FILE}, and was not added."
+
+
+def _carry_lock(plan: Plan, notes: dict[str, str]) -> None:
+    if not (file := plan.root / LOCK_FILE).exists():
+        return
+    lock = _load(file)
+    for entry in _stages(lock).values():
+        code = [dep for dep in entry.get("deps", []) if _is_source(dep["path"])]
+        recorded = content_key(sorted((dep["path"], dep.get("md5")) for dep in code))
+        if RELEASED_CODE.get(_module(entry)) == recorded and not _may_be_corrected(plan, entry):
+            note = notes[_module(entry)]
+            content = f"{Path(note).name}-1\n".encode()
+            digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
+            deps = [dep for dep in entry["deps"] if dep not in code]
+            deps.append({"path": note, "hash": "md5", "md5": digest, "size": len(content)})
+            entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
+    write_text(file, _dump(lock, sequence=2, offset=0))
+
+
+def _may_be_corrected(plan: Plan, entry: Any) -> bool:
+    """Such a model's stage runs again, and its key then decides whether it must be trained."""
+    module, arguments = stage_call(entry["cmd"])
+    if module not in TRAINING_STAGES:
+        return False
+    try:
+        model = plan.model_of_stage(module, arguments)
+    except InputError:  # the lock file keeps the stages of systems that were removed
+        return True
+    shared, changes = plan.params.train, model.system.entry.train
+    is_merged = merged_train(shared, changes) != shared | changes
+    return is_merged or bool(model.start and model.start.copied_from)
+
+
+def _stages(document: Any) -> dict[str, Any]:
+    return {name: stage.get("do", stage) for name, stage in document.get("stages", {}).items()}
+
+
+def _module(stage: Any) -> str:
+    return stage_call(stage.get("cmd", ""))[0]
+
+
+def _source_deps(stage: Any) -> list[str]:
+    return [dep for dep in stage.get("deps", []) if _is_source(dep)]
+
+
+def _is_source(dep: object) -> bool:
+    return Path(str(dep)).is_relative_to(paths.CODE_LINK)
+
+
+def _comments(text: str) -> list[str]:
+    return re.findall("#.*", text)
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 10_000
+    return yaml
+
+
+def _load(file: Path) -> Any:
+    try:
+        document = _yaml().load("\n".join([*read_lines(file), ""]))
+    except YAMLError as error:
+        raise InputError(f"{file} is not valid YAML. Mend it:\n{error}") from None
+    stages = document.get("stages") if isinstance(document, dict) else None
+    if not (isinstance(stages, dict) and all(isinstance(each, dict) for each in stages.values())):
+        raise InputError(f"{file} is not a list of stages. Restore it from git, or delete it.")
+    return document
+
+
+def _dump(document: Any, sequence: int = 4, offset: int = 2) -> str:
+    yaml, stream = _yaml(), io.StringIO()
+    yaml.indent(mapping=2, sequence=sequence, offset=offset)
+    yaml.dump(document, stream)
+    return stream.getvalue()

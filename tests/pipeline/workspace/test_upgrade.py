@@ -1,0 +1,109 @@
+"""`simmt link --pipeline` on the first release's dvc.yaml. test_first_release.py runs the whole."""
+
+import pytest
+from ruamel.yaml import YAML
+
+from simmt.common.errors import InputError
+from simmt.pipeline.plan import Plan
+from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.workspace import upgrade
+from simmt.pipeline.workspace.create import installed_pipeline
+from simmt.pipeline.workspace.preset import Preset
+from tests.shared import ROOT
+
+RELEASED = (ROOT / "tests/compatibility/version-1/pipeline.yaml").read_text()
+OWN_STAGE = """\
+  # Counts words.
+  count:
+    cmd: python count.py
+    deps: [count.py, src/simmt/model/beam.py, src/simmt/pipeline/common/paths.py]
+    outs: [count.txt]
+
+plots:"""
+
+
+@pytest.fixture
+def upgraded(tmp_path, monkeypatch):
+    monkeypatch.setattr(upgrade, "run_dvc", lambda *_: None)
+
+    def run(text, *assignments):
+        (tmp_path / "dvc.yaml").write_text(text)
+        preset = Preset("fast")
+        for assignment in assignments:
+            preset.set(assignment)
+        remarks = upgrade.upgrade(Plan(preset.values, tmp_path))
+        assert not upgrade.needs_upgrade(tmp_path)
+        return (tmp_path / "dvc.yaml").read_text(), remarks
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [RELEASED, RELEASED.replace("\n", "\r\n"), "\ufeff" + RELEASED, installed_pipeline()],
+    ids=["released", "crlf", "bom", "current"],
+)
+def test_an_unedited_pipeline_becomes_todays(upgraded, text):
+    assert upgraded(text) == (installed_pipeline(), [])
+
+
+def test_the_users_stages_and_edits_are_kept(upgraded):
+    edited = RELEASED.replace("\nplots:", OWN_STAGE).replace("stages.text\n", "stages.text 2>log\n")
+    text, remarks = upgraded(edited)
+    stages = YAML(typ="safe").load(text)["stages"]
+    assert (
+        stages["text"]["cmd"].endswith("2>log") and stages["text"]["deps"][-1] == "data/code/text"
+    )
+    assert stages["count"]["deps"] == ["count.py", "src/simmt/model/beam.py", "src/simmt"]
+    assert "# Counts words." in text and "stage_code" not in text
+    assert remarks == [
+        "Your change to the cmd of the stage text is kept.",
+        "src/simmt/pipeline/common/paths.py is gone, so your stage count now depends on all of "
+        "src/simmt.",
+        "Your stage count is kept.",
+    ]
+    assert upgraded(text)[0] == text
+
+
+def test_a_stage_that_the_user_removed_stays_away(upgraded):
+    text, remarks = upgraded(RELEASED[: RELEASED.index("  report:")])
+    assert "report" not in YAML(typ="safe").load(text)["stages"] and "stage report" in remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (RELEASED.replace("\nplots:", OWN_STAGE.replace("count:", "code:")), "Rename yours"),
+        (RELEASED.replace("  text:", "<<<<<<< HEAD\n  text:"), "not valid YAML"),
+        ("stages:\n  mine: 3\n", "is not a list of stages"),
+    ],
+    ids=["name", "conflict", "shape"],
+)
+def test_what_cannot_be_upgraded_is_left_alone(upgraded, tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        upgraded(text)
+    assert (tmp_path / "dvc.yaml").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("md5", "assignments", "is_carried"),
+    [
+        ("released", [], True),
+        ("edited", [], False),
+        ("released", ["train.risk={share: 0.2}", "text_systems.nmt.train.risk={lr: 0.1}"], False),
+        ("released", ["pretrained.base={folder: data/pretrained/base}"], False),
+        ("released", ["text_systems={}"], False),
+    ],
+)
+def test_a_record_is_carried_over_only_where_the_result_still_holds(
+    upgraded, tmp_path, monkeypatch, md5, assignments, is_carried
+):
+    released = content_key([("src/simmt/common", "released")])
+    monkeypatch.setitem(upgrade.RELEASED_CODE, "train_text", released)
+    deps = [{"path": "data/derived/text/de", "md5": "0"}, {"path": "src/simmt/common", "md5": md5}]
+    entry = {"cmd": "exec python -m simmt.pipeline.stages.train_text nmt de 1", "deps": deps}
+    YAML().dump({"schema": "2.0", "stages": {"train_text@nmt-de-1": entry}}, tmp_path / "dvc.lock")
+    upgraded(RELEASED, *assignments)
+    (entry,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
+    code = "data/code/training" if is_carried else "src/simmt/common"
+    assert {dep["path"] for dep in entry["deps"]} == {"data/derived/text/de", code}

@@ -1,0 +1,56 @@
+"""Plans and machines for tests, and the smallest workspace that can train."""
+
+from pathlib import Path
+
+from simmt.common.textfiles import write_lines
+from simmt.features import Regions
+from simmt.features.store import write_store
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.training.job import make_model
+from tests.models import random_regions
+
+TINY = {
+    "langs": ["de"],
+    "seeds": [1],
+    "model": {"encoder_layers": 1, "decoder_layers": 1, "width": 4, "feed_forward": 4, "heads": 1},
+    "train": {"steps": 2, "schedule": "constant", "lr": 0.1, "stop_on": "bleu"},
+    "features": {"f": {"detector": "noise"}},
+    "text_systems": {"nmt": {}},
+    "image_systems": {"mmt": {}},
+}
+
+
+def plan_of(root=Path(), splits=("train", "val"), **blocks):
+    return Plan({"version": 1, "corpus": {"splits": {s: s for s in splits}}} | blocks, root)
+
+
+def machine_of(root=Path(), **variables):
+    return Machine.from_environment({"SIMMT_DEVICE": "cpu"} | variables, root)
+
+
+def run_main(stage, *arguments):
+    """A stage's work in the current folder, without its guards."""
+    stage.main(Plan.read(Path()), machine_of(), *arguments)
+
+
+def lay_out(root, texts={}, images={}, words="ab"):  # noqa: B006
+    """One sentence and one image a split. `texts` is by SPLIT.LANG, and `images` holds seeds."""
+    for lang in ("en", "de"):
+        write_lines(root / paths.vocabulary(lang), words)
+    for split in ("train", "val"):
+        Selection([0], [split]).save(root / paths.sentences(split))
+        for lang in ("en", "de"):
+            write_lines(root / paths.text(lang, split), [texts.get(f"{split}.{lang}", "a b")])
+    names = ("train", "val", "unused")
+    stored = [(name, Regions(random_regions(images.get(name, 0)), (1, 1))) for name in names]
+    write_store(root / paths.store("f", "detected"), stored, {"weights_digest": "0"})
+
+
+def train(plan, call, **variables):
+    """`call` is a stage's module and arguments. Returns the model's folder."""
+    module, *arguments = call.split()
+    planned = plan.model_of_stage(module, arguments)
+    make_model(plan, planned, machine_of(plan.root, **variables))
+    return planned.folder
