@@ -17,7 +17,7 @@ def signed(value: float) -> str:
     return f"{value:+z.1f}"
 
 
-def rng(p: float) -> str:
+def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 

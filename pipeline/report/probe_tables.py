@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from simmt.pipeline.evaluation.controls import is_noise
 from simmt.pipeline.evaluation.outputs import Condition
-from simmt.pipeline.report.cells import interval_cell, rng, score_cell, signed
+from simmt.pipeline.report.cells import interval_cell, p_value, score_cell, signed
 from simmt.pipeline.report.results import SHUFFLED, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
@@ -96,7 +96,7 @@ def _against(results: Results, condition: Condition, metric: str, control: str) 
     score.mark = ""  # it is always about the baseline
     if (test := results.test(condition, metric, control)) is None:
         return [score, Cell(), Cell()]
-    return [score, Cell(signed(test.difference)), Cell(rng(test.p), best=test.significant)]
+    return [score, Cell(signed(test.difference)), Cell(p_value(test.p), best=test.significant)]
 
 
 def _blocks(

@@ -1,6 +1,6 @@
 """Every system in order of merit, as in Table 4 of WMT17's findings."""
 
-from simmt.pipeline.report.cells import number, rng, score_cell
+from simmt.pipeline.report.cells import number, p_value, score_cell
 from simmt.pipeline.report.results import FULL, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
@@ -17,7 +17,7 @@ def ranking(results: Results, lang: str, split: str) -> Table:
         condition = system.at(lang, split, policy)
         cells = [score_cell(results, condition, metric) for metric in metrics]
         test, label = results.test(condition, main, "best"), results.label(system)
-        cells.append(Cell(rng(test.p)) if test else Cell())
+        cells.append(Cell(p_value(test.p)) if test else Cell())
         for name in measures:
             mean = results.mean(condition, name)
             cells.append(Cell(number(mean.value, decimals=3) if mean else ""))

@@ -2,7 +2,7 @@
 
 from simmt.pipeline.evaluation.outputs import Condition
 from simmt.pipeline.metrics.latency import LATENCY_METRICS
-from simmt.pipeline.report.cells import interval_cell, number, rng, score_cell, signed
+from simmt.pipeline.report.cells import interval_cell, number, p_value, score_cell, signed
 from simmt.pipeline.report.results import SHUFFLED, Results, rows_of
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
@@ -48,7 +48,7 @@ def shuffled_images(results: Results, lang: str, split: str) -> Table:
         return [
             *(Cell(number(each.value), deviation=number(each.deviation)) for each in (own, other)),
             Cell(signed(other.value - own.value)),
-            Cell(rng(test.p), best=test.significant) if test else Cell(),
+            Cell(p_value(test.p), best=test.significant) if test else Cell(),
         ]
 
     blocks = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simmt.pipeline.report.cells import number, rng, signed
+from simmt.pipeline.report.cells import number, p_value, signed
 from simmt.pipeline.report.results import SHUFFLED, Comparison, Results, System
 
 
@@ -25,7 +25,7 @@ def card(results: Results, lang: str) -> Card:
 
 
 def _verdict(test: Comparison) -> str:
-    p = rng(test.p) if rng(test.p).startswith("<") else f"= {rng(test.p)}"
+    p = p_value(test.p) if p_value(test.p).startswith("<") else f"= {p_value(test.p)}"
     return f"p {p}".replace(" ", "\N{NO-BREAK SPACE}") + (
         "" if test.significant else ", not significant"
     )
