@@ -22,6 +22,9 @@ FORMS = {
     "ctrl-z": f"{TEXT}\x1a".encode(),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "cr": TEXT.replace("\n", "\r").encode(),
+    "cr, and a final lf": (TEXT[:-1].replace("\n", "\r") + "\n").encode(),
+    "cr, and a final crlf": (TEXT.replace("\n", "\r") + "\n").encode(),
+    "crlf converted twice": TEXT.replace("\n", "\r\r\n").encode(),
     "no final newline": TEXT[:-1].encode(),
     "trailing blank line": f"{TEXT}\n".encode(),
     "decomposed": unicodedata.normalize("NFD", TEXT).encode(),
@@ -29,9 +32,21 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_lines(tmp_path, form):
+def test_every_form_gives_the_same_lines(tmp_path, form, capsys):
     (tmp_path / "a").write_bytes(FORMS[form])
     assert read_parallel_lines(tmp_path / "a", 3, Path("list")) == LINES
+    assert not capsys.readouterr().err
+
+
+def test_a_file_with_cr_joined_to_one_with_lf(tmp_path):
+    (tmp_path / "a").write_bytes(b"a\rb\rc\rd\ne\n")
+    assert read_lines(tmp_path / "a") == list("abcde")
+
+
+def test_a_stray_cr_stays_in_its_sentence_and_is_noticed(tmp_path, capsys):
+    (tmp_path / "a").write_bytes(b"a\nb\rc\nd\n")
+    assert [line.split() for line in read_lines(tmp_path / "a")] == [["a"], ["b", "c"], ["d"]]
+    assert "line 2 has a carriage return" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -40,6 +55,9 @@ def test_every_form_gives_the_same_lines(tmp_path, form):
         ("ok\ngrün".encode("cp1252"), "line 2: not UTF-8"),
         ("ok".encode("utf-16-le"), "NUL"),
         (FORMS["gzip"][:-6], "damaged gzip"),
+        (FORMS["gzip"][:-8] + bytes(8), "damaged gzip"),
+        (gzip.compress(b"ok", mtime=0)[:12], "damaged gzip"),
+        (b"a\r" * 5_000_001 + b"\n", "over 5,000,000 lines"),
         ("ok\nok".encode("utf-16")[:-1], "line 2: not UTF-16"),
         (b"ok\n\x1b[32mok", "line 2 has a terminal's colour codes"),
         (gzip.compress(b"\n" * 5_000_001), "over 5,000,000 lines"),

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import unicodedata
 import zlib
 from collections.abc import Iterable
@@ -17,9 +16,8 @@ from simmt.common.errors import InputError
 MAX_BYTES, MAX_LINES = 250_000_000, 5_000_000  # of a file, once unpacked
 MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
 CHUNK_BYTES = 2**18
-GZIP_MAGIC = b"\x1f\x8b"
-OTHER_PACKING = re.compile(rb"PK\x03\x04|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 BOM = "\ufeff"
+AS_TEXT = "Save the file as UTF-8, or unpack it if it is an archive."
 
 
 def read_limited(stream: IO[bytes] | gzip.GzipFile, name: str, limit: int = MAX_BYTES) -> bytes:
@@ -42,24 +40,28 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+def _unpacked(data: bytes, name: str, limit: int) -> bytes:
+    packed = gzip.GzipFile(fileobj=io.BytesIO(data))
+    try:
+        return read_limited(packed, name, limit)
+    except (OSError, EOFError, zlib.error) as error:
+        if packed.mtime is None:  # gzip found no header of its own
+            return data
+        raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
+
+
 def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     """The text of a file called `name`, with composed accents."""
-    try:
-        if data.startswith(GZIP_MAGIC):
-            data = read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
-    if OTHER_PACKING.match(data):
-        raise InputError(f"{name} is an archive, not plain or gzip text. Unpack it.")
+    data = _unpacked(data, name, limit)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "UTF-16" if is_utf16 else "UTF-8"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"{name}, line {line}: not {encoding}. Save the file as UTF-8.") from None
+        raise InputError(f"{name}, line {line}: not {encoding}. {AS_TEXT}") from None
     if "\0" in text:
-        raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+        raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. {AS_TEXT}")
     if (start := text.find("\x1b[")) >= 0:
         line = text.count("\n", 0, start) + 1
         raise InputError(f"{name}, line {line} has a terminal's colour codes. Remove them.")
@@ -67,9 +69,20 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     return unicodedata.normalize("NFC", text.replace(BOM, "").removesuffix("\x1a"))
 
 
-def split_lines(text: str) -> list[str]:
+def split_lines(text: str, name: str = "The text") -> list[str]:
     """Unlike `str.splitlines`, this keeps U+2028 and U+0085 inside their line."""
-    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+    # Crawled corpora have a stray CR in a few sentences, which must stay parallel.
+    body = text.rstrip("\r\n")
+    if "\n" not in text or body.count("\r") - body.count("\r\n") > body.count("\n"):
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
+    lines = [line.rstrip("\r") for line in text.split("\n")]
+    if stray := next((n for n, line in enumerate(lines, start=1) if "\r" in line.strip()), 0):
+        notice(
+            f"{name}, line {stray} has a carriage return (CR) inside it, which counts as a space. "
+            "If it ends a sentence, save the file with one kind of line end."
+        )
     return lines[:-1] if lines[-1] == "" else lines
 
 
@@ -83,10 +96,7 @@ def check_lengths(lines: Iterable[str], name: str) -> None:
 
 
 def decode_lines(data: bytes, name: str, limit: int = MAX_BYTES) -> list[str]:
-    text = decode(data, name, limit)
-    if (text.count("\n") or text.count("\r")) > MAX_LINES:
-        raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
-    lines = split_lines(text)
+    lines = split_lines(decode(data, name, limit), name)
     check_lengths(lines, name)
     return lines
 
@@ -106,7 +116,10 @@ def filled_length(lines: list[str]) -> int:
 
 def read_parallel_lines(path: Path, count: int, other: Path) -> list[str]:
     """The lines of a file that must have `count`, as `other` has, but for trailing blank ones."""
-    lines = read_lines(path)
+    return parallel_lines(read_lines(path), path, count, other)
+
+
+def parallel_lines(lines: list[str], path: Path, count: int, other: Path) -> list[str]:
     filled = filled_length(lines)
     if not filled <= count <= len(lines):
         raise InputError(
