@@ -15,14 +15,15 @@ NO_OPEN_CHUNK = -1
 # A partial alignment; a plain tuple, because a test set makes a great many. It holds: minus its
 # credit, closed chunks, distance, a bit for each used hypothesis word, where its open chunk ends
 # in the hypothesis, where its last match ends in the reference, and its matches.
-Partial = tuple[int, int, int, int, int, int, tuple[Match, ...]]
+Partial = tuple[int, int, int, int, int, int, "Chain"]
+Chain = tuple["Chain", Match] | None  # linked, so that a child copies nothing
 rank = itemgetter(0, 1, 2)
 
 
 def align(candidates: Sequence[Sequence[Match]]) -> tuple[tuple[Match, ...], int]:
     """The chosen matches, and how many chunks they form that are unbroken on both sides."""
     forced = find_unrivalled(candidates)
-    beam: list[Partial] = [(0, 0, 0, 0, NO_OPEN_CHUNK, 0, ())]
+    beam: list[Partial] = [(0, 0, 0, 0, NO_OPEN_CHUNK, 0, None)]
     for position, matches in enumerate(candidates):
         beam = sorted(extend(beam, position, matches, position in forced), key=rank)[:BEAM]
     finished = [
@@ -30,7 +31,11 @@ def align(candidates: Sequence[Sequence[Match]]) -> tuple[tuple[Match, ...], int
         for cost, chunks, distance, _, chunk_end, _, chosen in beam
     ]
     _, chunks, _, chosen = min(finished, key=rank)
-    return chosen, chunks
+    backwards = []
+    while chosen:
+        chosen, match = chosen
+        backwards.append(match)
+    return tuple(reversed(backwards)), chunks
 
 
 def find_unrivalled(candidates: Sequence[Sequence[Match]]) -> set[int]:
@@ -62,27 +67,31 @@ def extend(
         (match, credit(match), (1 << match.end) - (1 << match.start), abs(match.start - position))
         for match in matches
     ]
+    top_gain = max((gain for _, gain, _, _ in options), default=0)
     children: list[Partial] = []
     for partial in beam:
         cost, chunks, distance, used, chunk_end, reference_end, chosen = partial
         if position < reference_end:  # still inside a matched phrase
             children.append(partial)
             continue
-        is_open = chunk_end != NO_OPEN_CHUNK
+        is_open, room = chunk_end != NO_OPEN_CHUNK, BEAM
         for match, gain, bits, gap in options:
             if used & bits:
                 continue
-            children.append(
-                (
-                    cost - gain,
-                    chunks + (is_open and match.start != chunk_end),
-                    distance + gap if forced else distance,
-                    used | bits,
-                    match.end,
-                    match.reference_end,
-                    (*chosen, match),
+            # Once its siblings could fill the beam, a child beats them only by extending a chunk.
+            if room > 0 or match.start == chunk_end:
+                room -= gain == top_gain
+                children.append(
+                    (
+                        cost - gain,
+                        chunks + (is_open and match.start != chunk_end),
+                        distance + gap if forced else distance,
+                        used | bits,
+                        match.end,
+                        match.reference_end,
+                        (chosen, match),
+                    )
                 )
-            )
             # Oddity: an optional match's gap is charged to the siblings after it, not to itself.
             distance += gap
         if not forced:

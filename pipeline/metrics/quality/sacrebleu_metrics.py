@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sacrebleu.metrics import base, bleu, chrf, ter
+from sacrebleu.metrics import base, bleu, chrf
 
+from simmt.pipeline.metrics.quality.long_ter import LongLineTER
 from simmt.pipeline.metrics.quality.metric import Floats, Metric, ratio
 
 
@@ -52,7 +53,7 @@ class Ter(SacrebleuMetric):
     width = 2
 
     def __init__(self) -> None:
-        super().__init__(ter.TER())
+        super().__init__(LongLineTER())
 
     def from_totals(self, totals: Floats) -> Floats:
         edits, reference_length = totals[..., 0], totals[..., 1]

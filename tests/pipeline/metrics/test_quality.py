@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics import BLEU, CHRF, TER, lib_ter
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics.quality import QUALITY_METRICS, open_metric, rejoin_hyphens
+from simmt.pipeline.metrics.quality.long_ter import count_edits
 from tests.shared import SHARED, needs_shared
 
 REFERENCE = SHARED / "reference" / "metrics"
@@ -144,3 +145,31 @@ def test_several_references_equal_sacrebleus(name, rows):
     metric, expected = open_metric(name, "de"), SACREBLEU[name].corpus_score(hypotheses, references)
     assert metric.score(hypotheses, *references) == pytest.approx(expected.score)
     assert metric.signature.startswith("nrefs:2|")
+
+
+@pytest.mark.parametrize(
+    ("words", "reference_words", "kinds"),
+    [(60, 60, 4), (90, 52, 30), (55, 140, 40), (70, 1, 3), (60, 0, 3), (2, 130, 5), (9, 8, 3)],
+)
+def test_ter_of_long_lines_equals_sacrebleus(words, reference_words, kinds):
+    rng = np.random.default_rng(words)
+    hypothesis, reference = (
+        [*map(str, rng.integers(kinds, size=n))] for n in (words, reference_words)
+    )
+    # A moved block lies at the edge of sacrebleu's beam.
+    for made in filter(None, (hypothesis, reference[26:] + reference[:26])):
+        assert count_edits(made, reference) == lib_ter.translation_edit_rate(made, reference)[0]
+    sides = [" ".join(hypothesis)], [" ".join(reference)], [" ".join(hypothesis[5:])]
+    expected = TER().corpus_score(sides[0], sides[1:]).score
+    assert open_metric("ter", "de").score(*sides) == pytest.approx(expected)
+
+
+def test_ter_fills_one_whole_table_for_each_shift_that_it_makes(monkeypatch):
+    tables, fill = [], lib_ter.BeamEditDistance.__call__
+    monkeypatch.setattr(
+        lib_ter.BeamEditDistance, "__call__", lambda *a: tables.append(1) or fill(*a)
+    )
+    words = [*map(str, range(990))]
+    moved = words[:500] + words[505:520] + words[500:505] + words[520:]
+    counted = open_metric("ter", "de").statistics([" ".join(moved)], [" ".join(words)])
+    assert (counted.tolist(), len(tables)) == ([[1, 990]], 2)
