@@ -9,6 +9,9 @@ from typing import Annotated
 from typer import Option
 
 STDIN = "standard input"
+Tokenised = Annotated[
+    bool, Option("--tokenised", help="The lines are Moses tokens already, and not raw text.")
+]
 
 
 def input_batches() -> Iterator[list[str]]:
@@ -26,7 +29,9 @@ def print_lines(lines: list[str]) -> None:
     sys.stdout.buffer.flush()
 
 
-def tokenize(lang: Annotated[str, Option(help="A language code, such as de.")]) -> None:
+def tokenize(
+    lang: Annotated[str, Option(help="A language code, such as de.")], tokenised: Tokenised = False
+) -> None:
     """Apply the paper's Moses preprocessing, stdin to stdout.
 
     \b
@@ -37,7 +42,7 @@ def tokenize(lang: Annotated[str, Option(help="A language code, such as de.")]) 
 
     moses.check_lang(lang)
     for lines in input_batches():
-        print_lines(moses.tokenize_lines(lines, lang, STDIN))
+        print_lines(moses.tokenize_lines(lines, lang, STDIN, tokenised=tokenised))
 
 
 def align(
@@ -46,6 +51,7 @@ def align(
     images: Annotated[Path, Option(help="The image of each line.")],
     jsonl: Annotated[Path, Option(help="The file to write.")],
     lang: Annotated[str, Option(help="The language of the sentences and captions.")] = "en",
+    tokenised: Tokenised = False,
 ) -> None:
     """Link each token of each sentence to its boxes, and print the coverage.
 
@@ -67,7 +73,8 @@ def align(
     moses.check_lang(lang)
     refuse_overwriting(jsonl, [entities, text, images])
     image_ids, annotations = read_image_list(images), Entities(entities)
-    lines = moses.tokenize_lines(read_parallel_lines(text, len(image_ids), images), lang, str(text))
+    given = read_parallel_lines(text, len(image_ids), images)
+    lines = moses.tokenize_lines(given, lang, str(text), tokenised=tokenised)
     workers = Machine.from_environment(os.environ).workers
     print(
         json.dumps(align_file(jsonl, image_ids, lines, annotations, str(text), workers), indent=2)

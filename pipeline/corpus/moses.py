@@ -11,10 +11,16 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import check_lengths
 from simmt.pipeline.corpus import scripts
-from simmt.pipeline.corpus.token_signs import MOSES_MARK, looks_tokenised, refuse_subwords
+from simmt.pipeline.corpus.token_signs import (
+    MOSES_MARK,
+    is_moses_output,
+    looks_tokenised,
+    refuse_subwords,
+)
 
 PAPER_LANGS = ("cs", "de", "en", "fr")
 INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
+ESCAPES = str.maketrans({"'": "&apos;", '"': "&quot;"})
 # Most captions are words in Latin letters, with hyphens, commas and a last stop. No language has a
 # rule of its own for those, so they are spared some seventy substitutions.
 WORD = "[0-9a-z\xdf-\xf6\xf8-\u017f]+"
@@ -61,23 +67,45 @@ def _tokenize_by_rules(line: str, lang: str) -> list[str]:
     return tokens
 
 
-def tokenize_lines(lines: Sequence[str], lang: str, name: str) -> list[str]:
-    """The tokens of each line of the file `name`, joined by spaces. None is tokenised twice."""
+def tokenize_lines(
+    lines: Sequence[str], lang: str, name: str, *, tokenised: bool = False
+) -> list[str]:
+    """The tokens of each line of the file `name`, joined by spaces.
+
+    They depend only on that line, and on whether the user says that it is `tokenised` already.
+    """
     refuse_subwords(lines, name)
-    if is_tokenised := looks_tokenised(lines):
-        notice(
-            f"{name} looks tokenised already, so its tokens and escapes are kept. "
-            "Only raw text is sure to give the paper's tokens."
-        )
 
     def tokens(line: str) -> list[str]:
-        if is_tokenised and MOSES_MARK.search(line):
+        line = line.translate(ESCAPES) if tokenised else line
+        # The rules would take escapes apart, but do no harm to other tokens.
+        if MOSES_MARK.search(line) and (tokenised or is_moses_output(line)):
             return INNER_HYPHEN.sub(" @-@ ", scripts.lower(line, _without_region(lang))).split()
         return tokenize(line, lang)
 
-    tokenised = [" ".join(tokens(line)) for line in lines]
-    check_lengths(tokenised, name)
-    return tokenised
+    if not tokenised and (looks_tokenised(lines) or any(map(is_moses_output, lines))):
+        _notice_tokens(lines, name)
+    made = [" ".join(tokens(line)) for line in lines]
+    check_lengths(made, name)
+    return made
+
+
+def _notice_tokens(lines: Sequence[str], name: str) -> None:
+    again = [
+        number
+        for number, line in enumerate(lines, start=1)
+        if MOSES_MARK.search(line) and not is_moses_output(line)
+    ]
+    outcome = (
+        f"Line {again[0]} was taken for raw text, so its escapes were tokenised again "
+        f"({len(again):,} such lines in all)."
+        if again
+        else "Its escapes are kept, but only raw text is sure to give the paper's tokens."
+    )
+    notice(
+        f"{name} looks tokenised already, in whole or in part. {outcome} If it is tokenised, say "
+        "so with --tokenised, or with corpus.tokenised in params.yaml."
+    )
 
 
 def readable(tokens: list[str], lang: str) -> str:

@@ -33,6 +33,14 @@ def test_tokenize_notices_its_own_output():
     assert "standard input looks tokenised" in done.err
 
 
+def test_tokenize_and_align_can_be_told_that_text_is_tokenised(captions):
+    done = simmt("tokenize", "--lang", "en", "--tokenised", stdin=b"B &amp; B-movie .\n")
+    assert (done.out, done.err) == ("b &amp; b @-@ movie .\n", "")
+    Path("a.en").write_text("\nA man 's hat .\n")
+    assert "tokenised" not in simmt(*ALIGN, "a.jsonl", "--tokenised").err
+    assert aligned()[1]["tokens"] == ["a", "man", "&apos;s", "hat", "."]
+
+
 @pytest.mark.parametrize(
     ("lang", "data", "message"),
     [

@@ -90,6 +90,38 @@ def test_tokenised_text_is_noticed_and_stays_as_it_is(lang, capsys):
     assert "val looks tokenised" in capsys.readouterr().err
 
 
+@needs_shared
+@pytest.mark.parametrize("lang", VOCABULARY_SIZES)
+def test_text_that_is_said_to_be_tokenised_stays_as_it_is(lang, capsys):
+    lines = read_lines(SHARED / f"reference/moses/val.{lang}.gz")
+    assert tokenize_lines(lines, lang, "val", tokenised=True) == lines
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "raw", "tokenised"),
+    [
+        ("B &amp; B .", "b &amp; amp ; b .", "b &amp; b ."),
+        ("b &amp; b .", "b &amp; b .", "b &amp; b ."),
+        ("A man &apos;s hat .", "a man &apos;s hat .", "a man &apos;s hat ."),
+        ("a man 's hat .", "a man &apos; s hat .", "a man &apos;s hat ."),
+        ("l&apos; art.", "l &amp; apos ; art .", "l&apos; art."),
+        ("it&apos;s", "it &amp; apos ; s", "it&apos;s"),
+        ("say &quot;a&quot;", "say &amp; quot ; a &amp; quot ;", "say &quot;a&quot;"),
+    ],
+)
+@pytest.mark.parametrize("others", [[], ["A cook, tired."] * 30, ["a t @-@ shirt ."] * 30])
+def test_only_the_line_and_the_user_decide_its_tokens(line, raw, tokenised, others):
+    assert tokenize_lines([line, *others], "en", "a")[0] == raw
+    assert tokenize_lines([line, *others], "en", "a", tokenised=True)[0] == tokenised
+
+
+def test_a_line_of_a_tokenised_file_is_never_tokenised_again_in_silence(capsys):
+    tokenize_lines(["a .", "b .", "l&apos; art."], "fr", "a.fr")
+    said = capsys.readouterr().err
+    assert "a.fr looks tokenised" in said and "Line 3" in said and "--tokenised" in said
+
+
 def test_tokens_without_split_hyphens_gain_them():
     lines = ["a man &apos;s t-shirt .", "A T-shirt ."]
     assert tokenize_lines(lines, "en", "a") == ["a man &apos;s t @-@ shirt .", "a t @-@ shirt ."]
