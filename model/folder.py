@@ -12,6 +12,7 @@ import torch
 from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
+from simmt.common.plugins import plugin_files
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
@@ -57,7 +58,9 @@ def write_model(model: Model, folder: Path) -> None:
     model.target_vocabulary.save(folder / TARGET_WORDS)
 
 
-def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> Model:
+def read_model(
+    folder: Path, device: torch.device, workspace: Path = Path(), *, trust_code: bool = False
+) -> Model:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise InputError(
             f"{folder} is not a model: it has no {missing[0]}. "
@@ -74,6 +77,10 @@ def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> 
                 "Upgrade simmt to use the model."
             )
         config = description.pop("network")
+        if not trust_code:
+            _refuse_received_code([config, description.get("features")], folder, workspace)
+        elif any((folder / file).exists() for file in plugin_files(config)):
+            workspace = folder
         shape = Shape(**config["shape"])
         network = Network(NetworkConfig(**{**config, "shape": shape}), workspace)
         network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
@@ -89,3 +96,15 @@ def read_model(folder: Path, device: torch.device, workspace: Path = Path()) -> 
         ) from None
     network.to(device)
     return model
+
+
+def _refuse_received_code(settings: object, folder: Path, workspace: Path) -> None:
+    """A model's folder is no workspace, even when it is the current folder."""
+    for name in plugin_files(settings):
+        file = workspace / name if (workspace / name).exists() else folder / name
+        places = (file.parents[1], *file.resolve().parents)
+        if file.exists() and any((p / WEIGHTS).exists() and (p / CONFIG).exists() for p in places):
+            raise InputError(
+                f"{file} is code that came with a model, and could do anything on this computer. "
+                "Read it. To run it, add --trust-code, or trust_code=True in Python."
+            )

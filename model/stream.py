@@ -7,6 +7,7 @@ import torch
 from simmt.common.errors import InputError
 from simmt.model.decoding import Search
 from simmt.model.folder import Model
+from simmt.model.raw_text import warn_if_raw
 
 MAX_WORDS = 1000  # or pieces of words
 
@@ -28,6 +29,7 @@ class Stream:
         self._search = search
         self._model = model
         self._source: list[int] = []
+        self._last_word: list[str] = []
         self._finished = False
 
     @property
@@ -43,7 +45,9 @@ class Stream:
             raise InputError("This stream is finished. Open another for the next sentence.")
         if len(word.split()) != 1:
             raise InputError(f"{word!r} is not one token. Push tokens one at a time.")
-        ids = self._model.source_vocabulary.encode(word.split())
+        self._last_word = word.split()
+        warn_if_raw([self._last_word], self._model.source_vocabulary, ended=False)
+        ids = self._model.source_vocabulary.encode(self._last_word)
         if len(self._source) + len(ids) > MAX_WORDS:
             unit = self._model.source_vocabulary.unit
             raise InputError(f"A sentence may have {MAX_WORDS:,} {unit}. Finish this one.")
@@ -52,6 +56,7 @@ class Stream:
 
     def finish(self) -> list[str]:
         """End the source. Returns the rest of the translation."""
+        warn_if_raw([self._last_word], self._model.source_vocabulary)
         self._finished = True
         return self._release()
 

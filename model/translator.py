@@ -18,6 +18,7 @@ from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.kernels.one_sentence import OneSentenceNetwork
 from simmt.model.policies import Policy, WholeSentence, chosen_policy
 from simmt.model.provenance import check_same_detector
+from simmt.model.raw_text import warn_if_raw
 from simmt.model.stream import MAX_WORDS, Stream, Translation
 from simmt.model.vocabulary import EOS, Vocabulary
 
@@ -50,12 +51,19 @@ class Translator:
         device: str | torch.device = "cpu",
         *,
         workspace: Folder = ".",
+        trust_code: bool = False,
     ) -> "Translator":
-        """Several folders make an ensemble. A user's own fusion comes from `workspace`/plugins."""
+        """Several folders make an ensemble. A user's own fusion comes from `workspace`/plugins.
+
+        Plugins that lie in a model's folder run only with `trust_code`.
+        """
         folders = [folder] if isinstance(folder, str | os.PathLike) else folder
         if not folders:
             raise InputError("There is no model to load. Name a folder.")
-        return cls(*(read_model(Path(f), torch.device(device), Path(workspace)) for f in folders))
+        device, workspace = torch.device(device), Path(workspace)
+        return cls(
+            *(read_model(Path(f), device, workspace, trust_code=trust_code) for f in folders)
+        )
 
     @property
     def source_lang(self) -> str:
@@ -222,7 +230,9 @@ def _as_one(networks: Sequence[Predictor]) -> Predictor:
 def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:
     if isinstance(sentences, str):
         raise InputError("Pass a list of sentences, not one string.")
-    encoded = [vocabulary.encode(s.split() if isinstance(s, str) else s) for s in sentences]
+    split = [s.split() if isinstance(s, str) else s for s in sentences]
+    warn_if_raw(split, vocabulary)
+    encoded = [vocabulary.encode(words) for words in split]
     for number, ids in enumerate(encoded, start=1):
         if len(ids) > MAX_WORDS:
             raise InputError(

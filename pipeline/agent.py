@@ -31,8 +31,9 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         super().__init__(args)
         # SimulEval does not tell an agent which line it sends, so this counts them.
         self._line: int = args.start_index
+        trust_code = getattr(args, "trust_code", False)  # a program may build its own arguments
         with _plain_errors():
-            self._translator = Translator.load(args.model, args.device)
+            self._translator = Translator.load(args.model, args.device, trust_code=trust_code)
             if provenance := self._translator.features:
                 self._images = _images(args)
                 self._store = store_for_model(args.features, self._images, args.model, provenance)
@@ -44,6 +45,7 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         parser.add_argument("--policy", help="Or a policy's name, such as wait-if-diff-2.")
         parser.add_argument("--features", type=Path, help="A feature store.")
         parser.add_argument("--images", type=Path, help="The image of each source line.")
+        parser.add_argument("--trust-code", action="store_true", help="Run the model's plugins/.")
 
     def reset(self) -> None:
         super().reset()

@@ -12,7 +12,7 @@ from typing import Any
 
 from simmt.common.errors import InputError
 
-# Only files of this one folder can be named, so a model from elsewhere brings no code with it.
+# Only files of this one folder can be named, so a model cannot point at code that lies elsewhere.
 NAME = re.compile(r"(plugins/\w+\.py):(\w+)")
 FORM = "plugins/FILE.py:Class"
 
@@ -36,8 +36,11 @@ def load_plugin(name: str, base: type, workspace: Path) -> Any:
 
 def plugin_digests(values: object, workspace: Path) -> dict[str, str]:
     """The digest of the file of every plugin that is named anywhere in these nested values."""
-    files = sorted({name.partition(":")[0] for name in _names_in(values)})
-    return {file: file_digest(workspace / file) for file in files}
+    return {file: file_digest(workspace / file) for file in plugin_files(values)}
+
+
+def plugin_files(values: object) -> list[str]:
+    return sorted({name.partition(":")[0] for name in _names_in(values)})
 
 
 def file_digest(file: Path) -> str:
