@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simmt.pipeline.cli.text import STDIN, input_batches, print_lines
+from simmt.pipeline.cli.text import STDIN, Tokenised, input_batches, print_lines
 
 LINES_AT_ONCE = 1024  # bounds the features in memory
 
@@ -38,6 +38,10 @@ def translate(
     ] = None,
     tokens: Annotated[bool, Option("--tokens", help="Print Moses tokens.")] = False,
     weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
+    tokenised: Tokenised = False,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
+    ] = False,
 ) -> None:
     """Translate raw lines from stdin.
 
@@ -61,7 +65,7 @@ def translate(
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     device = Machine.from_environment(os.environ).device
-    translator, model = Translator.load(models, device), models[0]
+    translator, model = Translator.load(models, device, trust_code=trust_code), models[0]
     source, target = translator.source_lang, translator.target_lang
     listed: list[str] | None = None
     store: Any = None
@@ -86,7 +90,7 @@ def translate(
     # With a list, nothing is printed until the lines are known to match it.
     batches = input_batches()
     for lines in [_as_listed(batches, len(listed), images)] if listed else batches:
-        sentences = moses.tokenize_lines(lines, source, STDIN)
+        sentences = moses.tokenize_lines(lines, source, STDIN, tokenised=tokenised)
         for start in range(0, len(lines), LINES_AT_ONCE):
             part = sentences[start : start + LINES_AT_ONCE]
             names = (listed or [])[start : start + LINES_AT_ONCE]
@@ -109,15 +113,23 @@ def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) ->
 
 
 def score(
-    hypotheses: Annotated[list[str], Argument(metavar="HYP...", help="Tokenised translations.")],
+    hypotheses: Annotated[
+        list[str],
+        Argument(
+            metavar="HYP...",
+            help="Tokenised translations: plain lines, SimulEval's log or fairseq's output.",
+        ),
+    ],
     lang: Annotated[
         str, Option(help="The language of the translations. Meteor covers de, fr and cs.")
     ],
-    ref: Annotated[Path, Option(help="The tokenised reference.")],
+    ref: Annotated[list[Path], Option(help="The tokenised reference. Repeat it to give several.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON, keyed by each HYP.")] = False,
     paraphrases: Annotated[Path | None, Option(help="Meteor's paraphrase table.")] = None,
 ) -> None:
     """Score with BLEU, Meteor 1.5, TER and chrF. Signatures go to stderr.
+
+    The log of SimulEval also gets AL, LAAL, AP and DAL.
 
     \b
     Example:
@@ -126,32 +138,21 @@ def score(
     import json
 
     from simmt.common.console import notice
-    from simmt.common.errors import InputError
-    from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
     from simmt.pipeline.corpus.moses import check_lang
     from simmt.pipeline.evaluation.resources import open_metrics
-    from simmt.pipeline.evaluation.tokenised import check_tokenised, looks_raw
+    from simmt.pipeline.evaluation.score_files import score_files
 
     check_lang(lang)
-    references = read_lines(ref)
-    if not (count := filled_length(references)):
-        raise InputError(f"{ref} has no sentences. Give the reference translation.")
-    if count < len(references):  # a blank last line is a sentence if a translation has it
-        longest = max(filled_length(read_lines(Path(name))) for name in hypotheses)
-        references = references[: max(count, longest)]
-    if looks_raw(references):
-        notice(f"{ref} looks like raw text. Published scores are on `simmt tokenize` output.")
-    metrics, scores = open_metrics(lang, paraphrases), {}
-    for name in hypotheses:
-        lines = read_parallel_lines(Path(name), len(references), ref)
-        check_tokenised(lines, references, Path(name), lang)
-        scores[name] = {metric.name: metric.score(lines, references) for metric in metrics}
+    metrics = open_metrics(lang, paraphrases)
+    references = [ref] if isinstance(ref, Path) else ref  # a program may still pass just one
+    scores = score_files(hypotheses, references, metrics, lang)
 
     for metric in metrics:
         notice(f"{metric.name}: {metric.signature}")
     if as_json:
         print(json.dumps(scores, indent=2))
         return
-    print(*(f"{metric.name:>7}" for metric in metrics), " file")
+    columns = max(scores.values(), key=len)
+    print(*(f"{column:>7}" for column in columns), " file")
     for name, values in scores.items():
-        print(*(f"{value:7.2f}" for value in values.values()), "", name)
+        print(*(f"{values[c]:7.2f}" if c in values else f"{'-':>7}" for c in columns), "", name)

@@ -27,7 +27,7 @@ class Output:
     condition: Condition
     seed: int
     lines: list[str]
-    delays: list[list[int]] | None  # None for a translation made elsewhere
+    delays: list[list[int]] | None  # None for a translation that came without them
 
 
 def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> Path:

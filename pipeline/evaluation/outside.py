@@ -3,16 +3,18 @@
 import re
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.common.textfiles import read_lines, read_parallel_lines
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
 from simmt.pipeline.evaluation.outputs import Output
-from simmt.pipeline.evaluation.tokenised import check_tokenised
+from simmt.pipeline.evaluation.tokenised import like_reference
+from simmt.pipeline.evaluation.translation_file import read_translations
 from simmt.pipeline.plan import Plan, Split, paths
 
-FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.txt(?:\.gz)?")
+FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.(?:txt|log|out)(?:\.gz)?")
 
 
 class FileDecoder(Decoder):
@@ -27,11 +29,22 @@ class FileDecoder(Decoder):
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         path, reference = self.files[given.split.name, policy], given.split.text(self.lang)
-        references = read_lines(reference)
-        lines = [" ".join(s.split()) for s in read_parallel_lines(path, len(references), reference)]
-        check_tokenised(lines, references, path, self.lang)
-        kept = [lines[line] for line in Selection.load(given.split).lines]
-        return Output(self.condition(given, policy), self.seed, kept, None)
+        references, file = read_lines(reference), read_translations(path)
+        lines = file.parallel_to(reference, len(references))
+        # Words are parted at any space here, but a tab may part columns.
+        lines = [re.sub(r"[^\S\t]", " ", line) for line in lines]
+        lines = like_reference(lines, references, path, self.lang)
+        rows, delays = Selection.load(given.split).lines, None
+        if file.delays is not None:
+            if [file.source_lengths[row] for row in rows] == [*map(len, given.sources)]:
+                delays = [file.delays[row] for row in rows]
+            else:
+                notice(
+                    f"{path} counts other source words than ours, so its latency is left out. "
+                    "Run SimulEval on the output of `simmt tokenize`."
+                )
+        kept = [" ".join(lines[row].split()) for row in rows]
+        return Output(self.condition(given, policy), self.seed, kept, delays)
 
 
 def outside_decoders(plan: Plan, lang: str) -> list[FileDecoder]:

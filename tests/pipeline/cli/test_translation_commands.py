@@ -36,6 +36,13 @@ def test_raw_lines_are_tokenised_and_keep_their_places():
     assert "ignores store.h5" in translate("nmt --features store.h5").err
 
 
+def test_tokenised_lines_reach_the_model_as_they_are():
+    given = b"A &amp; B .\n"
+    (made,) = Translator.load("nmt").translate(["a &amp; b ."])
+    assert translate("nmt --tokens --tokenised", given).out == f"{made.text}\n"
+    assert translate("nmt --tokens", given).out != f"{made.text}\n"
+
+
 def test_stored_features_go_by_id_or_line_by_line(monkeypatch):
     monkeypatch.setattr(translation, "LINES_AT_ONCE", 2)
     wanted = {"--image 2": "222", "--image photos/0.jpg": "000", "--images list.txt": "201"}
