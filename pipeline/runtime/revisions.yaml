@@ -41,20 +41,20 @@ computations:
     without: [model/folder.py, model/provenance.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '6137c3dcb017e860e44f4f22128656fc'
+    digest: '7ed105f325946cd935c3baa7b592aa2a'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
     without: [model/folder.py, model/provenance.py, pipeline/training/job.py,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '4b37984fa88eea8c85d52b9eebbbbe75'
+    digest: '975a7a2d4ff04e54f3058fc9ff903a3c'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/folder.py, model/provenance.py]
     revision: 1
-    digest: 'bffd91222ea2f642136ca4461c16f3ed'
+    digest: '69dd29e64c1ae7a6fbeef9f964a6218b'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -74,7 +74,7 @@ parts:
       features/images.py, features/regions.py, features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: 'a231c2d2def6a5941698dad074db22e1'
+    digest: '6b31c2d131425c2349b9cce3f1d03556'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -91,15 +91,16 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '8add0d1b2fcb6a4b5b76efa10d85ec55'
+    digest: '8ff1c4f38f595a4ff48fddd43b11ebcc'
   evaluation:
     sources: [pipeline/stages/evaluate.py, model, pipeline/evaluation, pipeline/plan,
       pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
-      pipeline/corpus/sentence_regions.py, pipeline/corpus/token_signs.py, features/boxes.py,
+      pipeline/corpus/sentence_regions.py, pipeline/corpus/scripts.py,
+      pipeline/corpus/token_signs.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '279ec2fa4ca5f612537a3d50a3fcb066'
+    digest: '0562b0cfe26046749565b8b197f911c3'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
