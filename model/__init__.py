@@ -2,6 +2,18 @@
 
 from simmt.common.errors import InputError
 from simmt.model.stream import Stream, Translation
+from simmt.model.text.stream import TextStream
+from simmt.model.text.translator import TextTranslator
+from simmt.model.text.writer import Piece, TextTranslation
 from simmt.model.translator import Translator
 
-__all__ = ["InputError", "Stream", "Translation", "Translator"]
+__all__ = [
+    "InputError",
+    "Piece",
+    "Stream",
+    "TextStream",
+    "TextTranslation",
+    "TextTranslator",
+    "Translation",
+    "Translator",
+]

@@ -66,6 +66,11 @@ class Translator:
         )
 
     @property
+    def model(self) -> Model:
+        """An ensemble's first."""
+        return self._model
+
+    @property
     def source_lang(self) -> str:
         return self._model.source_lang
 
@@ -111,7 +116,7 @@ class Translator:
         policy: str | Policy | None = None,
     ) -> list[float]:
         """Each translation's natural log-probability, its end included."""
-        _check_count(sentences, translations, "translations")
+        check_count(sentences, translations, "translations")
         targets = _encode(translations, self._model.target_vocabulary)
         hypotheses = self._search(sentences, self._policy(wait_k, policy), regions, targets)
         return [each.log_probability for each in hypotheses]
@@ -211,7 +216,7 @@ class Translator:
             raise InputError("This model needs an image. Pass its features as `regions`.")
         if not width or regions is None:
             regions = [None] * len(sources)
-        _check_count(sources, regions, "images")
+        check_count(sources, regions, "images")
         order = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
         while order:
             size = min(BATCH_SENTENCES, BATCH_WORDS // (len(sources[order[0]]) + 1))
@@ -242,7 +247,7 @@ def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[
     return encoded
 
 
-def _check_count(sentences: Sequence[object], others: Sequence[object], what: str) -> None:
+def check_count(sentences: Sequence[object], others: Sequence[object], what: str) -> None:
     if len(sentences) != len(others):
         raise InputError(
             f"{len(sentences)} sentences came with {len(others)} {what}. Give one each."

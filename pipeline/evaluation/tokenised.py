@@ -6,7 +6,7 @@ from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.corpus.scripts import UNSPACED_CHARACTER, lower
+from simmt.common.scripts import UNSPACED_CHARACTER, lower
 from simmt.pipeline.corpus.token_signs import count_lines, refuse_subwords
 from simmt.pipeline.evaluation.line_order import check_order
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simmt.common import moses
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
-from simmt.pipeline.corpus import moses
 from simmt.pipeline.corpus.moses import readable, tokenize, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.stages.vocabulary import frequent_words

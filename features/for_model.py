@@ -1,0 +1,78 @@
+"""From a new picture to the regions that a trained model needs."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simmt.common.errors import InputError
+from simmt.features.regions import Regions
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Detector:
+    """Makes regions as a model's training features were made. It stays open for many pictures.
+
+    `features` is the translator's. Weights that it names by a relative path are looked for above
+    the folder `model`; `weights` says where they are if they moved.
+    """
+
+    def __init__(
+        self,
+        features: Mapping[str, Any] | None,
+        model: str | os.PathLike[str] = ".",
+        weights: str | None = None,
+        device: "str | torch.device" = "cpu",
+    ) -> None:
+        import torch  # reading a feature store needs none of these
+
+        from simmt.features.detectors import open_extractor
+        from simmt.features.settings import ExtractorSettings, without_ignored_keys
+
+        name = "The model" if model == "." else model
+        if not features:
+            raise InputError(f"{name} is text-only, so it has no detector. Give it no picture.")
+        if features["settings"]["detector"] == "imported":
+            raise InputError(
+                f"{name} was trained on imported features, whose detector simmt cannot run. "
+                "Run that detector, `simmt import` its output, and take the regions from there."
+            )
+        recorded = features["settings"]["weights"]
+        # A recorded path is relative to the workspace, which is usually above the model's folder.
+        nearby = (folder / recorded for folder in Path(model).absolute().parents if recorded)
+        weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
+        # A lower precision suits one kind of device, which need not be this one.
+        changes = {"weights": weights, "precision": "float32"}
+        settings = ExtractorSettings(**without_ignored_keys(features["settings"]) | changes)
+        self._extractor = open_extractor(settings, torch.device(device))
+        self._dtype = features["dtype"]
+        if (found := self._extractor.weights_digest) != features["weights_digest"]:
+            raise InputError(
+                f"{name} was trained on features of {recorded} ({features['weights_digest'][:12]}),"
+                f" not of {weights} ({found[:12]}). Give those with --weights."
+            )
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The name of each of the regions' `object_ids`."""
+        return self._extractor.object_labels
+
+    def regions(self, picture: str | os.PathLike[str] | bytes) -> Regions:
+        """`picture` is the path of a file, or its content."""
+        from simmt.features.images import load_image
+
+        if isinstance(picture, bytes):
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "picture")).write_bytes(picture)
+                try:
+                    return self.regions(path)
+                except InputError as error:
+                    said = str(error).replace(f"the image {path}", str(path))
+                    said = said.replace(str(path), "the picture")
+                    raise InputError(said[0].upper() + said[1:]) from None
+        found = self._extractor.detect(self._extractor.encode(load_image(Path(picture))))
+        return replace(found, features=found.features.astype(self._dtype))
