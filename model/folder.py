@@ -15,6 +15,7 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_files
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.network import Network
+from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import Vocabulary
 
 VERSION = 1
@@ -26,6 +27,7 @@ CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
 )
 # How raw text becomes the model's words. A folder without this file was prepared in the usual way.
 TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
+RECASER = "recaser.json"  # only if TEXT names it
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Model:
     features: dict[str, Any] | None = None  # the provenance of the features that it was trained on
     training: dict[str, Any] = field(default_factory=dict)
     text: dict[str, Any] = field(default_factory=USUAL_TEXT.copy)
+    recaser: Recaser | None = None  # of the target language
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -51,7 +54,9 @@ def write_model(model: Model, folder: Path) -> None:
         "training": model.training,
     }
     write_json(folder / CONFIG, description)
-    write_json(folder / TEXT, model.text)
+    write_json(folder / TEXT, model.text | ({"recaser": RECASER} if model.recaser else {}))
+    if model.recaser:
+        model.recaser.save(folder / RECASER)
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
     model.source_vocabulary.save(folder / SOURCE_WORDS)
@@ -71,7 +76,7 @@ def read_model(
         if description.pop("version") > VERSION:
             raise InputError(f"{folder} was written by a newer simmt. Upgrade simmt to read it.")
         text = json.loads((folder / TEXT).read_bytes()) if (folder / TEXT).exists() else USUAL_TEXT
-        if text != USUAL_TEXT:
+        if text not in (USUAL_TEXT, USUAL_TEXT | {"recaser": RECASER}):
             raise InputError(
                 f"{folder / TEXT} prepares text in a way that this simmt does not know. "
                 "Upgrade simmt to use the model."
@@ -87,7 +92,8 @@ def read_model(
         source, target = (Vocabulary.load(folder / name) for name in (SOURCE_WORDS, TARGET_WORDS))
         if (len(source), len(target)) != (config["source_size"], config["target_size"]):
             raise ValueError("its word lists do not fit its weights")
-        model = Model(network.eval(), source, target, **description, text=dict(text))
+        recaser = Recaser.load(folder / RECASER) if "recaser" in text else None
+        model = Model(network.eval(), source, target, **description, recaser=recaser)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

@@ -23,6 +23,10 @@ class Word(NamedTuple):
     text: str  # as it was typed
     spaced: bool  # a space came before it
 
+    @property
+    def has_capitals(self) -> bool:
+        return self.text != self.text.lower()
+
 
 class End(Enum):
     SENTENCE = ""

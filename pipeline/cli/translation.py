@@ -117,35 +117,40 @@ def score(
         list[str],
         Argument(
             metavar="HYP...",
-            help="Tokenised translations: plain lines, SimulEval's log or fairseq's output.",
+            help="Translations: plain lines, SimulEval's log or fairseq's output.",
         ),
     ],
     lang: Annotated[
         str, Option(help="The language of the translations. Meteor covers de, fr and cs.")
     ],
-    ref: Annotated[list[Path], Option(help="The tokenised reference. Repeat it to give several.")],
+    ref: Annotated[list[Path], Option(help="The reference. Repeat it to give several.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON, keyed by each HYP.")] = False,
     paraphrases: Annotated[Path | None, Option(help="Meteor's paraphrase table.")] = None,
+    raw: Annotated[
+        bool,
+        Option("--raw", help="The files are cased and not tokenised. Use sacreBLEU's defaults."),
+    ] = False,
 ) -> None:
     """Score with BLEU, Meteor 1.5, TER and chrF. Signatures go to stderr.
 
-    The log of SimulEval also gets AL, LAAL, AP and DAL.
+    The files are Moses tokens, unless --raw is given. The log of SimulEval also gets AL, LAAL, AP and DAL.
 
     \b
     Example:
       simmt score --lang de --ref reference.de ours.de theirs.de
+      simmt score --raw --lang de --ref raw.de proper.de
     """
     import json
 
     from simmt.common.console import notice
     from simmt.pipeline.corpus.moses import check_lang
-    from simmt.pipeline.evaluation.resources import open_metrics
+    from simmt.pipeline.evaluation.resources import open_metrics, open_raw_metrics
     from simmt.pipeline.evaluation.score_files import score_files
 
     check_lang(lang)
-    metrics = open_metrics(lang, paraphrases)
+    metrics = (open_raw_metrics if raw else open_metrics)(lang, paraphrases)
     references = [ref] if isinstance(ref, Path) else ref  # a program may still pass just one
-    scores = score_files(hypotheses, references, metrics, lang)
+    scores = score_files(hypotheses, references, metrics, lang, raw)
 
     for metric in metrics:
         notice(f"{metric.name}: {metric.signature}")

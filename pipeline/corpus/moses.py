@@ -29,13 +29,14 @@ def check_lang(lang: str) -> None:
 
 
 def tokenize_lines(
-    lines: Sequence[str], lang: str, name: str, *, tokenised: bool = False
+    lines: Sequence[str], lang: str, name: str, *, tokenised: bool = False, first: int = 1
 ) -> list[str]:
     """The tokens of each line of the file `name`, joined by spaces.
 
     They depend only on that line, and on whether the user says that it is `tokenised` already.
+    `first` is the number of the first line, if the file comes in parts.
     """
-    refuse_subwords(lines, name)
+    refuse_subwords(lines, name, first)
 
     def tokens(line: str) -> list[str]:
         line = line.translate(ESCAPES) if tokenised else line
@@ -44,10 +45,10 @@ def tokenize_lines(
             return INNER_HYPHEN.sub(" @-@ ", scripts.lower(line, without_region(lang))).split()
         return tokenize(line, lang)
 
-    if not tokenised and (looks_tokenised(lines) or any(map(is_moses_output, lines))):
+    if first == 1 and not tokenised and (looks_tokenised(lines) or any(map(is_moses_output, lines))):
         _notice_tokens(lines, name)
     made = [" ".join(tokens(line)) for line in lines]
-    check_lengths(made, name)
+    check_lengths(made, name, first)
     return made
 
 

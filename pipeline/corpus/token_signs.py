@@ -33,10 +33,10 @@ def has_subwords(lines: Sequence[str]) -> bool:
     return count_lines(SUBWORD, lines) > len(lines) // 100
 
 
-def refuse_subwords(lines: Sequence[str], name: str) -> None:
+def refuse_subwords(lines: Sequence[str], name: str, start: int = 1) -> None:
     """Delays and scores count words, so pieces of words would change both."""
     if has_subwords(lines):
-        first = next(n for n, line in enumerate(lines, start=1) if SUBWORD.search(line))
+        first = next(n for n, line in enumerate(lines, start) if SUBWORD.search(line))
         raise InputError(
             f"{name}, line {first}: the text is split into subwords (@@ or \u2581). "
             "Join them into words."

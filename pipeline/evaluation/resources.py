@@ -4,6 +4,7 @@ from pathlib import Path
 
 from simmt.pipeline.evaluation import labels
 from simmt.pipeline.metrics.quality import QUALITY_METRICS, Metric, meteor_supports, open_metric
+from simmt.pipeline.metrics.raw import CasedBleu, RawMeteor
 from simmt.pipeline.plan import paths
 
 VECTORS = paths.RESOURCES / "glove.txt"
@@ -29,6 +30,14 @@ def open_metrics(lang: str, paraphrases: Path | None) -> list[Metric]:
     """Meteor is left out for a language that it does not cover."""
     names = [name for name in QUALITY_METRICS if name != "meteor" or meteor_supports(lang)]
     return [open_metric(name, lang, paraphrases) for name in names]
+
+
+def open_raw_metrics(lang: str, paraphrases: Path | None) -> list[Metric]:
+    """The same metrics under the same names, for text that is not tokenised."""
+    bleu = CasedBleu(lang)
+    bleu.name = "bleu"
+    meteor = [RawMeteor(lang, paraphrases)] if meteor_supports(lang) else []
+    return [bleu, *meteor, open_metric("ter", lang), open_metric("chrf", lang)]
 
 
 class LabelComparison:

@@ -7,7 +7,7 @@ from pathlib import Path
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.scripts import UNSPACED_CHARACTER, lower
-from simmt.pipeline.corpus.token_signs import count_lines, refuse_subwords
+from simmt.pipeline.corpus.token_signs import count_lines, looks_tokenised, refuse_subwords
 from simmt.pipeline.evaluation.line_order import check_order
 
 ATTACHED_STOP = re.compile(r"\w[.!?\u0964\u3002\uff01\uff1f]\s*$")  # Indic and CJK stops too
@@ -66,6 +66,24 @@ def like_reference(lines: list[str], references: Sequence[str], path: Path, lang
         )
     check_order(lines, references, path)
     return lines
+
+
+def like_raw_reference(
+    lines: list[str], references: Sequence[str], path: Path, lang: str
+) -> list[str]:
+    """The lines as they are, since their case and their spaces are being scored."""
+    refuse_columns(lines, path)
+    refuse_subwords(lines, str(path))
+    notice_tokens(lines, path)
+    if not _count_cased(lines) and _is_most(_count_cased(references), references):
+        notice(f"{path} has no capitals, unlike its reference, and with --raw they count.")
+    check_order(lines, references, path)
+    return lines
+
+
+def notice_tokens(lines: Sequence[str], path: Path) -> None:
+    if looks_tokenised(lines):
+        notice(f"{path} looks tokenised, but --raw is for text as people write it. Remove --raw.")
 
 
 def check_tokenised(lines: Sequence[str], references: Sequence[str], path: Path, lang: str) -> None:

@@ -31,8 +31,8 @@ class Bleu(SacrebleuMetric):
     higher_is_better = True
     width = 10
 
-    def __init__(self) -> None:
-        super().__init__(bleu.BLEU(tokenize="none", force=True))
+    def __init__(self, tokenize: str = "none") -> None:
+        super().__init__(bleu.BLEU(tokenize=tokenize, force=True))
 
     def from_totals(self, totals: Floats) -> Floats:
         hypothesis_length, reference_length = totals[..., 0], totals[..., 1]

@@ -5,7 +5,8 @@ import gzip
 import io
 import unicodedata
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,7 @@ MAX_BYTES, MAX_LINES = 250_000_000, 5_000_000  # of a file, once unpacked
 MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
 CHUNK_BYTES = 2**18
 BOM = "\ufeff"
+WHOLE_FILE_STARTS = (b"\x1f", b"\xfe", b"\xff")  # of gzip and UTF-16
 AS_TEXT = "Save the file as UTF-8, or unpack it if it is an archive."
 
 
@@ -60,16 +62,20 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(f"{name}, line {line}: not {encoding}. {AS_TEXT}") from None
+    return _cleaned(text, name)
+
+
+def _cleaned(text: str, name: str, first: int = 1) -> str:
     if "\0" in text:
         raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. {AS_TEXT}")
     if (start := text.find("\x1b[")) >= 0:
-        line = text.count("\n", 0, start) + 1
+        line = text.count("\n", 0, start) + first
         raise InputError(f"{name}, line {line} has a terminal's colour codes. Remove them.")
     # Joining files leaves their marks in the middle, and DOS ends a file with Ctrl-Z.
     return unicodedata.normalize("NFC", text.replace(BOM, "").removesuffix("\x1a"))
 
 
-def split_lines(text: str, name: str = "The text") -> list[str]:
+def split_lines(text: str, name: str = "The text", first: int = 1) -> list[str]:
     """Unlike `str.splitlines`, this keeps U+2028 and U+0085 inside their line."""
     # Crawled corpora have a stray CR in a few sentences, which must stay parallel.
     body = text.rstrip("\r\n")
@@ -78,7 +84,7 @@ def split_lines(text: str, name: str = "The text") -> list[str]:
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
     lines = [line.rstrip("\r") for line in text.split("\n")]
-    if stray := next((n for n, line in enumerate(lines, start=1) if "\r" in line.strip()), 0):
+    if stray := next((n for n, line in enumerate(lines, first) if "\r" in line.strip()), 0):
         notice(
             f"{name}, line {stray} has a carriage return (CR) inside it, which counts as a space. "
             "If it ends a sentence, save the file with one kind of line end."
@@ -86,8 +92,8 @@ def split_lines(text: str, name: str = "The text") -> list[str]:
     return lines[:-1] if lines[-1] == "" else lines
 
 
-def check_lengths(lines: Iterable[str], name: str) -> None:
-    for number, line in enumerate(lines, start=1):
+def check_lengths(lines: Iterable[str], name: str, first: int = 1) -> None:
+    for number, line in enumerate(lines, first):
         if len(line) > MAX_CHARACTERS or (len(line) > MAX_WORDS and len(line.split()) > MAX_WORDS):
             raise InputError(
                 f"{name}, line {number} is too long: the limit is {MAX_WORDS:,} words and "
@@ -99,6 +105,35 @@ def decode_lines(data: bytes, name: str, limit: int = MAX_BYTES) -> list[str]:
     lines = split_lines(decode(data, name, limit), name)
     check_lengths(lines, name)
     return lines
+
+
+def arriving_text(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    """What a pipe or a terminal has, as soon as it has it. A file comes all at once."""
+    if (stream.seekable() and not stream.isatty()) or stream.peek(1)[:1] in WHOLE_FILE_STARTS:
+        yield decode(read_limited(stream, name), name)
+        return
+    decoder, line, data = codecs.getincrementaldecoder("utf-8")(), 1, b"?"
+    while data:
+        try:
+            text = decoder.decode(data := stream.read1(CHUNK_BYTES), final=not data)
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise InputError(f"{name}, line {line}: not UTF-8. {AS_TEXT}") from None
+        yield _cleaned(text, name, line)
+        line += text.count("\n")
+
+
+def arriving_lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, list[str]]]:
+    """All the whole lines that have arrived, again and again, with the number of the first."""
+    first, rest = 1, ""
+    for text in chain(arriving_text(stream, name), [None]):
+        whole, end, rest = (rest, "", "") if text is None else (rest + text).rpartition("\n")
+        lines = split_lines(unicodedata.normalize("NFC", whole + end), name, first)
+        # The last one is there to refuse a line that never ends.
+        check_lengths([*lines, rest.rpartition("\r")[2]], name, first)
+        if lines:
+            yield first, lines
+        first += len(lines)
 
 
 def read_text(path: Path) -> str:
