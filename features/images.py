@@ -2,34 +2,42 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
+from simmt.features.jpeg_damage import has_lost_data, libjpeg_complaint
 
 MAX_PIXELS = 150_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
 QUARTER_TURNS = (5, 6, 7, 8)  # values of EXIF's orientation
+LOWEST_WHITE = 4096  # of 16 bits: a file that stays below it probably uses only 8, 10 or 12
 
 
 def load_image(path: Path) -> NDArray[np.uint8]:
     """[height, width, 3] RGB, upright by its EXIF tag.
 
-    OpenCV decodes JPEG, as in the reference extractor. Pillow checks the file first, because
-    OpenCV can fill the rest of a truncated picture with grey.
+    OpenCV decodes JPEG, as in the reference extractor. The file is checked first, because OpenCV
+    makes up what a damaged picture lacks.
     """
     with _opened(path) as image:
+        if image.format == "PNG":
+            # Decoding ignores the checksums, though it does find a file that ends too early.
+            with suppress(OSError), Image.open(path) as copy:
+                copy.verify()
         if image.format not in ("JPEG", "MPO"):
             ImageOps.exif_transpose(image, in_place=True)
             return _rgb(image, path)
-        image.draft(None, (1, 1))  # it checks faster at its smallest scale
-        image.load()
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        data = path.read_bytes()
+        _check_jpeg(image, data, path)
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     if pixels is None:
         raise InputError(f"OpenCV cannot decode {path}. Save it again as JPEG or PNG.")
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), dtype=np.uint8)
@@ -71,17 +79,37 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"Cannot read the image {path} ({reason}). Replace it.") from None
 
 
+def _check_jpeg(image: Image.Image, data: bytes, path: Path) -> None:
+    complaint = libjpeg_complaint(data)
+    if has_lost_data(data, complaint):
+        reason = complaint or "it has a hole that is filled with zeros"
+        raise InputError(f"A part of the image {path} is lost ({reason}). Replace it.")
+    if complaint:
+        image.load()  # Pillow refuses a truncated file, which an earlier complaint can hide
+        notice(f"{path} is used, but may be damaged ({complaint}). Check that it looks right.")
+
+
 def _rgb(image: Image.Image, path: Path) -> NDArray[np.uint8]:
     if image.mode.startswith(("I", "F")):  # Pillow would cut these off at 255
         levels = np.asarray(image)
-        if image.mode == "F" or levels.min() < 0 or 0 < levels.max() < 256 or levels.max() > 65535:
-            raise InputError(
-                f"{path} has grey levels from {levels.min():g} to {levels.max():g} in over 8 bits, "
-                "so its white is unknown. Save it with 8 bits."
-            )
+        _check_white(levels, "grey", path)
         image = Image.fromarray((levels >> 8).astype(np.uint8))
+    elif image.mode in ("RGB", "RGBA") and np.asarray(image)[..., :3].max() < LOWEST_WHITE >> 8:
+        # Of colour in 16 bits, Pillow keeps the upper 8 and does not say so.
+        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if deep is not None and deep.dtype == np.uint16:
+            _check_white(deep, "colour", path)
     if not image.has_transparency_data:
         return np.array(image.convert("RGB"))
     pixels = np.array(image.convert("RGBA"))
     pixels[pixels[..., 3] == 0] = 255  # encoders leave any colour under a wholly clear pixel
     return np.ascontiguousarray(pixels[..., :3])
+
+
+def _check_white(levels: NDArray[Any], kind: str, path: Path) -> None:
+    lowest, highest = levels.min(), levels.max()
+    if levels.dtype.kind == "f" or lowest < 0 or 0 < highest < LOWEST_WHITE or highest > 65535:
+        raise InputError(
+            f"{path} has {kind} levels from {lowest:g} to {highest:g} in over 8 bits, "
+            "so its white is unknown. Save it with 8 bits."
+        )

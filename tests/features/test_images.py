@@ -1,3 +1,5 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from PIL import Image
 from simmt.common.errors import InputError
 from simmt.features import images
 from simmt.features.images import image_size, load_image
+from tests.shared import SHARED, needs_shared
 
 LEVELS = np.repeat(np.repeat([[40, 120, 200]], 16, axis=0), 16, axis=1).astype(np.uint8)
 COLOURS = np.stack([LEVELS, 255 - LEVELS, np.full_like(LEVELS, 90)], axis=-1)
@@ -81,3 +84,92 @@ def test_unreadable_images_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 9000)
     with pytest.raises(InputError, match="over 9,000 pixels"):
         load_image(whole)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize(("channels", "factor"), [(1, 16), (3, 1), (3, 4), (3, 16), (4, 1)])
+def test_8_to_12_bits_stored_in_16_are_not_read_as_black(tmp_path, name, channels, factor):
+    levels = np.dstack([LEVELS] * channels).astype(np.uint16) * factor
+    cv2.imwrite(str(tmp_path / name), levels)
+    with pytest.raises(InputError, match=rf"{name} has \w+ levels .* to {200 * factor} .* 8 bits"):
+        load_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("dark", [COLOURS // 32, np.zeros_like(COLOURS, np.uint16)])
+def test_a_picture_that_really_is_dark_is_read(tmp_path, dark):
+    cv2.imwrite(str(tmp_path / "a.png"), dark[..., ::-1])
+    np.testing.assert_array_equal(load_image(tmp_path / "a.png"), dark)
+
+
+END = b"\xff\xd9"
+TEXTURE = np.random.default_rng(0).integers(256, size=(60, 80, 3), dtype=np.uint8)
+BUSY = Image.fromarray(TEXTURE).resize((320, 240))
+MOSTLY_BLANK = BUSY.crop((-300, -400, 700, 600))  # optimised tables code this with many zeros
+ENCODINGS = [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}]
+
+
+def encoded(picture, kind="JPEG", **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def with_hole(data, start, length):
+    return data[:start] + bytes(length) + data[start + length :]
+
+
+def as_opencv_reads(data):
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+
+
+@pytest.mark.parametrize("options", ENCODINGS)
+@pytest.mark.parametrize("picture", [BUSY, BUSY.convert("L"), BUSY.convert("CMYK"), MOSTLY_BLANK])
+def test_a_jpeg_that_lost_a_part_is_refused(tmp_path, picture, options):
+    data = encoded(picture, **options)
+    third = len(data) // 3
+    for damaged in (
+        with_hole(data, third, third),
+        data[:third] + END,
+        with_hole(data, third, len(data) - third - 2),
+        with_hole(data, third, len(data) - third),
+    ):
+        (tmp_path / "a.jpg").write_bytes(damaged)
+        with pytest.raises(InputError, match=r"a\.jpg .*Replace it"):
+            load_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_hole_of_one_sector_is_found_wherever_it_is(tmp_path, kind):
+    data = encoded(BUSY, kind)
+    for start in range(700, len(data) - 600, len(data) // 150):
+        (tmp_path / "a").write_bytes(with_hole(data, start, 512))
+        with pytest.raises(InputError, match="Replace it"):
+            load_image(tmp_path / "a")
+
+
+@pytest.mark.parametrize("options", ENCODINGS)
+@pytest.mark.parametrize("picture", [BUSY, MOSTLY_BLANK])
+def test_a_whole_jpeg_keeps_its_pixels_however_it_is_padded(tmp_path, capsys, picture, options):
+    data = encoded(picture, comment=bytes(999) + b"\xff\xda" + END, **options)
+    for is_odd, padded in [
+        (False, data),
+        (False, data + bytes(999) + b"a video"),
+        (True, data[:-2] + b"left over by a camera" + END),
+        (True, data[:20] + b"junk" + data[20:]),
+    ]:
+        (tmp_path / "a.jpg").write_bytes(padded)
+        np.testing.assert_array_equal(load_image(tmp_path / "a.jpg"), as_opencv_reads(data))
+        assert ("a.jpg is used, but may be damaged" in capsys.readouterr().err) == is_odd
+
+
+@pytest.mark.parametrize("end", [END, b""])
+def test_zeros_after_the_last_pixel_are_no_hole(tmp_path, end):
+    data = encoded(BUSY)
+    (tmp_path / "a.jpg").write_bytes(data[:-2] + bytes(999) + end)
+    np.testing.assert_array_equal(load_image(tmp_path / "a.jpg"), as_opencv_reads(data))
+
+
+@needs_shared
+def test_real_photographs_are_read_without_a_word(capsys):
+    for path in sorted((SHARED / "data/photos-full").glob("*.jpg")):
+        np.testing.assert_array_equal(load_image(path), as_opencv_reads(path.read_bytes()))
+    assert not capsys.readouterr().err
