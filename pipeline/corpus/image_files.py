@@ -7,9 +7,16 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from simmt.common.errors import InputError
+from simmt.common.console import notice
+from simmt.common.errors import InputError, name_some
 
 IMAGE_SUFFIXES = {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+# Pictures that a search leaves out, and names.
+OTHER_PICTURES = re.compile(
+    r"\.(avif|hei[cf]|hif|jxl|jp2|j2k|jpe|mpo|p[bgnp]m|tga|exr|psd|svg"
+    r"|arw|cr[23]|dng|nef|orf|raf|rw2)",
+    re.IGNORECASE,
+)
 CLUTTER = re.compile(r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -22,10 +29,16 @@ def image_id(name: str) -> str:
 def find_images(places: Iterable[Path], wanted: Collection[str] | None = None) -> dict[str, Path]:
     """The images among files and folders (searched recursively), sorted by id."""
     found: dict[str, Path] = {}
+    others: list[Path] = []
     for place in places:
         if not place.exists():
             raise InputError(f"{place} does not exist. Name an image or a folder of images.")
-        for path in _walk(place) if place.is_dir() else [place]:
+        paths = [place]
+        if place.is_dir():
+            files = list(_walk(place))
+            paths = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+            others += [path for path in files if OTHER_PICTURES.fullmatch(path.suffix)]
+        for path in paths:
             name = image_id(path.name)
             if CLUTTER.fullmatch(path.name) or (wanted is not None and name not in wanted):
                 continue
@@ -34,7 +47,21 @@ def find_images(places: Iterable[Path], wanted: Collection[str] | None = None) -
             first = found.setdefault(name, path)
             if first != path and not filecmp.cmp(first, path, shallow=False):
                 raise InputError(f"{first} and {path} differ but share the id {name}. Remove one.")
+    if left_out := [str(path) for path in others if _is_missed(path, found, wanted)]:
+        notice(
+            f"{len(left_out):,} pictures are left out because of their format: "
+            f"{name_some(left_out)}. Convert them to JPEG or PNG."
+        )
     return dict(sorted(found.items()))
+
+
+def _is_missed(path: Path, found: Collection[str], wanted: Collection[str] | None) -> bool:
+    """One that has a converted copy, or that no list names, is not."""
+    name = Path(unicodedata.normalize("NFC", path.name))
+    ids = (name.stem, name.name)  # a list's line keeps a suffix that is not an image's
+    if wanted is None:
+        return not any(each in found for each in ids)
+    return any(each in wanted and each not in found for each in ids)
 
 
 def _refuse(error: OSError) -> None:
@@ -52,6 +79,4 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files):
-            if not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES:
-                yield Path(parent, name)
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
