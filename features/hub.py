@@ -8,6 +8,7 @@ from simmt.common.errors import InputError
 
 WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
 MODEL_FILES = ("model.safetensors", "config.json")
+PROCESSOR_FILE = "preprocessor_config.json"
 
 
 def is_hub_name(name: str) -> bool:
@@ -65,8 +66,19 @@ def is_of_timm(folder: Path) -> bool:
 
 
 def locate_encoder(name: str) -> Path:
-    """An image encoder's folder. One of transformers also needs its preprocessing."""
+    """An image encoder's folder."""
     folder = locate_model(name, "an encoder")
-    if not is_of_timm(folder):
-        locate_weights(name, [*MODEL_FILES, "preprocessor_config.json"])
+    locate_weights(name, _encoder_files(folder))
     return folder
+
+
+def is_encoder_downloaded(name: str) -> bool:
+    """Whether `locate_encoder` can do without the network."""
+    if not is_downloaded(name, MODEL_FILES):
+        return False
+    return is_downloaded(name, _encoder_files(locate_weights(name, MODEL_FILES)))
+
+
+def _encoder_files(folder: Path) -> Sequence[str]:
+    """One of transformers also needs its preprocessing."""
+    return MODEL_FILES if is_of_timm(folder) else (*MODEL_FILES, PROCESSOR_FILE)

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from simmt.common.errors import InputError, name_some
+from simmt.features.encoders.scaling import Scaling, scaling_of_processor, standard_scaling
 from simmt.features.hub import is_of_timm, locate_encoder
 from simmt.features.settings import ExtractorSettings
 
@@ -24,8 +25,7 @@ class Backbone:
     network: nn.Module
     run: Callable[[Tensor], Tensor]  # to [batch, channels, rows, columns], or [batch, channels]
     side: int  # of its square input
-    mean: Sequence[float]
-    deviation: Sequence[float]
+    scaling: Scaling
 
 
 def load_backbone(settings: ExtractorSettings) -> Backbone:
@@ -57,7 +57,7 @@ def _of_timm(folder: Path, settings: ExtractorSettings) -> Backbone:
         assert isinstance(made, Tensor)
         return made
 
-    return Backbone(network, run, side, config["mean"], config["std"])
+    return Backbone(network, run, side, standard_scaling(config["mean"], config["std"]))
 
 
 def _of_transformers(folder: Path, settings: ExtractorSettings) -> Backbone:
@@ -104,7 +104,7 @@ def _of_transformers(folder: Path, settings: ExtractorSettings) -> Backbone:
             made = _as_map(outputs.hidden_states[settings.layer])
         return made
 
-    return Backbone(network, run, side, processor.image_mean, processor.image_std)
+    return Backbone(network, run, side, scaling_of_processor(processor, side))
 
 
 def _as_map(states: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class EncoderExtractor(Extractor):
         try:
             self.backbone = load_backbone(self.settings)
             self.settings = settings.model_copy(update={"short_side": self.backbone.side})
-            scaling = torch.tensor([*self.backbone.mean, *self.backbone.deviation])
+            scaling = self.backbone.scaling.identity
             tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
             self.weights_digest = tensor_digest(tensors)
             self.backbone.network.eval().to(device)
@@ -53,10 +53,7 @@ class EncoderExtractor(Extractor):
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         size = (self.backbone.side, self.backbone.side)
         resized = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
-        image = torch.from_numpy(resized).to(self.device).float() / 255
-        image -= image.new_tensor(self.backbone.mean)
-        image /= image.new_tensor(self.backbone.deviation)
-        made = self.backbone.run(image[None].permute(0, 3, 1, 2))
+        made = self.backbone.run(self.backbone.scaling.apply(resized, self.device))
         feature_map = made if made.dim() == 4 else made[:, :, None, None]
         return EncodedImage(feature_map, pixels.shape[1::-1], size)
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import huggingface_hub
 import numpy as np
 import pytest
 import safetensors.torch
@@ -11,7 +12,8 @@ from PIL import Image
 
 from simmt.common.errors import InputError
 from simmt.features.detectors import open_extractor
-from simmt.features.hub import locate_encoder
+from simmt.features.extractor import tensor_digest
+from simmt.features.hub import is_encoder_downloaded, locate_encoder
 from simmt.features.images import load_image
 from simmt.features.settings import ExtractorSettings
 from tests.shared import SHARED, needs_shared
@@ -149,7 +151,7 @@ def test_models_that_would_mislead_are_refused(tmp_path, classifier):
     ],
 )
 def test_a_setting_that_would_be_ignored_is_refused(settings):
-    with pytest.raises(ValueError, match=r"[Dd]rop"):
+    with pytest.raises(ValueError, match=r"[Dd]rop|Remove it"):
         ExtractorSettings(**settings)
 
 
@@ -159,3 +161,66 @@ def test_noise_is_standard_and_belongs_to_its_picture():
     assert abs(np.corrcoef(one.features.ravel(), other.features.ravel())[0, 1]) < 0.02
     assert (one.features.mean(), one.features.std()) == pytest.approx((0, 1), abs=0.02)
     assert (one.boxes[:, :2] <= one.boxes[:, 2:]).all() and (one.boxes[:, 2:] <= (60, 30)).all()
+
+
+SQUARE = {"height": 32, "width": 32}
+
+
+def mobilevit():
+    sizes = {"hidden_sizes": [8] * 3, "neck_hidden_sizes": [8] * 7}
+    return transformers.MobileViTModel(transformers.MobileViTConfig(image_size=32, **sizes))
+
+
+def efficientnet():
+    sizes = {"width_coefficient": 0.1, "depth_coefficient": 0.1, "hidden_dim": 128}
+    return transformers.EfficientNetModel(transformers.EfficientNetConfig(**sizes))
+
+
+def vit():
+    return transformers.ViTModel(transformers.ViTConfig(**SMALL))
+
+
+@pytest.mark.parametrize(
+    ("model", "family", "options", "is_standard"),
+    [
+        (vit, "ViT", {}, True),
+        (vit, "CLIP", {"size": 32, "crop_size": SQUARE}, True),
+        (vit, "ViT", {"do_normalize": False}, False),
+        (vit, "ViT", {"do_rescale": False}, False),
+        (vit, "ViT", {"rescale_factor": 1 / 127.5}, False),
+        (mobilevit, "MobileViT", {"size": {"shortest_edge": 32}, "crop_size": SQUARE}, False),
+        (efficientnet, "EfficientNet", {}, False),
+        (efficientnet, "EfficientNet", {"include_top": False, "rescale_offset": True}, False),
+        (efficientnet, "EfficientNet", {"include_top": False}, True),
+    ],
+)
+def test_a_model_sees_what_its_processor_gives(tmp_path, model, family, options, is_standard):
+    model().save_pretrained(tmp_path)
+    processor = getattr(transformers, f"{family}ImageProcessor")(**{"size": SQUARE} | options)
+    processor.save_pretrained(tmp_path)
+    extractor = extract(PIXELS, weights=str(tmp_path))[1]
+    network, seen = extractor.backbone.network, {}
+    network.register_forward_pre_hook(lambda _, __, named: seen.update(named), with_kwargs=True)
+    extractor.encode(square := np.resize(PIXELS, (32, 32, 3)))
+    expected = processor(square, return_tensors="pt")["pixel_values"]
+    np.testing.assert_allclose(seen["pixel_values"], expected, atol=1e-5)
+
+    # Only features that were right may be found again under the first release's digest.
+    plain = transformers.AutoModel.from_pretrained(tmp_path).state_dict()
+    scaling = torch.tensor([*processor.image_mean, *processor.image_std])
+    released = tensor_digest(plain | {"pixel scaling": scaling})
+    assert (extractor.weights_digest == released) == is_standard
+
+
+@pytest.mark.parametrize(("key", "is_enough"), [("architecture", True), ("model_type", False)])
+def test_an_encoder_is_downloaded_only_with_all_it_needs(tmp_path, monkeypatch, key, is_enough):
+    def cached(name, file):
+        return str(tmp_path / file) if (tmp_path / file).exists() else None
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
+    (tmp_path / "config.json").write_text(json.dumps({key: "vit"}))
+    assert not is_encoder_downloaded("some/encoder")
+    (tmp_path / "model.safetensors").touch()
+    assert is_encoder_downloaded("some/encoder") == is_enough
+    (tmp_path / "preprocessor_config.json").touch()
+    assert is_encoder_downloaded("some/encoder")
