@@ -1,5 +1,6 @@
-"""DETR's boxes, described by features pooled from its ResNet backbone."""
+"""DETR's boxes, described by features pooled from its backbone."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from simmt.features.settings import ExtractorSettings
 
 SHORT_SIDE = 320
 NMS_THRESHOLD = 0.7
+TRIAL_SIDE = 64
 PIXEL_MEAN = (0.485, 0.456, 0.406)
 PIXEL_DEVIATION = (0.229, 0.224, 0.225)
 
@@ -33,12 +35,20 @@ class DetrExtractor(Extractor):
         self.settings = settings.model_copy(update=defaults)
         self.device = device
         self.model = load_detr(settings.weights_name)
-        self.weights_digest = tensor_digest(self.model.state_dict())
         labels = self.model.config.id2label
         self.object_labels = [labels[index] for index in range(len(labels))]
-        backbone = _fused_backbone(self.model.model.backbone.model)
+        tensors = self.model.state_dict()
+        backbone: nn.Module = _LastMap(self.model.model.backbone.model)
+        trial = torch.randn(1, 3, TRIAL_SIDE, TRIAL_SIDE, generator=torch.Generator())
+        with torch.inference_mode():
+            expected = backbone(trial)
+        if _can_fuse(self.model.model.backbone.model, trial, expected):
+            backbone = _fused_backbone(self.model.model.backbone.model)
+        else:  # release 85e7f57 fused some of these wrongly, and their features must not be reused
+            tensors["plain backbone"] = torch.ones(1)
+        self.weights_digest = tensor_digest(tensors)
         self.backbone = running(backbone, device, settings.precision)
-        self.stride = self.model.model.backbone.model.feature_info.reduction()[-1]
+        self.stride = TRIAL_SIDE // expected.shape[-1]
         self.model.model.backbone = _AlreadyEncoded()
         self.model.to(device)
 
@@ -80,6 +90,28 @@ class _AlreadyEncoded(nn.Module):
 
     def forward(self, feature_map: Tensor, mask: Tensor) -> list[tuple[Tensor, Tensor]]:
         return [(feature_map, mask.bool())]
+
+
+class _LastMap(nn.Module):
+    """A backbone of timm or of transformers, as it is."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.network(images)
+        last: Tensor = getattr(maps, "feature_maps", maps)[-1]
+        return last
+
+
+@torch.inference_mode()
+def _can_fuse(network: nn.Module, trial: Tensor, expected: Tensor) -> bool:
+    """Only timm's plain bottleneck ResNets give the same result when they are fused."""
+    with suppress(AttributeError, RuntimeError, TypeError, ValueError):  # it has other layers
+        error = _fused_backbone(network)(trial) - expected
+        return bool(error.norm() <= 1e-3 * expected.norm())
+    return False
 
 
 def _fused_backbone(resnet: Any) -> nn.Sequential:
