@@ -79,7 +79,7 @@ def extract(
 
     from pydantic import ValidationError
 
-    from simmt.common.atomic import refuse_overwriting, remove_leftovers
+    from simmt.common.atomic import refuse_overwriting
     from simmt.common.errors import InputError
     from simmt.features.detectors import open_extractor
     from simmt.features.settings import ExtractorSettings
@@ -88,6 +88,7 @@ def extract(
     from simmt.pipeline.extraction.replacing import keep_if_not_covered
     from simmt.pipeline.extraction.runner import Extraction, add_labels
     from simmt.pipeline.runtime.cache import WorkCache, files_key
+    from simmt.pipeline.runtime.exclusive import sole_writer
     from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory
 
     if not (images := find_images(places)):
@@ -120,16 +121,16 @@ def extract(
     extractor = open_extractor(settings, machine.device)
     if labels:
         add_labels(extractor, labels)
-    remove_leftovers(out)
-    keep_if_not_covered(out, given or images, "given" if given else "detected")
-    work = out.with_name(f".{out.name}.work")
+    work = out.parent / f".{out.name}.work"
     machine = replace(machine, cache=WorkCache(work))
-    extraction = Extraction(extractor, dtype, machine, out, pieces=".")
-    if boxes and given:
-        extraction.pool(images, given, files_key([boxes]))
-    else:
-        extraction.detect(images, soon_needed={})
-    shutil.rmtree(work, ignore_errors=True)
+    with sole_writer(out):
+        keep_if_not_covered(out, given or images, "given" if given else "detected")
+        extraction = Extraction(extractor, dtype, machine, out, pieces=".")
+        if boxes and given:
+            extraction.pool(images, given, files_key([boxes]))
+        else:
+            extraction.detect(images, soon_needed={})
+        shutil.rmtree(work, ignore_errors=True)
     print(f"{out}: {len(given or images):,} images")
 
 

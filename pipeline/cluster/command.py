@@ -1,13 +1,11 @@
 """`simmt repro`, from its options to its last message."""
 
-import fcntl
 import json
 import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from simmt.common.console import notice
@@ -22,11 +20,13 @@ from simmt.pipeline.cluster.splitting import Splitting
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.plugin_uses import plugin_uses
 from simmt.pipeline.runtime.code import code_units
+from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.workspace.upgrade import OUTDATED, needs_upgrade
 from simmt.pipeline.workspace.validation import validate
 
 RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
+ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for it, or stop it."
 
 
 def reproduce(
@@ -50,7 +50,7 @@ def reproduce(
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
     try:
-        with _alone():
+        with exclusive(RUN_LOCK, ALREADY_RUNNING):
             coordinator.run()
     except KeyboardInterrupt:
         notice("Stopped, and the jobs with it. `simmt repro` goes on from their work.")
@@ -64,21 +64,6 @@ def _backend(options: Options, local: bool, logs: Path) -> Backend:
     if options.mention_slurm:
         notice("SLURM is not in use, so the options for it have no effect.")
     return Local(options, logs)
-
-
-@contextmanager
-def _alone() -> Iterator[None]:
-    RUN_LOCK.parent.mkdir(exist_ok=True)
-    with RUN_LOCK.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                "Another `simmt repro` is running in this workspace. Wait for it, or stop it."
-            ) from None
-        except OSError:
-            notice("This file system has no locks, so take care to run one `simmt repro` only.")
-        yield
 
 
 def _print_stages(targets: Sequence[str], splitting: Splitting) -> None:

@@ -2,18 +2,26 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from dvc.exceptions import DvcException
+from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.exclusive import has_flock
+
+# DVC would take the empty files of its default locks for hard links that are held.
+REMOVE_LOCKS = "rm -f .dvc/tmp/lock .dvc/tmp/rwlock.lock"
+USE_HARDLINKS = f"dvc config --local core.hardlink_lock true && {REMOVE_LOCKS}"
 
 
 @dataclass(frozen=True)
@@ -74,10 +82,35 @@ class Graph:
 def open_graph() -> Iterator[Graph]:
     logging.getLogger("dvc").setLevel(logging.WARNING)  # below that, it writes to stdout
     try:
-        with Repo(_wait_for_lock=True) as repo, lock_repo(repo):
+        with Repo() as repo, ExitStack() as held:
+            _lock(repo, held)
             yield Graph(repo)
     except DvcException as error:
         cause = f": {error.__cause__}" if error.__cause__ else ""
         raise InputError(
             f"DVC says: {error}{cause}\nMend that; `dvc stage list` shows the stages."
         ) from None
+
+
+def _lock(repo: Any, held: ExitStack) -> None:
+    """DVC would wait without a word, and takes a file system without locks for a busy one."""
+    for attempt in count():
+        try:
+            held.enter_context(lock_repo(repo))
+            return
+        except LockError:  # after a few seconds
+            if attempt == 0:
+                _explain_waiting(repo)
+
+
+def _explain_waiting(repo: Any) -> None:
+    waiting = "Waiting for another DVC command in this workspace to end."
+    if repo.config["core"].get("hardlink_lock"):
+        notice(f"{waiting} If none is running, run `{REMOVE_LOCKS}`.")
+    elif has_flock(Path(repo.tmp_dir)):
+        notice(waiting)
+    else:
+        raise InputError(
+            "This file system has no flock, which DVC locks with by default. Run "
+            f"`{USE_HARDLINKS}`, and then this command again."
+        )

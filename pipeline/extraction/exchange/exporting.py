@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simmt.common.atomic import atomic_file, remove_leftovers
+from simmt.common.atomic import atomic_file
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import write_lines
@@ -17,6 +17,7 @@ from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.extraction.exchange.arrays import NPZ_NAMES
 from simmt.pipeline.extraction.exchange.tsv import write_tsv
+from simmt.pipeline.runtime.exclusive import sole_writer
 
 SUFFIXES = (".tsv", ".npz", ".npy", ".pth", ".pt")
 
@@ -36,8 +37,7 @@ def export_features(
     if suffix in (".tsv", ".npz") and channels == "first":
         raise InputError(f"{out} always has channels last. For --channels first, export to .npy.")
 
-    remove_leftovers(out)
-    with atomic_file(out) as partial:
+    with sole_writer(out), atomic_file(out) as partial:
         if suffix == ".tsv":
             write_tsv(partial, ((n, store[n]) for n in progress(names, out.name, "image")), layout)
             return len(names)
