@@ -7,11 +7,20 @@ from typer import Argument, Option
 
 
 def import_(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="TSV, .npz, .npy or .pth.")],
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="TSV, .npz, .npy or .pth files, or folders with a .npz or .npy for each image.",
+        ),
+    ],
     out: Annotated[Path, Option("--out", "-o", help="The HDF5 store to write.")],
     images: Annotated[
         list[Path] | None,
-        Option(metavar="LIST", help="An array's image of each row; for a TSV, the images to keep."),
+        Option(
+            metavar="LIST",
+            help="The image of each row of an array. For a TSV or a folder, the images to keep.",
+        ),
     ] = None,
     channels: Annotated[
         Literal["first", "last"] | None, Option(help="The axis of an array that holds the vectors.")
@@ -25,7 +34,7 @@ def import_(
     ] = False,
     dtype: Annotated[
         Literal["float16", "float32"] | None,
-        Option(help="The type to store features in. Default: that of the file."),
+        Option(help="The type to store features in. Default: float16 if all the files are."),
     ] = None,
     detector: Annotated[
         str | None,
@@ -38,6 +47,7 @@ def import_(
     \b
     Example:
       simmt import flickr30k.tsv -o butd.h5 --dtype float16
+      simmt import features/ -o butd.h5
       simmt import train.npz val.npz --images train.txt --images val.txt -o butd.h5
     """
     from simmt.common.atomic import refuse_overwriting

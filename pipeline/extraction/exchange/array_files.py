@@ -53,36 +53,70 @@ def open_npy(path: Path) -> StoredArray:
 
 def open_npz(path: Path, wanted: tuple[str, ...]) -> dict[str, StoredArray]:
     """Those of `wanted` that are there; the first must be. No other member is read."""
-
-    @contextmanager
-    def member(key: str) -> Iterator[IO[bytes]]:
-        with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
-            yield file
-
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-    if wanted[0] not in keys:
+    if wanted[0] not in (keys := member_names(path)):
         raise InputError(
             f"{path} has no array `{wanted[0]}`, only {', '.join(keys) or 'other files'}. "
-            "Save it under that name, or alone as .npy."
+            "Save it under that name, or alone as .npy. If it is of one image, name its folder."
         )
-    return {k: _open_stream(f"{path} ({k})", partial(member, k), None) for k in wanted if k in keys}
+    present = (key for key in wanted if key in keys)
+    return {k: _open_stream(f"{path} ({k})", partial(_member, path, k), None) for k in present}
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    if np.lib.format.read_magic(file) == (1, 0):
-        return np.lib.format.read_array_header_1_0(file)
-    return np.lib.format.read_array_header_2_0(file)
+def member_names(path: Path) -> list[str]:
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
-def _open_stream(name: str, opener: Opener, plain_file: Path | None) -> StoredArray:
+@contextmanager
+def _member(path: Path, key: str) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
+        yield file
+
+
+def load_npy(path: Path) -> NDArray[Any]:
+    return _load(str(path), lambda: path.open("rb"))
+
+
+def load_member(path: Path, key: str) -> NDArray[Any]:
+    return _load(f"{path} ({key})", partial(_member, path, key))
+
+
+def _load(name: str, opener: Opener) -> NDArray[Any]:
+    """The whole array of one image."""
     with _reading(name), opener() as file:
-        shape, is_fortran, dtype = _header(file)
+        shape, _, dtype = _header(name, file)
+        if math.prod(shape) * dtype.itemsize > MAX_IMAGE_BYTES:
+            raise InputError(
+                f"{name} has the shape {list(shape)}, which is over {MAX_IMAGE_BYTES // 2**20} MiB "
+                "for one image. If it holds many, name the file itself and give --images LIST."
+            )
+        file.seek(0)
+        array: NDArray[Any] = np.lib.format.read_array(file, allow_pickle=False)
+        _check_ended(name, file)
+    return array
+
+
+def _check_ended(name: str, file: IO[bytes]) -> None:
+    if file.read(1):
+        raise InputError(f"{name} goes on after its array. Save one array in a file.")
+
+
+def _header(name: str, file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    if np.lib.format.read_magic(file) == (1, 0):
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    else:
+        shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(file)
     if dtype.kind not in "fiu":
         raise InputError(
             f"{name} holds {dtype} values, not numbers; pickled objects are never loaded. "
             "Save one numeric array, with zero rows as padding."
         )
+    return shape, is_fortran, dtype
+
+
+def _open_stream(name: str, opener: Opener, plain_file: Path | None) -> StoredArray:
+    with _reading(name), opener() as file:
+        shape, is_fortran, dtype = _header(name, file)
     row_bytes = _check_size(name, shape, dtype.itemsize)
     if is_fortran and not plain_file:
         raise InputError(f"{name} is in Fortran order. Save np.ascontiguousarray of it.")
@@ -92,13 +126,12 @@ def _open_stream(name: str, opener: Opener, plain_file: Path | None) -> StoredAr
             if is_fortran and plain_file:
                 yield from map(np.array, np.load(plain_file, mmap_mode="r"))
                 return
-            _header(file)
+            _header(name, file)
             for row in range(shape[0]):
                 if len(data := file.read(row_bytes)) < row_bytes:
                     raise InputError(f"{name} ends in row {row} of {shape[0]:,}. Get it again.")
                 yield np.frombuffer(data, dtype).reshape(shape[1:])
-            if file.read(1):
-                raise InputError(f"{name} goes on after its array. Save one array in a file.")
+            _check_ended(name, file)
 
     return StoredArray(name, shape, rows)
 

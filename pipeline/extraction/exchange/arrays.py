@@ -13,7 +13,8 @@ from simmt.features.boxes import as_boxes
 from simmt.features.regions import NO_SIZE, Regions
 from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.extraction.exchange.array_files import StoredArray, open_npy, open_npz, open_pth
-from simmt.pipeline.extraction.exchange.rows import Row
+from simmt.pipeline.extraction.exchange.axes import ambiguous, as_vectors, evident_side
+from simmt.pipeline.extraction.exchange.rows import Row, are_shares, without_padding
 
 # pysimt's names for a store's arrays.
 NPZ_NAMES = {
@@ -22,9 +23,6 @@ NPZ_NAMES = {
     "attrs_id": "attr_ids",
     "boxes_and_areas": "boxes",
 }
-# An axis this long holds channels, if the other end of the array is short enough for regions.
-FEWEST_CHANNELS, MOST_REGIONS = 512, 200
-SHARE_TOLERANCE = 0.01
 
 
 def read_arrays(path: Path, images: Path, channels: str | None, keep_zeros: bool) -> Iterator[Row]:
@@ -35,8 +33,7 @@ def read_arrays(path: Path, images: Path, channels: str | None, keep_zeros: bool
             f"{path} has {features.shape[0]:,} rows but {images} names {len(image_ids):,} images. "
             "Give --images the list that the file was made from."
         )
-    is_pysimt = path.suffix.lower() == ".npz" and len(features.shape) == 3
-    is_first = (channels or ("last" if is_pysimt else _channel_side(features))) == "first"
+    is_first = (channels or _channel_side(path, arrays)) == "first"
     if len(features.shape) > 2:
         width = features.shape[1 if is_first else -1]
         count = int(np.prod(features.shape[1:])) // width
@@ -44,7 +41,8 @@ def read_arrays(path: Path, images: Path, channels: str | None, keep_zeros: bool
     else:
         width, count = features.shape[1], 1
     _check_beside(arrays, count)
-    return _rows(path, arrays, image_ids, width, is_first, keep_zeros)
+    rows = _rows(path, arrays, image_ids, is_first)
+    return rows if keep_zeros else without_padding(rows)
 
 
 def _open(path: Path) -> dict[str, StoredArray]:
@@ -53,20 +51,15 @@ def _open(path: Path) -> dict[str, StoredArray]:
     return {"features": open_npy(path) if path.suffix.lower() == ".npy" else open_pth(path)}
 
 
-def _channel_side(array: StoredArray) -> str:
-    sides = array.shape[1:]
-    if len(sides) == 1:
-        return "last"
-    if len(sides) == 3 and (sides[0] == sides[1]) != (sides[1] == sides[2]):  # a square grid
-        return "last" if sides[0] == sides[1] else "first"
-    if sides[0] >= FEWEST_CHANNELS and max(sides[1:]) <= MOST_REGIONS:
-        return "first"
-    if sides[-1] >= FEWEST_CHANNELS and max(sides[:-1]) <= MOST_REGIONS:
-        return "last"
-    raise InputError(
-        f"{array.name} has the shape {list(array.shape)}, so a region's vector may have "
-        f"{sides[0]} or {sides[-1]} values. Say which with --channels first or --channels last."
-    )
+def _channel_side(path: Path, arrays: dict[str, StoredArray]) -> str:
+    features = arrays["features"]
+    side = evident_side(sides := features.shape[1:])
+    if path.suffix.lower() == ".npz" and len(sides) == 2:
+        # pysimt's layout has them last, but a lone array that looks otherwise may not be pysimt's.
+        side = None if side == "first" and len(arrays) == 1 else "last"
+    if not side:
+        raise ambiguous(features.name, features.shape, sides)
+    return side
 
 
 def _check_beside(arrays: dict[str, StoredArray], count: int) -> None:
@@ -79,7 +72,7 @@ def _check_beside(arrays: dict[str, StoredArray], count: int) -> None:
                 f"{array.name} has the shape {list(array.shape)}, but the features are of "
                 f"{expected[0]:,} images with {count:,} regions. Check --channels, or remove it."
             )
-    if (boxes := arrays.get("boxes")) and all(map(_are_shares, boxes.rows())):
+    if (boxes := arrays.get("boxes")) and all(map(are_shares, boxes.rows())):
         notice(f"{boxes.name} is read as x1, y1, x2, y2 in shares of the image's sides.")
     elif boxes:
         del arrays["boxes"]
@@ -89,41 +82,19 @@ def _check_beside(arrays: dict[str, StoredArray], count: int) -> None:
         )
 
 
-def _are_shares(boxes: NDArray[Any]) -> bool:
-    corners = boxes[:, :4]
-    is_inside = (np.abs(corners - 0.5) <= 0.5 + SHARE_TOLERANCE).all()
-    return bool(corners.shape[1] == 4 and is_inside and (corners[:, :2] <= corners[:, 2:]).all())
-
-
 def _rows(
-    path: Path,
-    arrays: dict[str, StoredArray],
-    image_ids: list[str],
-    width: int,
-    is_first: bool,
-    keep_zeros: bool,
+    path: Path, arrays: dict[str, StoredArray], image_ids: list[str], is_first: bool
 ) -> Iterator[Row]:
-    padding = 0
     readers = (array.rows() for array in arrays.values())
     for row, (image, *values) in enumerate(zip(image_ids, *readers, strict=True)):
         place, found = f"{path}, row {row} (image {image})", dict(zip(arrays, values, strict=True))
-        given = found.pop("features")
-        vectors = given.reshape(width, -1).T if is_first else given.reshape(-1, width)
-        is_half = vectors.dtype.kind == "f" and vectors.dtype.itemsize == 2
-        with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is named later
-            features = vectors.astype(np.float16 if is_half else np.float32)
-            filled = np.flatnonzero(features.any(axis=1))
+        features = as_vectors(found.pop("features"), is_first)
         others: dict[str, Any] = {
             name: as_boxes(array[:, :4]) if name == "boxes" else _class_ids(array, name, place)
             for name, array in found.items()
         }
-        regions = Regions(features, (1, 1) if "boxes" in others else NO_SIZE, **others)
-        if not keep_zeros:
-            regions = regions.take(filled)
-            padding += len(features) - len(regions)
-        yield Row(place, image, regions)
-    if padding:
-        notice(f"{path}: {padding:,} all-zero regions are left out as padding (see --keep-zeros).")
+        size = (1, 1) if "boxes" in others else NO_SIZE
+        yield Row(place, image, Regions(features, size, **others))
 
 
 def _class_ids(values: NDArray[Any], name: str, place: str) -> NDArray[np.int64]:

@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
-from simmt.common.atomic import remove_leftovers
+import numpy as np
+
+from simmt.common.atomic import refuse_overwriting
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_text
+from simmt.features.regions import Regions
 from simmt.features.store import write_store
 from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.extraction.exchange.arrays import read_arrays
-from simmt.pipeline.extraction.exchange.rows import Row, checked
+from simmt.pipeline.extraction.exchange.folders import files_of, read_files
+from simmt.pipeline.extraction.exchange.rows import Row, checked, without_padding
 from simmt.pipeline.extraction.exchange.tsv import read_tsv
 from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.runtime.exclusive import sole_writer
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".pth", ".pt")
 # How the files that are no TSV begin, for when one has another name.
@@ -23,15 +29,21 @@ BINARY_STARTS = (b"\x93NUMPY", b"PK\x03\x04", b"\x89HDF", b"\x80\x02", b"\x80\x0
 FINGERPRINT_IMAGES = 8
 REPORT_EVERY = 5000  # images
 
+Entry = TypeVar("Entry")
+
 
 @dataclass(frozen=True)
 class Options:
     images: Sequence[Path] = ()
     channels: str | None = None
     keep_zeros: bool = False
-    dtype: str | None = None  # None: float16 stays, and all else is float32
+    dtype: str | None = None  # None: float16 if all the features are, or else float32
     detector: str | None = None
     labels: Path | None = None
+
+
+class _WouldRound(Exception):
+    """Features of float32 came after the float16 that had decided the store's type."""
 
 
 def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
@@ -39,7 +51,16 @@ def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
     labels = [label.strip() for label in labels]
     if options.labels and not labels:
         raise InputError(f"{options.labels} is empty. List the name of each class, one a line.")
-    rows = checked(_read(files, options), labels)
+    with sole_writer(out):
+        try:
+            _write(files, out, options, labels)
+        except _WouldRound as place:
+            notice(f"{place} is not float16 like those before, so the import restarts in float32.")
+            _write(files, out, replace(options, dtype="float32"), labels)
+
+
+def _write(files: Sequence[Path], out: Path, options: Options, labels: Sequence[str]) -> None:
+    rows = checked(_read(files, out, options), labels)
     if not (first := list(islice(rows, FINGERPRINT_IMAGES))):
         raise InputError(f"{files[0]} has no image with regions. Give a file of features.")
     dtype = options.dtype or first[0].regions.features.dtype.name
@@ -51,9 +72,14 @@ def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
         "dtype": dtype,
         "regions": "detected",
     }
-    images = ((row.image, row.regions) for row in _counted(chain(first, rows)))
-    remove_leftovers(out)
-    write_store(out, images, provenance, dtype, labels)
+
+    def images() -> Iterator[tuple[str, Regions]]:
+        for place, image, regions in _counted(chain(first, rows)):
+            if not options.dtype and not np.can_cast(regions.features.dtype, dtype):
+                raise _WouldRound(place)
+            yield image, regions
+
+    write_store(out, images(), provenance, dtype, labels)
 
 
 def _counted(rows: Iterable[Row]) -> Iterator[Row]:
@@ -63,8 +89,15 @@ def _counted(rows: Iterable[Row]) -> Iterator[Row]:
             notice(f"importing: {count:,} images, at {row.place}")
 
 
-def _read(files: Sequence[Path], options: Options) -> Iterable[Row]:
+def _read(files: Sequence[Path], out: Path, options: Options) -> Iterable[Row]:
+    if all(file.is_dir() for file in files):
+        found = [each for folder in files for each in files_of(folder)]
+        refuse_overwriting(out, (file for _, file in found))
+        read = read_files(_listed(found, options.images, "the folder"), options.channels)
+        return read if options.keep_zeros else without_padding(read)
     for file in files:
+        if file.is_dir():
+            raise InputError(f"{file} is a folder, but other inputs are not. Give one kind.")
         if not file.is_file():
             raise InputError(f"There is no file {file}. Check the path.")
     if arrays := [file for file in files if file.suffix.lower() in ARRAY_SUFFIXES]:
@@ -73,7 +106,8 @@ def _read(files: Sequence[Path], options: Options) -> Iterable[Row]:
         if len(options.images) != len(files):
             raise InputError(
                 f"{name_some([str(file) for file in files])}: an array has no image ids. Give "
-                "--images LIST once for each file, in their order, with a line for each row."
+                "--images LIST once for each file, in their order, with a line for each row. "
+                "If each file is of one image, name their folder instead."
             )
         pairs = zip(files, options.images, strict=True)
         # Every file's shape is checked before the first is read.
@@ -85,24 +119,29 @@ def _read(files: Sequence[Path], options: Options) -> Iterable[Row]:
                     f"{file} is not a TSV. Unpack an archive; end the name of an array in .npy, "
                     ".npz or .pth; a simmt store needs no import."
                 )
-    rows = chain.from_iterable(map(read_tsv, files))
-    return _listed(rows, options.images) if options.images else rows
+    rows = ((row.image, row) for file in files for row in read_tsv(file))
+    return (row._replace(image=image) for image, row in _listed(rows, options.images, "the TSV"))
 
 
-def _listed(rows: Iterable[Row], lists: Sequence[Path]) -> Iterator[Row]:
-    """Only the listed images. Caffe's release calls COCO_val2014_000000000042 just 42."""
+def _listed(
+    entries: Iterable[tuple[str, Entry]], lists: Sequence[Path], source: str
+) -> Iterator[tuple[str, Entry]]:
+    """The listed images, or all. Caffe's release calls COCO_val2014_000000000042 just 42."""
+    if not lists:
+        yield from entries
+        return
     wanted = {image: image for path in lists for image in read_image_list(path)}
     lacking = dict.fromkeys(wanted)
     for image in lacking:
         if match := re.fullmatch(r"COCO_[a-z]+\d{4}_0*(\d+)", image):
             wanted.setdefault(match[1], image)
     found = False
-    for row in rows:
-        if row.image in wanted:
+    for image, entry in entries:
+        if image in wanted:
             found = True
-            lacking.pop(wanted[row.image], None)
-            yield row._replace(image=wanted[row.image])
+            lacking.pop(wanted[image], None)
+            yield wanted[image], entry
     if not found:
-        raise InputError(f"No image of {lists[0]} is in the TSV. Check or leave out --images.")
+        raise InputError(f"No image of {lists[0]} is in {source}. Check or leave out --images.")
     if lacking:
-        notice(f"{len(lacking):,} listed images are not in the TSV: {name_some(list(lacking))}.")
+        notice(f"{len(lacking):,} listed images are not in {source}: {name_some(list(lacking))}.")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
@@ -12,6 +13,9 @@ from simmt.features.regions import Regions
 from simmt.pipeline.runtime.cache import content_key
 
 MAX_IMAGE_BYTES = 2**27  # 36 regions of 2,048 values take 2**18
+MAX_NUMBER = 1_000_000  # of an image's regions, and of the pixels of its side
+OVERHANG = 1.05  # how far a box may pass the image's side by rounding and regression
+SHARE_TOLERANCE = 0.01
 
 
 class Row(NamedTuple):
@@ -39,6 +43,35 @@ def checked(rows: Iterable[Row], labels: Sequence[str]) -> Iterator[Row]:
             )
     if repeats:
         notice(f"{repeats:,} rows repeat an earlier image exactly, and are stored once.")
+
+
+def without_padding(rows: Iterable[Row]) -> Iterator[Row]:
+    padding = 0
+    for row in rows:
+        with np.errstate(invalid="ignore"):  # what is not finite is named later
+            filled = np.flatnonzero(row.regions.features.any(axis=1))
+        padding += len(row.regions) - len(filled)
+        yield row._replace(regions=row.regions.take(filled))
+    if padding:
+        notice(f"{padding:,} all-zero regions are left out as padding (see --keep-zeros).")
+
+
+def are_shares(boxes: NDArray[Any]) -> bool:
+    """Whether the first four columns can be x1, y1, x2, y2 in shares of the image's sides."""
+    corners = boxes[:, :4]
+    is_inside = (np.abs(corners - 0.5) <= 0.5 + SHARE_TOLERANCE).all()
+    return bool(corners.shape[1] == 4 and is_inside and (corners[:, :2] <= corners[:, 2:]).all())
+
+
+def check_boxes(boxes: NDArray[Any], size: tuple[int, int], place: str, if_swapped: str) -> None:
+    if (boxes[:, 2:] < boxes[:, :2]).any():
+        raise InputError(f"{place}: a box ends before it starts. Write boxes as x1, y1, x2, y2.")
+    sides = OVERHANG * np.array(size) + 1
+    if (boxes[:, 2:] > sides).any() and (boxes[:, 2:] <= sides[::-1]).all():
+        raise InputError(
+            f"{place}: the boxes fit an image of {size[1]}x{size[0]}, not {size[0]}x{size[1]}. "
+            f"{if_swapped}"
+        )
 
 
 def _alike(rows: Iterable[Row]) -> Iterator[Row]:

@@ -1,8 +1,9 @@
-"""BUTD's tab-separated files: a line an image, with its arrays in base64."""
+"""The tab-separated files of BUTD, Oscar and VinVL: a line an image, with its arrays in base64."""
 
 import base64
 import codecs
 import gzip
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -13,10 +14,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.features.regions import Regions
+from simmt.features.regions import NO_SIZE, Regions
 from simmt.pipeline.corpus.image_files import image_id
-from simmt.pipeline.extraction.exchange.rows import MAX_IMAGE_BYTES, Row
+from simmt.pipeline.extraction.exchange.rows import (
+    MAX_IMAGE_BYTES,
+    MAX_NUMBER,
+    Row,
+    are_shares,
+    check_boxes,
+)
 
 LAYOUTS = {
     "lxmert": (
@@ -25,6 +33,9 @@ LAYOUTS = {
     ),
     "caffe": ("image_id", "image_w", "image_h", "num_boxes", "boxes", "features"),
 }
+# These are only read. Oscar's has the last two columns of VinVL's as one JSON object.
+VINVL = ("image_id", "num_boxes", "features")
+OSCAR_WIDTH, OSCAR_CORNERS = 2054, slice(2048, 2052)  # a vector ends in its box and that box's size
 # The columns of labels, with their names in a store and their types in the file.
 LABEL_COLUMNS = {
     "objects_id": ("object_ids", "<i8"),
@@ -35,13 +46,30 @@ LABEL_COLUMNS = {
 LABEL_PAIRS = (("object_ids", "object_confs"), ("attr_ids", "attr_confs"))
 # Three decimals may be a thousands point.
 NUMBER = re.compile(r"(?![0-9]+\.[0-9]{3}$)[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
-MAX_NUMBER = 1_000_000
-OVERHANG = 1.05  # how far a box may pass the image's side by rounding and regression
 REMEDY = "Mend or remove that line."
 
 
 def read_tsv(path: Path) -> Iterator[Row]:
-    """Either layout; the number of columns tells which."""
+    """Any layout; the number of columns tells which."""
+    return _with_oscars_boxes(_rows(path))
+
+
+def _with_oscars_boxes(rows: Iterable[Row]) -> Iterator[Row]:
+    """The vectors stay whole. The first image with regions shows whether they end in boxes."""
+    has_boxes = None
+    for row in rows:
+        if row.regions.boxes is None and row.regions.features.shape[1] == OSCAR_WIDTH:
+            boxes = row.regions.features[:, OSCAR_CORNERS]
+            if has_boxes is None and (has_boxes := are_shares(boxes)):
+                notice(
+                    f"{row.place}: values 2,049 to 2,052 of each vector are read as its box too."
+                )
+            if has_boxes:
+                row = row._replace(regions=Regions(row.regions.features, (1, 1), boxes))
+        yield row
+
+
+def _rows(path: Path) -> Iterator[Row]:
     unfilled: list[tuple[str, str]] | None = None
     for number, line in _lines(path):
         place = f"{path}, line {number}"
@@ -88,12 +116,16 @@ def parse_line(line: str, place: str) -> Row | None:
     cells = [_unquoted(cell) for cell in line.lstrip("\ufeff").split("\t")]
     if not any(cells):
         return None
+    if len(cells) > 1 and cells[1].startswith(("{", "[")) and not any(cells[2:]):
+        cells[1:] = _json_cells(cells[1], place)
     # Not by stripping stray tabs: the last cells of an image without regions are empty too.
-    fitting = (c for c in LAYOUTS.values() if len(cells) >= len(c) and not any(cells[len(c) :]))
+    layouts = (*LAYOUTS.values(), VINVL)
+    fitting = (c for c in layouts if len(cells) >= len(c) and not any(cells[len(c) :]))
     if (columns := min(fitting, key=len, default=None)) is None:
         raise InputError(
             f"{place} has {len(cells)} tab-separated columns. A feature TSV has 10 (LXMERT's "
-            "layout) or 6 (Caffe's). If the file was cut short, get it again."
+            "layout), 6 (Caffe's), 3 (VinVL's), or an id and JSON (Oscar's). If the file was cut "
+            "short, get it again."
         )
     if [cell.lower() for cell in cells[: len(columns)]] == list(columns):
         return None
@@ -104,12 +136,27 @@ def parse_line(line: str, place: str) -> Row | None:
     return Row(place, image, _regions(cell, f"{place} (image {image[:80]})"))
 
 
+def _json_cells(text: str, place: str) -> list[str]:
+    try:
+        found = json.loads(text)
+        return [_unquoted(str(found[column])) for column in VINVL[1:]]
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{place}: column 2 is not whole JSON. If the file was cut short, get it again."
+        ) from None
+    except (KeyError, TypeError):
+        raise InputError(
+            f"{place}: the JSON lacks num_boxes or features. Of Oscar's and VinVL's files, give "
+            "the one of features, not that of labels or predictions."
+        ) from None
+
+
 def _unquoted(cell: str) -> str:
     """Python 3's csv writer turns the base64 bytes of Python 2 scripts into b'...'."""
     cell = cell.strip()
     for start, end in (('"', '"'), ("b'", "'")):
         if len(cell) > len(start) and cell.startswith(start) and cell.endswith(end):
-            cell = cell[len(start) : -1]
+            cell = cell[len(start) : -1].replace('""', '"')
     return cell
 
 
@@ -140,26 +187,19 @@ def _regions(cell: dict[str, str], place: str) -> Regions:
             )
         return np.frombuffer(data, dtype).reshape(count, each)
 
+    count = whole("num_boxes", 0)
+    if "boxes" not in cell:
+        return Regions(array("features", "<f4", None), NO_SIZE)
     prefix = "img" if "img_id" in cell else "image"
-    size, count = (whole(f"{prefix}_w", 1), whole(f"{prefix}_h", 1)), whole("num_boxes", 0)
+    size = (whole(f"{prefix}_w", 1), whole(f"{prefix}_h", 1))
     arrays: dict[str, Any] = {"boxes": array("boxes", "<f4", 4)}
     arrays["features"] = array("features", "<f4", None)
     for column, (name, dtype) in LABEL_COLUMNS.items():
         if column in cell:
             arrays[name] = array(column, dtype, 1)[:, 0]
-    _check_boxes(arrays["boxes"], size, place)
+    if_swapped = "Put the height first in a file of 10 columns, and the width first in one of 6."
+    check_boxes(arrays["boxes"], size, place, if_swapped)
     return Regions(image_size=size, **arrays)
-
-
-def _check_boxes(boxes: NDArray[np.float32], size: tuple[int, int], place: str) -> None:
-    if (boxes[:, 2:] < boxes[:, :2]).any():
-        raise InputError(f"{place}: a box ends before it starts. Write boxes as x1, y1, x2, y2.")
-    sides = OVERHANG * np.array(size) + 1
-    if (boxes[:, 2:] > sides).any() and (boxes[:, 2:] <= sides[::-1]).all():
-        raise InputError(
-            f"{place}: the boxes fit an image of {size[1]}x{size[0]}, not {size[0]}x{size[1]}. "
-            "Put the height first in a file of 10 columns, and the width first in one of 6."
-        )
 
 
 def write_tsv(path: Path, images: Iterable[tuple[str, Regions]], layout: str) -> None:

@@ -68,6 +68,45 @@ def test_an_ambiguous_shape_needs_the_flag():
     assert imported("x.npy", "--channels", "last").width == 6
 
 
+@pytest.mark.parametrize("sides", [(577, 192), (192, 577), (1024, 192), (3136, 96), (576, 64)])
+def test_a_narrow_encoders_cells_are_not_taken_for_channels(sides):
+    array = np.random.default_rng(0).random((3, *sides), np.float32)
+    assert "Say which with --channels" in run_import(save("x.npy", array)).failure
+    assert np.array_equal(imported("x.npy", "--channels", "last")["b"].features, array[1])
+
+
+@pytest.mark.parametrize(
+    ("regions", "width"), [(36, 2048), (196, 1024), (64, 2048), (144, 1024), (197, 768), (50, 2054)]
+)
+def test_the_usual_shapes_need_no_flag(regions, width):
+    for sides in ((regions, width), (width, regions)):
+        assert imported(save("x.npy", np.ones((3, *sides), np.float32))).width == width
+
+
+def test_an_npz_that_looks_transposed_is_not_taken_for_pysimts():
+    assert "--channels" in run_import(save("x.npz", VECTORS.transpose(0, 2, 1).copy())).failure
+    assert imported("x.npz", "--channels", "first").width == 512
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.pth"])
+@pytest.mark.parametrize("dtypes", [("float16", "float32"), ("float32", "float16")])
+def test_an_earlier_import_does_not_decide_the_type(name, dtypes):
+    for dtype in dtypes:
+        features = imported(save(name, VECTORS), "--dtype", dtype)["b"].features
+        assert features.dtype == dtype and np.array_equal(features, VECTORS[1].astype(dtype))
+
+
+@pytest.mark.parametrize("dtypes", [("float16", "float32"), ("float32", "float16")])
+def test_files_of_mixed_types_are_rounded_only_on_request(dtypes):
+    arrays = [VECTORS.astype(dtype) for dtype in dtypes]
+    Path("more.txt").write_text("d\ne\nf\n")
+    both = (save("x.npy", arrays[0]), save("y.npy", arrays[1]), "--images", "more.txt")
+    store = imported(*both)
+    assert np.array_equal([each.features for each in store.values()], np.concatenate(arrays))
+    assert store.provenance["dtype"] == "float32"
+    assert imported(*both, "--dtype", "float16")["e"].features.dtype == np.float16
+
+
 def test_zero_regions_are_padding_unless_kept():
     padded = VECTORS.copy()
     padded[0], padded[1, 1:] = 0, 0

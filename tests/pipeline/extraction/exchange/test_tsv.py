@@ -1,5 +1,6 @@
 import base64
 import gzip
+import json
 import tracemalloc
 
 import numpy as np
@@ -65,6 +66,33 @@ def test_each_layout_has_its_own_order_of_sides(tmp_path, layout):
     assert (tmp_path / "back.tsv").read_text() == content
 
 
+OSCARS = np.float32([[*range(2048), 0.1, 0.2, 0.5, 1, 0.4, 0.8]] * 2)
+
+
+def oscar_line(name, vectors):
+    return f"{name}\t{json.dumps({'features': encoded(vectors), 'num_boxes': len(vectors)})}\n"
+
+
+def vinvl_line(name, vectors):
+    return f"{name}\t{len(vectors)}\t{encoded(vectors)}\n"
+
+
+def quoted_oscar_line(name, vectors):
+    cells = oscar_line(name, vectors).rstrip().replace('"', '""').split("\t")
+    return '"' + '"\t"'.join(cells) + '"\t\r\n'
+
+
+@pytest.mark.parametrize("write", [oscar_line, vinvl_line, quoted_oscar_line])
+def test_oscars_vectors_stay_whole_and_give_their_boxes(tmp_path, write):
+    store = imported(tmp_path, write("none", OSCARS[:0]) + write(7, OSCARS) + write(8, OSCARS[:1]))
+    assert [len(regions) for regions in store.values()] == [0, 2, 1]
+    assert np.array_equal(store["7"].features, OSCARS) and store["7"].image_size == (1, 1)
+    assert np.allclose(store["8"].boxes, [[0.1, 0.2, 0.5, 1]])
+    for other in (OSCARS[:, :2048], OSCARS + 5):
+        regions = imported(tmp_path, write(7, other))["7"]
+        assert np.array_equal(regions.features, other) and regions.boxes is None
+
+
 CLEAN = line("é") + line("b", features=encoded(np.ones((2, 3))))
 RESAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -109,6 +137,10 @@ def test_a_resaved_file_gives_the_same_store(tmp_path, form):
         (line("b", "caffe"), "one detector at a time"),
         (line("a", features=encoded(np.ones((2, 3)))), "image a has other regions in"),
         (line(""), "is not an image's name"),
+        (oscar_line("b", FEATURES)[:-9], "not whole JSON"),
+        (vinvl_line("b", FEATURES)[:-6], "features is not whole base64"),
+        ('b\t[{"class": "dog", "rect": [0, 0, 5, 5]}]', "not that of labels"),
+        ('b\t{"num_boxes": null, "features": []}', "num_boxes is 'None'"),
     ],
 )
 def test_a_bad_row_is_named_and_the_old_store_stays(tmp_path, second, message):
