@@ -99,11 +99,22 @@ class Extraction:
 
     def detect(self, images: Mapping[str, Path], soon_needed: Mapping[str, GivenBoxes]) -> None:
         """Store detected regions. `soon_needed` is pooled on the way, to spare a backbone pass."""
+        settings, counts = self.extractor.settings, {}
 
         def detect_one(name: str) -> Entry:
-            return self._entry(images[name], None, soon_needed.get(name))
+            entry = self._entry(images[name], None, soon_needed.get(name))
+            counts[name] = len(entry.value)
+            return entry
 
         self._write(self._map(detect_one, list(images)), regions="detected")
+        fewer = sorted((count, name) for name, count in counts.items() if count < settings.regions)
+        # The number reaches neither of these two.
+        if fewer and not (settings.is_plugin or settings.detector == "encoder"):
+            notice(
+                f"{len(fewer):,} of {len(counts):,} images have fewer than the {settings.regions} "
+                f"regions that were asked for; {fewer[0][1]} has only {fewer[0][0]}. They are "
+                "stored as they are, without padding."
+            )
 
     def pool(
         self, images: Mapping[str, Path], given: Mapping[str, GivenBoxes], origin: str

@@ -62,6 +62,13 @@ def test_the_ports_rule_takes_any_shape_too(butd):
     assert all(map(len, FeatureStore("out.h5").values()))
 
 
+def test_fewer_regions_than_were_asked_for_are_mentioned(butd):
+    for _ in ("extracted", "reused"):
+        done = extract((*butd, "--proposals", 3, "--regions", 5))
+        assert "2 of 2 images have fewer than the 5 regions" in done.err
+    assert "fewer" not in extract((*butd, "--regions", 1)).err
+
+
 def test_odd_boxes_keep_their_rows(detector):
     boxes = [[0, 10, 60, 40], [-20, 10, 90, 41], [30, 20, 30, 20], [60, 40, 60, 40]]
     done = extract(detector, {"a.png": boxes, "b c": []})
