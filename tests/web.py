@@ -10,6 +10,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site, asked = self.server, self.headers.get("Range")
         site.requests.append((self.path, asked))
+        if site.refusals:
+            status, retry_after = site.refusals.pop(0)
+            self.send_response(status)
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
+            self.end_headers()
+            return
         if (data := site.files.get(self.path)) is None:
             self.send_error(404)
             return
@@ -39,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.url = f"http://127.0.0.1:{site.server_port}"
-        site.files, site.requests = {}, []
+        site.files, site.requests, site.refusals = {}, [], []
         site.has_ranges, site.breaks_after, site.without = True, None, set()
         threading.Thread(target=site.serve_forever, args=(0.01,)).start()
         try:

@@ -8,8 +8,11 @@ import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
+from time import sleep
 
 from tqdm import tqdm
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from simmt.common.console import LOG_SECONDS, notice
 from simmt.common.errors import InputError
@@ -18,6 +21,9 @@ from simmt.pipeline.runtime.cache import content_key
 MAX_BYTES = 1_000_000_000
 BLOCK_BYTES = 2**16
 ATTEMPTS, TIMEOUT_SECONDS = 3, 30
+# The first pause after a broken connection, and after a server said that it is busy.
+BROKEN_SECONDS, BUSY_SECONDS = 1, 15
+BACKOFF, LONGEST_PAUSE_SECONDS = 3, 300
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,33 @@ class Checksum:
 
 class _Interrupted(Exception):
     """A failure that another attempt may get past."""
+
+    def __init__(self, reason: object, first_pause: float = BROKEN_SECONDS, asked: float = 0):
+        super().__init__(reason)
+        self.first_pause, self.asked = first_pause, asked  # seconds; `asked` is the server's wish
+
+
+def _pause(url: str, error: _Interrupted, attempt: int) -> None:
+    if error.asked > LONGEST_PAUSE_SECONDS:
+        raise InputError(
+            f"Cannot download {url} now ({error}). The server asks for a pause of "
+            f"{error.asked / 60:,.0f} minutes. Run `simmt fetch` again after that."
+        ) from None
+    if attempt == ATTEMPTS:
+        raise InputError(
+            f"Cannot download {url} ({error}). Check the network, or wait a while, and run "
+            "`simmt fetch` again; it continues where it stopped."
+        ) from None
+    seconds = error.asked or error.first_pause * BACKOFF ** (attempt - 1)
+    notice(f"The download failed ({error}). The next attempt is in {seconds:.0f} s.")
+    sleep(seconds)
+
+
+def _retry_after(error: urllib.error.HTTPError) -> float:
+    try:
+        return Retry().parse_retry_after(error.headers.get("Retry-After", "0"))
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 class Downloader:
@@ -60,11 +93,7 @@ class Downloader:
                 _continue(url, path, version, is_checked=checksum is not None)
                 break
             except _Interrupted as error:
-                if attempt == ATTEMPTS:
-                    raise InputError(
-                        f"Cannot download {url} ({error}). Check the network and run "
-                        "`simmt fetch` again; it continues where it stopped."
-                    ) from None
+                _pause(url, error, attempt)
         version.unlink(missing_ok=True)
         if checksum and (found := checksum.of(path)) != checksum.value:
             path.unlink()
@@ -89,8 +118,9 @@ def _continue(url: str, path: Path, version: Path, is_checked: bool) -> None:
         error.close()
         if error.code == 416:  # the file has no such byte
             path.unlink(missing_ok=True)
-        if error.code == 416 or error.code >= 500:
             raise _Interrupted(error) from None
+        if error.code in (408, 429) or error.code >= 500:
+            raise _Interrupted(error, BUSY_SECONDS, _retry_after(error)) from None
         raise InputError(
             f"Cannot download {url} ({error}). See data/README.md, and get it yourself."
         ) from None

@@ -11,7 +11,6 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.errors import InputError, name_some
-from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.workspace.fetching import sources
 from simmt.pipeline.workspace.fetching.archives import members
 from simmt.pipeline.workspace.fetching.download import Checksum, Downloader
@@ -20,8 +19,8 @@ REMEDY = "See data/README.md, and get it yourself."
 
 
 @contextmanager
-def _downloaded(web: Downloader, url: str, checksum: Checksum | None = None) -> Iterator[Path]:
-    path = web.get(url, checksum)
+def _downloaded(web: Downloader, url: str) -> Iterator[Path]:
+    path = web.get(url)
     try:
         yield path
     finally:
@@ -57,15 +56,8 @@ def install_multi30k(place: Path, web: Downloader) -> None:
 
 
 def install_entities(place: Path, web: Downloader) -> None:
-    """The zip stays packed. No checksum of it is known, so each member's own is checked."""
-    with _downloaded(web, sources.ENTITIES) as archive:
-        for _ in members(archive, sources.ENTITIES, lambda name: True):
-            pass
-        try:
-            Entities(archive)
-        except InputError:
-            raise InputError(f"{sources.ENTITIES} holds no annotations. {REMEDY}") from None
-        _place(archive, place)
+    """The zip stays packed."""
+    _place(web.get(sources.ENTITIES, Checksum("git", sources.ENTITIES_GIT_HASH)), place)
 
 
 def install_labels(place: Path, web: Downloader) -> None:

@@ -14,6 +14,8 @@ from simmt.features.hub import (
     locate_weights,
 )
 from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.workspace.fetching import installers, sources
 from simmt.pipeline.workspace.fetching.download import Downloader
 
@@ -21,6 +23,7 @@ GROUPS = ("multi30k", "entities", "weights", "labels", "wordnet", "meteor")
 # BUTD's is spelt out, as importing it would load torch.
 HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES, "encoder": MODEL_FILES}
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
+ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ def _file(
             raise InputError(f"{place} links to {place.readlink()}, where nothing is. Remove it.")
         if place.is_dir():
             place.rmdir()  # it is empty
-        install(place, web)
+        # Two runs would add to the same unfinished download.
+        with exclusive(web.folder / f"{content_key(url)}.lock", ALREADY_FETCHING.format(url)):
+            install(place, web)
 
     is_there = any(place.iterdir()) if place.is_dir() else place.exists()
     return Item(group, url, str(place), is_used, is_there, install_in_place)

@@ -14,10 +14,13 @@ MULTI30K_FILES = sorted(
 # Of sha256sum's output for those files. GitHub does not promise the same bytes for an archive.
 MULTI30K_SHA256 = "34cc7ee4d519174a41fc13ee493f5491afef9022f02c87addea11edee98b315f"
 
-ENTITIES = f"{GITHUB}/BryanPlummer/flickr30k_entities/raw/HEAD/annotations.zip"
+ENTITIES_COMMIT = "68b3d6f12d1d710f96233f6bd2b6de799d6f4e5b"
+ENTITIES = f"{GITHUB}/BryanPlummer/flickr30k_entities/raw/{ENTITIES_COMMIT}/annotations.zip"
+ENTITIES_GIT_HASH = "95513f3315f98068d0aeb558649ebe09fbeffe95"
 
 # The lists are found in this archive by their names and checksums.
-LABELS = f"{GITHUB}/airsplay/py-bottom-up-attention/archive/HEAD.zip"
+LABELS_COMMIT = "85ec9b77bb57c125d6d604305bb525d9f50692be"
+LABELS = f"{GITHUB}/airsplay/py-bottom-up-attention/archive/{LABELS_COMMIT}.zip"
 LABELS_SHA256 = {
     "objects_vocab.txt": "d985096938db111f585a311ff0a2ee9092fbc325c3a619ac9622e57e5389722f",
     "attributes_vocab.txt": "19981b5a288f284c576545a21de78634f1a78c26b6949f7acf12b924739fdc66",

@@ -1,5 +1,6 @@
 import pytest
 
+from simmt.pipeline.workspace.fetching import download
 from tests.web import serving
 
 
@@ -8,3 +9,10 @@ def site(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving() as server:
         yield server
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that downloads would have slept."""
+    monkeypatch.setattr(download, "sleep", (asked := []).append)
+    return asked

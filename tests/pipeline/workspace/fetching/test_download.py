@@ -26,10 +26,36 @@ def interrupt(web, site, checksum=None):
     site.breaks_after, site.requests = None, []
 
 
-def test_a_broken_connection_is_continued_at_once(web, site):
+def test_a_broken_connection_is_continued(web, site, pauses):
     site.breaks_after = 400
     assert web.get(URL).read_bytes() == DATA
     assert [asked for _, asked in site.requests] == [None, "bytes=400-", "bytes=800-"]
+    assert pauses == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("refusals", "expected"),
+    [
+        ([(429, None), (429, None)], [15, 45]),
+        ([(429, "7"), (503, "120")], [7, 120]),
+        ([(502, "soon"), (429, "Wed, 21 Oct 2015 07:28:00 GMT")], [15, 45]),
+    ],
+)
+def test_a_busy_server_is_given_time(web, site, pauses, refusals, expected):
+    site.refusals = list(refusals)
+    assert web.get(URL).read_bytes() == DATA
+    assert pauses == expected
+
+
+def test_a_server_that_stays_busy_is_left_alone(web, site, pauses):
+    site.refusals = [(429, "3600")]
+    with pytest.raises(InputError, match="a pause of 60 minutes"):
+        web.get(URL)
+    assert not pauses
+    site.refusals = [(429, None)] * 9
+    with pytest.raises(InputError, match=r"429.*wait a while"):
+        web.get(URL)
+    assert len(site.requests) == 1 + download.ATTEMPTS
 
 
 def test_a_later_run_continues(web, site):

@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -11,7 +12,7 @@ import pytest
 
 from simmt.pipeline.evaluation.resources import NLTK_DATA, paraphrase_table
 from simmt.pipeline.workspace.create import link_code
-from simmt.pipeline.workspace.fetching import archives, items, sources
+from simmt.pipeline.workspace.fetching import archives, installers, items, sources
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import simmt
 from tests.shared import SHARED, needs_shared
@@ -29,6 +30,10 @@ def zipped(files):
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
+
+
+def git_hash(data):
+    return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
 
 
 def offer(site, url, data):
@@ -60,15 +65,16 @@ def public(site, monkeypatch):
     listing = "".join(f"{sha256(data)}  {name}\n" for name, data in files.items())
     monkeypatch.setattr(sources, "MULTI30K_SHA256", sha256(listing.encode()))
     offer(site, sources.MULTI30K, multi30k_archive(files | {"../../../stray": b""}))
-    offer(site, sources.ENTITIES, zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": ""}))
+    entities = zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": ""})
+    monkeypatch.setattr(sources, "ENTITIES_GIT_HASH", git_hash(entities))
+    offer(site, sources.ENTITIES, entities)
     monkeypatch.setattr(sources, "LABELS_SHA256", {"objects_vocab.txt": sha256(b"dog\n")})
     lists = {"a/objects_vocab.txt": "dog\n", "b/objects_vocab.txt": "cat\n"}
     offer(site, sources.LABELS, zipped(lists))
     offer(site, WORDNET_URL, wordnet := zipped({"wordnet/lexnames": "ours"}))
     entry = f'<package id="wordnet" url="{WORDNET_URL}" sha256_checksum="{sha256(wordnet)}"/>'
     offer(site, sources.NLTK_INDEX, f"<nltk_data><packages>{entry}</packages></nltk_data>".encode())
-    git_hash = hashlib.sha1(b"blob %d\0" % len(TABLE) + TABLE).hexdigest()
-    monkeypatch.setitem(sources.METEOR_TABLES, "de", ("paraphrase-de.gz", git_hash))
+    monkeypatch.setitem(sources.METEOR_TABLES, "de", ("paraphrase-de.gz", git_hash(TABLE)))
     offer(site, f"{sources.METEOR}/paraphrase-de.gz", TABLE)
     return files
 
@@ -108,8 +114,8 @@ def test_all_lands_where_the_pipeline_looks_and_is_fetched_once(
             multi30k_archive(dict.fromkeys(sources.MULTI30K_FILES, "other")),
             "do not have the pinned checksum",
         ),
-        (sources.ENTITIES, zipped({"README": ""}), "holds no annotations"),
-        (sources.ENTITIES, zipped({"Sentences/1.txt": "a" * 20_000}), "unpacks to over 10,000"),
+        (sources.ENTITIES, zipped({"Sentences/1.txt": "A cat ."}), "has the git checksum"),
+        (sources.LABELS, zipped({"objects_vocab.txt": "a" * 20_000}), "unpacks to over 10,000"),
         (sources.LABELS, zipped({"objects_vocab.txt": "cat"}), "with the known checksum"),
         (sources.NLTK_INDEX, b"not XML", "does not list WordNet"),
         (WORDNET_URL, b"other", "has the sha256 checksum"),
@@ -126,6 +132,23 @@ def test_a_wrong_file_is_named_and_the_others_arrive(
     assert "Could not fetch" in done.failure and f"{url.removeprefix('https:/')} " in done.err
     assert message in done.err and done.out.count("fetched") == 4
     assert fetch(site, "--dry-run").out.count("to fetch from") == 1
+
+
+def test_a_second_fetch_leaves_a_running_download_alone(workspace, site, public, monkeypatch):
+    install, seconds = installers.install_entities, []
+
+    def install_beside_another(place, web):
+        seconds.append(fetch(site, "entities"))
+        install(place, web)
+
+    monkeypatch.setattr(installers, "install_entities", install_beside_another)
+    assert not fetch(site, "entities").failure
+    assert "Another `simmt fetch` is downloading" in seconds[0].err and len(site.requests) == 1
+
+
+def test_every_address_on_github_names_a_commit():
+    for url in (sources.MULTI30K, sources.ENTITIES, sources.LABELS, sources.METEOR):
+        assert re.search(r"/(raw|archive)/[0-9a-f]{7,40}\b", url)
 
 
 def test_a_users_link_is_never_replaced(workspace, site, public):
