@@ -4,7 +4,12 @@ A label may list synonyms between commas (`television,tv`), and the best of them
 synonym, and the gold noun, is a name: one or more words, lower-cased and lemmatised one by one.
 """
 
+import shutil
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -26,8 +31,14 @@ REMEDY = "Give an unpacked GloVe text file, in which each line is a word and its
 
 def open_lemmatiser() -> Lemmatiser | None:
     """WordNet's noun lemma of a lower-cased word, or None where NLTK finds no WordNet."""
-    from nltk.stem import WordNetLemmatizer  # Slow to import.
+    import nltk.data  # Slow to import.
+    from nltk.corpus.reader.wordnet import WordNetError
+    from nltk.stem import WordNetLemmatizer
 
+    names = ("wordnet", "wordnet.zip")
+    places = (Path(folder, "corpora", name) for folder in nltk.data.path for name in names)
+    if not (place := next(filter(Path.exists, places), None)):
+        return None
     wordnet = WordNetLemmatizer()
 
     @cache
@@ -35,15 +46,41 @@ def open_lemmatiser() -> Lemmatiser | None:
         return str(wordnet.lemmatize(word.lower(), pos="n"))
 
     try:
-        lemmatise("words")  # NLTK loads WordNet on first use.
-    except LookupError:
-        return None
-    except OSError as error:
+        with _plain_copy(place):
+            lemmatise("words")  # NLTK loads all that lemmas need on first use.
+    except (
+        OSError,
+        LookupError,
+        ValueError,
+        WordNetError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = "" if isinstance(error, LookupError) else f" ({error})"  # that one is a whole page
         raise InputError(
-            f"NLTK's WordNet is incomplete ({error}). "
-            "Remove it, and install it again with `python -m nltk.downloader wordnet`."
+            f"The WordNet at {place} is incomplete or damaged{cause}. "
+            "Remove it, and run `simmt fetch wordnet`."
         ) from None
     return lemmatise
+
+
+@contextmanager
+def _plain_copy(corpus: Path) -> Iterator[None]:
+    """Let NLTK see a copy of the corpus, since it reads no links, whether symbolic or hard."""
+    import nltk.data
+
+    searched = list(nltk.data.path)
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, "corpora", corpus.name)).parent.mkdir()
+        if corpus.is_dir():
+            shutil.copytree(corpus, copy, copy_function=shutil.copyfile)
+        else:
+            shutil.copyfile(corpus, copy)
+        nltk.data.path[:] = [folder]
+        try:
+            yield
+        finally:
+            nltk.data.path[:] = searched
 
 
 def read_vectors(path: Path, words: Collection[str]) -> dict[str, Vector]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -62,6 +63,31 @@ def lemmatise_with(data):
 def test_wordnet_gives_lower_case_noun_lemmas(tmp_path):
     write_wordnet(tmp_path)
     assert lemmatise_with(tmp_path) == "dog child running zorks"
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("name", ["wordnet", "wordnet.zip"])
+def test_wordnet_may_be_made_of_links(tmp_path, name, link):
+    real = write_wordnet(tmp_path / "elsewhere").parent
+    shutil.make_archive(real / "wordnet", "zip", real, "wordnet")
+    (corpora := tmp_path / "data" / "corpora").mkdir(parents=True)
+    if name == "wordnet":
+        shutil.copytree(real / name, corpora / name, copy_function=link)
+    else:
+        link(real / name, corpora / name)
+    assert lemmatise_with(corpora.parent) == "dog child running zorks"
+
+
+def test_wordnets_folder_may_be_a_link(tmp_path):
+    (corpora := tmp_path / "data" / "corpora").mkdir(parents=True)
+    (corpora / "wordnet").symlink_to(write_wordnet(tmp_path / "elsewhere"))
+    assert lemmatise_with(corpora.parent) == "dog child running zorks"
+
+
+def test_a_damaged_wordnet_is_named(tmp_path):
+    (tmp_path / "corpora").mkdir()
+    (tmp_path / "corpora" / "wordnet.zip").write_text("<html>")
+    assert "wordnet.zip is incomplete or damaged" in lemmatise_with(tmp_path)
 
 
 def test_without_wordnet_there_is_no_lemmatiser_and_no_download(tmp_path):
