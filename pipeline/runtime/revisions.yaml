@@ -18,13 +18,13 @@ computations:
     sources: [features/cells.py, features/detr.py, features/extractor.py, features/kernels/fused.py,
       features/resizing.py]
     revision: 1
-    digest: 'dcc34de595aed472a59af57d5e7d489a'
+    digest: 'ab652de6843bb9c5aa253422f43723de'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     sources: [features/cells.py, features/encoders, features/extractor.py,
       features/kernels/linear.py]
     revision: 1
-    digest: '4d0d5568081081ea11c48d77a90876d5'
+    digest: '1a40a5773662dedee2ad8f993962c0c8'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
@@ -64,17 +64,18 @@ parts:
     sources: [pipeline/stages/draw.py, pipeline/stages/train_demo.py, pipeline/demo,
       pipeline/plan/data.py, pipeline/corpus/annotation_files.py, pipeline/corpus/entities.py,
       pipeline/corpus/image_files.py, pipeline/corpus/multi30k.py, features/butd/architecture.py,
-      features/butd/checkpoint.py, features/butd/network.py, features/images.py]
+      features/butd/checkpoint.py, features/butd/network.py, features/images.py,
+      features/jpeg_damage.py]
     revision: 1
-    digest: 'f04d62ea5cdd24cd3aefb848c4e833e5'
+    digest: 'eeb1dcb26e4cbb340999d268d4b7966e'
   text:
     sources: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py, pipeline/corpus, pipeline/plan/data.py,
       pipeline/extraction/imported.py, model/vocabulary.py, features/hdf5_output.py,
-      features/images.py, features/regions.py, features/store.py]
+      features/images.py, features/jpeg_damage.py, features/regions.py, features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '6b31c2d131425c2349b9cce3f1d03556'
+    digest: '119e745843a89c3fc8516db4283c6724'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -82,7 +83,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: '2bd5a51d34784ef81502ba63ba6d1213'
+    digest: '853b6f802f885b9fad9a4ee409ab829a'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
@@ -97,10 +98,10 @@ parts:
       pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
       pipeline/corpus/sentence_regions.py, pipeline/corpus/scripts.py,
-      pipeline/corpus/token_signs.py, features/boxes.py,
-      features/hdf5_output.py, features/regions.py, features/store.py]
+      pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
+      features/regions.py, features/store.py]
     revision: 1
-    digest: '0562b0cfe26046749565b8b197f911c3'
+    digest: 'db8dee4528bb03b644172ee5735ea10a'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

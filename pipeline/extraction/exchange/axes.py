@@ -18,7 +18,8 @@ def evident_side(sides: tuple[int, ...]) -> str | None:
         return "last"
     if len(sides) == 3 and (sides[0] == sides[1]) != (sides[1] == sides[2]):  # a square grid
         return "last" if sides[0] == sides[1] else "first"
-    if len(sides) == 2 and _may_be_width(*sorted(sides)):
+    is_usual = sides[-1] > sides[0] and sides[-1] % 128 == 0  # regions, and then a round width
+    if len(sides) == 2 and not is_usual and _may_be_width(*sorted(sides)):
         return None
     if sides[0] >= FEWEST_CHANNELS and max(sides[1:]) <= MOST_REGIONS:
         return "first"

@@ -9,6 +9,7 @@ from simmt.common.errors import InputError
 from simmt.features.hub import (
     MODEL_FILES,
     is_downloaded,
+    is_encoder_downloaded,
     is_hub_name,
     locate_encoder,
     locate_weights,
@@ -21,7 +22,7 @@ from simmt.pipeline.workspace.fetching.download import Downloader
 
 GROUPS = ("multi30k", "entities", "weights", "labels", "wordnet", "meteor")
 # BUTD's is spelt out, as importing it would load torch.
-HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES, "encoder": MODEL_FILES}
+HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES}
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 
@@ -87,10 +88,13 @@ def _file(
 def _weights(plan: Plan) -> Iterator[Item]:
     for each in plan.params.features.values():
         if not each.store and is_hub_name(name := each.weights_name):
-            files = HUB_FILES[each.detector]
+            if each.detector == "encoder":
+                is_there = is_encoder_downloaded(name)
+            else:
+                is_there = is_downloaded(name, HUB_FILES[each.detector])
             install = partial(_install_weights, name, each.detector)
             place = f"{name} in the hub's cache"
-            yield Item("weights", name, place, True, is_downloaded(name, files), install)
+            yield Item("weights", name, place, True, is_there, install)
 
 
 def _install_weights(name: str, detector: str, web: Downloader) -> None:
