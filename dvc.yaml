@@ -151,6 +151,7 @@ stages:
       mkdir -p results/models/${item.lang} results/pretrained/${item.lang} &&
       echo ${item.lang} > results/models/${item.lang}/.lang &&
       echo ${item.lang} > results/pretrained/${item.lang}/.lang
+    deps: [data/code/checked]
     outs: ["results/models/${item.lang}/.lang", "results/pretrained/${item.lang}/.lang"]
 
   train_text:

@@ -3,7 +3,8 @@
 import difflib
 import reprlib
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, ValuesView
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -22,6 +23,7 @@ BLOCKS = (
     *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
     *("pretrained", "probes", "evaluate"),
 )
+MAX_DEPTH, MAX_VALUES = 50, 100_000  # of a block
 
 # Names become parts of paths, stage names and commands.
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
@@ -59,12 +61,30 @@ def check_blocks(values: object) -> None:
         raise InputError(f"{PARAMS_FILE}: version is {version!r}. Write `version: {VERSION}`.")
     if values["version"] > VERSION:
         raise InputError(f"{PARAMS_FILE} is for a newer simmt. Upgrade simmt.")
+    _refuse_endless(values)
     if unknown := [str(key) for key in values if key not in BLOCKS]:
         raise InputError(f"{PARAMS_FILE}: {_unknown_key(unknown[:1], BLOCKS)}")
     # DVC spells a seed into commands and paths as it is written.
     for seed in values["seeds"] if isinstance(values.get("seeds"), list) else ():
         if isinstance(seed, bool | float | str):
             raise InputError(f"{PARAMS_FILE}: seeds has {seed!r}. Write plain whole numbers.")
+
+
+def _refuse_endless(values: Mapping[str, Any]) -> None:
+    """An alias can put a block inside itself, or repeat it a billion times."""
+    for block, content in values.items():
+        level, count = [content], 0
+        for _ in range(MAX_DEPTH):
+            inner = (each.values() if isinstance(each, Mapping) else each for each in level)
+            nested = (each for each in inner if isinstance(each, list | tuple | ValuesView))
+            level = list(islice(chain.from_iterable(nested), MAX_VALUES - count + 1))
+            if (count := count + len(level)) > MAX_VALUES:
+                break
+        if level:
+            raise InputError(
+                f"{PARAMS_FILE}: {block} contains itself through an alias (*NAME), or holds over "
+                f"{MAX_VALUES:,} values or {MAX_DEPTH} levels. Write out what the alias stands for."
+            )
 
 
 def value_at(values: Any, key: str) -> Any:

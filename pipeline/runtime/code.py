@@ -16,6 +16,9 @@ from simmt.pipeline.runtime.watch import edited_error, files_in
 
 PACKAGE = Path(simmt.__file__).parent
 REVISIONS_FILE = Path(__file__).with_name("revisions.yaml")
+# A note that never changes. A stage that runs no code of ours depends on it, so that its command
+# reaches the shell only after the stage `code` has checked the names in params.yaml.
+CHECKED = "checked"
 
 _digest_of = cache(source_digest)
 
@@ -67,6 +70,7 @@ def code_keys(computation: str) -> list[str]:
 def write_notes(folder: Path) -> None:
     """One small file for each part, which DVC watches in place of the source files."""
     with atomic_folder(folder) as partial:
+        (partial / CHECKED).write_text(f"{CHECKED}-1\n")
         for name, code in code_units("parts").items():
             (partial / name).write_text(f"{code.identity()}\n")
 

@@ -22,7 +22,7 @@ from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.runtime.code import PACKAGE, write_notes
+from simmt.pipeline.runtime.code import CHECKED, PACKAGE, write_notes
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE
 from simmt.pipeline.runtime.lock import LOCK_FILE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
@@ -48,6 +48,7 @@ OUTDATED = (
     "dvc.yaml is not made for this version of simmt, so `dvc repro` would fail. Run "
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
+MARK_MODELS = "mark_models"  # it had no deps
 OLD_COMMENT = re.compile("Each stage's deps are its data.*")
 NEW_COMMENT = "A stage's last dep, under data/code, names the revision of the code that it runs."
 
@@ -87,6 +88,8 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         raise InputError(
             f"simmt needs the name `code` for a stage. Rename yours in {PIPELINE_FILE}."
         )
+    if MARK_MODELS in stages:
+        stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
     for name, stage in stages.items():
         stale, replacement = _source_deps(stage), notes.get(_module(stage))
         if not replacement:  # the user's own stage keeps those of simmt's files that still exist
@@ -112,17 +115,22 @@ def _carry_lock(plan: Plan, notes: dict[str, str]) -> None:
     if not (file := plan.root / LOCK_FILE).exists():
         return
     lock = _load(file)
-    for entry in _stages(lock).values():
+    for name, entry in _stages(lock).items():
+        if name.partition("@")[0] == MARK_MODELS:
+            entry.setdefault("deps", [_first_revision(str(paths.CODE_NOTES / CHECKED))])
         code = [dep for dep in entry.get("deps", []) if _is_source(dep["path"])]
         recorded = content_key(sorted((dep["path"], dep.get("md5")) for dep in code))
         if RELEASED_CODE.get(_module(entry)) == recorded and not _may_be_corrected(plan, entry):
-            note = notes[_module(entry)]
-            content = f"{Path(note).name}-1\n".encode()
-            digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
             deps = [dep for dep in entry["deps"] if dep not in code]
-            deps.append({"path": note, "hash": "md5", "md5": digest, "size": len(content)})
+            deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
     write_text(file, _dump(lock, sequence=2, offset=0))
+
+
+def _first_revision(note: str) -> dict[str, object]:
+    content = f"{Path(note).name}-1\n".encode()
+    digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
+    return {"path": note, "hash": "md5", "md5": digest, "size": len(content)}
 
 
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:

@@ -1,5 +1,7 @@
 """`simmt link --pipeline` on the first release's dvc.yaml. test_first_release.py runs the whole."""
 
+import hashlib
+
 import pytest
 from ruamel.yaml import YAML
 
@@ -107,3 +109,10 @@ def test_a_record_is_carried_over_only_where_the_result_still_holds(
     (entry,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
     code = "data/code/training" if is_carried else "src/simmt/common"
     assert {dep["path"] for dep in entry["deps"]} == {"data/derived/text/de", code}
+
+
+def test_the_marks_of_models_stay_up_to_date_with_their_new_dep(upgraded, tmp_path):
+    YAML().dump({"stages": {"mark_models@de": {"cmd": "mkdir"}}}, tmp_path / "dvc.lock")
+    upgraded(RELEASED)
+    (dep,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"]["mark_models@de"]["deps"]
+    assert dep["md5"] == hashlib.md5((tmp_path / dep["path"]).read_bytes()).hexdigest()
