@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
@@ -39,6 +40,11 @@ FORMATS: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
     "json": (json.loads, lambda value: json.dumps(value).encode()),
     "safetensors": (safetensors.numpy.load, safetensors.numpy.save),
 }
+# What a piece holds, unless it is damaged. Each outer list has an entry for each sentence.
+Translations = tuple[list[str], list[list[int]]]
+Contrasts = tuple[list[float], list[float]]
+Measures = list[dict[str, list[float]]]
+Attention = dict[str, Any]
 
 
 def policies_of(plan: Plan) -> dict[str, Policy]:
@@ -95,7 +101,8 @@ class ModelDecoder(Decoder):
             )
             return [each.text for each in made], [each.delays for each in made]
 
-        lines, delays = self._cached(given, content_key(self._policy_key(policy), beam), compute)
+        key = content_key(self._policy_key(policy), beam)
+        lines, delays = self._cached(given, key, compute, Translations)
         return Output(self.condition(given, policy), self.seed, lines, delays)
 
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
@@ -113,7 +120,7 @@ class ModelDecoder(Decoder):
             return log_perplexities([*range(len(references))]), log_perplexities(partner_of)
 
         key = content_key(self._policy_key(policy), references, partner_of)
-        ours, theirs = self._cached(given, key, compute)
+        ours, theirs = self._cached(given, key, compute, Contrasts)
         return contrastive_statistics(ours, theirs, partner_of)
 
     def measures(self, given: SplitInput) -> dict[str, Floats]:
@@ -122,7 +129,7 @@ class ModelDecoder(Decoder):
         if self.is_ensemble or not regions or type(network.fusion).measures is Fusion.measures:
             return {}
         found = self._cached(
-            given, "measures", lambda: self.translator.measures(given.sources, regions)
+            given, "measures", lambda: self.translator.measures(given.sources, regions), Measures
         )
         check_measure_names(found[0], network.config.fusion)
         rows = [row for row, image in enumerate(regions.images) if image]
@@ -143,7 +150,7 @@ class ModelDecoder(Decoder):
             made = self.translator.attention(given.sources, regions)
             return {str(row): each.contiguous().numpy() for row, each in enumerate(made)}
 
-        rows = self._cached(given, "attention", compute, "safetensors")
+        rows = self._cached(given, "attention", compute, Attention)
         return [rows[str(row)] for row in range(len(rows))]
 
     def _policy_key(self, policy: str) -> str:
@@ -151,14 +158,22 @@ class ModelDecoder(Decoder):
         return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
 
     def _cached(
-        self, given: SplitInput, what: str, compute: Callable[[], object], ending: str = "json"
+        self, given: SplitInput, what: str, compute: Callable[[], object], kind: Any
     ) -> Any:
         if given.regions and self.model.features:
             store = given.regions.store
             check_same_detector(
                 self.model.features, store.provenance, str(self.folder), str(store.path)
             )
+        ending = "safetensors" if kind is Attention else "json"
         load, dump = FORMATS[ending]
+
+        def read(piece: Path) -> Any:
+            found = TypeAdapter(kind).validate_python(load(piece.read_bytes()))
+            parts = found if isinstance(found, tuple) else (found,)
+            if any(len(part) != len(given.sources) for part in parts):
+                raise ValueError("It is not of this split.")
+            return found
 
         def make(piece: Path, _: object) -> Any:
             with atomic_file(piece) as partial:
@@ -169,6 +184,6 @@ class ModelDecoder(Decoder):
         return self.cache.obtain(
             f"the translation of {given.split.name} by {self.folder}",
             {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys},
-            lambda piece: load(piece.read_bytes()),
+            read,
             make,
         ).value

@@ -13,6 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from safetensors import SafetensorError
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.lock import recorded_file
 
@@ -101,5 +102,11 @@ class WorkCache:
 def _if_readable(read: Callable[[Path], Value], piece: Path) -> Value | None:
     try:
         return read(piece)
-    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, SafetensorError):
+    except FileNotFoundError:
+        return None
+    except InputError:  # the reader thinks it too costly to make again unasked
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError, SafetensorError):
+        notice(f"{piece} in the work cache is damaged, so that work is done again.")
+        piece.unlink(missing_ok=True)
         return None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat
 
 from simmt.common.atomic import write_text_once
 from simmt.common.console import notice
@@ -27,6 +28,11 @@ LONG_PLAN = 10**6  # steps; it keeps the rate small
 TIMED_SHARE, MOST_SECONDS = 0.04, 60  # of the budget; a machine's speed wanders
 
 Validate = Callable[[], float]
+
+
+class Pace(BaseModel, allow_inf_nan=False):
+    step: PositiveFloat
+    validation: NonNegativeFloat
 
 
 def plan_steps(
@@ -64,7 +70,7 @@ def _recorded_pace(
     )
 
     def read(record: Path) -> dict[str, float]:
-        return dict(json.loads(record.read_bytes()))
+        return Pace.model_validate_json(record.read_bytes()).model_dump()
 
     def measure(record: Path, _: object) -> dict[str, float]:
         # Jobs for other seeds may be measuring too.

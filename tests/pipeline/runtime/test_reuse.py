@@ -89,3 +89,16 @@ def test_code_that_was_saved_after_it_was_imported_gets_no_key(tmp_path):
     for moment in (simmt.IMPORTED_AT - 1, time.time() + 3600):
         os.utime(file, (moment, moment))
         check_unedited([file])
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff", b"null", b"{}", b"[[], []]", b'{"step": 0}'])
+def test_a_damaged_piece_is_made_again(tmp_path, capsys, content):
+    system = {"train": {"minutes": 0.001, "steps": 1}}
+    assert pieces_after(tmp_path, system=system) == {"pace", "training", "translations"}
+    for place in ("results", ".work/training"):
+        shutil.rmtree(tmp_path / place)
+    for piece in (pieces := list(tmp_path.glob(".work/**/*.json"))):
+        piece.write_bytes(content)
+    pieces_after(tmp_path, system=system)
+    assert capsys.readouterr().err.count("is damaged, so that work is done again") == 2
+    assert all(len(piece.read_bytes()) > len(content) for piece in pieces)
