@@ -104,7 +104,7 @@ def init(
     create_workspace(folder, chosen.text(), links, empty_folders)
 
     with contextlib.chdir(folder):
-        for problem in Checker(Plan.read(Path())).run():
+        for problem in Checker(Plan.read(Path()), is_quick=True).run():
             notice(f"Still to do: {problem}")
     print(f"Made {folder}. Run `dvc repro` there.")
 
@@ -126,8 +126,12 @@ def _check_store(path: Path) -> bool:
         return any(store[image].boxes is not None for image in islice(store, 1))
 
 
-def check() -> None:
-    """List every missing or inconsistent input of this workspace.
+def check(
+    quick: Annotated[
+        bool, Option("--quick", help="Do not tokenise the text, align it or decode the pictures.")
+    ] = False,
+) -> None:
+    """List every missing or inconsistent input of this workspace. This runs its plugins' code.
 
     \b
     Example:
@@ -135,10 +139,15 @@ def check() -> None:
     """
     from simmt.common.console import notice
     from simmt.pipeline.plan import Plan
+    from simmt.pipeline.plan.plugin_uses import plugin_uses
+    from simmt.pipeline.runtime.machine import Machine
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.validation import validate
 
-    checker = Checker(validate(Plan.read(Path())))
+    plan = Plan.read(Path())
+    if plugins := sorted({file for uses in plugin_uses(plan).values() for file in uses}):
+        notice(f"Loading this workspace's plugins, which runs their code: {', '.join(plugins)}.")
+    checker = Checker(validate(plan), Machine.from_environment(os.environ).workers, quick)
     problems = checker.run()
     for line in checker.advice():
         notice(f"Optional: {line}")

@@ -2,19 +2,20 @@
 
 import html
 import re
-import signal
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from simmt.common.console import notice, progress
-from simmt.common.errors import name_some
+from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
+from simmt.pipeline.corpus.dataset import open_corpus
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
-from simmt.pipeline.runtime.machine import stop_with_parent
+from simmt.pipeline.plan import TRAIN, Plan, Split, paths
+from simmt.pipeline.runtime.workers import worker_pool
 
 # The two sides tokenise differently, but agree on letters and digits.
 NOT_COMPARED = re.compile(r"[\W_]+")
@@ -24,8 +25,44 @@ ESCAPE = re.compile(r"&(?:amp;)*(amp|apos|quot|lt|gt|#\d{1,7});")
 SENTENCES_A_WORKER, SENTENCES_A_CHUNK = 4000, 200
 
 
+def align_splits(
+    plan: Plan, splits: Mapping[str, Split], folder: Path, workers: int
+) -> dict[str, dict[str, int]]:
+    """Entities need not cover every split, but it must cover some."""
+    dataset, entities = open_corpus(plan), Entities(plan.root / plan.params.inputs.entities)
+    if not dataset.has_list(train := splits[TRAIN].stem):
+        raise InputError(f"Boxes need {dataset.list_name(train)}. Add it, or set `align: []`.")
+    counts, first = {}, ("", "")
+    for name, split in splits.items():
+        images = dataset.image_ids(split.stem)
+        lines = read_lines(split.text(plan.params.corpus.source))
+        out = paths.alignments(name, folder)
+        counts[name] = align_file(out, images, lines, entities, name, workers, must_match=False)
+        first = (images[0], lines[0]) if name == TRAIN else first
+    if all(each["unmatched_sentences"] == each["sentences"] for each in counts.values()):
+        raise _nothing_matches("any split", *first, entities)
+    return counts
+
+
+def _nothing_matches(name: str, image: str, line: str, entities: Entities) -> InputError:
+    example = f"It has no Sentences/{image}.txt for the first sentence's image."
+    if captions := entities.captions(image):
+        caption = "".join(piece.text for piece in captions[0])
+        example = f"The first is {line[:80]!r}, and a caption of its image is {caption[:80]!r}."
+    return InputError(
+        f"No sentence of {name} matches a caption in {entities.path}. {example} Give annotations "
+        "of these images, with captions in the language of the sentences."
+    )
+
+
 def align_file(
-    out: Path, images: list[str], lines: list[str], entities: Entities, name: str, workers: int = 1
+    out: Path,
+    images: list[str],
+    lines: list[str],
+    entities: Entities,
+    name: str,
+    workers: int = 1,
+    must_match: bool = True,
 ) -> dict[str, int]:
     """Align the tokenised lines of the file or split `name`, and count them up."""
     coverage: Counter[str] = Counter()
@@ -38,6 +75,8 @@ def align_file(
             if not alignment.matched:
                 unmatched.append(f"line {number} ({image})" if image else f"line {number}")
             yield alignment
+        if must_match and lines and len(unmatched) == len(lines):
+            raise _nothing_matches(name, images[0], lines[0], entities)
 
     with closing(_align_all(images, lines, entities, workers)) as alignments:
         write_alignments(out, counted(alignments))
@@ -57,19 +96,9 @@ def _align_all(
     if (workers := min(workers, len(lines) // SENTENCES_A_WORKER)) < 2:
         yield from (align(image, line.split(), entities) for image, line in pairs)
         return
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    try:
+    with worker_pool(workers) as pool:
         work = partial(_align_in_worker, entities.path)
         yield from pool.map(work, pairs, chunksize=SENTENCES_A_CHUNK)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    # Stopping is up to the parent; a worker would only print a traceback.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    stop_with_parent()
 
 
 @cache

@@ -15,7 +15,8 @@ from simmt.common.textfiles import decode, decode_lines
 from simmt.pipeline.corpus.annotation_files import MAX_FILE_BYTES, AnnotationFiles
 
 SOURCE = "https://github.com/BryanPlummer/flickr30k_entities"
-PHRASE = re.compile(r"\[/EN#(\d{1,18})((?:/[^\s/\[\]]+)*)\s([^\[\]]*)\]")
+# Flickr30kEnt-JP puts a number before each phrase, as in `2:[/EN#`.
+PHRASE = re.compile(r"(?:[0-9]{1,2}:)?\[/EN#(\d{1,18})((?:/[^\s/\[\]]+)*)\s([^\[\]]*)\]")
 BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 MAX_COORDINATE = 1_000_000
 

@@ -7,7 +7,7 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import read_text
 from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.selection import Selection, selected_sources
-from simmt.pipeline.plan import Split, paths
+from simmt.pipeline.plan import TRAIN, VAL, Split, paths
 
 HIDDEN = "<mask>"  # Moses escapes "<", so this is unknown to every vocabulary
 COLOURS = {
@@ -37,6 +37,13 @@ class Masked:
             phrases = phrases[: int(mask.removeprefix("entities-"))]
         hidden = {place for phrase in phrases for place in range(phrase.start, phrase.end)}
         return cls(sorted(hidden), sorted({phrase.end - 1 for phrase in phrases}))
+
+
+def masks_of(alignments: list[Alignment], mask: str, split: str) -> list[Masked]:
+    found = [Masked.of(each, mask) for each in alignments]
+    if split in (TRAIN, VAL) and not any(each.hidden for each in found):
+        raise InputError(f"{mask} hides no word of {split}. Take it out of probes.masks.")
+    return found
 
 
 def selected_masks(mask: str, split: Split) -> list[Masked]:

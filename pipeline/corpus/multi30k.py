@@ -20,8 +20,13 @@ NO_IMAGE = ""  # the id of every line of a split that has no image list
 
 def read_image_list(path: Path) -> list[str]:
     """The image id of each line. The COCO list ends its names in `#123`."""
-    lines, ids = read_lines(path), []
-    for number, line in enumerate(lines[: filled_length(lines)], start=1):
+    lines = read_lines(path)
+    return image_ids_in(lines[: filled_length(lines)], str(path))
+
+
+def image_ids_in(lines: list[str], path: str) -> list[str]:
+    ids = []
+    for number, line in enumerate(lines, start=1):
         name = line.strip().strip('"')
         ids.append(image_id(re.sub(r"#\d+$", "", name).replace("\\", "/")))
         if not ids[-1]:
@@ -33,7 +38,7 @@ def read_image_list(path: Path) -> list[str]:
     return ids
 
 
-def _plain_or_gzip(plain: Path) -> Path:
+def plain_or_gzip(plain: Path) -> Path:
     packed = plain.with_name(f"{plain.name}.gz")
     return packed if packed.exists() and not plain.exists() else plain
 
@@ -50,25 +55,32 @@ def _text_names(folder: Path) -> list[re.Match[str]]:
 
 
 class Multi30k:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, needs_lines: bool = True) -> None:
         """`folder` is the repository, its `data`, its `data/task1`, or a folder of the files."""
         candidates = [folder / "data" / "task1", folder / "task1", folder]
         self.root = next((each for each in candidates if (each / "raw").is_dir()), folder)
         self._texts = self.root / "raw" if (self.root / "raw").is_dir() else folder
-        if self._texts == folder and not _text_names(folder):
+        if needs_lines and self._texts == folder and not _text_names(folder):
             raise InputError(
                 f"{folder} does not hold Multi30k (no data/task1/raw), nor files such as train.en. "
-                f"Clone {SOURCE} there, or link your own corpus."
+                f"Clone {SOURCE} there, or link your own corpus. If that is JSON lines, TSV or "
+                "CSV, name its columns in corpus.table."
             )
         self._lists = self.root / "image_splits"
         if not self._lists.is_dir():
             self._lists = self._texts
 
     def list_file(self, stem: str) -> Path:
-        return _plain_or_gzip(self._lists / f"{stem}.txt")
+        return plain_or_gzip(self._lists / f"{stem}.txt")
 
     def text_file(self, stem: str, lang: str) -> Path:
-        return _plain_or_gzip(self._texts / f"{stem}.{lang}")
+        return plain_or_gzip(self._texts / f"{stem}.{lang}")
+
+    def list_name(self, stem: str) -> str:
+        return f"the image list {self.list_file(stem)}"
+
+    def text_name(self, stem: str, lang: str) -> str:
+        return str(self.text_file(stem, lang))
 
     def has_list(self, stem: str) -> bool:
         return self.list_file(stem).exists()

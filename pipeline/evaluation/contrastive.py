@@ -14,7 +14,7 @@ TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
 
 def check_pairs(sources: Sequence[str], name: str) -> None:
     for first in range(0, len(sources), 2):
-        if list(sources[first : first + 2]) != [sources[first]] * 2:
+        if [line.split() for line in sources[first : first + 2]] != [sources[first].split()] * 2:
             raise InputError(
                 f"{name}, line {first + 1} is not repeated on the next line. "
                 "A split in probes.contrastive has each source twice, once for each picture."
@@ -24,7 +24,7 @@ def check_pairs(sources: Sequence[str], name: str) -> None:
 def partners(split: Split) -> list[int]:
     """For each sentence in use, the other of its pair; itself, if that one is not in use."""
     if lang := split.source_lang:
-        check_pairs(read_lines(split.text(lang)), f"{split.name}.{lang}")
+        check_pairs(read_lines(split.text(lang)), f"{split.stem}.{lang}")
     row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
     return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
 

@@ -20,6 +20,7 @@ from simmt.pipeline.plan.parsing import Name, Params
 
 TRAIN, VAL = "train", "val"  # the splits that every corpus has
 NONE = "none"  # in the scores, the feature set and the regions of a system that sees no image
+IMAGE_COLUMN = "image"
 
 
 class Inputs(Params):
@@ -28,8 +29,36 @@ class Inputs(Params):
     images: Path = Path("data/images")
 
 
+class Table(Params):
+    """How to read a split that is one file with named columns."""
+
+    format: Literal["jsonl", "tsv", "csv"]
+    columns: dict[Name, str]  # a language, or IMAGE_COLUMN -> the name of its column
+    suffix: str | None = None  # of the files, if it is not the format's name
+    separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    header: list[str] | None = None  # the names of all columns, for files that do not give them
+    quoted: bool | None = None  # whether quotation marks enclose cells, or belong to the text
+
+    @property
+    def ending(self) -> str:
+        return f".{(self.suffix or self.format).removeprefix('.')}"
+
+    @property
+    def cell_separator(self) -> str:
+        return self.separator or ("\t" if self.format == "tsv" else ",")
+
+    @property
+    def has_quoted_cells(self) -> bool | None:
+        """None if unknown. Sentences between commas or semicolons cannot do without quoting."""
+        if self.format == "jsonl":
+            return False
+        return True if self.quoted is None and self.cell_separator in ",;" else self.quoted
+
+
 class Corpus(Params):
     source: Name = "en"
+    tokenised: bool = False  # whether its text is Moses tokens already
+    table: Table | None = None
     splits: dict[Name, str]  # our name for a split -> the stem of its files
     extra: dict[Name, str] = {}  # the same for parallel text that is only trained on
 
@@ -108,7 +137,7 @@ class FeatureSet(ExtractorSettings):
     @field_validator("weights")
     @classmethod
     def _is_tracked(cls, weights: str | None) -> str | None:
-        if weights and not is_hub_name(weights) and paths.WEIGHTS not in Path(weights).parents:
+        if weights and not is_hub_name(weights) and not paths.lies_in(weights, paths.WEIGHTS):
             raise ValueError(
                 f"DVC would not see a change to {weights}. Link it into {paths.WEIGHTS}/ and "
                 "give that path."

@@ -1,5 +1,6 @@
 """Where stages put things, relative to the workspace. `dvc.yaml` names the same paths."""
 
+import os
 from pathlib import Path
 
 WEIGHTS = Path("data/weights")
@@ -23,9 +24,14 @@ PLUGIN_USES = Path("data/derived/plugins")
 MASKS = Path("data/derived/masks")
 FEATURES = Path("data/derived/features")
 
+DERIVED = Path("data/derived")
 RESULTS = Path("results")
 CURVE_FILE = "curve.csv"  # in a model's folder
 COVERAGE = RESULTS / "coverage.json"
+
+
+def lies_in(path: str | Path, folder: Path) -> bool:
+    return folder in Path(os.path.normpath(path)).parents
 
 
 def text(lang: str, split: str, root: Path = TEXT) -> Path:

@@ -109,7 +109,7 @@ class Pretrained(Shaped):
 
     @model_validator(mode="after")
     def _is_trained_or_taken(self) -> Self:
-        if self.folder and paths.OUTSIDE_MODELS not in self.folder.parents:
+        if self.folder and not paths.lies_in(self.folder, paths.OUTSIDE_MODELS):
             raise ValueError(
                 f"DVC would not see a change to {self.folder}. Copy it into "
                 f"{paths.OUTSIDE_MODELS}/ and give that path."

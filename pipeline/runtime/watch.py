@@ -47,16 +47,60 @@ def files_in(place: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in filter(_counts, files))
 
 
-def unwatched_links(places: Iterable[Path]) -> list[str]:
-    """A warning for each link to a folder inside `places`: simmt reads it, but DVC does not."""
+def linked_folders(places: Iterable[Path]) -> list[Path]:
     return [
-        f"DVC sees no change inside {link}, since it is a link to a folder. "
-        f"Replace it with a folder of links (`cp -rs`), or use `dvc repro --force` after a change."
+        link
         for place in places
         for parent, folders, _ in os.walk(place)
         for name in sorted(folders)
         if (link := Path(parent, name)).is_symlink()
     ]
+
+
+def unwatched_links(places: Iterable[Path]) -> list[str]:
+    """A warning for each link to a folder inside `places`: simmt reads it, but DVC does not."""
+    return [
+        f"DVC sees no change inside {link}, since it is a link to a folder. "
+        f"Replace it with a folder of links (`cp -rs`), or use `dvc repro --force` after a change."
+        for link in linked_folders(places)
+    ]
+
+
+def full_path(path: Path) -> Path:
+    """With its links unresolved, as DVC spells it."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def files_dvc_sees(workspace: Path, places: Iterable[Path]) -> Iterator[Path]:
+    """By DVC's own walk, which knows `.dvcignore` and passes over other DVC projects."""
+    from dvc.fs import localfs
+    from dvc.ignore import DvcIgnoreFilter
+
+    ignores = DvcIgnoreFilter(localfs, str(full_path(workspace)))
+    for place in places:
+        if not ignores.is_ignored(localfs, path := str(full_path(place))):
+            found = ignores.find(localfs, path) if place.is_dir() else [path]
+            yield from (place / os.path.relpath(file, path) for file in found)
+
+
+def unfit_for_dvc(workspace: Path, places: Iterable[Path]) -> Iterator[str]:
+    """What stops DVC from taking the digest of these deps."""
+    for place in filter(Path.exists, places):
+        if (place / ".dvc").is_dir():
+            yield (
+                f"{place} is a DVC project of its own, which DVC takes for no stage's input. Link "
+                "a folder inside it there, or a folder of links to its files."
+            )
+            continue
+        files = list(files_dvc_sees(workspace, [place]))
+        if broken := sorted(str(file) for file in files if not os.access(file, os.R_OK)):
+            yield (
+                f"DVC cannot read {name_some(broken, 3)}: a link leads nowhere, or permission is "
+                "lacking. Mend or remove each."
+            )
+        for file in files:
+            if file.name == ".dvcignore":
+                yield f"DVC allows no {file} inside an input. Move its lines to the workspace's."
 
 
 def _counts(name: str) -> bool:

@@ -14,8 +14,9 @@ from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE, read_params, value_at
 from simmt.pipeline.runtime.code import check_unedited, code_units
 from simmt.pipeline.runtime.declaration import STAGE_VARIABLE, Declaration, declaration_of
-from simmt.pipeline.runtime.lock import pull_missing
+from simmt.pipeline.runtime.lock import LOCK_FILE, pull_missing
 from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
+from simmt.pipeline.runtime.reads import Reads, recorded_reads
 from simmt.pipeline.runtime.watch import Watch, edited_error, unwatched_links
 
 
@@ -39,13 +40,16 @@ def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> Non
         watch = Watch([*inputs, *_noted_plugins(declared.deps), *code_files])
         for warning in unwatched_links(inputs):
             notice(warning)
-        main(plan, machine, *sys.argv[1:])
+        with recorded_reads(plan.root) as reads:
+            main(plan, machine, *sys.argv[1:])
         # DVC hashes deps after the command, so it would take one edited meanwhile for the one used.
         try:
             watch.check()
             before, after = plan.values, read_params()
             if keys := [k for k in declared.params if value_at(before, k) != value_at(after, k)]:
                 raise edited_error(f"{key} in {PARAMS_FILE}" for key in keys)
+            if declared.deps:
+                _check_reads(reads, declared, machine)
         except InputError:
             for out in declared.outs:
                 remove(out)
@@ -62,6 +66,16 @@ def _declaration() -> Declaration:
     elif any(dep.is_relative_to(paths.CODE_LINK) for dep in declared.deps):
         notice("This stage depends on simmt's source files. Run `simmt link --pipeline`.")
     return declared or Declaration()
+
+
+def _check_reads(reads: Reads, declared: Declaration, machine: Machine) -> None:
+    # What stages make follows from watched inputs, and the two caches are keyed by content.
+    made = [paths.DERIVED, paths.RESULTS, *declared.outs, machine.cache.folder, Path(".dvc")]
+    refusals, warnings = reads.unwatched(declared.deps, [*made, PARAMS_FILE, LOCK_FILE])
+    for warning in warnings:
+        notice(warning)
+    if refusals:
+        raise InputError("\n".join(refusals))
 
 
 def _noted_code(deps: Sequence[Path]) -> list[Path]:

@@ -10,8 +10,8 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import write_lines
 from simmt.features.images import load_image
+from simmt.pipeline.corpus.dataset import open_corpus
 from simmt.pipeline.corpus.image_files import find_images
-from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.selection import select
 from simmt.pipeline.extraction.imported import imported_images
 from simmt.pipeline.plan import Plan, paths
@@ -33,7 +33,7 @@ def save_small_copy(image: Path, copy: Path) -> None:
 
 def main(plan: Plan, machine: Machine) -> None:
     params = plan.params
-    dataset = Multi30k(params.inputs.multi30k)
+    dataset = open_corpus(plan)
     listed = {name: dataset.image_ids(split.stem) for name, split in plan.splits.items()}
     files = find_images([params.inputs.images], set().union(*listed.values()))
     # Imported features decide which images are there; files then only give the report pictures.

@@ -1,47 +1,34 @@
 """Moses preprocessing of every split in every language."""
 
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
-
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
-from simmt.common.textfiles import write_lines
-from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
-from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text, write_tokenised
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.data import TRAIN, VAL
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.workers import worker_pool
 from simmt.pipeline.stages.guard import run_stage
 
 
-def preprocess(dataset: Multi30k, stem: str, lang: str, out: Path) -> None:
-    name = str(dataset.text_file(stem, lang))
-    write_lines(out, tokenize_lines(dataset.text(stem, lang), lang, name))
-
-
 def main(plan: Plan, machine: Machine) -> None:
-    params = plan.params
-    dataset = Multi30k(params.inputs.multi30k)
-    source = params.corpus.source
+    dataset = open_corpus(plan)
     files = [
-        (split, stem, lang)
-        for split, stem in (params.corpus.splits | params.corpus.extra).items()
-        for lang in dict.fromkeys((source, *params.langs))
-        # Not every language has every test set.
-        if split in (TRAIN, VAL) or lang == source or dataset.has_text(stem, lang)
+        (split, lang)
+        for split in (plan.splits | plan.extra_text).values()
+        for lang in languages_of(plan, dataset, split)
     ]
-    for _, stem, lang in files:  # reading is quick, so a bad file is named before the long work
-        check_lang(lang)
-        dataset.text(stem, lang)
-    for split, stem in params.corpus.splits.items():
-        if not dataset.has_list(stem):
-            notice(f"{split}: there is no image list {dataset.list_file(stem)}, so no images.")
+    # Reading is quick, so a bad file is named before the long work. The guard, which cannot see
+    # into the workers, also learns from this which files are read.
+    for split, lang in files:
+        raw_text(dataset, split, lang)
+    for name, split in plan.splits.items():
+        if not dataset.has_list(split.stem):
+            notice(f"{name} has no images, for lack of {dataset.list_name(split.stem)}.")
 
     workers = min(machine.workers, len(files))
-    with atomic_folder(paths.TEXT) as folder, ProcessPoolExecutor(workers) as pool:
+    with atomic_folder(paths.TEXT) as folder, worker_pool(workers) as pool:
         jobs = [
-            pool.submit(preprocess, dataset, stem, lang, paths.text(lang, split, folder))
-            for split, stem, lang in files
+            pool.submit(write_tokenised, plan, split, lang, paths.text(lang, split.name, folder))
+            for split, lang in files
         ]
         for job in progress(jobs, "tokenising", unit="file"):
             job.result()

@@ -34,14 +34,14 @@ def make_model(plan: Plan, planned: PlannedModel, machine: Machine) -> None:
         with atomic_folder(planned.folder) as folder:
             write_text(folder / "left-out.txt", "This system's `features` do not list this set.\n")
     elif planned.copied_from:
-        model = _outside_model(planned.copied_from, (plan.params.corpus.source, planned.lang))
+        model = outside_model(planned.copied_from, (plan.params.corpus.source, planned.lang))
         with atomic_folder(planned.folder) as folder:
             write_model(model, folder)
     else:
         Training(plan, planned, machine).run()
 
 
-def _outside_model(folder: Path, langs: tuple[str, str]) -> Model:
+def outside_model(folder: Path, langs: tuple[str, str]) -> Model:
     model = read_model(folder, torch.device("cpu"))
     if model.network.config.feature_width:
         raise InputError(f"{folder} sees images. Systems start from a text-only model.")

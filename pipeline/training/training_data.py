@@ -18,24 +18,15 @@ from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.plan import TRAIN, VAL, Plan, PlannedFeatures, Split, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.lengths import check_piece_limit
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.settings import Settings
 
 
-def _encoded(
-    sentences: list[list[str]], lang: str, split: Split, vocabulary: Vocabulary
-) -> list[list[int]]:
+def _encoded(sentences: list[list[str]], split: Split, vocabulary: Vocabulary) -> list[list[int]]:
     if not sentences:
         raise InputError(f"The {split.name} split has no sentences. Check its files.")
-    encoded = [*map(vocabulary.encode, sentences)]
-    for row, ids in enumerate(encoded):
-        if len(ids) > MAX_WORDS:
-            line = Selection.load(split).lines[row]
-            raise InputError(
-                f"{split.name}.{lang}, line {line + 1} has over {MAX_WORDS:,} {vocabulary.unit}. "
-                "Split it."
-            )
-    return encoded
+    return [*map(vocabulary.encode, sentences)]
 
 
 def _extra_pairs(model: Model, text: Split) -> list[tuple[list[int], list[int]]]:
@@ -65,13 +56,11 @@ def _repeats(split: Split, times: int) -> tuple[int, ...]:
 def training_data(
     plan: Plan, model: Model, settings: Settings, features: PlannedFeatures | None
 ) -> TrainingData:
-    split, source_lang, target_lang = plan.splits[TRAIN], model.source_lang, model.target_lang
-    sources = _encoded(
-        masked_sources(split, settings.mask), source_lang, split, model.source_vocabulary
-    )
-    targets = _encoded(
-        selected_text(target_lang, split), target_lang, split, model.target_vocabulary
-    )
+    split, target_lang = plan.splits[TRAIN], model.target_lang
+    both = {model.source_lang: model.source_vocabulary, target_lang: model.target_vocabulary}
+    check_piece_limit(plan, target_lang, both, settings.mask)
+    sources = _encoded(masked_sources(split, settings.mask), split, model.source_vocabulary)
+    targets = _encoded(selected_text(target_lang, split), split, model.target_vocabulary)
     regions, kind, beta = None, settings.supervision.regions, settings.supervision.beta
     if features:
         fusion = model.network.fusion
@@ -105,7 +94,7 @@ class ValSet:
     ) -> None:
         self.model, self.policies, split = model, settings.train.validate_on, plan.splits[VAL]
         self.sources = masked_sources(split, settings.mask)
-        self.ids = _encoded(self.sources, model.source_lang, split, model.source_vocabulary)
+        self.ids = _encoded(self.sources, split, model.source_vocabulary)
         self.references = selected_references(model.target_lang, split)
         self.regions = SentenceRegions(features, "detected", split) if features else None
         self.metric = open_metric(settings.train.stop_on, model.target_lang)

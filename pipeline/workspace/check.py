@@ -5,27 +5,33 @@ import re
 from collections.abc import Callable, Collection
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_text
 from simmt.features.hub import is_hub_name
+from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
-from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k
-from simmt.pipeline.evaluation.contrastive import check_pairs
+from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
-from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import TRAIN, VAL
 from simmt.pipeline.plan.parsing import BLOCKS, PARAMS_FILE, value_at
 from simmt.pipeline.runtime.code import PACKAGE
-from simmt.pipeline.runtime.declaration import PIPELINE_FILE
-from simmt.pipeline.runtime.watch import unwatched_links
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE, declaration_of
+from simmt.pipeline.runtime.reads import recorded_reads
+from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
+from simmt.pipeline.training.job import outside_model
 from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
 from simmt.pipeline.workspace.fetching.items import chosen_items
+from simmt.pipeline.workspace.rehearsal import Rehearsal
 from simmt.pipeline.workspace.upgrade import OUTDATED, needs_upgrade
 
 Result = TypeVar("Result")
+Listed = dict[str, list[str]]  # each split's image ids
+Present = tuple[Collection[str], Path]  # the ids of the images that are there, and where that is
 WITHOUT = {
     "weights": "The detector's weights are not downloaded, so extraction will need the network.",
     "labels": "Without BUTD's list of labels, regions have no names.",
@@ -35,9 +41,21 @@ WITHOUT = {
 
 
 class Checker:
-    def __init__(self, plan: Plan) -> None:
+    """It calls the stages' own readers. With `is_quick`, only those that take a moment."""
+
+    def __init__(self, plan: Plan, workers: int = 1, is_quick: bool = False) -> None:
+        self._workers, self._is_quick = workers, is_quick
         self.plan, self.params, self.root = plan, plan.params, plan.root
         self.problems: list[str] = []
+        self._warnings: list[str] = []
+        self._inputs = [
+            self.root / place
+            for place in (
+                *vars(self.params.inputs).values(),
+                *EXTRACTION_FOLDERS,
+                *OPTIONAL_FOLDERS,
+            )
+        ]
         self._unfetched = [item for item in chosen_items(plan) if not item.is_there]
 
     def run(self) -> list[str]:
@@ -52,9 +70,8 @@ class Checker:
         self._check_detectors()
         self._check_stores()
         if not self.params.demo.draw:
-            self._check_images({} if self._lacks("multi30k") else self._check_text())
-            if self.params.align and not self._lacks("entities"):
-                self._attempt(Entities, self.root / self.params.inputs.entities)
+            self._check_corpus()
+        self.problems += unfit_for_dvc(self.root, self._inputs)
         return list(dict.fromkeys(self.problems))
 
     def advice(self) -> list[str]:
@@ -68,8 +85,7 @@ class Checker:
                 for other, system in systems.items()
                 if system.start != baseline.start
             ]
-        inputs = (*vars(self.params.inputs).values(), *EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
-        return lines + unwatched_links(self.root / place for place in inputs)
+        return self._warnings + lines + unwatched_links(self._inputs)
 
     def _lacks(self, group: str) -> bool:
         lacking = [item for item in self._unfetched if item.group == group]
@@ -104,6 +120,8 @@ class Checker:
             folder = self.plan.model_of_stage("pretrain", [name, lang]).copied_from
             if folder and not (folder / "config.json").is_file():
                 self.problems.append(f"{folder} is not a model. Copy one there.")
+            elif folder:
+                self._attempt(outside_model, folder, (self.params.corpus.source, lang))
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
@@ -131,23 +149,54 @@ class Checker:
                     f"Add one with `store: {store}`, or remove the file."
                 )
 
-    def _check_text(self) -> dict[str, list[str]]:
-        """Returns the image ids of each split that can be read."""
-        corpus, listed = self.params.corpus, {}
-        if not (dataset := self._attempt(Multi30k, self.root / self.params.inputs.multi30k)):
-            return {}
-        for split, stem in (corpus.splits | corpus.extra).items():
-            if split in corpus.splits and (images := self._attempt(dataset.image_ids, stem)):
-                listed[split] = images
-            sources = self._attempt(dataset.text, stem, corpus.source)
-            if sources and split in self.params.probes.contrastive:
-                self._attempt(check_pairs, sources, f"{stem}.{corpus.source}")
-            for lang in self.params.langs:
-                if split in (TRAIN, VAL) or dataset.has_text(stem, lang):
-                    self._attempt(dataset.text, stem, lang)
-        return listed
+    def _check_corpus(self) -> None:
+        before = len(self.problems)
+        dataset = None if self._lacks("multi30k") else self._attempt(open_corpus, self.plan)
+        listed, texts = self._check_text(dataset) if dataset else ({}, [])
+        is_whole = len(self.problems) == before
+        files, present = self._check_images(listed)
+        if dataset and present:
+            self._check_present(dataset, listed, present)
+        entities = self.root / self.params.inputs.entities
+        aligns = self.params.align and not self._lacks("entities")
+        aligns = aligns and self._attempt(Entities, entities)
+        if self._is_quick:
+            return
+        with TemporaryDirectory() as folder:
+            rehearsal = Rehearsal(self.plan, Path(folder), self._workers, self.problems.append)
+            is_whole = rehearsal.tokenise(texts) and is_whole
+            rehearsal.select(listed, present[0] if present else ())
+            rehearsal.check_pairs()
+            if any(not each.store for each in self.params.features.values()):
+                rehearsal.read_pictures(files)
+            if is_whole and aligns:
+                rehearsal.align()
+            if is_whole:
+                rehearsal.check_lengths()
+                rehearsal.read_translations()
 
-    def _check_images(self, listed: dict[str, list[str]]) -> None:
+    def _check_text(self, dataset: Multi30k) -> tuple[Listed, list[tuple[Split, str]]]:
+        """Returns the image ids of each split, and the texts, as far as they can be read."""
+        listed, texts = {}, []
+        with recorded_reads(self.root) as reads:
+            for name, split in (self.plan.splits | self.plan.extra_text).items():
+                if name in self.plan.splits and (
+                    images := self._attempt(dataset.image_ids, split.stem)
+                ):
+                    listed[name] = images
+                for lang in self._attempt(languages_of, self.plan, dataset, split) or ():
+                    if self._attempt(raw_text, dataset, split, lang):
+                        texts.append((split, lang))
+        # What stops DVC from reading dvc.yaml or the corpus at all is named elsewhere.
+        corpus = self.root / self.params.inputs.multi30k
+        if not (corpus / ".dvc").is_dir() and (stage := declaration_of("text", self.root)):
+            refusals, warnings = reads.unwatched(stage.deps, [])
+            self.problems += refusals
+            self._warnings += warnings
+        return listed, texts
+
+    def _check_images(self, listed: Listed) -> tuple[dict[str, Path], Present | None]:
+        """Returns the files of the listed images, and which images count as there, if known."""
         folder, sets = self.root / self.params.inputs.images, self.params.features.values()
         extracts = any(not each.store for each in sets)
         if not folder.exists():
@@ -157,33 +206,35 @@ class Checker:
             )
             remedy = remedy if extracts else "Put its pictures there, or make it empty."
             self.problems.append(f"{folder} does not exist. {remedy}")
-            return
+            return {}, None
         files = self._attempt(find_images, [folder], set().union(*listed.values()))
         if (imported := self._attempt(imported_images, self.root)) is not None:
-            self._check_present(listed, imported, paths.IMPORTED)
             used = {image for images in listed.values() for image in images if image in imported}
             if extracts and files is not None and (lacking := sorted(used - files.keys())):
                 self.problems.append(
                     f"{len(lacking):,} imported images are not under {folder}, and extraction "
                     f"needs the same: {name_some(lacking, 3)}. Add them."
                 )
-        elif files is not None and not any(each.store for each in sets):
-            self._check_present(listed, files, folder)
+            return files or {}, (imported, paths.IMPORTED)
+        if files is None or any(each.store for each in sets):
+            return {}, None
+        return files, (files, folder)
 
-    def _check_present(
-        self, listed: dict[str, list[str]], present: Collection[str], place: Path
-    ) -> None:
+    def _check_present(self, dataset: Multi30k, listed: Listed, present: Present) -> None:
+        there, place = present
         for split, images in listed.items():
-            missing = [image for image in images if image not in present]
+            missing = [image for image in images if image not in there]
             if len(missing) < len(images):
                 if missing and self.params.images.missing == "error":
                     self.problems.append(
                         f"{split}: {len(missing):,} images are not under {place}: "
                         f"{name_some(missing, 3)}. Add them, or set images.missing to drop or mask."
                     )
-            elif split in (TRAIN, VAL) and self.params.features:
-                self.problems.append(
-                    f"{split} has no image list. Add {self.params.corpus.splits[split]}.txt."
-                    if images[0] == NO_IMAGE
-                    else f"No image of {split}, such as {images[0]}, is under {place}. Add them."
-                )
+            elif self.params.features:
+                lack = f"No image of {split}, such as {images[0]}, is under {place}. Add them"
+                if not dataset.has_list(stem := self.plan.splits[split].stem):
+                    lack = f"{split} names no images. Add {dataset.list_name(stem)}"
+                if split in (TRAIN, VAL):
+                    self.problems.append(f"{lack}.")
+                else:
+                    self._warnings.append(f"{lack}, or only text-only systems are scored on it.")

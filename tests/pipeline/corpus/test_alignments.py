@@ -209,3 +209,17 @@ def test_a_broken_phrase_and_a_wrong_path(tmp_path):
         parse_caption("[/EN#1/people A man walks", "line 2")
     with pytest.raises(InputError, match="not Flickr30k Entities"):
         Entities(tmp_path)
+
+
+def test_numbered_phrases_are_the_same_phrases():
+    plain = "[/EN#2/clothing 帽子]の[/EN#1/people 少年]が 10:30 に走る"
+    numbered = plain.replace("[/EN#2", "2:[/EN#2").replace("[/EN#1", "11:[/EN#1")
+    assert parse_caption(numbered, "7.txt") == parse_caption(plain, "7.txt")
+
+
+@pytest.mark.parametrize(("image", "cause"), [("7", "a caption of its"), ("8", "Sentences/8.txt")])
+def test_matching_nothing_fails_and_keeps_the_last_output(entities, tmp_path, image, cause):
+    (out := tmp_path / "a.jsonl").write_text("before")
+    with pytest.raises(InputError, match=f"No sentence of val matches.*{cause}"):
+        align_file(out, [image], ["ein hund"], entities, "val")
+    assert out.read_text() == "before"

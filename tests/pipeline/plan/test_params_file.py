@@ -8,6 +8,7 @@ from dvc.utils.serialize import load_yaml
 from simmt.common.errors import InputError
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.parsing import read_params
+from tests.shared import ROOT
 
 TEXT = """\
 version: 1
@@ -57,3 +58,53 @@ def test_slips(tmp_path, old, new, message):
     (path := tmp_path / "params.yaml").write_bytes(TEXT.replace(old, new).encode())
     with pytest.raises(InputError, match=message):
         Plan.read(path.parent)
+
+
+LAUGHS = ", ".join(f"k{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "block", ["&t {self: *t}", "{a: &t [*t, *t]}", "&t {a: {<<: *t}}", f"{{k: &a0 [1], {LAUGHS}}}"]
+)
+def test_an_alias_without_end_is_refused(tmp_path, block):
+    (tmp_path / "params.yaml").write_text(TEXT.replace("{lr: 1e-4}", block))
+    with pytest.raises(InputError, match=r"train contains itself|not valid YAML"):
+        Plan.read(tmp_path)
+
+
+BAD = '"a$(touch RAN)"'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{block}: [{BAD}]" for block in ("langs", "seeds", "align")),
+        *(f"{b}: {{{BAD}: {{}}}}" for b in ("features", "pretrained", "text_systems")),
+        *(f"image_systems: {{{BAD}: {{}}}}", f"probes: {{masks: [{BAD}]}}"),
+        *(f"fine_tune: {{parents: [{BAD}]}}", f"fine_tune: {{recipes: {{{BAD}: {{}}}}}}"),
+    ],
+)
+def test_the_plan_refuses_every_name_that_a_shell_would_run(tmp_path, line):
+    text = f"version: 1\ncorpus: {{splits: {{train: a, val: b}}}}\n{line}\n"
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(InputError, match="touch RAN"):
+        Plan.read(tmp_path)
+
+
+def test_every_command_with_a_name_in_it_waits_for_the_stage_that_reads_the_plan():
+    stages = load_yaml(ROOT / "dvc.yaml")["stages"].values()
+    templated = [stage for stage in stages if "${" in stage["cmd"]]
+    assert templated and all(stage["deps"][-1].startswith("data/code/") for stage in templated)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "features: {a: {weights: data/weights/..}}",
+        "pretrained: {a: {folder: data/pretrained/..}}",
+    ],
+)
+def test_a_path_that_climbs_out_of_its_watched_folder_is_refused(tmp_path, line):
+    (tmp_path / "params.yaml").write_text(TEXT + line)
+    with pytest.raises(InputError, match="DVC would not see a change"):
+        Plan.read(tmp_path)

@@ -1,0 +1,110 @@
+"""The corpus that `params.yaml` describes: files of lines, or tables with named columns."""
+
+import glob
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simmt.common.errors import InputError
+from simmt.common.textfiles import read_parallel_lines, write_lines
+from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
+from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, image_ids_in, plain_or_gzip
+from simmt.pipeline.plan import TRAIN, VAL, Plan, Split
+from simmt.pipeline.plan.data import IMAGE_COLUMN, Table
+
+if TYPE_CHECKING:
+    from simmt.pipeline.corpus.table_file import TableFile
+
+
+class Tables(Multi30k):
+    """What no table holds, be it a split, a language or the images, may lie in files of lines."""
+
+    def __init__(self, folder: Path, table: Table) -> None:
+        super().__init__(folder, needs_lines=False)
+        self._table = table
+        self._files: dict[str, TableFile] = {}
+
+    def has_list(self, stem: str) -> bool:
+        is_list = super().has_list(stem) and self.list_file(stem) != self._path(stem)
+        return is_list or bool(self._column(stem, IMAGE_COLUMN))
+
+    def has_text(self, stem: str, lang: str) -> bool:
+        return bool(self._column(stem, lang)) or super().has_text(stem, lang)
+
+    def list_name(self, stem: str) -> str:
+        column = self._table.columns.get(IMAGE_COLUMN)
+        if column and self._path(stem).exists():
+            return self._file(stem).name(column)
+        return "corpus.table.columns.image"
+
+    def text_name(self, stem: str, lang: str) -> str:
+        column = self._column(stem, lang)
+        return self._file(stem).name(column) if column else super().text_name(stem, lang)
+
+    def image_ids(self, stem: str) -> list[str]:
+        if column := self._column(stem, IMAGE_COLUMN):
+            return image_ids_in(self._file(stem).column(column), self._file(stem).name(column))
+        if not self._path(stem).exists():
+            return super().image_ids(stem)
+        if not self.has_list(stem):
+            return [NO_IMAGE] * len(self._file(stem))
+        listing = self.list_file(stem)
+        return image_ids_in(read_parallel_lines(listing, *self._size(stem)), str(listing))
+
+    def text(self, stem: str, lang: str) -> list[str]:
+        is_in_lines = not self._column(stem, lang) and super().has_text(stem, lang)
+        if is_in_lines or not self._path(stem).exists():
+            return super().text(stem, lang)
+        if lang not in self._table.columns:
+            raise InputError(f"corpus.table.columns names no column for {lang}. Add one.")
+        return self._file(stem).column(self._table.columns[lang])
+
+    def _size(self, stem: str) -> tuple[int, Path]:
+        if (path := self._path(stem)).exists():
+            return len(self._file(stem)), path
+        if not any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*")):
+            raise InputError(
+                f"There is no {path}. Add it, or mend corpus.splits, which names files without "
+                "their ending, or corpus.table.suffix, which is that ending."
+            )
+        return super()._size(stem)
+
+    def _column(self, stem: str, key: str) -> str | None:
+        """The column of a language or of the images, if the split's table has it."""
+        column = self._table.columns.get(key)
+        return column if self._path(stem).exists() and self._file(stem).has(column) else None
+
+    def _path(self, stem: str) -> Path:
+        return plain_or_gzip(self._texts / f"{stem}{self._table.ending}")
+
+    def _file(self, stem: str) -> "TableFile":
+        from simmt.pipeline.corpus.table_file import TableFile  # pandas is slow to import
+
+        if stem not in self._files:
+            self._files[stem] = TableFile(self._path(stem), self._table)
+        return self._files[stem]
+
+
+def open_corpus(plan: Plan) -> Multi30k:
+    folder, table = plan.root / plan.params.inputs.multi30k, plan.params.corpus.table
+    return Tables(folder, table) if table else Multi30k(folder)
+
+
+def languages_of(plan: Plan, dataset: Multi30k, split: Split) -> list[str]:
+    """Not every language has every test set."""
+    source = plan.params.corpus.source
+    return [
+        lang
+        for lang in dict.fromkeys((source, *plan.params.langs))
+        if split.name in (TRAIN, VAL) or lang == source or dataset.has_text(split.stem, lang)
+    ]
+
+
+def raw_text(dataset: Multi30k, split: Split, lang: str) -> list[str]:
+    check_lang(lang)
+    return dataset.text(split.stem, lang)
+
+
+def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
+    dataset = open_corpus(plan)
+    lines, name = raw_text(dataset, split, lang), dataset.text_name(split.stem, lang)
+    write_lines(out, tokenize_lines(lines, lang, name))

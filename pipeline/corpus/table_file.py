@@ -1,0 +1,113 @@
+"""One file of JSON lines, TSV or CSV, as the columns that `corpus.table` names."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import MAX_LINES, decode_lines, read_text
+from simmt.pipeline.plan.data import Table
+
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+
+
+class TableFile:
+    def __init__(self, path: Path, table: Table) -> None:
+        self.path, self._table = path, table
+        text = io.StringIO(read_text(path), newline=None).read()
+        if text.count("\n") > MAX_LINES:
+            raise InputError(f"{path} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
+        if not text.strip():
+            raise InputError(f"{path} is empty. Give one sentence a row.")
+        # Each row is indexed by its line in the file.
+        self._rows = self._records(text) if table.format == "jsonl" else self._separated(text)
+        if not len(self._rows):
+            raise InputError(f"{path} has no rows under its header. Give one sentence a row.")
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def has(self, column: str | None) -> bool:
+        return column in self._rows.columns
+
+    def name(self, column: str) -> str:
+        """For messages that count sentences, and so not the header or empty lines."""
+        return f"the column {column} of {self.path}"
+
+    def column(self, column: str) -> list[str]:
+        """A line for each row."""
+        names = list(self._rows.columns)
+        if names.count(column) != 1:
+            raise InputError(
+                f"{self.path} needs one column called {column}, and its columns are "
+                f"{name_some([repr(name[:40]) for name in names])}. In corpus.table, mend "
+                "columns or separator, or give header if the first line does not name them."
+            )
+        for line, cell in self._rows[column].items():
+            if not isinstance(cell, str):
+                raise InputError(f"{self.path}, line {line} has no text for {column}. Give one.")
+            if self._table.has_quoted_cells is None and QUOTED_CELL.fullmatch(cell.strip()):
+                raise InputError(
+                    f"{self.path}, line {line}: {column} is in quotation marks. Set "
+                    "corpus.table.quoted to true if a program added them, or to false if they "
+                    "belong to the text."
+                )
+        text = "".join(re.sub("[\r\n]+", " ", cell).strip() + "\n" for cell in self._rows[column])
+        # JSON's escapes can spell anything, so they get the checks of a file of lines.
+        return decode_lines(text.encode(errors="surrogatepass"), self.name(column))
+
+    def _records(self, text: str) -> pd.DataFrame:
+        records = {}
+        for number, line in enumerate(text.split("\n"), start=1):
+            if not line.strip():
+                continue
+            try:
+                records[number] = json.loads(line, parse_int=str, parse_float=str)
+            except (ValueError, RecursionError):
+                records[number] = None
+            if not isinstance(records[number], dict):
+                raise InputError(
+                    f"{self.path}, line {number} is not a JSON object. Give one whole object a "
+                    "line, or mend corpus.table.format."
+                )
+        return pd.json_normalize(list(records.values()), max_level=8).set_axis(list(records))
+
+    def _separated(self, text: str) -> pd.DataFrame:
+        table, body = self._table, text.lstrip("\n")
+        try:
+            rows = pd.read_csv(
+                io.StringIO(body),
+                sep=table.cell_separator,
+                header=None,
+                dtype=object,
+                keep_default_na=False,  # "null" and "NA" are words
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                quoting=csv.QUOTE_MINIMAL if table.has_quoted_cells else csv.QUOTE_NONE,
+                engine="python",  # the other passes over broken quoting and short rows
+            )
+        except (ValueError, csv.Error) as error:
+            raise InputError(
+                f"{self.path} is not a table with {table.cell_separator!r} between its cells "
+                f"({error}). Mend that line, remove any title above the header, or set "
+                "corpus.table.separator or corpus.table.quoted."
+            ) from None
+        cells = rows.fillna("")
+        heights = 1 + cells.map(lambda cell: cell.count("\n")).sum(axis=1)
+        lines = heights.cumsum() - heights + 1 + len(text) - len(body)
+        rows = rows.set_axis(lines)[cells.map(str.strip).ne("").any(axis=1).to_numpy()]
+        if rows.empty:
+            return rows
+        first = [str(cell).strip() for cell in rows.iloc[0]]
+        if len(names := table.header or first) != len(first):
+            raise InputError(
+                f"{self.path} has {len(first)} columns, but corpus.table.header names "
+                f"{len(names)}. Mend header or separator."
+            )
+        rows = rows.set_axis(names, axis=1)
+        # Joined files repeat their header.
+        return rows[[[str(cell).strip() for cell in row] != names for row in rows.to_numpy()]]
