@@ -31,7 +31,7 @@ def align_splits(
     """Entities need not cover every split, but it must cover some."""
     dataset, entities = open_corpus(plan), Entities(plan.root / plan.params.inputs.entities)
     if not dataset.has_list(train := splits[TRAIN].stem):
-        raise InputError(f"Boxes need {dataset.list_name(train)}. Add it, or set `align: []`.")
+        raise InputError(f"Boxes need the {dataset.list_name(train)}. Add it, or set `align: []`.")
     counts, first = {}, ("", "")
     for name, split in splits.items():
         images = dataset.image_ids(split.stem)

@@ -33,8 +33,12 @@ class Tables(Multi30k):
     def list_name(self, stem: str) -> str:
         column = self._table.columns.get(IMAGE_COLUMN)
         if column and self._path(stem).exists():
-            return self._file(stem).name(column)
-        return "corpus.table.columns.image"
+            return f"column {column} in {self._path(stem)}"
+        return (
+            "key corpus.table.columns.image"
+            if self._path(stem).exists()
+            else super().list_name(stem)
+        )
 
     def text_name(self, stem: str, lang: str) -> str:
         column = self._column(stem, lang)

@@ -77,7 +77,7 @@ class Multi30k:
         return plain_or_gzip(self._texts / f"{stem}.{lang}")
 
     def list_name(self, stem: str) -> str:
-        return f"the image list {self.list_file(stem)}"
+        return f"image list {self.list_file(stem)}"
 
     def text_name(self, stem: str, lang: str) -> str:
         return str(self.text_file(stem, lang))

@@ -45,7 +45,7 @@ class TableFile:
             raise InputError(
                 f"{self.path} needs one column called {column}, and its columns are "
                 f"{name_some([repr(name[:40]) for name in names])}. In corpus.table, mend "
-                "columns or separator, or give header if the first line does not name them."
+                "columns, separator or quoted, or give header if the first line does not name them."
             )
         for line, cell in self._rows[column].items():
             if not isinstance(cell, str):
@@ -57,6 +57,8 @@ class TableFile:
                     "belong to the text."
                 )
         text = "".join(re.sub("[\r\n]+", " ", cell).strip() + "\n" for cell in self._rows[column])
+        if not text.strip():
+            raise InputError(f"{self.path} has nothing in the column {column}. Fill or remove it.")
         # JSON's escapes can spell anything, so they get the checks of a file of lines.
         return decode_lines(text.encode(errors="surrogatepass"), self.name(column))
 

@@ -22,7 +22,7 @@ def main(plan: Plan, machine: Machine) -> None:
         raw_text(dataset, split, lang)
     for name, split in plan.splits.items():
         if not dataset.has_list(split.stem):
-            notice(f"{name} has no images, for lack of {dataset.list_name(split.stem)}.")
+            notice(f"{name}: there is no {dataset.list_name(split.stem)}, so no images.")
 
     workers = min(machine.workers, len(files))
     with atomic_folder(paths.TEXT) as folder, worker_pool(workers) as pool:

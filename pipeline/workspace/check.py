@@ -158,8 +158,8 @@ class Checker:
         if dataset and present:
             self._check_present(dataset, listed, present)
         entities = self.root / self.params.inputs.entities
-        aligns = self.params.align and not self._lacks("entities")
-        aligns = aligns and self._attempt(Entities, entities)
+        is_fetched = bool(self.params.align) and not self._lacks("entities")
+        aligns = is_fetched and self._attempt(Entities, entities) is not None
         if self._is_quick:
             return
         with TemporaryDirectory() as folder:
@@ -233,7 +233,7 @@ class Checker:
             elif self.params.features:
                 lack = f"No image of {split}, such as {images[0]}, is under {place}. Add them"
                 if not dataset.has_list(stem := self.plan.splits[split].stem):
-                    lack = f"{split} names no images. Add {dataset.list_name(stem)}"
+                    lack = f"{split} names no images. Add the {dataset.list_name(stem)}"
                 if split in (TRAIN, VAL):
                     self.problems.append(f"{lack}.")
                 else:
