@@ -15,7 +15,7 @@ from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.stages.vocabulary import frequent_words
+from simmt.pipeline.corpus.vocabularies import frequent_words
 
 SHAPES = {"tiny": Shape(4, 4, 128, 256, 4), "base": Shape()}
 IMAGES, REGIONS, WIDTH = 1000, 36, 2048

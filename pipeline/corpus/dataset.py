@@ -111,4 +111,4 @@ def raw_text(dataset: Multi30k, split: Split, lang: str) -> list[str]:
 def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
     dataset = open_corpus(plan)
     lines, name = raw_text(dataset, split, lang), dataset.text_name(split.stem, lang)
-    write_lines(out, tokenize_lines(lines, lang, name))
+    write_lines(out, tokenize_lines(lines, lang, name, tokenised=plan.params.corpus.tokenised))

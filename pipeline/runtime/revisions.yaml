@@ -41,20 +41,20 @@ computations:
     without: [model/folder.py, model/provenance.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '7ed105f325946cd935c3baa7b592aa2a'
+    digest: 'e2e5673e3de9d1efa1ee305a3dd76b42'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
     without: [model/folder.py, model/provenance.py, pipeline/training/job.py,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '975a7a2d4ff04e54f3058fc9ff903a3c'
+    digest: '33d8bb9d554317bf23925c4211fce911'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/folder.py, model/provenance.py]
     revision: 1
-    digest: '69dd29e64c1ae7a6fbeef9f964a6218b'
+    digest: '284fe4bd4ae80e10ae1c7425b7fe3664'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -67,7 +67,7 @@ parts:
       features/butd/checkpoint.py, features/butd/network.py, features/images.py,
       features/jpeg_damage.py]
     revision: 1
-    digest: 'eeb1dcb26e4cbb340999d268d4b7966e'
+    digest: 'd4e4fb630af09c23aaa74a155d3f3dfa'
   text:
     sources: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py, pipeline/corpus, pipeline/plan/data.py,
@@ -75,7 +75,7 @@ parts:
       features/images.py, features/jpeg_damage.py, features/regions.py, features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '119e745843a89c3fc8516db4283c6724'
+    digest: 'e57c2c1d0e7ac31d2785e2e004210964'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -83,7 +83,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: '853b6f802f885b9fad9a4ee409ab829a'
+    digest: 'f79623c3a93ea8b7cad6ab26a9084bcd'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
@@ -92,7 +92,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '8ff1c4f38f595a4ff48fddd43b11ebcc'
+    digest: 'b43fef9d6c8e16052ea5f010d044fa3d'
   evaluation:
     sources: [pipeline/stages/evaluate.py, model, pipeline/evaluation, pipeline/plan,
       pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
@@ -101,7 +101,7 @@ parts:
       pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 1
-    digest: 'db8dee4528bb03b644172ee5735ea10a'
+    digest: '89f404fefed6517029f4ec9dcac6145d'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

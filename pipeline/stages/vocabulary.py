@@ -2,12 +2,10 @@
 
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice
-from simmt.pipeline.corpus.vocabularies import frequent_words, learn_vocabularies, learn_vocabulary
+from simmt.pipeline.corpus.vocabularies import learn_vocabularies
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
-
-__all__ = ["frequent_words", "learn_vocabulary", "main"]  # the first release had them here
 
 
 def main(plan: Plan, machine: Machine) -> None:

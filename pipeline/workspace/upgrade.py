@@ -44,6 +44,8 @@ RELEASED_CODE = {
     "train_image": "cf1ac051563008537731e12b3b04267e",
     "fine_tune": "1eb0c6e86009c5725c69356cad9ac945",
 }
+# That release gave some other image encoders and DETR models the wrong pixels or layers.
+RIGHT_WEIGHTS = ("facebook/detr-resnet-50", "facebook/dinov2-small", "timm/resnet50.a1_in1k")
 OUTDATED = (
     "dvc.yaml is not made for this version of simmt, so `dvc repro` would fail. Run "
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
@@ -134,8 +136,13 @@ def _first_revision(note: str) -> dict[str, object]:
 
 
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:
-    """Such a model's stage runs again, and its key then decides whether it must be trained."""
+    """Such a stage runs again, and its keys then decide whether anything must be computed."""
     module, arguments = stage_call(entry["cmd"])
+    if module.endswith("_features") and (features := plan.features.get(arguments[0])):
+        settings = features.settings
+        return (
+            settings.detector in ("detr", "encoder") and settings.weights_name not in RIGHT_WEIGHTS
+        )
     if module not in TRAINING_STAGES:
         return False
     try:

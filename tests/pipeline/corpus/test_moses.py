@@ -9,7 +9,7 @@ from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus import moses
 from simmt.pipeline.corpus.moses import readable, tokenize, tokenize_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.stages.vocabulary import frequent_words
+from simmt.pipeline.corpus.vocabularies import frequent_words
 from tests.shared import SHARED, needs_shared
 
 VOCABULARY_SIZES = {"en": 9_793, "de": 18_042, "fr": 11_044, "cs": 22_226}

@@ -14,6 +14,7 @@ from simmt.pipeline.workspace.preset import Preset
 from tests.shared import ROOT
 
 RELEASED = (ROOT / "tests/compatibility/version-1/pipeline.yaml").read_text()
+NMT = "train_text nmt de 1"
 OWN_STAGE = """\
   # Counts words.
   count:
@@ -88,26 +89,34 @@ def test_what_cannot_be_upgraded_is_left_alone(upgraded, tmp_path, text, message
 
 
 @pytest.mark.parametrize(
-    ("md5", "assignments", "is_carried"),
+    ("call", "md5", "assignments", "is_carried"),
     [
-        ("released", [], True),
-        ("edited", [], False),
-        ("released", ["train.risk={share: 0.2}", "text_systems.nmt.train.risk={lr: 0.1}"], False),
-        ("released", ["pretrained.base={folder: data/pretrained/base}"], False),
-        ("released", ["text_systems={}"], False),
+        (NMT, "released", [], True),
+        (NMT, "edited", [], False),
+        (
+            NMT,
+            "released",
+            ["train.risk={share: 0.2}", "text_systems.nmt.train.risk={lr: 0.1}"],
+            False,
+        ),
+        (NMT, "released", ["pretrained.base={folder: data/pretrained/base}"], False),
+        (NMT, "released", ["text_systems={}"], False),
+        ("detected_features detr", "released", [], True),
+        ("gold_features detr", "released", ["features.detr.weights=their/se-detr"], False),
     ],
 )
 def test_a_record_is_carried_over_only_where_the_result_still_holds(
-    upgraded, tmp_path, monkeypatch, md5, assignments, is_carried
+    upgraded, tmp_path, monkeypatch, call, md5, assignments, is_carried
 ):
     released = content_key([("src/simmt/common", "released")])
-    monkeypatch.setitem(upgrade.RELEASED_CODE, "train_text", released)
+    monkeypatch.setitem(upgrade.RELEASED_CODE, call.split()[0], released)
     deps = [{"path": "data/derived/text/de", "md5": "0"}, {"path": "src/simmt/common", "md5": md5}]
-    entry = {"cmd": "exec python -m simmt.pipeline.stages.train_text nmt de 1", "deps": deps}
-    YAML().dump({"schema": "2.0", "stages": {"train_text@nmt-de-1": entry}}, tmp_path / "dvc.lock")
+    entry = {"cmd": f"exec python -m simmt.pipeline.stages.{call}", "deps": deps}
+    YAML().dump({"schema": "2.0", "stages": {"stage": entry}}, tmp_path / "dvc.lock")
     upgraded(RELEASED, *assignments)
     (entry,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
-    code = "data/code/training" if is_carried else "src/simmt/common"
+    note = "data/code/training" if call == NMT else "data/code/features"
+    code = note if is_carried else "src/simmt/common"
     assert {dep["path"] for dep in entry["deps"]} == {"data/derived/text/de", code}
 
 
