@@ -18,13 +18,13 @@ computations:
     sources: [features/cells.py, features/detr.py, features/extractor.py, features/kernels/fused.py,
       features/resizing.py]
     revision: 1
-    digest: 'dcc34de595aed472a59af57d5e7d489a'
+    digest: 'ab652de6843bb9c5aa253422f43723de'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     sources: [features/cells.py, features/encoders, features/extractor.py,
       features/kernels/linear.py]
     revision: 1
-    digest: '4d0d5568081081ea11c48d77a90876d5'
+    digest: '1a40a5773662dedee2ad8f993962c0c8'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
@@ -41,20 +41,20 @@ computations:
     without: [model/folder.py, model/provenance.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '7ed105f325946cd935c3baa7b592aa2a'
+    digest: 'e2e5673e3de9d1efa1ee305a3dd76b42'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
     without: [model/folder.py, model/provenance.py, pipeline/training/job.py,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '975a7a2d4ff04e54f3058fc9ff903a3c'
+    digest: '33d8bb9d554317bf23925c4211fce911'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/folder.py, model/provenance.py]
     revision: 1
-    digest: '69dd29e64c1ae7a6fbeef9f964a6218b'
+    digest: '284fe4bd4ae80e10ae1c7425b7fe3664'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -64,17 +64,18 @@ parts:
     sources: [pipeline/stages/draw.py, pipeline/stages/train_demo.py, pipeline/demo,
       pipeline/plan/data.py, pipeline/corpus/annotation_files.py, pipeline/corpus/entities.py,
       pipeline/corpus/image_files.py, pipeline/corpus/multi30k.py, features/butd/architecture.py,
-      features/butd/checkpoint.py, features/butd/network.py, features/images.py]
+      features/butd/checkpoint.py, features/butd/network.py, features/images.py,
+      features/jpeg_damage.py]
     revision: 1
-    digest: 'f04d62ea5cdd24cd3aefb848c4e833e5'
+    digest: 'd4e4fb630af09c23aaa74a155d3f3dfa'
   text:
     sources: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py, pipeline/corpus, pipeline/plan/data.py,
       pipeline/extraction/imported.py, model/vocabulary.py, features/hdf5_output.py,
-      features/images.py, features/regions.py, features/store.py]
+      features/images.py, features/jpeg_damage.py, features/regions.py, features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '6b31c2d131425c2349b9cce3f1d03556'
+    digest: 'e57c2c1d0e7ac31d2785e2e004210964'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -82,7 +83,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: '2bd5a51d34784ef81502ba63ba6d1213'
+    digest: 'f79623c3a93ea8b7cad6ab26a9084bcd'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
@@ -91,16 +92,16 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '8ff1c4f38f595a4ff48fddd43b11ebcc'
+    digest: 'b43fef9d6c8e16052ea5f010d044fa3d'
   evaluation:
     sources: [pipeline/stages/evaluate.py, model, pipeline/evaluation, pipeline/plan,
       pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
       pipeline/corpus/sentence_regions.py, pipeline/corpus/scripts.py,
-      pipeline/corpus/token_signs.py, features/boxes.py,
-      features/hdf5_output.py, features/regions.py, features/store.py]
+      pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
+      features/regions.py, features/store.py]
     revision: 1
-    digest: '0562b0cfe26046749565b8b197f911c3'
+    digest: '89f404fefed6517029f4ec9dcac6145d'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

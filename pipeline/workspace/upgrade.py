@@ -22,7 +22,7 @@ from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.runtime.code import PACKAGE, write_notes
+from simmt.pipeline.runtime.code import CHECKED, PACKAGE, write_notes
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE
 from simmt.pipeline.runtime.lock import LOCK_FILE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
@@ -44,10 +44,13 @@ RELEASED_CODE = {
     "train_image": "cf1ac051563008537731e12b3b04267e",
     "fine_tune": "1eb0c6e86009c5725c69356cad9ac945",
 }
+# That release gave some other image encoders and DETR models the wrong pixels or layers.
+RIGHT_WEIGHTS = ("facebook/detr-resnet-50", "facebook/dinov2-small", "timm/resnet50.a1_in1k")
 OUTDATED = (
     "dvc.yaml is not made for this version of simmt, so `dvc repro` would fail. Run "
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
+MARK_MODELS = "mark_models"  # it had no deps
 OLD_COMMENT = re.compile("Each stage's deps are its data.*")
 NEW_COMMENT = "A stage's last dep, under data/code, names the revision of the code that it runs."
 
@@ -87,6 +90,8 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         raise InputError(
             f"simmt needs the name `code` for a stage. Rename yours in {PIPELINE_FILE}."
         )
+    if MARK_MODELS in stages:
+        stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
     for name, stage in stages.items():
         stale, replacement = _source_deps(stage), notes.get(_module(stage))
         if not replacement:  # the user's own stage keeps those of simmt's files that still exist
@@ -112,22 +117,32 @@ def _carry_lock(plan: Plan, notes: dict[str, str]) -> None:
     if not (file := plan.root / LOCK_FILE).exists():
         return
     lock = _load(file)
-    for entry in _stages(lock).values():
+    for name, entry in _stages(lock).items():
+        if name.partition("@")[0] == MARK_MODELS:
+            entry.setdefault("deps", [_first_revision(str(paths.CODE_NOTES / CHECKED))])
         code = [dep for dep in entry.get("deps", []) if _is_source(dep["path"])]
         recorded = content_key(sorted((dep["path"], dep.get("md5")) for dep in code))
         if RELEASED_CODE.get(_module(entry)) == recorded and not _may_be_corrected(plan, entry):
-            note = notes[_module(entry)]
-            content = f"{Path(note).name}-1\n".encode()
-            digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
             deps = [dep for dep in entry["deps"] if dep not in code]
-            deps.append({"path": note, "hash": "md5", "md5": digest, "size": len(content)})
+            deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
     write_text(file, _dump(lock, sequence=2, offset=0))
 
 
+def _first_revision(note: str) -> dict[str, object]:
+    content = f"{Path(note).name}-1\n".encode()
+    digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
+    return {"path": note, "hash": "md5", "md5": digest, "size": len(content)}
+
+
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:
-    """Such a model's stage runs again, and its key then decides whether it must be trained."""
+    """Such a stage runs again, and its keys then decide whether anything must be computed."""
     module, arguments = stage_call(entry["cmd"])
+    if module.endswith("_features") and (features := plan.features.get(arguments[0])):
+        settings = features.settings
+        return (
+            settings.detector in ("detr", "encoder") and settings.weights_name not in RIGHT_WEIGHTS
+        )
     if module not in TRAINING_STAGES:
         return False
     try:
