@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from simmt.common.errors import InputError
 from simmt.common.moses import abbreviations, tokenize, without_region
-from simmt.common.textfiles import BOM, MAX_CHARACTERS
+from simmt.common.textfiles import MAX_CHARACTERS
 
 # A chunk is what stands between spaces. One that does not break may lie inside a number.
 SPACE = r"(?:[^\S\n\xa0]|(?<!\d)\xa0)"
 CHUNK = re.compile(rf"{SPACE}*((?:\S|(?<=\d)\xa0)*)({SPACE}*)")
+UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\ud800-\udfff\ufeff]")
+LONGEST_REMEMBERED = 40
 STOP = re.compile(r"""(?<![.!?…])([.!?…]+)(["'”“\u2019»)\]]*)$""")
 
 
@@ -36,29 +38,33 @@ class End(Enum):
 class Reader:
     """A word is read when the space after it arrives. How the text is cut makes no difference."""
 
-    def __init__(self, lang: str) -> None:
-        self._lang = without_region(lang)
+    def __init__(self, lang: str, splits: bool = True) -> None:
+        """Unless it `splits`, a line is one sentence, as for the paper's tokeniser."""
+        self._lang, self._splits = without_region(lang), splits
         self._unread = ""
         self._length = 0  # of the sentence so far
         self._starts_line = True
 
-    def read(self, fragment: str, ended: bool = False) -> Iterator[Word | End]:
-        text, place = self._unread + fragment.replace(BOM, ""), 0
+    def read(self, fragment: str, ended: bool = False) -> Iterator[list[Word] | End]:
+        """The words of each chunk that is now complete, and the ends among them."""
+        text, place = self._unread + UNPRINTABLE.sub("", fragment), 0
         self._unread = ""
         while match := CHUNK.match(text, place):
             chunk, following = unicodedata.normalize("NFC", match[1]), text[match.end() :][:1]
-            if self._length + len(chunk) > MAX_CHARACTERS:
+            if chunk and self._length + len(chunk) > MAX_CHARACTERS:
                 raise InputError(
                     f"A sentence may have {MAX_CHARACTERS:,} characters. End this one sooner."
                 )
-            ends = self._ends_sentence(chunk, following) if match[2] else None
+            ends = ends_sentence(chunk, following, self._lang) if match[2] else None
+            if ends and not self._splits:
+                ends = False if following else None
             if following == "\n" or (ended and not following):
                 ends = True
             if ends is None:
                 self._unread = match[1] + match[2][:1]
                 return
             if chunk:
-                yield from self._words(chunk, "" if ends else following or "x")
+                yield self._words(chunk, "" if ends else following or "x")
             self._length = 0 if ends else self._length + len(chunk) + 1
             place = match.end() + (following == "\n")
             if ends:
@@ -67,31 +73,37 @@ class Reader:
             if not following:
                 return
 
-    def _ends_sentence(self, chunk: str, following: str) -> bool | None:
-        """None if that depends on the next letter, which has not come."""
-        if not (stop := STOP.search(chunk)):
-            return False
-        stem = chunk[: stop.start()].lstrip("\"'“„«([").lower()
-        is_short = stop[1] == "." and ("." in stem or stem in abbreviations(self._lang))
-        is_short &= not stem[-1:].isdigit() or stem in abbreviations(self._lang)
-        is_doubtful = stop[2] or (stop[1] not in "!?" and (stop[1] != "." or len(stem) < 3))
-        if not (is_short or is_doubtful or stem == "etc"):
-            return True
-        return following.isupper() and not is_short if following else None
-
-    def _words(self, chunk: str, following: str) -> Iterator[Word]:
+    def _words(self, chunk: str, following: str) -> list[Word]:
         spaced, self._starts_line = not self._starts_line, False
         following = following if "." in chunk else following and "x"
-        for token, text in _split(chunk, self._length > 0, following, self._lang):
-            yield Word(token, text, spaced)
-            spaced = False
+        split = _split if len(chunk) > LONGEST_REMEMBERED else _remembered_split
+        found = split(chunk, self._length > 0, following, self._lang)
+        return [Word(token, text, spaced and not n) for n, (token, text) in enumerate(found)]
+
+
+def ends_sentence(chunk: str, following: str, lang: str) -> bool | None:
+    """None if that depends on the `following` letter, which has not come."""
+    if not (stop := STOP.search(chunk)):
+        return False
+    marks, closing = stop.groups()
+    stem = chunk[: stop.start()].lstrip("\"'“„«([").lower()
+    is_dotted = "." in stem and len(stem.rpartition(".")[2]) == 1 and stem[-1].isalpha()
+    is_abbreviation = marks == "." and (is_dotted or stem in abbreviations(lang))
+    is_doubtful = marks[0] in ".…" and (marks != "." or len(stem) < 3 or stem == "etc")
+    if not (is_abbreviation or is_doubtful or closing):
+        return True
+    return following.isupper() and not is_abbreviation if following else None
+
+
+def words_of(line: str, lang: str) -> list[Word]:
+    items = Reader(lang, splits=False).read(line, ended=True)
+    return [word for item in items if not isinstance(item, End) for word in item]
 
 
 def unescape(token: str) -> str:
     return "-" if token == "@-@" else html.unescape(token)
 
 
-@lru_cache(2**16)
 def _split(chunk: str, is_inside: bool, following: str, lang: str) -> list[tuple[str, str]]:
     """Each token, and how it was typed. Moses sees a word before it, and the letter after it."""
     after = following if following.isalnum() or not following else "0"
@@ -100,7 +112,13 @@ def _split(chunk: str, is_inside: bool, following: str, lang: str) -> list[tuple
     found, place = [], 0
     for token in tokens:
         text = unescape(token)
-        if typed := re.compile(re.escape(text), re.IGNORECASE).search(chunk, place):
-            text, place = typed[0], typed.end()
-        found.append((token, text))
+        place += chunk.startswith("\xa0", place)
+        # The normaliser replaces some marks, and lower-casing adds one to a dotted capital I.
+        is_there = any(map(str.isalnum, text)) or chunk.startswith(text, place)
+        size = len(text) if is_there else not chunk[place : place + 1].isalnum()
+        found.append((token, chunk[place : place + size]))
+        place += size
     return found
+
+
+_remembered_split = lru_cache(2**16)(_split)

@@ -6,7 +6,7 @@ Most words always had one form in training. An averaged perceptron decides the o
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,9 @@ from simmt.model.text.reader import Word, unescape
 EPOCHS, MARGIN = 4, 5
 LONGEST_PART = 20
 SURE = 5  # a word that had one form so many times always gets it
+COMMON = 20  # a model learns a name that it sees so often
+
+Sentences = Sequence[Sequence[Word]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Recaser:
     # A sentence's first word is listed, but not counted.
     words: dict[str, tuple[int, int, str]]
     weights: dict[str, int]  # above 0 for capitals
+    source_words: list[str]  # those of training that are no names, or that the model learns well
 
     def knows_well(self, token: str) -> bool:
         return sum(self._counts(token)) >= SURE
@@ -43,7 +47,8 @@ class Recaser:
         return self.words[token][2] if upper else scripts.capitalise(unescape(token), lang)
 
     @classmethod
-    def learn(cls, sentences: Sequence[Sequence[Word]]) -> "Recaser":
+    def learn(cls, sources: Sentences, sentences: Sentences) -> "Recaser":
+        """From the two sides of the training text."""
         forms = {word.token: Counter[str]() for words in sentences for word in words}
         places = [(words, place) for words in sentences for place in _inner_places(words)]
         for words, place in places:
@@ -53,7 +58,7 @@ class Recaser:
             token: (seen.pop("", 0), seen.total(), max(seen, key=seen.__getitem__, default=""))
             for token, seen in forms.items()
         }
-        counter, examples = cls(counted, {}), []
+        counter, examples = cls(counted, {}, []), []
         for words, place in places:
             token, is_upper = words[place].token, words[place].has_capitals
             lower, upper = counter._counts(token)
@@ -62,7 +67,7 @@ class Recaser:
             if not _is_sure(lower, upper):
                 before = [word.token for word in words[max(place - 2, 0) : place]]
                 examples.append((counter._features(token, before, lower, upper), is_upper))
-        return cls(counted, _perceptron(examples))
+        return cls(counted, _perceptron(examples), _ordinary(sources, counted))
 
     def save(self, path: Path) -> None:
         write_text(path, json.dumps(vars(self), ensure_ascii=False, separators=(",", ":")) + "\n")
@@ -71,8 +76,11 @@ class Recaser:
     def load(cls, path: Path) -> "Recaser":
         try:
             stored = json.loads(path.read_bytes())
-            words = {token: (int(a), int(b), str(c)) for token, (a, b, c) in stored["words"].items()}
-            return cls(words, {name: int(each) for name, each in stored["weights"].items()})
+            words = {
+                token: (int(a), int(b), str(c)) for token, (a, b, c) in stored["words"].items()
+            }
+            weights = {name: int(each) for name, each in stored["weights"].items()}
+            return cls(words, weights, [*map(str, stored["source_words"])])
         except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError):
             raise InputError(f"{path} is missing or damaged. Pull or make it again.") from None
 
@@ -103,6 +111,15 @@ class Recaser:
             features += [f"head {self._usual(head)} {min(len(head), 7)}"]
             features += [f"stem {self._usual(token[:-1])} {self._usual(token[:-2])}"]
         return features
+
+
+def _ordinary(sources: Sentences, target_words: Container[str]) -> list[str]:
+    """All but the rare names, which have capitals and turn up in the target language too."""
+    counts = Counter(word.token for words in sources for word in words)
+    lower = {word.token for words in sources for word in words if not word.has_capitals}
+    return sorted(
+        t for t, n in counts.items() if n >= COMMON or t in lower or t not in target_words
+    )
 
 
 def _inner_places(words: Sequence[Word]) -> list[int]:

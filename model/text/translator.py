@@ -1,22 +1,25 @@
 """Translating raw text into proper text, in batches or as it arrives."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
-from simmt.common.moses import tokenize
+from simmt.common.moses import abbreviations, tokenize, without_region
 from simmt.model.policies import Policy
-from simmt.model.text.reader import End, Reader, Word
+from simmt.model.stream import Translation
+from simmt.model.text.reader import End, Reader, Word, unescape
+from simmt.model.text.source import Knowledge, Source
+from simmt.model.text.stand_ins import find_stand_ins
 from simmt.model.text.stream import TextStream
 from simmt.model.text.writer import Piece, TextTranslation, Writer
-from simmt.model.translator import Folder, Translator, check_count
+from simmt.model.translator import Folder, Sentence, Translator, check_count
 
-Sentences = list[tuple[list[Word], End]]
+Text = TypeVar("Text")
 
 
 class TextTranslator:
@@ -29,6 +32,7 @@ class TextTranslator:
         self.tokenised = translator
         self.source_lang, self.target_lang = translator.source_lang, translator.target_lang
         self.features = translator.features
+        self._knowledge = Knowledge(translator.model, cache(partial(find_stand_ins, translator)))
 
     @classmethod
     def load(
@@ -40,7 +44,9 @@ class TextTranslator:
         trust_code: bool = False,
     ) -> "TextTranslator":
         loaded = cls(Translator.load(folder, device, workspace=workspace, trust_code=trust_code))
-        loaded._sentences("Mr. O'Neil")  # sacremoses loads now, and not in the middle of a stream
+        # What is made on first use is made now, and not in the middle of a stream.
+        loaded._sentences("Mr. Qxz's 1987")
+        abbreviations(without_region(loaded.target_lang))
         return loaded
 
     @cached_property
@@ -54,32 +60,45 @@ class TextTranslator:
 
     def translate(
         self,
-        texts: Sequence[str],
+        texts: Sequence[Sentence],
         wait_k: int | None = None,
         regions: Sequence[Any] | None = None,
         *,
         policy: str | Policy | None = None,
         beam: int = 1,
     ) -> list[TextTranslation]:
-        """The sentences of a text are translated one by one, all with the text's regions."""
-        split = [self._sentences(text) for text in _listed(texts)]
+        """The sentences of a text are translated one by one, all with the text's regions.
+
+        A list in place of a text is one sentence of Moses tokens.
+        """
         if regions is not None and self.features:
-            check_count(texts, regions, "images")
-        rows = [(row, words) for row, each in enumerate(split) for words, _ in each if words]
-        sources = [[word.token for word in words] for _, words in rows]
-        images = None if regions is None or not self.features else [regions[r] for r, _ in rows]
-        made = iter(self.tokenised.translate(sources, wait_k, images, policy=policy, beam=beam))
-        translations = []
+            check_count(_listed(texts), regions, "images")
+
+        def translate_tokens(rows: list[int], sources: list[list[str]]) -> list[Translation]:
+            images = (
+                [regions[row] for row in rows] if regions is not None and self.features else None
+            )
+            return self.tokenised.translate(sources, wait_k, images, policy=policy, beam=beam)
+
+        return self.translate_with(_listed(texts), translate_tokens)
+
+    def translate_with(
+        self,
+        texts: Sequence[Sentence],
+        translate_tokens: Callable[[list[int], list[list[str]]], list[Translation]],
+    ) -> list[TextTranslation]:
+        """The same around another decoder, which gets sentences and the text that each is from."""
+        split = [self._sentences(text) for text in texts]
+        rows = [row for row, each in enumerate(split) for source, _ in each if source.tokens]
+        sources = [source.tokens for each in split for source, _ in each if source.tokens]
+        made, translations = iter(translate_tokens(rows, sources)), []
         for sentences in split:
-            writer, pieces = Writer(self.target_lang), list[Piece]()
-            for words, end in sentences:
-                for word in words:
-                    writer.read(word)
-                if words:
-                    sentence = next(made)
-                    for token, delay in zip(sentence.words, sentence.delays, strict=True):
-                        pieces += writer.write(token, delay)
-                pieces += writer.end(end)
+            writer, pieces = Writer(self.tokenised.model), list[Piece]()
+            for source, end in sentences:
+                sentence = next(made) if source.tokens else Translation([], [])
+                for token, delay in zip(sentence.words, sentence.delays, strict=True):
+                    pieces += writer.write(token, delay, source)
+                pieces += writer.end(end, source)
             translations.append(TextTranslation(pieces))
         return translations
 
@@ -113,27 +132,33 @@ class TextTranslator:
         attends = regions is not None and len(regions) and self.has_attention
         return TextStream(
             Reader(self.source_lang),
-            Writer(self.target_lang),
+            self._knowledge,
+            Writer(self.tokenised.model),
             lambda: self.tokenised.stream(wait_k, regions, policy=policy),
             (lambda tokens: self.tokenised.attention([tokens], [regions])[0]) if attends else None,
         )
 
-    def _sentences(self, text: str) -> Sentences:
-        sentences: Sentences = []
-        words: list[Word] = []
-        for item in Reader(self.source_lang).read(text, ended=True):
-            if isinstance(item, Word):
-                words.append(item)
+    def _sentences(self, text: Sentence) -> list[tuple[Source, End]]:
+        items: Iterable[list[Word] | End]
+        if isinstance(text, str):
+            items = Reader(self.source_lang).read(text, ended=True)
+        else:
+            items = [*([Word(token, unescape(token), True)] for token in text), End.SENTENCE]
+        sentences, source = [], Source(self._knowledge)
+        for item in items:
+            if isinstance(item, End):
+                source.close()
+                sentences.append((source, item))
+                source = Source(self._knowledge)
             else:
-                sentences.append((words, item))
-                words = []
+                source.read(item)
         return sentences
 
     def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
         return [tokenize(text, self.source_lang) for text in _listed(texts)]
 
 
-def _listed(texts: Sequence[str]) -> Sequence[str]:
-    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
-        raise InputError('Pass a list of strings, such as ["A dog runs."].')
+def _listed(texts: Sequence[Text]) -> Sequence[Text]:
+    if isinstance(texts, str):
+        raise InputError('Pass a list of texts, such as ["A dog runs."], and not one string.')
     return texts

@@ -1,7 +1,6 @@
 """Spaces, quotation marks and dashes, as each language sets them."""
 
 import re
-import unicodedata
 
 from simmt.common import scripts
 
@@ -12,8 +11,10 @@ QUOTES = {
     "fr": ("« ", " »"),
 }
 LONG_DASH = ("cs", "de")
-# These write "3,50 €" and "5 %".
+# These write "3,50 €" and "5 %" for "€3.50" and "5%".
 SPACED_UNITS = ("cs", "de", "es", "fi", "fr", "ru", "sk", "sv")
+CURRENCY = "[$£¥\u20a0-\u20c0]"
+AMOUNT = re.compile(rf"({CURRENCY})?(-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?) ?(%|{CURRENCY})?")
 CLOSING = re.compile(r"[,.!?:;)\]}°\u060c\u061f\u0964]+$")
 OPENING, JOINING = frozenset("([{¿¡#"), frozenset("/_@\\")
 ENDING = re.compile(r"'\w")  # such as 's
@@ -30,19 +31,19 @@ class Typesetter:
         self._joins_next = True
         self._is_quoting = False
 
-    def set(self, text: str, is_joined: bool = False) -> str:
-        """`text`, with any space before it. `is_joined` overrules the language."""
+    def set(self, text: str, is_hyphen: bool = False) -> str:
+        """`text`, with any space before it."""
         shown, left, right = text, self._joins_left(text), text in OPENING | JOINING
         if text == '"':
             shown = QUOTES.get(self._lang, ('"', '"'))[self._is_quoting]
             left, right = self._is_quoting, not self._is_quoting
             self._is_quoting = not self._is_quoting
         elif text == "-":
-            right = is_joined
-            shown = "\N{EN DASH}" if self._lang in LONG_DASH and not is_joined else text
-        elif ELIDED.match(text) or (_is_currency(text) and not self._after_number):
-            right = bool(ELIDED.match(text)) or self._lang not in SPACED_UNITS
-        space = "" if is_joined or left or self._joins_next else " "
+            left = right = is_hyphen
+            shown = "\N{EN DASH}" if self._lang in LONG_DASH and not is_hyphen else text
+        elif ELIDED.match(text) or (re.fullmatch(CURRENCY, text) and not self._after_number):
+            right = True
+        space = "" if left or self._joins_next else " "
         self._second_last, self._last, self._joins_next = self._last, text, right
         return space + shown
 
@@ -54,10 +55,10 @@ class Typesetter:
         last, lang = self._last, self._lang
         if lang in scripts.UNSPACED and re.search(scripts.UNSPACED_CHARACTER, last[-1:] + text[0]):
             return True
-        if lang == "fr" and text in "!?:;":
-            return last in "!?" or (text == ":" and self._after_number)
-        if text == "%" or _is_currency(text):
-            return self._after_number and lang not in SPACED_UNITS and text == "%"
+        if lang == "fr" and text in ("!", "?", ":", ";"):
+            return last in ("!", "?") or (text == ":" and self._after_number)
+        if text == "%":
+            return lang not in SPACED_UNITS
         if last == ":":  # a time or a score
             return self._second_last[-1:].isdigit() and text[0].isdigit()
         if last == "'" and text.lower() in LONE_ENDINGS:
@@ -67,5 +68,10 @@ class Typesetter:
         return bool(CLOSING.match(text) or ENDING.match(text)) or text in (*JOINING, "'")
 
 
-def _is_currency(text: str) -> bool:
-    return len(text) == 1 and unicodedata.category(text) == "Sc"
+def local_number(text: str, source_lang: str, lang: str) -> str:
+    """An English amount as the language writes it. Any other number stays as it is."""
+    match = AMOUNT.fullmatch(text)
+    if not match or source_lang != "en" or lang not in SPACED_UNITS:
+        return text
+    separators = {ord(","): "." if lang in ("de", "es") else "\xa0", ord("."): ","}
+    return " ".join(filter(None, (match[2].translate(separators), match[1], match[3])))

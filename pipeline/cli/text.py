@@ -24,8 +24,12 @@ def input_batches() -> Iterator[list[str]]:
 
 
 def print_lines(lines: list[str]) -> None:
+    print_now("".join(f"{line}\n" for line in lines))
+
+
+def print_now(text: str) -> None:
     """In UTF-8, whatever the locale."""
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
+    sys.stdout.buffer.write(text.encode())
     sys.stdout.buffer.flush()
 
 

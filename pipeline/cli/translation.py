@@ -1,13 +1,15 @@
 """Commands that make and score translations."""
 
 import os
+import sys
 from collections.abc import Iterable
+from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from simmt.pipeline.cli.text import STDIN, Tokenised, input_batches, print_lines
+from simmt.pipeline.cli.text import STDIN, Tokenised, print_lines
 
 LINES_AT_ONCE = 1024  # bounds the features in memory
 
@@ -42,31 +44,42 @@ def translate(
     trust_code: Annotated[
         bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
     ] = False,
+    live: Annotated[
+        bool, Option("--live", help="Print each word as soon as the policy releases it.")
+    ] = False,
 ) -> None:
-    """Translate raw lines from stdin.
+    """Translate raw lines from stdin into proper text. Each line is answered as it arrives.
 
     \b
     Example:
       echo "A red star lies above a blue heart." |
         simmt translate results/models/de/nmt-1 --wait-k 2
       simmt translate results/models/de/mmt-butd-1 --features test.h5 --images test.txt < test.en
+      some-transcriber | simmt translate results/models/de/nmt-1 --wait-k 2 --live
     """
     from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.model import Translator
+    from simmt.common.textfiles import arriving_lines, arriving_text
+    from simmt.model import TextStream, TextTranslator, Translator
     from simmt.model.policies import WholeSentence, chosen_policy
+    from simmt.pipeline.cli.live import TokenStream, translate_live
     from simmt.pipeline.corpus import moses
+    from simmt.pipeline.corpus.token_signs import is_moses_output
     from simmt.pipeline.runtime.machine import Machine
 
     # A mistake in these shows before any input is read.
     if chosen_policy(wait_k, policy) != WholeSentence() and beam > 1:
         option = "--policy" if policy else "--wait-k"
         raise InputError(f"Beam search needs the whole sentence. Remove --beam or {option}.")
+    if live and beam > 1:
+        raise InputError("Beam search cannot release a word early. Remove --beam or --live.")
+    if live and tokenised:
+        raise InputError("--live reads raw text. Remove --tokenised or --live.")
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     device = Machine.from_environment(os.environ).device
     translator, model = Translator.load(models, device, trust_code=trust_code), models[0]
-    source, target = translator.source_lang, translator.target_lang
+    source = translator.source_lang
     listed: list[str] | None = None
     store: Any = None
     shared = None  # the regions of every line, if there is no list
@@ -87,16 +100,36 @@ def translate(
     else:
         raise InputError(f"{model} translates with a picture. Give --image or --features.")
 
-    # With a list, nothing is printed until the lines are known to match it.
-    batches = input_batches()
-    for lines in [_as_listed(batches, len(listed), images)] if listed else batches:
-        sentences = moses.tokenize_lines(lines, source, STDIN, tokenised=tokenised)
+    stdin, proper = cast(BufferedReader, sys.stdin.buffer), TextTranslator(translator)
+    if live:
+
+        def open_line(number: int) -> TextStream | TokenStream:
+            if listed and number > len(listed):
+                raise InputError(f"{images} has no image for line {number}. List one for each.")
+            regions = store[listed[number - 1]] if listed else shared
+            if tokens:
+                return TokenStream(translator.stream(wait_k, regions, policy=policy), source)
+            return proper.stream(wait_k, regions, policy=policy)
+
+        translate_live(arriving_text(stdin, STDIN), open_line)
+        return
+
+    batches: Iterable[tuple[int, list[str]]] = arriving_lines(stdin, STDIN)
+    if listed:  # nothing is printed until the lines are known to match the list
+        batches = [(1, _as_listed((lines for _, lines in batches), len(listed), images))]
+    for first, lines in batches:
+        sentences = moses.tokenize_lines(lines, source, STDIN, tokenised=tokenised, first=first)
+        texts = [
+            sentence.split() if tokens or tokenised or is_moses_output(line) else line
+            for line, sentence in zip(lines, sentences, strict=True)
+        ]
         for start in range(0, len(lines), LINES_AT_ONCE):
-            part = sentences[start : start + LINES_AT_ONCE]
+            part = texts[start : start + LINES_AT_ONCE]
             names = (listed or [])[start : start + LINES_AT_ONCE]
             regions = [store[name] for name in names] or [shared] * len(part)
-            made = translator.translate(part, wait_k, regions, policy=policy, beam=beam)
-            print_lines([m.text if tokens else moses.readable(m.words, target) for m in made])
+            chosen = translator if tokens else proper
+            made = chosen.translate(part, wait_k, regions, policy=policy, beam=beam)
+            print_lines([each.text for each in made])
 
 
 def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) -> list[str]:
@@ -133,7 +166,8 @@ def score(
 ) -> None:
     """Score with BLEU, Meteor 1.5, TER and chrF. Signatures go to stderr.
 
-    The files are Moses tokens, unless --raw is given. The log of SimulEval also gets AL, LAAL, AP and DAL.
+    The files are Moses tokens, unless --raw is given. The log of SimulEval also gets AL,
+    LAAL, AP and DAL.
 
     \b
     Example:

@@ -45,7 +45,11 @@ def tokenize_lines(
             return INNER_HYPHEN.sub(" @-@ ", scripts.lower(line, without_region(lang))).split()
         return tokenize(line, lang)
 
-    if first == 1 and not tokenised and (looks_tokenised(lines) or any(map(is_moses_output, lines))):
+    if (
+        first == 1
+        and not tokenised
+        and (looks_tokenised(lines) or any(map(is_moses_output, lines)))
+    ):
         _notice_tokens(lines, name)
     made = [" ".join(tokens(line)) for line in lines]
     check_lengths(made, name, first)

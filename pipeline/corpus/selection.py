@@ -8,6 +8,7 @@ from pathlib import Path
 
 from simmt.common.atomic import write_text
 from simmt.common.textfiles import read_lines, read_text
+from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.data import Images, Split
 
 Sentences = list[list[str]]
@@ -51,6 +52,14 @@ def selected_sources(split: Split) -> Sentences:
 def selected_references(lang: str, split: Split) -> list[list[str]]:
     """The lines of each of the split's references."""
     return [[" ".join(words) for words in _selected(f, split)] for f in split.references(lang)]
+
+
+def selected_raw(lang: str, split: Split) -> list[str] | None:
+    """The lines as they were written, if the stage `text` kept them."""
+    if not (file := split.root / paths.raw_text(lang, split.name)).exists():
+        return None
+    lines = read_lines(file)
+    return [lines[line] for line in Selection.load(split).lines]
 
 
 def _selected(file: Path, split: Split) -> Sentences:

@@ -70,6 +70,10 @@ class Decoder(ABC):
         features = self.features or NONE
         return Condition(self.system, features, self.lang, given.split.name, policy, given.kind)
 
+    def proper(self, given: SplitInput, output: Output) -> list[str] | None:
+        """The lines of its output, cased and detokenised, if it can restore them."""
+        return None
+
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
         """The statistics of a contrastive split, if it can score given translations."""
         return {}

@@ -11,7 +11,12 @@ from simmt.common.atomic import write_json, write_text
 from simmt.common.console import notice, progress
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.masks import masked_sources, selected_masks
-from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
+from simmt.pipeline.corpus.selection import (
+    selected_raw,
+    selected_references,
+    selected_sources,
+    selected_text,
+)
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
 from simmt.pipeline.evaluation.controls import controls_of, masked_apart
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput, split_inputs
@@ -24,6 +29,7 @@ from simmt.pipeline.evaluation.outside import outside_decoders
 from simmt.pipeline.evaluation.resources import LabelComparison, open_metrics, paraphrase_table
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
+from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
 from simmt.pipeline.plan import TRAIN, Plan, PlannedDecoder, PlannedFeatures, Split, paths
 from simmt.pipeline.runtime.machine import Machine
 
@@ -83,7 +89,7 @@ class LanguageEvaluation:
         }
         self.references = {split.name: self._reference(split) for split in splits}
         metrics = open_metrics(lang, paraphrase_table(plan.root, lang))
-        self.board = Scoreboard(metrics, self.references)
+        self.board = Scoreboard(metrics, self.references, [CasedBleu(lang), CasedChrf()])
 
     def run(self, machine: Machine) -> None:
         for decoder in outside_decoders(self.plan, self.lang):
@@ -112,6 +118,8 @@ class LanguageEvaluation:
                 self.examples[split].add_attention(decoder.name, given.kind, attention)
         for policy in decoder.policies(given.split):
             output = decoder.translate(given, policy)
+            if self.references[split].raw is not None:
+                output = replace(output, proper=decoder.proper(given, output))
             if decoder.mask:
                 hidden = self._masked_words(decoder.mask, given.split)
                 further["masked_words"] = hidden.statistics(output.lines)
@@ -135,6 +143,7 @@ class LanguageEvaluation:
             selected_references(self.lang, split),
             [len(words) for words in sources],
             [any(word not in self._known_words for word in words) for words in sources],
+            selected_raw(self.lang, split),
         )
 
     def _tasks(self, features: PlannedFeatures | None) -> list[Task]:
@@ -191,7 +200,7 @@ class LanguageEvaluation:
 
         lacking = dict(self.compare_labels.lacking)
         about = {
-            "signatures": {metric.name: metric.signature for metric in self.board.metrics},
+            "signatures": self.board.signatures(),
             "sentences": {split: len(each.texts[0]) for split, each in self.references.items()},
             "lacking": lacking,
             "beam": self.params.evaluate.beam,

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,10 @@ from simmt.model.folder import FILES, read_model
 from simmt.model.fusions import Fusion
 from simmt.model.policies import Policy, WholeSentence, policy_named
 from simmt.model.provenance import check_same_detector
+from simmt.model.stream import Translation
+from simmt.model.text.translator import TextTranslator
 from simmt.model.translator import Translator
-from simmt.pipeline.corpus.selection import selected_text
+from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
 from simmt.pipeline.evaluation.outputs import Output
@@ -64,6 +66,7 @@ class ModelDecoder(Decoder):
         self.plan, self.cache, self.is_ensemble = plan, machine.cache, planned.is_ensemble
         models = [read_model(folder, machine.device, plan.root) for folder in folders]
         self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
+        self._text_translator = TextTranslator(self.translator)
         config, self.mask = self.model.network.config, self.model.training.get("mask")
         self._policies = policies_of(plan)
         if config.shape.bidirectional:
@@ -93,17 +96,31 @@ class ModelDecoder(Decoder):
         return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
-        beam = self.plan.params.evaluate.beam if policy == "full" else 1
-
         def compute() -> object:
-            made = self.translator.translate(
-                given.sources, None, given.regions, policy=self._policies[policy], beam=beam
-            )
+            made = self._decode(given.sources, given.regions, policy)
             return [each.text for each in made], [each.delays for each in made]
 
-        key = content_key(self._policy_key(policy), beam)
+        key = content_key(self._policy_key(policy), self._beam(policy))
         lines, delays = self._cached(given, key, compute, Translations)
         return Output(self.condition(given, policy), self.seed, lines, delays)
+
+    def proper(self, given: SplitInput, output: Output) -> list[str] | None:
+        """What `simmt translate` prints. Only sentences with stand-ins are decoded again."""
+        lang, policy = given.split.source_lang, output.condition.policy
+        raw = selected_raw(lang, given.split) if lang and not self.mask else None
+
+        def translate_tokens(rows: list[int], sources: list[list[str]]) -> list[Translation]:
+            assert output.delays is not None
+            made = [Translation(output.lines[row].split(), output.delays[row]) for row in rows]
+            if changed := [n for n, row in enumerate(rows) if sources[n] != given.sources[row]]:
+                regions = given.regions and [given.regions[rows[n]] for n in changed]
+                again = self._decode([sources[n] for n in changed], regions, policy)
+                for n, translation in zip(changed, again, strict=True):
+                    made[n] = translation
+            return made
+
+        made = self._text_translator.translate_with(raw or given.sources, translate_tokens)
+        return [each.text for each in made]
 
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
         references, partner_of = selected_text(self.lang, given.split), partners(given.split)
@@ -152,6 +169,15 @@ class ModelDecoder(Decoder):
 
         rows = self._cached(given, "attention", compute, Attention)
         return [rows[str(row)] for row in range(len(rows))]
+
+    def _beam(self, policy: str) -> int:
+        return self.plan.params.evaluate.beam if policy == "full" else 1
+
+    def _decode(
+        self, sources: list[list[str]], regions: Sequence[Any] | None, policy: str
+    ) -> list[Translation]:
+        chosen, beam = self._policies[policy], self._beam(policy)
+        return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
 
     def _policy_key(self, policy: str) -> str:
         entry = self.plan.params.evaluate.own_policies.get(policy)

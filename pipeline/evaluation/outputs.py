@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simmt.common.textfiles import write_lines
 
-INSTANCES, TRANSLATION = "instances.log", "translation.txt"
+INSTANCES, TRANSLATION, PROPER = "instances.log", "translation.txt", "proper.txt"
 
 
 class Condition(NamedTuple):
@@ -28,6 +28,7 @@ class Output:
     seed: int
     lines: list[str]
     delays: list[list[int]] | None  # None for a translation that came without them
+    proper: list[str] | None = None  # the same lines, cased and detokenised
 
 
 def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> Path:
@@ -37,7 +38,7 @@ def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> 
 def write_output(
     folder: Path, output: Output, sources: list[list[str]], references: list[str]
 ) -> None:
-    """The tokenised translation, and SimulEval's log of it."""
+    """The tokenised translation, SimulEval's log of it, and any proper text."""
     assert output.delays is not None
     rows = zip(output.lines, output.delays, sources, references, strict=True)
     instances = (
@@ -55,6 +56,8 @@ def write_output(
     )
     write_lines(folder / INSTANCES, map(json.dumps, instances))
     write_lines(folder / TRANSLATION, output.lines)
+    if output.proper is not None:
+        write_lines(folder / PROPER, output.proper)
 
 
 def ranking_metric(measured: Container[str]) -> str:

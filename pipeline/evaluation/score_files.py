@@ -6,14 +6,24 @@ from pathlib import Path
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import filled_length, parallel_lines, read_lines
-from simmt.pipeline.evaluation.tokenised import like_raw_reference, like_reference, looks_raw, notice_tokens, refuse_columns
+from simmt.pipeline.evaluation.tokenised import (
+    like_raw_reference,
+    like_reference,
+    looks_raw,
+    notice_tokens,
+    refuse_columns,
+)
 from simmt.pipeline.evaluation.translation_file import read_translations
 from simmt.pipeline.metrics.latency import corpus_latency
 from simmt.pipeline.metrics.quality import Metric
 
 
 def score_files(
-    names: Sequence[str], reference_paths: Sequence[Path], metrics: Sequence[Metric], lang: str, raw: bool = False
+    names: Sequence[str],
+    reference_paths: Sequence[Path],
+    metrics: Sequence[Metric],
+    lang: str,
+    raw: bool = False,
 ) -> dict[str, dict[str, float]]:
     """By each name as it was typed. The first reference is the one that all else must be like."""
     first_path, *other_paths = reference_paths

@@ -1,7 +1,7 @@
 """Scores of outputs, and the tables that summarise and compare them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeVar
@@ -35,7 +35,15 @@ SCORE_COLUMNS = [
 ]
 CONDITION = list(Condition._fields)
 PREFIX_LENGTHS = (1, 2, 3)
-UNTESTED = ("prefix2", "prefix3", "label_match", "label_cosine", "pointing")
+UNTESTED = (
+    "prefix2",
+    "prefix3",
+    "label_match",
+    "label_cosine",
+    "pointing",
+    "bleu_cased",
+    "chrf_cased",
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Reference:
     texts: list[list[str]]  # the lines of each reference
     source_lengths: list[int]
     has_unknown: list[bool]  # whether the source has a word that training did not teach
+    raw: list[str] | None = None  # the first reference, as it was written
 
 
 def _words_in(lines: list[str]) -> int:
@@ -66,8 +75,14 @@ def _once(resample: Callable[..., Result]) -> Callable[..., Result]:
 
 
 class Scoreboard:
-    def __init__(self, metrics: list[Metric], references: Mapping[str, Reference]) -> None:
-        self.metrics = metrics
+    def __init__(
+        self,
+        metrics: list[Metric],
+        references: Mapping[str, Reference],
+        cased: Sequence[Metric] = (),
+    ) -> None:
+        """The `cased` metrics score proper text, where there is some and a raw reference."""
+        self.metrics, self.cased = metrics, cased
         self.references = references
         self._scores: list[dict[str, object]] = []
         self._subsets: list[dict[str, object]] = []
@@ -88,6 +103,11 @@ class Scoreboard:
                     value = float(metric.from_totals(statistics[rows].sum(axis=0)))
                     part = {"subset": subset, "sentences": int(rows.sum())}
                     self._subsets.append({**key, **part, "metric": metric.name, "value": value})
+        if output.proper is not None and reference.raw is not None:
+            for metric in self.cased:
+                statistics = metric.statistics(output.proper, reference.raw)
+                self._statistics[output.condition, metric].append(statistics)
+                values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
         if reference_words := fmean(map(_words_in, reference.texts)):
             values["length_ratio"] = _words_in(output.lines) / reference_words
         means = {}
@@ -103,6 +123,11 @@ class Scoreboard:
             lengths = [len(line.split()) for line in reference.texts[0]]
             values |= corpus_latency(output.delays, reference.source_lengths, lengths)
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
+
+    def signatures(self) -> dict[str, str]:
+        used = {metric for _, metric in self._statistics}
+        metrics = [*self.metrics, *(metric for metric in self.cased if metric in used)]
+        return {metric.name: metric.signature for metric in metrics}
 
     def scores(self) -> pd.DataFrame:
         return pd.DataFrame(self._scores, columns=SCORE_COLUMNS)

@@ -38,6 +38,15 @@ def text(lang: str, split: str, root: Path = TEXT) -> Path:
     return root / lang / f"{split}.txt"
 
 
+def raw_text(lang: str, split: str, root: Path = TEXT) -> Path:
+    """A workspace of the first release has none, and no recaser."""
+    return root / lang / "raw" / f"{split}.txt"
+
+
+def recaser(lang: str, root: Path = TEXT) -> Path:
+    return root / lang / "recaser.json"
+
+
 def sentences(split: str, root: Path = SENTENCES) -> Path:
     return root / f"{split}.json"
 

@@ -17,7 +17,14 @@ from simmt.pipeline.plan.data import NONE, VAL
 FULL = "full"
 DETECTED, GOLD, SHUFFLED = "detected", "gold", "shuffled"
 SIGNIFICANCE = 0.05
-METRIC_NAMES = {"bleu": "BLEU", "meteor": "Meteor", "ter": "TER", "chrf": "chrF"}
+METRIC_NAMES = {
+    "bleu": "BLEU",
+    "meteor": "Meteor",
+    "ter": "TER",
+    "chrf": "chrF",
+    "bleu_cased": "Cased BLEU",
+    "chrf_cased": "Cased chrF",
+}
 
 
 class System(NamedTuple):

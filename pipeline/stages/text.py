@@ -2,6 +2,7 @@
 
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
+from simmt.pipeline.corpus.cased import write_cased
 from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text, write_tokenised
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
@@ -29,6 +30,11 @@ def main(plan: Plan, machine: Machine) -> None:
         jobs = [
             pool.submit(write_tokenised, plan, split, lang, paths.text(lang, split.name, folder))
             for split, lang in files
+        ]
+        jobs += [
+            pool.submit(write_cased, plan, split, lang, folder)
+            for split, lang in files
+            if split.name in plan.splits
         ]
         for job in progress(jobs, "tokenising", unit="file"):
             job.result()

@@ -14,6 +14,7 @@ from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import Model, read_model, write_model
 from simmt.model.provenance import check_same_detector
+from simmt.model.text.recaser import Recaser
 from simmt.pipeline.plan import Plan, PlannedModel, paths
 from simmt.pipeline.plan.systems import ImageSystem
 from simmt.pipeline.runtime.cache import content_key
@@ -98,6 +99,8 @@ class Training:
             "work_key": key,
             "parent": model.training or None,
         }
+        if (recaser := self.planned.root / paths.recaser(self.planned.lang)).exists():
+            model.recaser = Recaser.load(recaser)
         with atomic_folder(self.planned.folder) as folder:
             write_model(model, folder)
             write_curve(folder / paths.CURVE_FILE, state.curve)

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+import sacrebleu
 from sacrebleu.metrics import BLEU
 
 from simmt.common.textfiles import read_lines, write_lines
@@ -148,3 +149,26 @@ def test_real_systems_draw_a_notice_only_out_of_order(lang, capsys):
     for wrong in (slipped, random.Random(0).sample(lines, len(lines))):
         like_reference(wrong, reference, Path("hyp"), lang)
         assert "another order" in capsys.readouterr().err
+
+
+def test_raw_scores_are_sacrebleus_defaults(tmp_path):
+    references = [
+        ["Ein Hund läuft über die Wiese.", "Zwei Männer, die ein T-Shirt tragen, lachen!"],
+        ["Ein Hund rennt über das Gras.", "Zwei Männer in T-Shirts lachen."],
+    ]
+    lines = ["Ein hund läuft über die Wiese.", "Zwei Männer, die T-Shirts tragen, lachen."]
+    for name, each in zip(("a", "b", "hyp"), (*references, lines), strict=True):
+        (tmp_path / name).write_text("\n".join(each), encoding="utf-8")
+    refs, hyp = ("--ref", tmp_path / "a", "--ref", tmp_path / "b"), tmp_path / "hyp"
+    done = simmt("score", "--raw", "--lang", "de", *refs, hyp, "--json")
+    scores = json.loads(done.out)[str(hyp)]
+    assert 50 < scores.pop("meteor") < 100 and "tok:13a" in done.err
+    assert scores == pytest.approx(
+        {
+            name: getattr(sacrebleu, f"corpus_{name}")(lines, references).score
+            for name in ("bleu", "ter", "chrf")
+        }
+    )
+    hyp.write_text("ein hund läuft .\nzwei männer lachen .\n", encoding="utf-8")
+    said = simmt("score", "--raw", "--lang", "de", *refs, hyp).err
+    assert "hyp looks tokenised" in said and "hyp has no capitals" in said

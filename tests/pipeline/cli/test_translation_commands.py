@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from simmt.features import FeatureStore
+from simmt.features import Detector, FeatureStore
 from simmt.model import InputError, Translator
 from simmt.pipeline.cli import translation
 from tests.own_corpus import paint, simmt
@@ -118,6 +118,13 @@ def test_a_picture_gives_what_its_extracted_features_give(small_checkpoint):
     Path("own").mkdir()
     write_model(replace(model, network=network, features=store.provenance), Path("own"))
     assert translate("own --image 0.png").out == translate("own --features own.h5").out != ""
+    detector = Detector(Translator.load("own").features, "own")
+    for picture in ("0.png", Path("0.png").read_bytes()):
+        assert (detector.regions(picture).features == store["0"].features).all()
+    with pytest.raises(InputError, match=r"^The picture is not an image"):
+        detector.regions(b"text")
+    with pytest.raises(InputError, match="nmt is text-only"):
+        Detector(None, "nmt")
     save_model(Path("other"), store.provenance | {"weights_digest": "b" * 64})
     assert "Give those with --weights" in translate("other --image 0.png").failure
 

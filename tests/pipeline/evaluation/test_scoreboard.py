@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
+import sacrebleu
 
 from simmt.pipeline.evaluation.outputs import Condition, Output
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
 
 RIGHT = [f"ein hund {number} läuft" for number in range(20)]
 
@@ -25,6 +29,21 @@ def board():
             condition = Condition(system, features, "de", split, "wait-1", regions)
             board.add(Output(condition, seed, wrong_in(errors), [[1, 2, 3, 4]] * 20))
     return board
+
+
+def test_proper_text_is_scored_against_the_raw_reference():
+    raw = [f"Ein Hund, Nummer {number}, läuft." for number in range(20)]
+    proper = [line.replace("Hund", "hund") for line in raw[:5]] + raw[5:]
+    reference = Reference([RIGHT], [4] * 20, [False] * 20, raw)
+    board = Scoreboard([], {"test": reference}, [CasedBleu("de"), CasedChrf()])
+    output = Output(Condition("nmt", "none", "de", "test", "full", "none"), 1, RIGHT, None)
+    board.add(output)
+    assert not board.signatures() and "bleu_cased" not in set(board.scores()["metric"])
+    board.add(replace(output, proper=proper))
+    scores = board.scores().set_index("metric").value
+    assert scores["bleu_cased"] == pytest.approx(sacrebleu.corpus_bleu(proper, [raw]).score)
+    assert scores["chrf_cased"] == pytest.approx(sacrebleu.corpus_chrf(proper, [raw]).score)
+    assert "case:mixed|eff:no|tok:13a" in board.signatures()["bleu_cased"]
 
 
 def test_scores_and_their_means(board):
