@@ -106,8 +106,10 @@ class Writer:
 
     def _carry(self, carried: Carried) -> str:
         carried.is_written = True
-        source_lang = without_region(self._model.source_lang)
-        return self._set(local_number(carried.text, source_lang, self._lang))
+        text, recaser = carried.text, self._model.recaser
+        if recaser and recaser.knows_well(text):  # such as "café", if the sources never had an é
+            text = recaser.form(text, self._tokens, self._lang)
+        return self._set(local_number(text, without_region(self._model.source_lang), self._lang))
 
     def _set(self, text: str, is_hyphen: bool = False) -> str:
         if any(map(str.isalnum, text)):

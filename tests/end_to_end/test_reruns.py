@@ -93,7 +93,7 @@ def edit_code(workspace, file, old, new):
     [
         ("pipeline/cli/text.py", "STDIN =", "STDIN = OTHER =", set()),
         ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
-        ("pipeline/corpus/moses.py", '"fr")', '"fr", "it")', TEXT),
+        ("pipeline/corpus/moses.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT),
         ("features/butd/selection.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
         ("pipeline/training/losses.py", "max(1,", "max(2,", {NMT} | IMAGE_SYSTEMS),
     ],
