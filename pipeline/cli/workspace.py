@@ -227,7 +227,7 @@ def link(
     if pipeline:
         for remark in upgrade.upgrade(Plan.read(here)):
             notice(remark)
-        print("dvc.yaml is up to date. Commit it together with dvc.lock.")
+        print("dvc.yaml is up to date. Commit it with dvc.lock, and run `dvc push` if you share.")
     elif upgrade.needs_upgrade(here):
         notice(upgrade.OUTDATED)
     create.link_code(here)

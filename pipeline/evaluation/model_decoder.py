@@ -158,7 +158,7 @@ class ModelDecoder(Decoder):
         return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
 
     def _cached(
-        self, given: SplitInput, what: str, compute: Callable[[], object], kind: Any
+        self, given: SplitInput, task: str, compute: Callable[[], object], kind: Any
     ) -> Any:
         if given.regions and self.model.features:
             store = given.regions.store
@@ -180,9 +180,10 @@ class ModelDecoder(Decoder):
                 partial.write_bytes(dump(made := compute()))
             return made
 
-        keys = [content_key(code, self._key, given.key, what) for code in code_keys("translations")]
+        keys = [content_key(code, self._key, given.key, task) for code in code_keys("translations")]
+        what = f"the translation of {given.split.name} by {self.folder}"
         return self.cache.obtain(
-            f"the translation of {given.split.name} by {self.folder}",
+            what,
             {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys},
             read,
             make,

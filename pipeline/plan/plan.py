@@ -151,7 +151,8 @@ class Plan:
 
 def stage_call(command: object) -> tuple[str, list[str]]:
     """The module and the arguments in the command of one of simmt's stages, or else blanks."""
-    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", str(command))
+    unquoted = re.sub("['\"]", "", str(command))
+    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", unquoted)
     return (call[1], call[2].split()) if call else ("", [])
 
 

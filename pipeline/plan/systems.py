@@ -1,6 +1,5 @@
 """Systems in `params.yaml`: shared `model`, `fusion` and `train` blocks, and each one's changes."""
 
-import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -77,17 +76,6 @@ class Train(Params):
         if self.risk and self.average > 1:
             raise ValueError("average would mix weights from before and after risk. Drop one.")
         return self
-
-    @property
-    def patience_in_force(self) -> float:
-        """Stopping early would skip a risk phase."""
-        return math.inf if self.risk else self.patience
-
-    def in_risk_phase(self) -> "Train":
-        """That phase has a rate of its own, which rises and falls again."""
-        assert self.risk
-        changes = {"schedule": "linear", "lr": self.risk.lr, "fusion_lr": None, "weight_decay": 0.0}
-        return self.model_copy(update=changes)
 
 
 class Trained(Params):

@@ -15,6 +15,7 @@ from simmt.pipeline.runtime.source_digest import source_digest
 from simmt.pipeline.runtime.watch import edited_error, files_in
 
 PACKAGE = Path(simmt.__file__).parent
+SOURCE_SUFFIXES = (".py", ".txt", ".yaml", ".js", ".css", ".jinja")
 REVISIONS_FILE = Path(__file__).with_name("revisions.yaml")
 # A note that never changes. A stage that runs no code of ours depends on it, so that its command
 # reaches the shell only after the stage `code` has checked the names in params.yaml.
@@ -39,7 +40,7 @@ class Code:
             {file for place in places for file in files_in(PACKAGE / place)}
             for places in (self.sources, self.without)
         )
-        return sorted(file for file in found - left_out if file.is_file())
+        return sorted(filter(_is_source, found - left_out))
 
     def current_digest(self) -> str:
         digests = [_digest_of(file, with_messages=self.revision is None) for file in self.files()]
@@ -49,6 +50,12 @@ class Code:
         """The name of its revision, or the digest of code that nobody has declared."""
         current = self.current_digest()
         return f"{self.name}-{self.revision}" if current == self.digest else current
+
+
+def _is_source(file: Path) -> bool:
+    """What editors and notebooks leave beside the code is not."""
+    is_hidden = any(part.startswith(".") for part in file.relative_to(PACKAGE).parts)
+    return file.suffix in SOURCE_SUFFIXES and not is_hidden and file.is_file()
 
 
 @cache

@@ -1,6 +1,7 @@
 """What `dvc.yaml` declares about a stage."""
 
 from dataclasses import dataclass, field
+from os.path import normpath
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,16 +19,35 @@ class Declaration:
     outs: list[Path] = field(default_factory=list)
 
 
-def declaration_of(stage: str, workspace: Path) -> Declaration | None:
-    """DVC's own templating fills it in. Opening the whole project would cost seconds a stage."""
-    from dvc.exceptions import DvcException
+def _resolver(workspace: Path) -> Any:
+    """DVC's own templating. Opening the whole project would cost seconds a stage."""
     from dvc.fs import localfs
     from dvc.parsing import DataResolver
 
-    name, project = stage.rpartition(":")[2], SimpleNamespace(fs=localfs, config={})
+    pipeline = YAML(typ="safe").load(workspace / PIPELINE_FILE)
+    return DataResolver(SimpleNamespace(fs=localfs, config={}), str(workspace.absolute()), pipeline)
+
+
+def deps_by_stage(workspace: Path) -> dict[str, set[Path]]:
+    """Relative to the workspace. Empty if DVC cannot fill in the templates, as it will then say."""
+    from dvc.exceptions import DvcException
+
     try:
-        pipeline = YAML(typ="safe").load(workspace / PIPELINE_FILE)
-        found = DataResolver(project, str(workspace.absolute()), pipeline).resolve_one(name)[name]
+        stages = _resolver(workspace).resolve()["stages"]
+    except DvcException:
+        return {}
+    return {
+        name: {Path(normpath(Path(stage.get("wdir", ""), dep))) for dep in stage.get("deps") or ()}
+        for name, stage in stages.items()
+    }
+
+
+def declaration_of(stage: str, workspace: Path) -> Declaration | None:
+    from dvc.exceptions import DvcException
+
+    name = stage.rpartition(":")[2]
+    try:
+        found = _resolver(workspace).resolve_one(name)[name]
     except (DvcException, FileNotFoundError, KeyError):
         return None
 

@@ -9,7 +9,7 @@ import hashlib
 from pathlib import Path
 
 IGNORED_FIELDS = ("annotation", "returns", "ctx", "kind", "msg")
-MESSAGE_VARIABLES = ("remedy", "REMEDY")
+MESSAGE_VARIABLES = ("remedy", "REMEDY", "what")
 NO_CODE = object()
 
 
@@ -24,7 +24,7 @@ def _outline(node: object) -> object:
     match node:
         case list():
             return [outline for each in node if (outline := _outline(each)) is not NO_CODE]
-        case ast.Expr(ast.Constant() | ast.Call(ast.Name("notice"))):
+        case ast.Expr(ast.Constant() | ast.Call(ast.Name("notice") | ast.Attribute(attr="warn"))):
             return NO_CODE
         case ast.Assign([ast.Name(name)]) if name in MESSAGE_VARIABLES:
             return NO_CODE

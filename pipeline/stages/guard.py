@@ -63,8 +63,6 @@ def _declaration() -> Declaration:
     stop_with_parent()  # DVC passes no signal on, so `kill` would leave its stage running
     if not (declared := declaration_of(stage, Path())):
         notice(f"dvc.yaml here has no stage {stage}, so edits during this run will go unnoticed.")
-    elif any(dep.is_relative_to(paths.CODE_LINK) for dep in declared.deps):
-        notice("This stage depends on simmt's source files. Run `simmt link --pipeline`.")
     return declared or Declaration()
 
 
@@ -85,8 +83,8 @@ def _noted_code(deps: Sequence[Path]) -> list[Path]:
         if (note := paths.CODE_NOTES / name) in deps and note.exists():
             if note.read_text().strip() != code.identity():
                 raise InputError(
-                    f"simmt's code has changed since {note} was written. Run `dvc repro code`, "
-                    "and then this command again."
+                    f"simmt's code has changed since DVC last noted its revision in {note}. Run "
+                    "`dvc repro code`, and then this command again."
                 )
             files += code.files()
     check_unedited(files)

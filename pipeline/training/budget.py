@@ -79,7 +79,8 @@ def _recorded_pace(
 
     keys = [content_key(code, *inputs) for code in code_keys("pace")]
     pieces = {key: f"pace/{key}.json" for key in keys}
-    return cache.obtain("the pace of training", pieces, read, measure).value
+    what = "the pace of training"
+    return cache.obtain(what, pieces, read, measure).value
 
 
 def _measure_pace(

@@ -77,7 +77,7 @@ class Training:
             read_state,
             self._train,
             in_output=lambda key: finished_state(cache, self.planned.folder, key),
-            is_finished=lambda state: state.is_finished(settings.train.patience_in_force),
+            is_finished=lambda state: state.is_finished(settings.train),
         )
         if not is_new:
             self._say_what_is_done(state)

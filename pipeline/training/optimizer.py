@@ -80,6 +80,13 @@ class Optimizer:
         )
 
 
+def in_risk_phase(params: Train) -> Train:
+    """That phase has a rate of its own, which rises and falls again."""
+    assert params.risk
+    changes = {"schedule": "linear", "lr": params.risk.lr, "fusion_lr": None, "weight_decay": 0.0}
+    return params.model_copy(update=changes)
+
+
 def steps_before_risk(params: Train, steps: int) -> int:
     return steps - round(params.risk.share * steps) if params.risk else steps
 
@@ -87,7 +94,7 @@ def steps_before_risk(params: Train, steps: int) -> int:
 def learning_rate(params: Train, step: int, steps: int, width: int) -> float:
     """The rate of `step`, counted from 1, in a run of `steps`. A risk phase is a run of its own."""
     if step > (before := steps_before_risk(params, steps)) and params.risk:
-        return _scheduled(params.in_risk_phase(), step - before, steps - before, width)
+        return _scheduled(in_risk_phase(params), step - before, steps - before, width)
     return _scheduled(params, step, before, width)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
+from simmt.pipeline.plan.systems import Train
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -33,9 +35,11 @@ class State:
         """Of equals, the one trained longer."""
         return max(reversed(self.curve), key=lambda row: row.score)
 
-    def is_finished(self, patience: float) -> bool:
+    def is_finished(self, params: Train) -> bool:
         if self.recent_losses or not self.curve:
             return False
         scores = [row.score for row in self.curve]
         since_better = len(scores) - 1 - scores.index(max(scores))
-        return self.step >= self.planned_steps or since_better >= patience
+        # Stopping early would skip a risk phase.
+        stops_early = not params.risk and since_better >= params.patience
+        return self.step >= self.planned_steps or stops_early

@@ -14,6 +14,7 @@ from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import (
     Optimizer,
+    in_risk_phase,
     learning_rate,
     product_type,
     steps_before_risk,
@@ -44,7 +45,7 @@ class Trainer:
 
     def fit(self, validate: Callable[[], float], checkpoints: Checkpoints, name: str) -> None:
         """Train to the end, and leave the network with the weights that validated best."""
-        if not self.state.is_finished(self.params.patience_in_force):
+        if not self.state.is_finished(self.params):
             try:
                 self._train(validate, checkpoints, f"{name} on {self.network.device}")
             except KeyboardInterrupt:
@@ -80,7 +81,7 @@ class Trainer:
         is_due = self.state.step >= steps_before_risk(self.params, self.state.planned_steps)
         if self.params.risk and is_due and not self.risk:
             self.risk = Risk(self.params.risk, self.data.regime, self.data.vocabularies)
-            self.optimizer = Optimizer(self.network, self.params.in_risk_phase(), self.dtype)
+            self.optimizer = Optimizer(self.network, in_risk_phase(self.params), self.dtype)
 
     def _train(self, validate: Callable[[], float], checkpoints: Checkpoints, label: str) -> None:
         state, steps_an_epoch = self.state, self.data.steps_an_epoch()
@@ -98,7 +99,7 @@ class Trainer:
         validate_if_due()  # the last run may have stopped in a validation
         with closing(self.data.batches(self.seed, done=state.step)) as batches:
             for _ in progress(range(state.step, state.planned_steps), label, unit="step"):
-                if state.is_finished(self.params.patience_in_force):
+                if state.is_finished(self.params):
                     break
                 self.update(next(batches))
                 validate_if_due()
@@ -124,7 +125,7 @@ class Trainer:
     def _save(self, checkpoints: Checkpoints) -> None:
         tensors, device = self.state.tensors, self.network.device
         with uninterrupted():
-            if self.state.is_finished(self.params.patience_in_force):
+            if self.state.is_finished(self.params):
                 self.state.tensors = {"best": tensors["best"]}
             else:
                 tensors["weights"] = self.network.state_dict()

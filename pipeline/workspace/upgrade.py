@@ -23,7 +23,7 @@ from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import CHECKED, PACKAGE, write_notes
-from simmt.pipeline.runtime.declaration import PIPELINE_FILE
+from simmt.pipeline.runtime.declaration import PIPELINE_FILE, deps_by_stage
 from simmt.pipeline.runtime.lock import LOCK_FILE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
 
@@ -51,15 +51,14 @@ OUTDATED = (
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
 MARK_MODELS = "mark_models"  # it had no deps
-OLD_COMMENT = re.compile("Each stage's deps are its data.*")
-NEW_COMMENT = "A stage's last dep, under data/code, names the revision of the code that it runs."
+OLD_COMMENT = re.compile("# Each stage's deps are its data.*")
+NEW_COMMENT = "# A stage's last dep, under data/code, names the revision of the code that it runs."
 
 
 def needs_upgrade(workspace: Path) -> bool:
     if not (workspace / PIPELINE_FILE).exists():
         return True
-    ours = [stage for stage in _stages(_load(workspace / PIPELINE_FILE)).values() if _module(stage)]
-    return not ours or any(map(_source_deps, ours))
+    return _module(_stages(_load(workspace / PIPELINE_FILE)).get("code", {})) != "code"
 
 
 def upgrade(plan: Plan) -> list[str]:
@@ -69,11 +68,20 @@ def upgrade(plan: Plan) -> list[str]:
     notes = {
         _module(s): s["deps"][-1] for s in _stages(shipped).values() if _module(s) and "deps" in s
     }
+    before = _dump(pipeline)
     remarks = list(_rewrite(pipeline, shipped, notes))
     _carry_lock(plan, notes)
     text = OLD_COMMENT.sub(NEW_COMMENT, _dump(pipeline))
     is_plain = pipeline == shipped and _comments(text) == _comments(installed_pipeline())
     write_text(file, installed_pipeline() if is_plain else text)
+    kept = {*_comments(text), *OLD_COMMENT.findall(before)}
+    remarks += [f"This comment could not be kept: {c}" for c in _comments(before) if c not in kept]
+    remarks += [
+        f"Your stage {name} depends on {dep}, which is gone. Mend that before `dvc repro`."
+        for name, deps in deps_by_stage(plan.root).items()
+        for dep in sorted(deps)
+        if _is_source(dep) and _is_gone(dep)
+    ]
     write_notes(plan.root / paths.CODE_NOTES)
     if (plan.root / LOCK_FILE).exists():  # `dvc pull` wants a record of every stage
         run_dvc(plan.root, "commit", "--force", "code")
@@ -84,7 +92,7 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
     if not any(map(_module, _stages(pipeline).values())):
         pipeline.update(shipped | pipeline | {"stages": shipped["stages"] | pipeline["stages"]})
     stages = _stages(pipeline)
-    if "code" not in stages:
+    if is_released := "code" not in stages:
         pipeline["stages"].insert(0, "code", shipped["stages"]["code"])
     elif _module(stages["code"]) != "code":
         raise InputError(
@@ -93,18 +101,18 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
     if MARK_MODELS in stages:
         stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
     for name, stage in stages.items():
-        stale, replacement = _source_deps(stage), notes.get(_module(stage))
-        if not replacement:  # the user's own stage keeps those of simmt's files that still exist
-            stale = [
-                d for d in stale if not (PACKAGE / Path(d).relative_to(paths.CODE_LINK)).exists()
-            ]
-            replacement = str(paths.CODE_LINK)
-            for dep in stale:
-                yield f"{dep} is gone, so your stage {name} now depends on all of {replacement}."
-        for dep in stale:
-            stage["deps"].remove(dep)
-        if stale and replacement not in stage["deps"]:
-            stage["deps"].append(replacement)
+        sources, note = _source_deps(stage), notes.get(_module(stage))
+        if is_released and note and name in shipped["stages"]:
+            changes = dict.fromkeys(sources, note)
+        else:  # the user chose these, so those that still exist stay
+            gone = [dep for dep in sources if "$" not in dep and _is_gone(Path(dep))]
+            changes = {dep: note or Path(*Path(dep).parts[:3]).as_posix() for dep in gone}
+            for old, new in changes.items():
+                yield f"{old} is gone, so your stage {name} now depends on {new}."
+        for old, new in changes.items():
+            stage["deps"].remove(old)
+            if new not in stage["deps"]:
+                stage["deps"].append(new)
         if (ours := shipped["stages"].get(name)) is None:
             yield f"Your stage {name} is kept."
         elif keys := [key for key in {**ours, **stage} if ours.get(key) != stage.get(key)]:
@@ -138,7 +146,7 @@ def _first_revision(note: str) -> dict[str, object]:
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:
     """Such a stage runs again, and its keys then decide whether anything must be computed."""
     module, arguments = stage_call(entry["cmd"])
-    if module.endswith("_features") and (features := plan.features.get(arguments[0])):
+    if module.endswith("_features") and (features := plan.features.get("".join(arguments))):
         settings = features.settings
         return (
             settings.detector in ("detr", "encoder") and settings.weights_name not in RIGHT_WEIGHTS
@@ -163,11 +171,15 @@ def _module(stage: Any) -> str:
 
 
 def _source_deps(stage: Any) -> list[str]:
-    return [dep for dep in stage.get("deps", []) if _is_source(dep)]
+    return [dep for dep in stage.get("deps") or () if _is_source(dep)]
 
 
 def _is_source(dep: object) -> bool:
     return Path(str(dep)).is_relative_to(paths.CODE_LINK)
+
+
+def _is_gone(dep: Path) -> bool:
+    return not (PACKAGE / dep.relative_to(paths.CODE_LINK)).exists()
 
 
 def _comments(text: str) -> list[str]:
@@ -185,7 +197,7 @@ def _load(file: Path) -> Any:
         document = _yaml().load("\n".join([*read_lines(file), ""]))
     except YAMLError as error:
         raise InputError(f"{file} is not valid YAML. Mend it:\n{error}") from None
-    stages = document.get("stages") if isinstance(document, dict) else None
+    stages = document.setdefault("stages", {}) if isinstance(document, dict) else None
     if not (isinstance(stages, dict) and all(isinstance(each, dict) for each in stages.values())):
         raise InputError(f"{file} is not a list of stages. Restore it from git, or delete it.")
     return document

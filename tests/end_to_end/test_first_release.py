@@ -119,6 +119,17 @@ def test_a_clone_that_is_given_the_inputs(clone, released):
     assert_nothing_was_computed(log, clone, released)
 
 
+def test_a_colleague_pulls_the_upgraded_workspace(study, released, tmp_path):
+    shutil.copytree(released.root / "storage", tmp_path / "storage")
+    study.run(f"dvc remote modify lab url {tmp_path / 'storage'}")
+    study.run("simmt link --pipeline && git commit -am Upgrade && dvc push")
+    colleague = install_today(Workspace(tmp_path / "elsewhere"))
+    script = f"git clone {study.folder} study && cd study && simmt link && dvc pull"
+    log = colleague.run(f"{script} && dvc repro --pull --allow-missing", colleague.root)
+    assert stages_in(log) == SCORING
+    assert_nothing_was_computed(log, colleague, released)
+
+
 def test_a_user_who_forgets_the_step_loses_nothing(study, released):
     shutil.rmtree(study.folder / ".work")
     for stage in ("", *(f"--single-item {name}" for name in (NMT, *FEATURES))):

@@ -124,7 +124,7 @@ def test_an_edit_of_the_loss_trains_anew_and_undoing_it_costs_nothing(workspace,
 def test_a_stage_refuses_a_note_of_other_code_than_it_runs(workspace):
     edit_code(workspace, "pipeline/corpus/selection.py", "[: params.limit]", "[:3]")
     log = workspace.run("! dvc repro -fs vocabulary")
-    assert "has changed since data/code/text was written. Run `dvc repro code`" in log
+    assert "last noted its revision in data/code/text. Run `dvc repro code`" in log
 
 
 def test_only_added_images_are_extracted_even_without_the_work_cache(workspace, unstarted):

@@ -104,6 +104,9 @@ def test_an_edit_changes_the_keys_unless_it_is_declared_the_same(tmp_path):
     copy, tool = Copy(tmp_path), ROOT / "tools/revisions.py"
     released, of_features = copy.keys("weights"), copy.keys("butd")
     copy.edit("pipeline/training/optimizer.py", "no longer a number", "not a number any more")
+    for stray in (".network.py.swp", "network.py.orig", ".ipynb_checkpoints/network.py"):
+        (tmp_path / "simmt/model" / stray).parent.mkdir(exist_ok=True)
+        (tmp_path / "simmt/model" / stray).touch()
     assert copy.keys("weights") == released
 
     copy.edit("pipeline/training/optimizer.py", "beta2=0.98", "beta2=0.99")

@@ -34,6 +34,7 @@ def upgraded(tmp_path, monkeypatch):
         preset = Preset("fast")
         for assignment in assignments:
             preset.set(assignment)
+        (tmp_path / "params.yaml").write_text(preset.text())
         remarks = upgrade.upgrade(Plan(preset.values, tmp_path))
         assert not upgrade.needs_upgrade(tmp_path)
         return (tmp_path / "dvc.yaml").read_text(), remarks
@@ -57,15 +58,50 @@ def test_the_users_stages_and_edits_are_kept(upgraded):
     assert (
         stages["text"]["cmd"].endswith("2>log") and stages["text"]["deps"][-1] == "data/code/text"
     )
-    assert stages["count"]["deps"] == ["count.py", "src/simmt/model/beam.py", "src/simmt"]
+    assert stages["count"]["deps"] == ["count.py", "src/simmt/model/beam.py", "src/simmt/pipeline"]
     assert "# Counts words." in text and "stage_code" not in text
     assert remarks == [
         "Your change to the cmd of the stage text is kept.",
-        "src/simmt/pipeline/common/paths.py is gone, so your stage count now depends on all of "
-        "src/simmt.",
+        "src/simmt/pipeline/common/paths.py is gone, so your stage count now depends on "
+        "src/simmt/pipeline.",
         "Your stage count is kept.",
     ]
     assert upgraded(text)[0] == text
+
+
+@pytest.mark.parametrize(
+    ("stage", "deps", "remark"),
+    [
+        (
+            "{cmd: [python -m simmt.pipeline.stages.report, x], deps: [src/simmt/features]}",
+            ["src/simmt/features"],
+            "Your stage mine is kept.",
+        ),
+        (
+            "{foreach: [beam], do: {cmd: x, deps: ['src/simmt/model/${item}.py']}}",
+            ["src/simmt/model/${item}.py"],
+            "Your stage mine is kept.",
+        ),
+        (
+            "{cmd: x, wdir: tools, deps: [../src/simmt/pipeline/common]}",
+            ["../src/simmt/pipeline/common"],
+            "Your stage mine depends on src/simmt/pipeline/common, which is gone.",
+        ),
+        ("{cmd: x, deps: null}", None, "Your stage mine is kept."),
+    ],
+    ids=["runs-ours", "template", "wdir", "no-deps"],
+)
+def test_the_deps_that_a_user_chose_stay(upgraded, stage, deps, remark):
+    text, remarks = upgraded(RELEASED.replace("\nplots:", f"  mine: {stage}\n\nplots:"))
+    mine = YAML(typ="safe").load(text)["stages"]["mine"]
+    assert mine.get("do", mine)["deps"] == deps and remarks[-1].startswith(remark)
+
+
+def test_a_comment_that_cannot_stay_is_named(upgraded):
+    _, remarks = upgraded(
+        RELEASED.replace("    outs: [data/demo]", "    # Ours.\n    outs: [data/demo]")
+    )
+    assert remarks == ["This comment could not be kept: # Ours."]
 
 
 def test_a_stage_that_the_user_removed_stays_away(upgraded):
@@ -101,7 +137,7 @@ def test_what_cannot_be_upgraded_is_left_alone(upgraded, tmp_path, text, message
         ),
         (NMT, "released", ["pretrained.base={folder: data/pretrained/base}"], False),
         (NMT, "released", ["text_systems={}"], False),
-        ("detected_features detr", "released", [], True),
+        ("detected_features 'detr'", "released", [], True),
         ("gold_features detr", "released", ["features.detr.weights=their/se-detr"], False),
     ],
 )
