@@ -1,0 +1,164 @@
+"""Translating raw text into proper text, in batches or as it arrives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from simmt.common.errors import InputError
+from simmt.common.moses import abbreviations, tokenize, without_region
+from simmt.model.policies import Policy
+from simmt.model.stream import Translation
+from simmt.model.text.reader import End, Reader, Word, unescape
+from simmt.model.text.source import Knowledge, Source
+from simmt.model.text.stand_ins import find_stand_ins
+from simmt.model.text.stream import TextStream
+from simmt.model.text.writer import Piece, TextTranslation, Writer
+from simmt.model.translator import Folder, Sentence, Translator, check_count
+
+Text = TypeVar("Text")
+
+
+class TextTranslator:
+    """`Translator`'s methods and arguments, on text as people write it.
+
+    Policies and delays still count Moses tokens, so a comma is a word.
+    """
+
+    def __init__(self, translator: Translator) -> None:
+        self.tokenised = translator
+        self.source_lang, self.target_lang = translator.source_lang, translator.target_lang
+        self.features = translator.features
+        self._knowledge = Knowledge(translator.model, cache(partial(find_stand_ins, translator)))
+
+    @classmethod
+    def load(
+        cls,
+        folder: Folder | Sequence[Folder],
+        device: str | torch.device = "cpu",
+        *,
+        workspace: Folder = ".",
+        trust_code: bool = False,
+    ) -> "TextTranslator":
+        loaded = cls(Translator.load(folder, device, workspace=workspace, trust_code=trust_code))
+        # What is made on first use is made now, and not in the middle of a stream.
+        loaded._sentences("Mr. Qxz's 1987")
+        abbreviations(without_region(loaded.target_lang))
+        return loaded
+
+    @cached_property
+    def has_attention(self) -> bool:
+        """Whether source words attend over regions."""
+        width = self.tokenised.model.network.config.feature_width
+        try:
+            return bool(width and self.tokenised.attention([["."]], [np.zeros((1, width))]))
+        except InputError:
+            return False
+
+    def translate(
+        self,
+        texts: Sequence[Sentence],
+        wait_k: int | None = None,
+        regions: Sequence[Any] | None = None,
+        *,
+        policy: str | Policy | None = None,
+        beam: int = 1,
+    ) -> list[TextTranslation]:
+        """The sentences of a text are translated one by one, all with the text's regions.
+
+        A list in place of a text is one sentence of Moses tokens.
+        """
+        if regions is not None and self.features:
+            check_count(_listed(texts), regions, "images")
+
+        def translate_tokens(rows: list[int], sources: list[list[str]]) -> list[Translation]:
+            images = (
+                [regions[row] for row in rows] if regions is not None and self.features else None
+            )
+            return self.tokenised.translate(sources, wait_k, images, policy=policy, beam=beam)
+
+        return self.translate_with(_listed(texts), translate_tokens)
+
+    def translate_with(
+        self,
+        texts: Sequence[Sentence],
+        translate_tokens: Callable[[list[int], list[list[str]]], list[Translation]],
+    ) -> list[TextTranslation]:
+        """The same around another decoder, which gets sentences and the text that each is from."""
+        split = [self._sentences(text) for text in texts]
+        rows = [row for row, each in enumerate(split) for source, _ in each if source.tokens]
+        sources = [source.tokens for each in split for source, _ in each if source.tokens]
+        made, translations = iter(translate_tokens(rows, sources)), []
+        for sentences in split:
+            writer, pieces = Writer(self.tokenised.model), list[Piece]()
+            for source, end in sentences:
+                sentence = next(made) if source.tokens else Translation([], [])
+                for token, delay in zip(sentence.words, sentence.delays, strict=True):
+                    pieces += writer.write(token, delay, source)
+                pieces += writer.end(end, source)
+            translations.append(TextTranslation(pieces))
+        return translations
+
+    def score(
+        self,
+        texts: Sequence[str],
+        translations: Sequence[str],
+        wait_k: int | None = None,
+        regions: Sequence[Any] | None = None,
+        *,
+        policy: str | Policy | None = None,
+    ) -> list[float]:
+        """Each translation's natural log-probability, as one sentence. Case does not count."""
+        targets = [tokenize(text, self.target_lang) for text in _listed(translations)]
+        return self.tokenised.score(self._tokens(texts), targets, wait_k, regions, policy=policy)
+
+    def attention(self, texts: Sequence[str], regions: Sequence[Any]) -> list[Tensor]:
+        """For each text, its words' attention over its regions: [words, regions]."""
+        return self.tokenised.attention(self._tokens(texts), regions)
+
+    def measures(
+        self, texts: Sequence[str], regions: Sequence[Any]
+    ) -> list[dict[str, list[float]]]:
+        """For each text, the fusion's own numbers for each word, such as its `gate`."""
+        return self.tokenised.measures(self._tokens(texts), regions)
+
+    def stream(
+        self, wait_k: int | None = None, regions: Any = None, *, policy: str | Policy | None = None
+    ) -> TextStream:
+        """`regions` are those of the one picture that all its sentences describe."""
+        attends = regions is not None and len(regions) and self.has_attention
+        return TextStream(
+            Reader(self.source_lang),
+            self._knowledge,
+            Writer(self.tokenised.model),
+            lambda: self.tokenised.stream(wait_k, regions, policy=policy),
+            (lambda tokens: self.tokenised.attention([tokens], [regions])[0]) if attends else None,
+        )
+
+    def _sentences(self, text: Sentence) -> list[tuple[Source, End]]:
+        items: Iterable[list[Word] | End]
+        if isinstance(text, str):
+            items = Reader(self.source_lang).read(text, ended=True)
+        else:
+            items = [*([Word(token, unescape(token), True)] for token in text), End.SENTENCE]
+        sentences, source = [], Source(self._knowledge)
+        for item in items:
+            if isinstance(item, End):
+                source.close()
+                sentences.append((source, item))
+                source = Source(self._knowledge)
+            else:
+                source.read(item)
+        return sentences
+
+    def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        return [tokenize(text, self.source_lang) for text in _listed(texts)]
+
+
+def _listed(texts: Sequence[Text]) -> Sequence[Text]:
+    if isinstance(texts, str):
+        raise InputError('Pass a list of texts, such as ["A dog runs."], and not one string.')
+    return texts

@@ -1,0 +1,77 @@
+"""Spaces, quotation marks and dashes, as each language sets them."""
+
+import re
+
+from simmt.common import scripts
+
+QUOTES = {
+    **dict.fromkeys(("bg", "cs", "de", "et", "lt", "sk", "sl"), ("„", "“")),
+    **dict.fromkeys(("hu", "pl", "ro"), ("„", "”")),
+    **dict.fromkeys(("es", "it", "ru", "uk"), ("«", "»")),
+    "fr": ("« ", " »"),
+}
+LONG_DASH = ("cs", "de")
+# These write "3,50 €" and "5 %" for "€3.50" and "5%".
+SPACED_UNITS = ("cs", "de", "es", "fi", "fr", "ru", "sk", "sv")
+CURRENCY = "[$£¥\u20a0-\u20c0]"
+AMOUNT = re.compile(rf"({CURRENCY})?(-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?) ?(%|{CURRENCY})?")
+CLOSING = re.compile(r"[,.!?:;)\]}°\u060c\u061f\u0964]+$")
+OPENING, JOINING = frozenset("([{¿¡#"), frozenset("/_@\\")
+ENDING = re.compile(r"'\w")  # such as 's
+ELIDED = re.compile(r"\w+'$")  # such as l'
+LONE_ENDINGS = ("s", "t", "n", "m", "d", "ll", "re", "ve")  # Moses leaves "it ' s" in German
+
+
+class Typesetter:
+    """Sets one sentence. A space goes with the word after it, so no word waits for the next."""
+
+    def __init__(self, lang: str) -> None:
+        self._lang = lang
+        self._last = self._second_last = ""
+        self._joins_next = True
+        self._is_quoting = False
+
+    def set(self, text: str, is_hyphen: bool = False) -> str:
+        """`text`, with any space before it."""
+        shown, left, right = text, self._joins_left(text), text in OPENING | JOINING
+        if text == '"':
+            shown = QUOTES.get(self._lang, ('"', '"'))[self._is_quoting]
+            left, right = self._is_quoting, not self._is_quoting
+            self._is_quoting = not self._is_quoting
+        elif text == "-":
+            left = right = is_hyphen
+            shown = "\N{EN DASH}" if self._lang in LONG_DASH and not is_hyphen else text
+        elif ELIDED.match(text) or (re.fullmatch(CURRENCY, text) and not self._after_number):
+            right = True
+        space = "" if left or self._joins_next else " "
+        self._second_last, self._last, self._joins_next = self._last, text, right
+        return space + shown
+
+    @property
+    def _after_number(self) -> bool:
+        return self._last[-1:].isdigit()
+
+    def _joins_left(self, text: str) -> bool:
+        last, lang = self._last, self._lang
+        if lang in scripts.UNSPACED and re.search(scripts.UNSPACED_CHARACTER, last[-1:] + text[0]):
+            return True
+        if lang == "fr" and text in ("!", "?", ":", ";"):
+            return last in ("!", "?") or (text == ":" and self._after_number)
+        if text == "%":
+            return lang not in SPACED_UNITS
+        if last == ":":  # a time or a score
+            return self._second_last[-1:].isdigit() and text[0].isdigit()
+        if last == "'" and text.lower() in LONE_ENDINGS:
+            return True
+        if text.startswith("-") and text != "-":
+            return last == '"'
+        return bool(CLOSING.match(text) or ENDING.match(text)) or text in (*JOINING, "'")
+
+
+def local_number(text: str, source_lang: str, lang: str) -> str:
+    """An English amount as the language writes it. Any other number stays as it is."""
+    match = AMOUNT.fullmatch(text)
+    if not match or source_lang != "en" or lang not in SPACED_UNITS:
+        return text
+    separators = {ord(","): "." if lang in ("de", "es") else "\xa0", ord("."): ","}
+    return " ".join(filter(None, (match[2].translate(separators), match[1], match[3])))
