@@ -14,10 +14,10 @@ from tests.imports import PACKAGE, file_of, imported_files, imports_of, reached_
 from tests.shared import ROOT
 
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
-ENTRANCES = ("cli", "stages", "cluster", "agent.py")
+ENTRANCES = ("cli", "stages", "cluster", "server", "agent.py")
 # From the top. A folder imports only from itself and from the lines below its own.
 LAYERS = [
-    *(("cli", "stages", "agent.py"), ("cluster",), ("workspace",)),
+    *(("cli", "stages", "agent.py"), ("cluster", "server"), ("workspace",)),
     *(("report",), ("evaluation",), ("training",), ("extraction", "demo"), ("corpus",)),
     *(("plan",), ("metrics", "runtime")),
 ]

@@ -2,7 +2,7 @@
 
 import typer
 
-from simmt.pipeline.cli import exchange, images, repro, text, translation, workspace
+from simmt.pipeline.cli import exchange, images, repro, serve, text, translation, workspace
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -18,7 +18,7 @@ for command in (
     *(repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(exchange.import_, exchange.export),
-    *(translation.translate, translation.score),
+    *(translation.translate, serve.serve, translation.score),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

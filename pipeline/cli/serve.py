@@ -1,0 +1,72 @@
+"""The command that serves models."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+MOST_SAMPLES = 12
+
+
+def serve(
+    models: Annotated[
+        list[Path],
+        Argument(metavar="MODEL...", help="Models' folders. The page shows them side by side."),
+    ],
+    port: Annotated[int, Option(min=0, max=65535, help="With 0, any free port.")] = 8000,
+    host: Annotated[
+        str, Option(help="The address to listen on. 0.0.0.0 lets anyone on the network in.")
+    ] = "127.0.0.1",
+    samples: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="IMAGE_OR_DIR",
+            help=f"Pictures for the page to offer, up to {MOST_SAMPLES}. It may be repeated.",
+        ),
+    ] = None,
+    max_streams: Annotated[int, Option(min=1, help="How many streams may be open at once.")] = 64,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A proxy's host name, under which the server is reached."),
+    ] = None,
+    weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
+    ] = False,
+) -> None:
+    """Serve models over HTTP and a WebSocket, with a page on which to try them.
+
+    It prints the page's address when it is ready. The API is described at /docs.
+
+    \b
+    Example:
+      simmt serve results/models/de/mmt-sup-ft-butd-1 results/models/de/nmt-1 \\
+        --samples data/demo/images
+    """
+    import gc
+
+    from simmt.common.console import notice
+    from simmt.common.errors import InputError
+    from simmt.pipeline.corpus.image_files import find_images
+    from simmt.pipeline.runtime.machine import Machine
+    from simmt.pipeline.server.limits import Limits
+    from simmt.pipeline.server.models import load_models
+    from simmt.pipeline.server.running import host_of, is_private, listen, make_server
+    from simmt.pipeline.server.service import Service
+
+    offered = list(find_images(samples or []).values())[:MOST_SAMPLES]
+    if samples and not offered:
+        raise InputError(f"{samples[0]} holds no pictures. Give --samples a folder that does.")
+    with listen(host, port) as listener:
+        loaded = load_models(
+            models, Machine.from_environment(os.environ).device, weights, trust_code
+        )
+        service = Service(loaded, Limits(streams=max_streams))
+        server = make_server(service, listener, offered, allow_host or [])
+        gc.freeze()  # or each full collection would stop all streams, to look through the libraries
+        if not is_private(listener):
+            notice("Anyone who can reach this machine can use the server. It has no passwords.")
+        notice("The server is ready. Open this address in a browser, and stop it with Ctrl-C.")
+        print(f"http://{host_of(listener)}:{listener.getsockname()[1]}/", flush=True)
+        server.run([listener])
