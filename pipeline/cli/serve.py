@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-MOST_SAMPLES = 12
+MOST_SAMPLES = 10
 
 
 def serve(
@@ -55,14 +55,13 @@ def serve(
     from simmt.pipeline.server.running import host_of, is_private, listen, make_server
     from simmt.pipeline.server.service import Service
 
+    machine = Machine.from_environment(os.environ)
     offered = list(find_images(samples or []).values())[:MOST_SAMPLES]
     if samples and not offered:
         raise InputError(f"{samples[0]} holds no pictures. Give --samples a folder that does.")
     with listen(host, port) as listener:
-        loaded = load_models(
-            models, Machine.from_environment(os.environ).device, weights, trust_code
-        )
-        service = Service(loaded, Limits(streams=max_streams))
+        loaded = load_models(models, machine.device, weights, trust_code)
+        service = Service(loaded, Limits(streams=max_streams), machine.workers)
         server = make_server(service, listener, offered, allow_host or [])
         gc.freeze()  # or each full collection would stop all streams, to look through the libraries
         if not is_private(listener):

@@ -4,9 +4,12 @@ that none queues behind another kind, and the event loop only passes messages.""
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
+import torch
 from starlette.requests import ClientDisconnect
+from threadpoolctl import threadpool_limits
 
 from simmt.common.errors import InputError
 from simmt.features import Regions
@@ -28,24 +31,32 @@ TEXTS_AT_ONCE = 64  # then another request has its turn
 Result = TypeVar("Result")
 
 
+def _use_cores(count: int) -> None:
+    torch.get_num_threads()  # a thread's first call would overwrite its own setting
+    torch.set_num_threads(count)
+
+
 class Workers(Places):
     """Places for clients, and the threads that work for them in the order of their asking."""
 
-    def __init__(self, places: int, what: str, threads: int) -> None:
+    def __init__(self, places: int, what: str, threads: int, cores_each: int) -> None:
         super().__init__(places, what)
-        self._threads = ThreadPoolExecutor(threads)
+        self._threads = ThreadPoolExecutor(threads, initializer=partial(_use_cores, cores_each))
 
     async def run(self, job: Callable[..., Result], *arguments: object) -> Result:
         return await asyncio.wrap_future(self._threads.submit(job, *arguments))
 
 
 class Service:
-    def __init__(self, models: Sequence[ServedModel], limits: Limits) -> None:
+    def __init__(self, models: Sequence[ServedModel], limits: Limits, cores: int = 1) -> None:
         self.models, self.limits = models, limits
         self.pictures = RecentPictures(limits.pictures)
-        self.streams = Workers(limits.streams, "open streams", STREAM_THREADS)
-        self.batches = Workers(limits.batches, "requests at once", 1)
-        self.detections = Workers(limits.detections, "pictures at once", 1)
+        # A word is too little work to share among cores, which would only wait for each other.
+        threadpool_limits(1, "blas")
+        spare = max(cores - 1, 1)
+        self.streams = Workers(limits.streams, "open streams", STREAM_THREADS, 1)
+        self.batches = Workers(limits.batches, "requests at once", 1, spare)
+        self.detections = Workers(limits.detections, "pictures at once", 1, spare)
 
     def model_and_regions(self, choices: Choices) -> tuple[ServedModel, Regions | None]:
         model = chosen_model(self.models, choices)

@@ -13,7 +13,7 @@ class Card {
       this[part] = this.node.querySelector(`.${part}`);
     }
     this.name.textContent = model.name;
-    this.tag.textContent = `${language(model.target_lang)}, ${model.needs_picture ? "with the picture" : "from the text alone"}`;
+    this.tag.textContent = `${language(model.target_lang)}, ${model.needs_picture ? "with picture" : "text only"}`;
     this.written.lang = model.target_lang;
     this.read.lang = model.source_lang;
     this.read.onkeydown = (event) => this.moveAlongWords(event);
@@ -115,8 +115,9 @@ function language(code) {
 }
 
 // The last word is held back until a space follows, so that correcting it restarts nothing.
+// After a sentence's full stop, the space is supplied.
 function follow() {
-  const text = byId("source").value;
+  const text = byId("source").value.replace(/(?<=\p{L}{3}[.!?])$/gmu, " ");
   const whole = text.slice(0, Math.max(text.lastIndexOf(" "), text.lastIndexOf("\n")) + 1);
   for (const card of cards) card.follow(whole);
 }
@@ -132,7 +133,7 @@ try {
   cards.push(...about.models.map((model) => new Card(model)));
   byId("models").append(...cards.map(({ node }) => node));
   byId("source").lang = about.models[0].source_lang;
-  byId("prompt").textContent = `Type a sentence in ${language(byId("source").lang)}`;
+  byId("prompt").textContent = `Type in ${language(byId("source").lang)}`;
   if (about.models.every((model) => !model.is_simultaneous)) document.querySelector("[value=full]").checked = true;
   const seeing = cards.filter(({ model }) => model.needs_picture);
   if (seeing.length) offerPictures(about, () => restart(seeing));

@@ -25,7 +25,7 @@ export let picture = null; // the server's description of the one that is shown
 
 export function unlight() {
   byId("overlay").replaceChildren();
-  if (picture && !byId("stage").ariaBusy) say("Each word lights up the regions that it looks at.");
+  if (picture && !byId("stage").ariaBusy) say("Each word lights up what it looks at.");
 }
 
 export function light(model, word, weights) {
@@ -44,8 +44,8 @@ export function light(model, word, weights) {
     box(whole, { fill: "#0c1116", "fill-opacity": 0.55, mask: "url(#veil)" }),
     box(boxes[top], { class: "top" }),
   );
-  const region = labels ? `the region “${labels[top]}”` : "the outlined region";
-  if (!byId("stage").ariaBusy) say(`“${word}” gives ${Math.round(100 * most)}% of its attention to ${region}.`);
+  const region = labels ? `the box “${labels[top]}”` : "this box";
+  if (!byId("stage").ariaBusy) say(`“${word}” looks at ${region} (${Math.round(100 * most)}%).`);
 }
 
 export function offerPictures({ samples, limits }, onChange) {
