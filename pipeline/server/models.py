@@ -43,8 +43,7 @@ def load_models(
         if features := translator.features:
             alike = (each.detector for each in models if each.translator.features == features)
             detector = next(alike, None) or Detector(features, folder, weights, device)
-        else:
-            translator.stream()  # the first stream copies the weights
+        translator.stream(regions=[])  # the first stream copies the weights
         models.append(ServedModel(name, translator, detector))
     return models
 

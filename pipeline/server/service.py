@@ -70,8 +70,9 @@ class Service:
         return model, self.pictures[choices.picture].regions[model.name]
 
     async def add_picture(self, content: bytes) -> Picture:
-        check_pixels(content, self.limits.picture_pixels)
-        if (name := picture_id(content)) not in self.pictures:
+        await asyncio.to_thread(check_pixels, content, self.limits.picture_pixels)
+        name = await asyncio.to_thread(picture_id, content)
+        if name not in self.pictures:
             with self.detections.take():
                 self.pictures.add(await self.detections.run(look_at, content, self.models))
         return self.pictures[name]
@@ -102,9 +103,9 @@ class Service:
         if len(texts) > limits.texts:
             raise too_large(f"A request may have {limits.texts:,} texts. Send several requests.")
         for number, text in enumerate(texts, start=1):
-            limits.check_sentences(text, f"text {number}")
             if (words := words + count_words(text)) > limits.words:
                 raise too_large(f"A request may have {limits.words:,} words. Send several.")
+            limits.check_sentences(text, f"text {number}")
 
 
 def translated(pieces: Sequence[Piece]) -> Translated:

@@ -59,6 +59,7 @@ async def _converse(socket: WebSocket, service: Service) -> None:
     stream: TextStream = await run(open_stream)
     unfinished, words = "", 0
     while True:
+        await asyncio.sleep(0)  # messages that have piled up must not keep the loop to themselves
         async with asyncio.timeout(limits.idle_seconds):
             fragment = _fragment(await socket.receive())
         words -= count_words(unfinished)  # its last word may go on

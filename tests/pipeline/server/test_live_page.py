@@ -1,0 +1,186 @@
+"""The live page in headless Chromium."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.pipeline.report.test_page import browser  # noqa: F401
+from tests.serving import eventually, picture_file, running
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def expect(browser):  # noqa: F811
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=15_000)
+    return expect
+
+
+@pytest.fixture
+def visit(browser):  # noqa: F811
+    """Opens a page. The test fails if a script fails, or asks another host for anything."""
+    problems, pages = [], []
+
+    def open_page(server, path="", **options):
+        pages.append(page := browser.new_page(**options))
+        page.set_default_timeout(15_000)
+        page.on("pageerror", problems.append)
+        page.on("dialog", problems.append)
+        page.on(
+            "console", lambda m: "Content Security Policy" in m.text and problems.append(m.text)
+        )
+        is_foreign = lambda url: not url.startswith((server.url, "data:"))  # noqa: E731
+        page.route(is_foreign, lambda route: problems.append(route.request.url) or route.abort())
+        page.goto(server.url + path)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def gallery(models, tmp_path_factory):
+    samples = [tmp_path_factory.mktemp("samples") / f"{n}.png" for n in range(10)]
+    for seed, path in enumerate(samples):
+        path.write_bytes(picture_file(seed))
+    with running(models, samples) as server:
+        yield server
+
+
+@pytest.fixture
+def shows(models, expect):
+    """Waits until the cards show what the library writes for the text so far."""
+
+    def shows(page, text, seed=0, policy="wait-2"):
+        for model, card in zip(models, page.locator(".written").all(), strict=True):
+            if model.detector and seed is None:
+                expect(card).to_be_empty()
+                continue
+            regions = model.detector and model.detector.regions(picture_file(seed))
+            pieces = model.translator.stream(regions=regions, policy=policy).push(text)
+            expect(card.locator("span")).to_have_text([p.strip() for p in pieces if p.strip()])
+
+    return shows
+
+
+def choose(page, content):
+    with page.expect_file_chooser() as chooser:
+        page.click("#choose")
+    chooser.value.set_files({"name": "a.png", "mimeType": "image/png", "buffer": content})
+
+
+def test_words_appear_while_typing_and_follow_edits_and_the_policy(visit, gallery, shows, expect):
+    page = visit(gallery)
+    expect(page.locator("#preview")).to_be_visible()
+    page.locator("#source").press_sequentially("A b c d")
+    shows(page, "A b c ")
+    spans = page.locator(".written").last.locator("span")
+    assert [each.get_attribute("data-delay") for each in spans.all()] == ["2", "3"]
+    page.keyboard.press("Enter")
+    page.keyboard.type("E f g ")
+    shows(page, "A b c d\nE f g ")
+    assert spans.last.get_attribute("data-delay") == "3"
+    page.fill("#source", "K l a b. ")
+    shows(page, "K l a b. ")
+    for policy in ("wait-1", "wait-1-to-3-65", "full"):
+        page.check(f"[value={policy}]")
+        shows(page, "K l a b. ", policy=policy)
+    page.fill("#source", "K l abc.")
+    shows(page, "K l abc. ", policy="full")
+    page.click("#clear")
+    shows(page, "")
+
+
+def test_a_picture_can_be_chosen_or_dropped(visit, server, shows, expect):
+    page = visit(server)
+    expect(page.locator(".card")).to_have_count(2)
+    page.fill("#source", "A b c d\n")
+    shows(page, "A b c d\n", seed=None)
+    choose(page, picture_file(1))
+    shows(page, "A b c d\n", seed=1)
+    first = page.get_attribute("#preview", "src")
+    files = page.evaluate_handle(
+        """bytes => {
+          const files = new DataTransfer();
+          files.items.add(new File([new Uint8Array(bytes)], "b.png"));
+          return files;
+        }""",
+        list(picture_file(2)),
+    )
+    page.dispatch_event("#source", "drop", {"dataTransfer": files})
+    expect(page.locator("#preview")).not_to_have_attribute("src", first)
+    shows(page, "A b c d\n", seed=2)
+    choose(page, b"not a picture")
+    expect(page.locator("#caption")).to_contain_text("Save it as JPEG or PNG")
+    shows(page, "A b c d\n", seed=2)
+
+
+def test_the_keyboard_alone_reaches_each_words_regions(visit, gallery, models, shows, expect):
+    page = visit(gallery)
+    press = page.keyboard.press
+    expect(page.locator("#preview")).to_be_visible()
+    for key in [*["Tab"] * 4, "Enter", *["Tab"] * 10]:  # to the second sample, and on to the text
+        press(key)
+    expect(page.locator("#samples [aria-pressed=true] img")).to_have_attribute("alt", "1.png")
+    page.keyboard.type("A b c d ")
+    press("Tab"), press("ArrowLeft")
+    shows(page, "A b c d ", seed=1, policy="wait-1")
+    expect(page.locator(".read [aria-pressed=true]")).to_have_text("d")
+    regions = models[0].detector.regions(picture_file(1))
+    (attention,) = models[0].translator.attention(["A b c d"], [regions])
+    for key, word, weights in zip(
+        ["Tab", *["ArrowLeft"] * 3], "dcbA", attention.flip(0), strict=True
+    ):
+        press(key)
+        expect(page.locator("#caption")).to_contain_text(f"“{word}” looks at")
+        assert f"({weights.max():.0%})" in page.inner_text("#caption")
+        left = float(page.get_attribute("#overlay .top", "x"))
+        assert left == pytest.approx(regions.boxes[weights.argmax(), 0], abs=0.06)
+
+
+def test_text_stays_text(visit, models, tmp_path, expect):
+    (sample := tmp_path / f"{MARKUP}.png").write_bytes(picture_file())
+    with running([replace(models[0], name=MARKUP)], [sample]) as server:
+        page = visit(server)
+        expect(page.locator("#preview")).to_be_visible()
+        page.fill("#source", f"{MARKUP}\n")
+        expect(page.locator(".read")).to_have_text(MARKUP.replace(" ", ""))
+        assert page.inner_text(".name") == MARKUP and page.locator("img").count() == 2
+
+
+def test_a_phone_needs_no_sideways_scrolling_and_can_be_dark(visit, gallery, expect):
+    page = visit(gallery, viewport={"width": 320, "height": 600}, color_scheme="dark")
+    page.fill("#source", f"A {'b' * 200} c\n")
+    expect(page.locator(".read button")).to_have_count(3)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 28)")
+
+
+def test_the_page_explains_refusals_and_recovers(visit, models, shows, expect):
+    with running(models, idle_seconds=1, sentence_words=5) as server:
+        page = visit(server)
+        expect(page.locator(".card")).to_have_count(2)
+        problem = page.locator(".card .problem").last
+        page.fill("#source", "a b c d e f ")
+        expect(problem).to_contain_text("over the limit of 5 words")
+        page.fill("#source", "a b c ")
+        shows(page, "a b c ", seed=None)
+        eventually(lambda: not server.service.streams.taken)
+        page.wait_for_timeout(200)
+        page.keyboard.type("d ")
+        shows(page, "a b c d ", seed=None)
+        expect(problem).to_be_empty()
+    page.fill("#source", "b ")
+    expect(problem).to_contain_text("The server does not answer")
+
+
+def test_the_docs_work_offline(visit, server, expect):
+    page = visit(server, "docs")
+    page.get_by_text("/translate", exact=True).last.click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"model": "nmt"')
