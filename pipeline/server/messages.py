@@ -33,7 +33,9 @@ class Batch(Choices):
         }
     )
 
-    text: list[Text] = Field(fail_fast=True, description="Raw texts, each of any number of sentences.")
+    text: list[Text] = Field(
+        fail_fast=True, description="Raw texts, each of any number of sentences."
+    )
 
     @field_validator("text", mode="before")
     @classmethod

@@ -175,7 +175,10 @@ def test_the_server_describes_itself(server):
 
 @pytest.mark.parametrize(
     "model",
-    [*(small_models.new_model(name) for name in FUSIONS), small_models.new_model(bidirectional=True)],
+    [
+        *(small_models.new_model(name) for name in FUSIONS),
+        small_models.new_model(bidirectional=True),
+    ],
     ids=[*FUSIONS, "bidirectional"],
 )
 def test_every_kind_of_model_streams(model, models, tmp_path):
