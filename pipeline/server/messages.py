@@ -105,6 +105,8 @@ def first_problem(errors: Sequence[Mapping[str, Any]], example: str) -> str:
     """One of pydantic's errors as a sentence, which does not repeat the client's whole input."""
     error = errors[0]
     field = ".".join(str(part) for part in error["loc"] if part != "body")
-    if error["type"] == "json_invalid" or not field:
+    if error["type"] == "json_invalid":
+        return f"This is not a JSON object ({error['ctx']['error']}). Send {example}."
+    if not field:
         return f"This is not a JSON object. Send {example}."
     return f"The field {field[:80]!a} is wrong. {error['msg']}. Send {example}."

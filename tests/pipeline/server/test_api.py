@@ -99,6 +99,11 @@ def test_bad_requests_are_explained(server, path, body, status, message):
     assert found == status and message in answer["detail"]
 
 
+def test_broken_json_is_explained(server):
+    _, answer = server.ask("/translate", b'{"text" []}', **{"Content-Type": "application/json"})
+    assert "Expecting ':' delimiter" in answer["detail"]
+
+
 def test_a_picture_in_a_form_or_for_text_models_is_explained(server, models):
     form = {"Content-Type": "multipart/form-data; boundary=x"}
     assert "--data-binary" in server.ask("/pictures", b"--x--", **form)[1]["detail"]
