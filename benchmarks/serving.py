@@ -30,6 +30,7 @@ import torch
 from PIL import Image
 from websockets.asyncio.client import connect
 
+from benchmarks.__main__ import MULTI30K_PLACES
 from benchmarks.decoding import K, as_long_as_the_source, endless
 from benchmarks.workload import SHAPES, Workload
 from simmt.common.console import plain_errors
@@ -41,7 +42,6 @@ from simmt.pipeline.cli.serve import serve
 from simmt.pipeline.corpus.multi30k import Multi30k
 
 TARGET_MS = 50
-MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
 
 Waits = list[
     tuple[float, int]
