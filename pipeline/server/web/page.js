@@ -3,6 +3,7 @@
 import { byId, element, light, offerPictures, picture, unlight } from "./picture.js";
 
 const UNREACHABLE = "The server does not answer. Start it again, and go on typing.";
+const LETTER = /[\p{L}\p{N}]/u; // or digit
 const PIECE = /[^]{1,500}/gu; // well within the limit of a message
 
 class Card {
@@ -74,7 +75,7 @@ class Card {
         return;
       }
       const word = element("span", {}, text.trim());
-      word.dataset.delay = delays[index] - this.readBefore;
+      if (LETTER.test(text)) word.dataset.delay = delays[index] - this.readBefore;
       this.written.append(text.startsWith(" ") ? " " : "", word);
     });
     attention?.forEach((weights, index) => this.addSourceWord(read[index].trim(), weights));
@@ -91,7 +92,7 @@ class Card {
     this.read.append(button);
     if (!this.read.querySelector('[tabindex="0"]')) button.tabIndex = 0;
     // The light follows the typing, in the first model that has one. Punctuation does not move it.
-    if (this === cards.find(({ model }) => model.has_attention) && /[\p{L}\p{N}]/u.test(word)) point();
+    if (this === cards.find(({ model }) => model.has_attention) && LETTER.test(word)) point();
   }
 
   moveAlongWords(event) {
