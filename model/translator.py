@@ -83,6 +83,11 @@ class Translator:
         """The detector settings and weights digest of its features; None if it needs no image."""
         return self._model.features if self._model.network.fusion.needs_image else None
 
+    @property
+    def attends(self) -> bool:
+        """Whether `attention` has anything to give."""
+        return len(self._networks) == 1 and self._model.network.fusion.attends
+
     @torch.inference_mode()
     def translate(
         self,

@@ -1,10 +1,9 @@
 """Translating raw text into proper text, in batches or as it arrives."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -49,14 +48,10 @@ class TextTranslator:
         abbreviations(without_region(loaded.target_lang))
         return loaded
 
-    @cached_property
+    @property
     def has_attention(self) -> bool:
         """Whether source words attend over regions."""
-        width = self.tokenised.model.network.config.feature_width
-        try:
-            return bool(width and self.tokenised.attention([["."]], [np.zeros((1, width))]))
-        except InputError:
-            return False
+        return self.tokenised.attends
 
     def translate(
         self,

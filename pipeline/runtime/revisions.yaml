@@ -38,24 +38,24 @@ computations:
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     sources: [model, pipeline/training, pipeline/metrics/quality]
-    without: [model/folder.py, model/provenance.py, pipeline/training/budget.py,
+    without: [model/text, model/folder.py, model/provenance.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/lengths.py, pipeline/training/resume.py,
       pipeline/training/settings.py]
     revision: 1
-    digest: '5914798457d333ba92be4c938b3c40d6'
+    digest: 'b947561505e9d0c3c7443ade3b130298'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
-    without: [model/folder.py, model/provenance.py, pipeline/training/job.py,
+    without: [model/text, model/folder.py, model/provenance.py, pipeline/training/job.py,
       pipeline/training/lengths.py, pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'a024676a14b4e0d1f8102ec5f8ac861f'
+    digest: '868a8d0ad7f1441cff062b7352ea9f03'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
-    without: [model/folder.py, model/provenance.py]
+    without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: '1b75f4d54c13655aa271cf182462c1a2'
+    digest: '162af13f0ef607afd0a7eeaa1f0f50c2'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -70,14 +70,15 @@ parts:
     revision: 1
     digest: 'd4e4fb630af09c23aaa74a155d3f3dfa'
   text:
-    sources: [pipeline/stages/text.py, common/textfiles.py, pipeline/stages/sentences.py,
+    sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
+      common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
       pipeline/stages/vocabulary.py, pipeline/stages/align.py, pipeline/stages/mask.py,
       pipeline/corpus, pipeline/plan/data.py, pipeline/extraction/imported.py, model/vocabulary.py,
       features/hdf5_output.py, features/images.py, features/jpeg_damage.py, features/regions.py,
       features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '1c6246f8f1a95302a68322e47fcb9346'
+    digest: '080bb353e82fff1ed7ceb530fa228902'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -85,7 +86,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: '39958eac45c2c58b77b789948e840c3e'
+    digest: 'd21ef108cacf3d2622aa2d7da6d2cba8'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
@@ -94,16 +95,16 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: 'efab234fa755354f2f3c522dbf61f004'
+    digest: '8aeffaf592771d3a86feaefb560e1238'
   evaluation:
     sources: [pipeline/stages/evaluate.py, common/textfiles.py, model, pipeline/evaluation,
       pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
-      pipeline/corpus/sentence_regions.py, pipeline/corpus/scripts.py,
+      pipeline/corpus/sentence_regions.py, common/moses.py, common/scripts.py,
       pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 1
-    digest: '67bb8c141c332267a3eb63a240897e87'
+    digest: '6f7d08a41e62891a66c70a7ff65273bc'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
