@@ -281,3 +281,5 @@ plots:
       x: step
       y: {results/plots/training.csv: score}
       template: results/plots/template.json
+  - results/live/plots:
+      x: step

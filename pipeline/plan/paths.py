@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+DATA = Path("data")
 WEIGHTS = Path("data/weights")
 IMPORTED = Path("data/imported")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
+OUTSIDE_SCORES = RESOURCES / "scores"
 OUTSIDE_MODELS = Path("data/pretrained")
 PLUGINS = Path("plugins")
 CODE_NOTES = Path("data/code")
@@ -28,6 +30,8 @@ DERIVED = Path("data/derived")
 RESULTS = Path("results")
 CURVE_FILE = "curve.csv"  # in a model's folder
 COVERAGE = RESULTS / "coverage.json"
+LIVE = RESULTS / "live"  # no stage's output: it is written while models train
+LIVE_PLOTS, TENSORBOARD = LIVE / "plots", LIVE / "tensorboard"
 
 
 def lies_in(path: str | Path, folder: Path) -> bool:
@@ -36,6 +40,11 @@ def lies_in(path: str | Path, folder: Path) -> bool:
 
 def text(lang: str, split: str, root: Path = TEXT) -> Path:
     return root / lang / f"{split}.txt"
+
+
+def incorrect_text(correct: Path) -> Path:
+    """Beside the references of a contrastive split that names its own wrong translations."""
+    return correct.with_suffix(".incorrect.txt")
 
 
 def sentences(split: str, root: Path = SENTENCES) -> Path:

@@ -43,7 +43,7 @@ def write_metrics(results: Results, folder: Path) -> None:
             split = results.main_split(lang)
             for system in results.systems:
                 summary: dict[str, object] = {}
-                for metric in results.headline_metrics(lang):
+                for metric in (*results.headline_metrics(lang), "al"):
                     means = {
                         p: results.mean(system.at(lang, split, p), metric) for p in (first, last)
                     }

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import torch
 
 ROLE, ASSEMBLE = "SIMMT_ROLE", "assemble"  # its other values are a job's shard, such as 2/8
+EXPERIMENTS = Path(".dvc/tmp/exps")  # where `dvc exp run --temp` and `--queue` copy a workspace
 TRIM_THRESHOLD, MMAP_MAX = -1, -4  # glibc's numbers for these mallopt settings
 SET_PARENT_DEATH_SIGNAL = 1  # for prctl
 
@@ -29,6 +30,8 @@ class Machine:
     workers: int = 1
     chunk: int | None = None  # the regions that pass through a detector's head together
     checkpoint_seconds: int = 60
+    home: Path | None = None  # set in the temporary copy of a workspace that an experiment runs in
+    experiment: str = "workspace"  # its name under `dvc exp run`
 
     @classmethod
     def from_environment(cls, variables: Mapping[str, str], workspace: Path = Path()) -> "Machine":
@@ -41,7 +44,9 @@ class Machine:
         job = re.fullmatch(r"([1-9]\d*)/([1-9]\d*)", role)
         if not job and role not in ("", ASSEMBLE):
             raise InputError(f"{ROLE} is {role!r}, but only `simmt repro` should set it. Unset it.")
-        folder = workspace / (variables.get("SIMMT_WORK") or ".work")
+        root = Path(variables.get("DVC_ROOT") or workspace).resolve()
+        home = root if workspace.resolve().is_relative_to(root / EXPERIMENTS) else None
+        folder = (home or workspace) / (variables.get("SIMMT_WORK") or ".work")
         shard = Shard(int(job[1]), int(job[2])) if job else None
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
         seconds = number("SIMMT_CHECKPOINT_SECONDS", 0)
@@ -51,6 +56,8 @@ class Machine:
             number("SIMMT_WORKERS", 1) or min(cores or 1, 16),
             number("SIMMT_CHUNK", 1),
             cls.checkpoint_seconds if seconds is None else seconds,
+            home,
+            variables.get("DVC_EXP_NAME") or cls.experiment,
         )
 
     @cached_property

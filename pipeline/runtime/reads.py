@@ -57,6 +57,8 @@ class Reads:
 
     def note(self, file: Path, callers: list[str]) -> None:
         """A library's own files do not count, unless it opens them for a plugin."""
+        if "dvclive.live" in callers:  # it reads git's and DVC's files, and decides no result
+            return
         is_plugins = any(name.startswith("simmt_plugin_") for name in callers)
         if file.suffix == ".pyc":
             with suppress(ValueError):

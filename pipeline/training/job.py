@@ -21,6 +21,8 @@ from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
+from simmt.pipeline.training.live_curves import live_curves
+from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.resume import Checkpoints, finished_state, read_state, write_curve
 from simmt.pipeline.training.settings import check_reading, settings_of
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
@@ -37,6 +39,7 @@ def make_model(plan: Plan, planned: PlannedModel, machine: Machine) -> None:
         model = outside_model(planned.copied_from, (plan.params.corpus.source, planned.lang))
         with atomic_folder(planned.folder) as folder:
             write_model(model, folder)
+            write_card(plan, planned, model, folder)
     else:
         Training(plan, planned, machine).run()
 
@@ -54,7 +57,7 @@ def outside_model(folder: Path, langs: tuple[str, str]) -> Model:
 
 class Training:
     def __init__(self, plan: Plan, planned: PlannedModel, machine: Machine) -> None:
-        self.planned, self.machine = planned, machine
+        self.plan, self.planned, self.machine = plan, planned, machine
         self.label = f"{planned.lang}/{(name := planned.folder.name)}"
         self.model = model = first_model(plan, planned, machine.device)
         self.settings = settings = settings_of(plan, planned.system, model.training)
@@ -101,6 +104,7 @@ class Training:
         with atomic_folder(self.planned.folder) as folder:
             write_model(model, folder)
             write_curve(folder / paths.CURVE_FILE, state.curve)
+            write_card(self.plan, self.planned, model, folder)
 
     def _train(self, checkpoint: Path, state: State | None) -> State:
         network, seed, validate = self.model.network, self.planned.seed, self.validation.score
@@ -115,7 +119,8 @@ class Training:
             )
         checkpoints = Checkpoints(checkpoint, self.watch, self.machine.checkpoint_seconds)
         trainer = Trainer(network, self.settings, self.data, state, seed)
-        trainer.fit(validate, checkpoints, self.label)
+        with live_curves(self.label, self.machine) as curves:
+            trainer.fit(validate, checkpoints, self.label, curves.update)
         return state
 
     def _say_what_is_done(self, state: State) -> None:

@@ -42,11 +42,17 @@ class Trainer:
         if "weights" in state.tensors:
             self._restore()
 
-    def fit(self, validate: Callable[[], float], checkpoints: Checkpoints, name: str) -> None:
+    def fit(
+        self,
+        validate: Callable[[], float],
+        checkpoints: Checkpoints,
+        name: str,
+        after_step: Callable[[State], None] = lambda state: None,
+    ) -> None:
         """Train to the end, and leave the network with the weights that validated best."""
         if not self.state.is_finished(self.params.patience_in_force):
             try:
-                self._train(validate, checkpoints, f"{name} on {self.network.device}")
+                self._train(validate, checkpoints, f"{name} on {self.network.device}", after_step)
             except KeyboardInterrupt:
                 self._save(checkpoints)
                 notice(f"Saved step {self.state.step:,}. `dvc repro` goes on from there.")
@@ -82,7 +88,13 @@ class Trainer:
             self.risk = Risk(self.params.risk, self.data.regime, self.data.vocabularies)
             self.optimizer = Optimizer(self.network, self.params.in_risk_phase(), self.dtype)
 
-    def _train(self, validate: Callable[[], float], checkpoints: Checkpoints, label: str) -> None:
+    def _train(
+        self,
+        validate: Callable[[], float],
+        checkpoints: Checkpoints,
+        label: str,
+        after_step: Callable[[State], None],
+    ) -> None:
         state, steps_an_epoch = self.state, self.data.steps_an_epoch()
         period = steps_an_epoch * self.params.validate_every
         averaging = Averaging(self.network, state, self.params.average, period)
@@ -102,6 +114,7 @@ class Trainer:
                     break
                 self.update(next(batches))
                 validate_if_due()
+                after_step(state)
                 if checkpoints.is_due:
                     self._save(checkpoints)
 

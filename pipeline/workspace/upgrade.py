@@ -51,6 +51,7 @@ OUTDATED = (
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
 MARK_MODELS = "mark_models"  # it had no deps
+LIVE_PLOTS = str(paths.LIVE_PLOTS)
 OLD_COMMENT = re.compile("Each stage's deps are its data.*")
 NEW_COMMENT = "A stage's last dep, under data/code, names the revision of the code that it runs."
 
@@ -92,6 +93,8 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         )
     if MARK_MODELS in stages:
         stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
+    if isinstance(plots := pipeline.get("plots"), list) and LIVE_PLOTS not in str(plots):
+        plots.extend(each for each in shipped["plots"] if LIVE_PLOTS in each)
     for name, stage in stages.items():
         stale, replacement = _source_deps(stage), notes.get(_module(stage))
         if not replacement:  # the user's own stage keeps those of simmt's files that still exist
