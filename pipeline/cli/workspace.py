@@ -37,30 +37,43 @@ def init(
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml.")
     ] = None,
+    trial: Annotated[
+        float | None,
+        Option(
+            metavar="MINUTES",
+            help="Shorten the whole preset for a first try: train for so many minutes a language "
+            "in all, with one seed, one test set, two policies and few pictures.",
+        ),
+    ] = None,
 ) -> None:
     """Make a workspace in which `dvc repro` runs.
 
     \b
     Example:
       simmt init study --preset fast --langs de --multi30k dataset \\
-        --entities annotations.zip --images flickr30k --set train.minutes=10
+        --entities annotations.zip --images flickr30k --trial 5
     """
     import contextlib
     import importlib.util
     import json
+    import math
 
     from simmt.common.console import notice
     from simmt.common.errors import InputError
     from simmt.pipeline.plan import Plan, paths
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
+    from simmt.pipeline.workspace.further_splits import add_test2018
     from simmt.pipeline.workspace.preset import Preset
+    from simmt.pipeline.workspace.trial import own_minutes, shorten
     from simmt.pipeline.workspace.validation import validate
 
     if features and (detector or weights or text_only):
         raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
     if text_only and (detector or weights):
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
+    if trial is not None and not 0 < trial < math.inf:
+        raise InputError(f"--trial is {trial:g}. Give a number of minutes above 0.")
     chosen = Preset(preset)
     imported = paths.IMPORTED / "imported.h5"
     if demo_data:
@@ -86,13 +99,25 @@ def init(
         chosen.use_detector("detr")
         chosen.values["demo"]["scenes"].update(SCENES_WITHOUT_DETECTRON2)
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
+    if multi30k:
+        add_test2018(chosen.values, multi30k)
+    if trial:
+        shorten(chosen.values, trial)
     if weights:
         chosen.use_weights(weights)
     for assignment in assignments or []:
         chosen.set(assignment)
 
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
-    params = validate(Plan(chosen.values, Path())).params
+    plan = validate(Plan(chosen.values, Path()))
+    params = plan.params
+    if any(each.startswith("train.minutes=") for each in assignments or []) and (
+        others := [each.name for each in plan.systems if own_minutes(plan.values, each.key)]
+    ):
+        notice(
+            f"train.minutes does not reach the systems with their own: {', '.join(others)}. "
+            "To shorten the whole preset, use --trial MINUTES."
+        )
     for name, target in given.items():
         if target and (place := getattr(params.inputs, name)).parent != Path("data"):
             raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")
@@ -182,7 +207,7 @@ def fetch(
     from simmt.pipeline.workspace.fetching.items import chosen_items
     from simmt.pipeline.workspace.validation import validate
 
-    items = chosen_items(validate(Plan.read(Path())), groups or ())
+    items = chosen_items(plan := validate(Plan.read(Path())), groups or ())
     web, failed = (
         Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
         [],
@@ -199,16 +224,49 @@ def fetch(
             except InputError as error:
                 failed.append(item.place)
                 notice(str(error))
+    if any(i.group == "multi30k" and not i.is_there for i in items) and not dry_run:
+        _score_test2018(plan.params.inputs.multi30k)
     if failed:
         raise InputError(f"Could not fetch {', '.join(failed)}. The reasons are above.")
     if not items:
         print("This workspace has nothing to fetch.")
 
 
+def _score_test2018(corpus: Path) -> None:
+    """No preset lists it, since copies of Multi30k without it must still run."""
+    from simmt.common.atomic import write_text
+    from simmt.pipeline.plan.parsing import PARAMS_FILE
+    from simmt.pipeline.runtime.lock import LOCK_FILE
+    from simmt.pipeline.workspace.further_splits import add_test2018
+    from simmt.pipeline.workspace.preset import ParamsFile
+
+    params = ParamsFile(PARAMS_FILE)
+    # A study that has run, such as a colleague's, keeps its test sets.
+    if not LOCK_FILE.exists() and add_test2018(params.values, corpus):
+        write_text(PARAMS_FILE, params.text())
+        print(f"{PARAMS_FILE}: added test2018 to corpus.splits")
+
+
+def _link_commute(folder: Path) -> None:
+    from simmt.common.atomic import write_text
+    from simmt.pipeline.plan.parsing import PARAMS_FILE
+    from simmt.pipeline.workspace.further_splits import add_commute
+    from simmt.pipeline.workspace.preset import ParamsFile
+
+    params = ParamsFile(PARAMS_FILE)
+    splits = add_commute(params.values, folder, Path())
+    write_text(PARAMS_FILE, params.text())
+    print(f"{PARAMS_FILE} now lists {', '.join(splits)}. Run `dvc repro`.")
+
+
 def link(
     pipeline: Annotated[
         bool, Option("--pipeline", help="Also bring dvc.yaml up to date, after upgrading simmt.")
     ] = False,
+    commute: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also add this clone of CoMMuTE to the inputs and test sets."),
+    ] = None,
 ) -> None:
     """Make a cloned or older workspace ready for the installed simmt.
 
@@ -231,4 +289,6 @@ def link(
     elif upgrade.needs_upgrade(here):
         notice(upgrade.OUTDATED)
     create.link_code(here)
+    if commute:
+        _link_commute(commute)
     print(f"This workspace uses the simmt in {PACKAGE}.")

@@ -8,7 +8,7 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import read_parallel_lines, write_lines
 from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, image_ids_in, plain_or_gzip
-from simmt.pipeline.plan import TRAIN, VAL, Plan, Split
+from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
 from simmt.pipeline.plan.data import IMAGE_COLUMN, Table
 
 if TYPE_CHECKING:
@@ -65,7 +65,9 @@ class Tables(Multi30k):
     def _size(self, stem: str) -> tuple[int, Path]:
         if (path := self._path(stem)).exists():
             return len(self._file(stem)), path
-        if not any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*")):
+        if not (
+            self.is_commute(stem) or any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*"))
+        ):
             raise InputError(
                 f"There is no {path}. Add it, or mend corpus.splits, which names files without "
                 "their ending, or corpus.table.suffix, which is that ending."
@@ -112,3 +114,6 @@ def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
     dataset = open_corpus(plan)
     lines, name = raw_text(dataset, split, lang), dataset.text_name(split.stem, lang)
     write_lines(out, tokenize_lines(lines, lang, name, tokenised=plan.params.corpus.tokenised))
+    if incorrect := dataset.incorrect_text(split.stem, lang):
+        name = str(dataset.incorrect_file(split.stem, lang))
+        write_lines(paths.incorrect_text(out), tokenize_lines(incorrect, lang, name))

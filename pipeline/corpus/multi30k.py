@@ -1,6 +1,7 @@
 """A line-aligned corpus: `SPLIT.LANG[.gz]`, with or without an image list `SPLIT.txt[.gz]`.
 
-Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder.
+Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder. A split may
+instead be one of CoMMuTE's folders, such as `en-de`, whose stem is that folder's path in the corpus.
 """
 
 import re
@@ -15,6 +16,7 @@ TEXT_NAME = re.compile(
     r"(?P<stem>[^.].*)\.(?!(?:txt|gz|md|csv|tsv|zip|log)\b)"
     r"(?P<lang>[a-z]{2,3})(?:[-_][A-Za-z0-9]+)*(?:\.gz)?"
 )
+COMMUTE_ORDER = "img.order"
 NO_IMAGE = ""  # the id of every line of a split that has no image list
 
 
@@ -57,6 +59,7 @@ def _text_names(folder: Path) -> list[re.Match[str]]:
 class Multi30k:
     def __init__(self, folder: Path, needs_lines: bool = True) -> None:
         """`folder` is the repository, its `data`, its `data/task1`, or a folder of the files."""
+        self._folder = folder
         candidates = [folder / "data" / "task1", folder / "task1", folder]
         self.root = next((each for each in candidates if (each / "raw").is_dir()), folder)
         self._texts = self.root / "raw" if (self.root / "raw").is_dir() else folder
@@ -70,10 +73,18 @@ class Multi30k:
         if not self._lists.is_dir():
             self._lists = self._texts
 
+    def is_commute(self, stem: str) -> bool:
+        return (self._folder / stem / COMMUTE_ORDER).is_file()
+
     def list_file(self, stem: str) -> Path:
+        if self.is_commute(stem):
+            return self._folder / stem / COMMUTE_ORDER
         return plain_or_gzip(self._lists / f"{stem}.txt")
 
     def text_file(self, stem: str, lang: str) -> Path:
+        if self.is_commute(stem):
+            is_source = Path(stem).name.startswith(f"{lang}-")
+            return self._folder / stem / f"{'src' if is_source else 'correct'}.{lang}"
         return plain_or_gzip(self._texts / f"{stem}.{lang}")
 
     def list_name(self, stem: str) -> str:
@@ -102,6 +113,16 @@ class Multi30k:
             raise InputError(f"There is no {path}. Add it, or mend langs and corpus.source.")
         _refuse_two_versions(path)
         return read_parallel_lines(path, *size)
+
+    def incorrect_file(self, stem: str, lang: str) -> Path | None:
+        """CoMMuTE's wrong translation for each picture, which is not always its partner's."""
+        correct = self.text_file(stem, lang)
+        is_target = self.is_commute(stem) and correct.stem == "correct"
+        return correct.with_stem("incorrect") if is_target else None
+
+    def incorrect_text(self, stem: str, lang: str) -> list[str] | None:
+        path = self.incorrect_file(stem, lang)
+        return read_parallel_lines(path, *self._size(stem)) if path else None
 
     def _size(self, stem: str) -> tuple[int, Path]:
         """The number of sentences in a split, and the file that says so."""

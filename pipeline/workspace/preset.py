@@ -1,4 +1,4 @@
-"""A preset's `params.yaml`, edited with its comments kept."""
+"""A `params.yaml`, such as a preset's, edited with its comments kept."""
 
 import io
 from pathlib import Path
@@ -15,24 +15,29 @@ from simmt.pipeline.plan import paths
 PRESETS = Path(__file__).parent / "presets"
 
 
-class Preset:
-    def __init__(self, name: str) -> None:
-        known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
-        if name not in known:
-            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
+class ParamsFile:
+    def __init__(self, path: Path) -> None:
         self._yaml = YAML()
         self._yaml.width = 100
         self._yaml.representer.add_representer(
             type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
         )
-        self.values: Any = self._yaml.load(PRESETS / f"{name}.yaml")
-        # No key of params.yaml, so it is taken out.
-        self._train_if_text_only = self.values.pop("train_if_text_only", {})
+        self.values: Any = self._yaml.load(path)
 
     def text(self) -> str:
         stream = io.StringIO()
         self._yaml.dump(self.values, stream)
         return stream.getvalue()
+
+
+class Preset(ParamsFile):
+    def __init__(self, name: str) -> None:
+        known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+        if name not in known:
+            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
+        super().__init__(PRESETS / f"{name}.yaml")
+        # No key of params.yaml, so it is taken out.
+        self._train_if_text_only = self.values.pop("train_if_text_only", {})
 
     def use_demo_data(self) -> None:
         demo = Preset("demo").values

@@ -41,18 +41,19 @@ def install_multi30k(place: Path, web: Downloader) -> None:
         return name.partition("/data/task1/")[2]
 
     url, names = sources.MULTI30K, sources.MULTI30K_FILES
+    wanted = {*names, *sources.TEST_2018_FILES}
     with _downloaded(web, url) as archive:
-        files = {inner(n): data for n, data in members(archive, url, lambda n: inner(n) in names)}
+        files = {inner(n): data for n, data in members(archive, url, lambda n: inner(n) in wanted)}
     if lacking := [name for name in names if name not in files]:
         raise InputError(f"{url} lacks {name_some(lacking, 3)}. {REMEDY}")
     listing = "".join(f"{_sha256(files[name])}  {name}\n" for name in names)
     if _sha256(listing.encode()) != sources.MULTI30K_SHA256:
         raise InputError(f"The files of {url} do not have the pinned checksum. {REMEDY}")
     with atomic_folder(place) as folder:
-        for name in names:
+        for name, data in files.items():
             path = folder / "data" / "task1" / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(files[name])
+            path.write_bytes(data)
 
 
 def install_entities(place: Path, web: Downloader) -> None:

@@ -13,6 +13,12 @@ MULTI30K_FILES = sorted(
 )
 # Of sha256sum's output for those files. GitHub does not promise the same bytes for an archive.
 MULTI30K_SHA256 = "34cc7ee4d519174a41fc13ee493f5491afef9022f02c87addea11edee98b315f"
+# These come from the same archive. No checksum of them is known, so only the commit pins them.
+TEST_2018 = "test_2018_flickr"
+TEST_2018_FILES = [
+    f"image_splits/{TEST_2018}.txt",
+    *(f"raw/{TEST_2018}.{lang}.gz" for lang in ("cs", "de", "en", "fr")),
+]
 
 ENTITIES_COMMIT = "68b3d6f12d1d710f96233f6bd2b6de799d6f4e5b"
 ENTITIES = f"{GITHUB}/BryanPlummer/flickr30k_entities/raw/{ENTITIES_COMMIT}/annotations.zip"

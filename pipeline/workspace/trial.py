@@ -1,0 +1,41 @@
+"""Shortening a whole preset for a first try."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from simmt.pipeline.plan import TRAIN, VAL, Plan
+from simmt.pipeline.plan.parsing import value_at
+from simmt.pipeline.plan.systems import merged_train
+
+PICTURED_SENTENCES = 200  # of each split; extraction would otherwise take hours
+LEAST_MINUTES = 0.01
+
+
+def shorten(values: Any, minutes: float) -> None:
+    """Share `minutes` among a language's trainings, and cut what is extracted and scored."""
+    values["seeds"][1:] = []
+    policies, splits = values["evaluate"]["policies"], values["corpus"]["splits"]
+    policies[1:] = [each for each in policies[1:] if each == "full"]
+    for name in [name for name in splits if name not in (TRAIN, VAL)][1:]:
+        del splits[name]
+    if values["features"] and not values["demo"]["draw"]:
+        values["images"]["limit"] = PICTURED_SENTENCES
+
+    plan = Plan(values, Path())
+    trained = [each.members[0].system for each in plan.decoders(plan.params.langs[0])]
+    trained += plan.pretrained.values()
+    # A preset that gives its trainings minutes keeps their proportions.
+    usual = {s.key: merged_train(plan.params.train, s.entry.train).get("minutes") for s in trained}
+    weights = usual if all(usual.values()) else dict.fromkeys(usual, 1)
+    total = sum(weights[key] * count for key, count in Counter(s.key for s in trained).items())
+    shares = {key: max(LEAST_MINUTES, round(minutes * weights[key] / total, 2)) for key in weights}
+    values["train"]["minutes"] = longest = max(shares.values())
+    for key, share in shares.items():
+        if share != longest or own_minutes(values, key):
+            value_at(values, key).setdefault("train", {})["minutes"] = share
+
+
+def own_minutes(values: Any, key: str) -> bool:
+    """Whether the system at this dotted key sets aside the shared `train.minutes`."""
+    return value_at(values, f"{key}.train.minutes") is not None
