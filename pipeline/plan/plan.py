@@ -23,6 +23,8 @@ Entry = TypeVar("Entry")
 class Evaluate(Params):
     policies: Annotated[list[str], Field(min_length=1)] = USUAL_POLICIES
     own_policies: dict[Name, dict[str, Any]] = {}  # the user's plugins, which are evaluated too
+    own_metrics: dict[Name, dict[str, Any]] = {}  # the same for metrics
+    lower_is_better: list[Name] = []  # of those metrics, and of the scores made elsewhere
     beam: PositiveInt = 1  # under `full`
     ensembles: list[Name] = []  # systems whose seeds also translate together
     baseline: Name = "nmt"  # the system that the others are tested against

@@ -8,7 +8,8 @@ from simmt.pipeline.plan.systems import ImageSystem, merged_train
 def plugin_uses(plan: Plan) -> dict[str, dict[str, str]]:
     """The name of each note that the stage `plugins` writes, and the digests that it holds."""
     params = plan.params
-    used: dict[str, object] = {"evaluate": params.evaluate.own_policies}
+    own = [params.evaluate.own_policies, params.evaluate.own_metrics]
+    used: dict[str, object] = {"evaluate": own}
     used |= {f"features.{name}": each.model_dump() for name, each in params.features.items()}
     entries = {s.key: s.entry for s in (*plan.pretrained.values(), *plan.systems)}
     entries |= {f"fine_tune.recipes.{n}": each for n, each in params.fine_tune.recipes.items()}

@@ -15,6 +15,7 @@ from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.evaluation.outside_scores import outside_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import TRAIN, VAL
@@ -69,6 +70,7 @@ class Checker:
         self._check_pretrained()
         self._check_detectors()
         self._check_stores()
+        self._attempt(outside_scores, self.root)
         if not self.params.demo.draw:
             self._check_corpus()
         self.problems += unfit_for_dvc(self.root, self._inputs)

@@ -10,6 +10,7 @@ from simmt.features.plugin import plugin_class
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS, Fusion, fusion_named
 from simmt.pipeline.demo.captions import LANGUAGES
+from simmt.pipeline.evaluation.further_metrics import plugin_metrics
 from simmt.pipeline.evaluation.model_decoder import policies_of
 from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.metrics.quality import meteor_supports
@@ -82,6 +83,7 @@ def _check_policies_and_plugins(plan: Plan) -> None:
     """The user's own classes are loaded, to check their params."""
     check_policies(plan.params.evaluate.policies, "evaluate.policies")
     policies_of(plan)
+    plugin_metrics(plan)
     for name, each in plan.params.features.items():
         if each.is_plugin:
             kind = plugin_class(each, plan.root).options_type
