@@ -8,7 +8,7 @@ from pathlib import Path
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
-from simmt.pipeline.corpus.moses import detokenize
+from simmt.pipeline.corpus.moses import readable
 from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.evaluation.outputs import Output
 from simmt.pipeline.evaluation.outside_scores import outside_scores, plain_sentence
@@ -85,7 +85,7 @@ class FurtherMetrics:
             for name, lines in zip(("src.txt", "ref.txt"), self._texts[split], strict=True):
                 write_lines(self.folder / split.name / name, lines)
         sources, references = self._texts[split]
-        lines = output.proper or [detokenize(line.split(), self.lang) for line in output.lines]
+        lines = output.proper or [readable(line.split(), self.lang) for line in output.lines]
         return [plain_sentence(*texts) for texts in zip(sources, lines, references, strict=True)]
 
     def _by_plugin(self, metric: str, sentences: list[Sentence]) -> list[float]:
@@ -106,5 +106,5 @@ class FurtherMetrics:
 
 def _plain(lang: str, split: Split) -> list[str]:
     """As it was written, or else lower-cased, where the workspace has only tokens."""
-    lines = selected_raw(lang, split) or [detokenize(s, lang) for s in selected_text(lang, split)]
+    lines = selected_raw(lang, split) or [readable(s, lang) for s in selected_text(lang, split)]
     return [" ".join(line.split()) for line in lines]

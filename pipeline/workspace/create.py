@@ -69,7 +69,8 @@ def create_workspace(
 def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:
     _call(folder, "git", "init", "--quiet")
     run_dvc(folder, "init")
-    placeholders = [place / PLACEHOLDER for place in kept]
+    # `dvc plots` warns of a revision that lacks the folder of live curves.
+    placeholders = [place / PLACEHOLDER for place in (*kept, paths.LIVE_PLOTS)]
     files = {
         PARAMS_FILE: params_text,
         PIPELINE_FILE: installed_pipeline(),

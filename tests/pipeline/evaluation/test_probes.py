@@ -40,6 +40,7 @@ def test_pictures_and_pairs_are_counted_and_a_tie_is_half_right():
     found = contrastive_statistics(own, other, [1, 0, 3, 2, 5, 4, 6])
     assert found["contrastive"].sum(axis=0).tolist() == [200, 3]
     assert found["contrastive_both"].sum(axis=0).tolist() == [100, 3]
+    assert found["contrastive_strict"].sum(axis=0).tolist() == [150, 3]
 
 
 def test_pairs_are_found_by_their_lines_in_the_whole_split(tmp_path, monkeypatch):

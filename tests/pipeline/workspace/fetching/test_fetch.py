@@ -192,3 +192,16 @@ def test_the_files_are_those_that_extraction_reads():
     from simmt.features.butd.checkpoint import HUB_FILE
 
     assert items.HUB_FILES["butd"] == (HUB_FILE,)
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_test2018_is_fetched_and_joins_a_study_that_has_not_run(workspace, site, public, has_run):
+    later = {name: public[name.replace("2018", "2016")] for name in sources.TEST_2018_FILES}
+    offer(site, sources.MULTI30K, multi30k_archive(public | later))
+    before = Path("params.yaml").read_text()
+    if has_run:
+        Path("dvc.lock").write_text("")
+    assert ("added test2018" in fetch(site, "multi30k").out) != has_run
+    assert Path("data/multi30k/data/task1/raw/test_2018_flickr.cs.gz").exists()
+    line = "" if has_run else "    test2018: test_2018_flickr\n"
+    assert Path("params.yaml").read_text() == before.replace("mscoco\n", f"mscoco\n{line}")

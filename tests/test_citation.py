@@ -1,0 +1,11 @@
+import tomllib
+
+from ruamel.yaml import YAML
+
+from tests.shared import ROOT
+
+
+def test_the_citation_is_of_this_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    citation = YAML(typ="safe").load(ROOT / "CITATION.cff")
+    assert (citation["version"], citation["license"]) == (project["version"], project["license"])
