@@ -1,7 +1,7 @@
 """A line-aligned corpus: `SPLIT.LANG[.gz]`, with or without an image list `SPLIT.txt[.gz]`.
 
 Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder. A split may
-instead be one of CoMMuTE's folders, such as `en-de`, whose stem is that folder's path in the corpus.
+instead be one of CoMMuTE's folders, such as `en-de`, whose stem is its path in the corpus.
 """
 
 import re

@@ -21,6 +21,7 @@ from simmt.pipeline.corpus.sentence_regions import selected_alignments
 from simmt.pipeline.evaluation.controls import controls_of, masked_apart
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput, split_inputs
 from simmt.pipeline.evaluation.examples import Examples
+from simmt.pipeline.evaluation.further_metrics import FurtherMetrics
 from simmt.pipeline.evaluation.grounding import Grounding
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
 from simmt.pipeline.evaluation.model_decoder import ModelDecoder
@@ -84,6 +85,7 @@ class LanguageEvaluation:
         self.measures: set[str] = set()
         self.curves: list[pd.DataFrame] = []
         self.compare_labels = LabelComparison(plan.root)
+        self.further_metrics = FurtherMetrics(plan, lang, folder)
         self.tasks = {
             name: self._tasks(plan.features.get(name or "")) for name in (None, *plan.features)
         }
@@ -116,7 +118,8 @@ class LanguageEvaluation:
             further |= grounding.statistics(attention) if grounding else {}
             if decoder.seed == self.params.seeds[0] and given.kind != "shuffled":
                 self.examples[split].add_attention(decoder.name, given.kind, attention)
-        for policy in decoder.policies(given.split):
+        label = f"{self.lang}/{decoder.name} on {split}, regions {given.kind}"
+        for policy in progress([*decoder.policies(given.split)], label, unit="policy"):
             output = decoder.translate(given, policy)
             if self.references[split].raw is not None:
                 output = replace(output, proper=decoder.proper(given, output))
@@ -125,7 +128,8 @@ class LanguageEvaluation:
                 further["masked_words"] = hidden.statistics(output.lines)
             if split in self.params.probes.contrastive:
                 further |= decoder.contrast(given, policy)
-            self.board.add(output, further)
+            by_others = self.further_metrics.statistics(decoder.name, given.split, output)
+            self.board.add(output, further | by_others)
             if output.delays is not None:
                 place = output_folder(self.folder / decoder.name, split, policy, given.kind)
                 write_output(place, output, given.sources, self.references[split].texts[0])
@@ -205,6 +209,7 @@ class LanguageEvaluation:
             "lacking": lacking,
             "beam": self.params.evaluate.beam,
             "measures": sorted(self.measures),
+            "further_metrics": self.further_metrics.summary(self.measures),
             "models": self.described,
         }
         write_json(self.folder / "about.json", about)

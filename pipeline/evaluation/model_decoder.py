@@ -24,7 +24,11 @@ from simmt.model.stream import Translation
 from simmt.model.text.translator import TextTranslator
 from simmt.model.translator import Translator
 from simmt.pipeline.corpus.selection import selected_raw, selected_text
-from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
+from simmt.pipeline.evaluation.contrastive import (
+    contrastive_statistics,
+    incorrect_translations,
+    partners,
+)
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
 from simmt.pipeline.evaluation.outputs import Output
 from simmt.pipeline.metrics import check_measure_names
@@ -124,19 +128,22 @@ class ModelDecoder(Decoder):
 
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
         references, partner_of = selected_text(self.lang, given.split), partners(given.split)
-        lengths = [len(self.model.target_vocabulary.encode(words)) + 1 for words in references]
+        incorrect = incorrect_translations(given.split, self.lang)
 
-        def log_perplexities(rows: list[int]) -> list[float]:
-            targets = [references[row] for row in rows]
+        def log_perplexities(targets: list[list[str]]) -> list[float]:
+            lengths = [len(self.model.target_vocabulary.encode(words)) + 1 for words in targets]
             scores = self.translator.score(
                 given.sources, targets, None, given.regions, policy=self._policies[policy]
             )
-            return [-score / lengths[row] for score, row in zip(scores, rows, strict=True)]
+            return [-score / length for score, length in zip(scores, lengths, strict=True)]
 
         def compute() -> object:
-            return log_perplexities([*range(len(references))]), log_perplexities(partner_of)
+            return log_perplexities(references), log_perplexities(incorrect)
 
-        key = content_key(self._policy_key(policy), references, partner_of)
+        is_swap = incorrect == [references[row] for row in partner_of]
+        key = content_key(
+            self._policy_key(policy), references, partner_of if is_swap else incorrect
+        )
         ours, theirs = self._cached(given, key, compute, Contrasts)
         return contrastive_statistics(ours, theirs, partner_of)
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from simmt.common.console import progress
 from simmt.pipeline.evaluation.controls import SystemKey
 from simmt.pipeline.evaluation.outputs import Condition, Output, ranking_metric
 from simmt.pipeline.metrics.latency import corpus_latency
@@ -144,7 +145,7 @@ class Scoreboard:
         interval = _once(bootstrap_interval)
         intervals = [
             (*condition, metric.name, *interval(metric, self._stacked(condition, metric)))
-            for condition, metric in self._statistics
+            for condition, metric in progress([*self._statistics], "intervals", unit="score")
         ]
         return means.merge(pd.DataFrame(intervals, columns=[*keys, "low", "high"]), "left", keys)
 
@@ -156,7 +157,7 @@ class Scoreboard:
     ) -> pd.DataFrame:
         """Each system against the baseline, its `controls`, shuffled images, and the best."""
         rows, best, test = [], self._best(unranked), _once(randomisation_test)
-        for condition, metric in self._statistics:
+        for condition, metric in progress([*self._statistics], "significance tests", unit="score"):
             # val chose the checkpoints, so a test on it would prove nothing.
             if condition.split == VAL or condition.regions == "shuffled":
                 continue

@@ -8,6 +8,7 @@ from simmt.pipeline.report import formats, split_tables
 from simmt.pipeline.report.adaptive import adaptive_table
 from simmt.pipeline.report.caveats import caveats
 from simmt.pipeline.report.corpus_table import corpus_table
+from simmt.pipeline.report.further_table import further_tables
 from simmt.pipeline.report.grounding_tables import grounding_tables
 from simmt.pipeline.report.probe_tables import probe_tables
 from simmt.pipeline.report.published import Published
@@ -29,6 +30,7 @@ class SplitTables:
     unknown: Table
     adaptive: Table
     probes: list[Table]
+    further: list[Table]
 
     @property
     def tables(self) -> list[Table]:
@@ -39,6 +41,7 @@ class SplitTables:
             self.unknown,
             self.adaptive,
             *self.probes,
+            *self.further,
         ]
 
 
@@ -68,6 +71,7 @@ class Contents:
                 split_tables.unknown_words(results, lang, split),
                 adaptive_table(results, lang, split),
                 probe_tables(results, lang, split),
+                further_tables(results, lang, split),
             )
             for lang in results.langs
             for split in results.splits(lang)

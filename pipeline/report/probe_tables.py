@@ -9,7 +9,11 @@ from simmt.pipeline.report.results import SHUFFLED, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
 GAINS = {"bleu": "BLEU", "prefix1": "First word, %"}
-CONTRASTS = {"contrastive": "Pictures right, %", "contrastive_both": "Pairs right, %"}
+CONTRASTS = {
+    "contrastive": "Pictures right, %",
+    "contrastive_both": "Pairs right, %",
+    "contrastive_strict": "Pictures right, ties wrong, %",
+}
 
 
 def probe_tables(results: Results, lang: str, split: str) -> list[Table]:
@@ -81,7 +85,8 @@ def contrasts(results: Results, lang: str, split: str) -> Table:
         f"contrastive-{lang}-{split}",
         f"Contrastive pairs on {results.pair(lang)}, {split}",
         "A source has two pictures and two translations. A picture is right if it gives its own "
-        "translation the lower perplexity, and a pair if both are. Text alone scores 50 and 0.",
+        "translation the lower perplexity, and a pair if both are. Text alone scores 50 and 0. "
+        "A tie counts half, but in the last column, as in CoMMuTE's own script, it is wrong.",
         [Column("", name) for name in CONTRASTS.values()],
         _blocks(results, lang, split, results.systems, cells),
     ).or_remedy("Needs a split whose lines are in pairs, listed in probes.contrastive.")

@@ -49,7 +49,7 @@ def live_curves(name: str, machine: Machine) -> Iterator[Curves]:
 
 @contextmanager
 def _dvclive(workspace: Path, name: str) -> Iterator[Log]:
-    from dvclive import Live
+    from dvclive.live import Live
 
     class LiveWithPlotsApart(Live):
         """dvc.yaml plots every file in one folder, so DVCLive's summary must lie outside it."""
@@ -72,7 +72,7 @@ def _dvclive(workspace: Path, name: str) -> Iterator[Log]:
 
 @contextmanager
 def _tensorboard(folder: Path) -> Iterator[Log]:
-    from tensorboard.summary import Writer
+    from tensorboard.summary import Writer  # type: ignore  # it is optional, and has no types
 
     remove(folder)
     with closing(Writer(str(folder))) as writer:

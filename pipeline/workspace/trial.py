@@ -1,6 +1,5 @@
 """Shortening a whole preset for a first try."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +26,8 @@ def shorten(values: Any, minutes: float) -> None:
     trained += plan.pretrained.values()
     # A preset that gives its trainings minutes keeps their proportions.
     usual = {s.key: merged_train(plan.params.train, s.entry.train).get("minutes") for s in trained}
-    weights = usual if all(usual.values()) else dict.fromkeys(usual, 1)
-    total = sum(weights[key] * count for key, count in Counter(s.key for s in trained).items())
+    weights = {key: float(each or 1) if all(usual.values()) else 1 for key, each in usual.items()}
+    total = sum(weights[system.key] for system in trained)
     shares = {key: max(LEAST_MINUTES, round(minutes * weights[key] / total, 2)) for key in weights}
     values["train"]["minutes"] = longest = max(shares.values())
     for key, share in shares.items():
