@@ -111,7 +111,8 @@ def init(
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
     plan = validate(Plan(chosen.values, Path()))
     params = plan.params
-    if any(each.startswith("train.minutes=") for each in assignments or []) and (
+    timed = [each.partition("=")[0] for each in assignments or [] if "minutes" in each]
+    if timed == ["train.minutes"] and (
         others := [each.name for each in plan.systems if own_minutes(plan.values, each.key)]
     ):
         notice(

@@ -16,9 +16,9 @@ PRESETS = Path(__file__).parent / "presets"
 
 
 class ParamsFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, keeps_quotes: bool = True) -> None:
         self._yaml = YAML()
-        self._yaml.width = 100
+        self._yaml.width, self._yaml.preserve_quotes = 100, keeps_quotes
         self._yaml.representer.add_representer(
             type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
         )
@@ -35,7 +35,7 @@ class Preset(ParamsFile):
         known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
         if name not in known:
             raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
-        super().__init__(PRESETS / f"{name}.yaml")
+        super().__init__(PRESETS / f"{name}.yaml", keeps_quotes=False)
         # No key of params.yaml, so it is taken out.
         self._train_if_text_only = self.values.pop("train_if_text_only", {})
 

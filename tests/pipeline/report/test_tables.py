@@ -181,6 +181,7 @@ def test_a_report_of_adaptive_policies_alone(tmp_path):
 
 def test_files_for_dvc(grid):
     assert json.loads((grid / "metrics/fr/test2016/mmt-sup-butd.json").read_text()) == {
+        "al": {"wait-1": 1.0, "full": 4.0},
         "bleu": {"wait-1": 31, "full": 34},
         "meteor": {"wait-1": 51, "full": 54},
         "shuffled_bleu": {"wait-1": 27},

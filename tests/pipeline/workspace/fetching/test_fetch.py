@@ -65,7 +65,8 @@ def public(site, monkeypatch):
     listing = "".join(f"{sha256(data)}  {name}\n" for name, data in files.items())
     monkeypatch.setattr(sources, "MULTI30K_SHA256", sha256(listing.encode()))
     offer(site, sources.MULTI30K, multi30k_archive(files | {"../../../stray": b""}))
-    entities = zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": ""})
+    size = "<annotation><size><width>1</width><height>1</height></size></annotation>"
+    entities = zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": size})
     monkeypatch.setattr(sources, "ENTITIES_GIT_HASH", git_hash(entities))
     offer(site, sources.ENTITIES, entities)
     monkeypatch.setattr(sources, "LABELS_SHA256", {"objects_vocab.txt": sha256(b"dog\n")})
