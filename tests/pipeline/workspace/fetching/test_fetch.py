@@ -65,7 +65,8 @@ def public(site, monkeypatch):
     listing = "".join(f"{sha256(data)}  {name}\n" for name, data in files.items())
     monkeypatch.setattr(sources, "MULTI30K_SHA256", sha256(listing.encode()))
     offer(site, sources.MULTI30K, multi30k_archive(files | {"../../../stray": b""}))
-    entities = zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": ""})
+    size = "<annotation><size><width>1</width><height>1</height></size></annotation>"
+    entities = zipped({"Sentences/1.txt": "A dog .", "Annotations/1.xml": size})
     monkeypatch.setattr(sources, "ENTITIES_GIT_HASH", git_hash(entities))
     offer(site, sources.ENTITIES, entities)
     monkeypatch.setattr(sources, "LABELS_SHA256", {"objects_vocab.txt": sha256(b"dog\n")})
@@ -192,3 +193,16 @@ def test_the_files_are_those_that_extraction_reads():
     from simmt.features.butd.checkpoint import HUB_FILE
 
     assert items.HUB_FILES["butd"] == (HUB_FILE,)
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_test2018_is_fetched_and_joins_a_study_that_has_not_run(workspace, site, public, has_run):
+    later = {name: public[name.replace("2018", "2016")] for name in sources.TEST_2018_FILES}
+    offer(site, sources.MULTI30K, multi30k_archive(public | later))
+    before = Path("params.yaml").read_text()
+    if has_run:
+        Path("dvc.lock").write_text("")
+    assert ("added test2018" in fetch(site, "multi30k").out) != has_run
+    assert Path("data/multi30k/data/task1/raw/test_2018_flickr.cs.gz").exists()
+    line = "" if has_run else "    test2018: test_2018_flickr\n"
+    assert Path("params.yaml").read_text() == before.replace("mscoco\n", f"mscoco\n{line}")
