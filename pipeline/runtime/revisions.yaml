@@ -39,23 +39,26 @@ computations:
   weights:
     sources: [model, pipeline/training, pipeline/metrics/quality]
     without: [model/text, model/folder.py, model/provenance.py, pipeline/training/budget.py,
-      pipeline/training/job.py, pipeline/training/lengths.py, pipeline/training/resume.py,
-      pipeline/training/settings.py]
+      pipeline/training/job.py, pipeline/training/lengths.py, pipeline/training/live_curves.py,
+      pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
+      pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'b947561505e9d0c3c7443ade3b130298'
+    digest: '9da882f801b6d6ef4b7b4c152ba2cb27'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
     without: [model/text, model/folder.py, model/provenance.py, pipeline/training/job.py,
-      pipeline/training/lengths.py, pipeline/training/resume.py, pipeline/training/settings.py]
+      pipeline/training/lengths.py, pipeline/training/live_curves.py,
+      pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
+      pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '868a8d0ad7f1441cff062b7352ea9f03'
+    digest: '41a707dc08ec458c1baf400bde1afd0e'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: '162af13f0ef607afd0a7eeaa1f0f50c2'
+    digest: '61a2d0c936965e6f19edd1ed8fdcc2b3'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -68,7 +71,7 @@ parts:
       features/butd/checkpoint.py, features/butd/network.py, features/images.py,
       features/jpeg_damage.py]
     revision: 1
-    digest: 'd4e4fb630af09c23aaa74a155d3f3dfa'
+    digest: 'e4062b8bda25ed617bd0db150bf24724'
   text:
     sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
       common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
@@ -78,7 +81,7 @@ parts:
       features/store.py]
     without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '080bb353e82fff1ed7ceb530fa228902'
+    digest: '6520057ca37ac3da04da2a523ae5e736'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -95,16 +98,16 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '8aeffaf592771d3a86feaefb560e1238'
+    digest: '07c52393379f3aa6520092325a51a174'
   evaluation:
-    sources: [pipeline/stages/evaluate.py, common/textfiles.py, model, pipeline/evaluation,
-      pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
-      pipeline/corpus/masks.py, pipeline/corpus/overlap.py, pipeline/corpus/selection.py,
-      pipeline/corpus/sentence_regions.py, common/moses.py, common/scripts.py,
-      pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
+    sources: [pipeline/stages/evaluate.py, pipeline/corpus/moses.py, common/textfiles.py, model,
+      pipeline/evaluation, pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py,
+      pipeline/corpus/image_files.py, pipeline/corpus/masks.py, pipeline/corpus/overlap.py,
+      pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, common/moses.py,
+      common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 1
-    digest: '6f7d08a41e62891a66c70a7ff65273bc'
+    digest: '83bbf40b087ac88ba0e829da51af3619'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 
 from simmt.pipeline.demo.dataset import write_dataset
@@ -78,7 +79,12 @@ def clone(released, tmp_path):
 def assert_nothing_was_computed(log, workspace, released):
     assert set(re.findall(r"([\d,]+) images extracted", log)) <= {"0"}
     assert "epoch " not in log and "minutes are" not in log
-    for name in ("scores.csv", "curves.csv", "models/de/mmt-sup-ft-butd-1/weights.safetensors"):
+    ours, theirs = (
+        pd.read_csv(each.folder / "results/scores.csv") for each in (workspace, released)
+    )
+    # The release had no cased scores, which come once the text is prepared again.
+    assert ours[~ours.metric.str.endswith("_cased")].values.tolist() == theirs.values.tolist()
+    for name in ("curves.csv", "models/de/mmt-sup-ft-butd-1/weights.safetensors"):
         ours, theirs = (each.folder / "results" / name for each in (workspace, released))
         assert ours.read_bytes() == theirs.read_bytes()
 
