@@ -80,8 +80,9 @@ class FurtherMetrics:
 
     def _sentences(self, split: Split, output: Output) -> list[Sentence]:
         if split not in self._texts:
-            assert split.source_lang
-            self._texts[split] = _plain(split.source_lang, split), _plain(self.lang, split)
+            references = _plain(self.lang, split)
+            sources = _plain(split.source_lang, split) if split.source_lang else []
+            self._texts[split] = sources or [""] * len(references), references
             for name, lines in zip(("src.txt", "ref.txt"), self._texts[split], strict=True):
                 write_lines(self.folder / split.name / name, lines)
         sources, references = self._texts[split]

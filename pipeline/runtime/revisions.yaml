@@ -107,7 +107,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 1
-    digest: '83bbf40b087ac88ba0e829da51af3619'
+    digest: 'c6521d5f40451d72ccd080770bc9c3cc'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

@@ -9,6 +9,7 @@ import safetensors.torch
 
 from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, SCORING, stages_in
 
+EVALUATE = {"evaluate@de"}
 TEXT = {"text", "sentences", "vocabulary", "align@entities"}
 
 
@@ -93,7 +94,7 @@ def edit_code(workspace, file, old, new):
     [
         ("pipeline/cli/text.py", "STDIN =", "STDIN = OTHER =", set()),
         ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
-        ("pipeline/corpus/moses.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT),
+        ("pipeline/corpus/moses.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT | EVALUATE),
         ("features/butd/selection.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
         ("pipeline/training/losses.py", "max(1,", "max(2,", {NMT} | IMAGE_SYSTEMS),
     ],
