@@ -14,16 +14,22 @@ import torch
 
 from benchmarks.decoding import decoding, stream, whole_sentences
 from benchmarks.race import BASELINE, Race
+from benchmarks.rounding import rounding
+from benchmarks.step_calls import step_calls
 from benchmarks.training import training
 from benchmarks.workload import SHAPES, Workload
 from simmt.common.console import notice, plain_errors
 from simmt.common.errors import InputError
 from simmt.features.images import load_image
-from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory
+from simmt.pipeline.runtime.machine import Machine
 
 DETECTION = ("butd", "butd-int8", "butd-float16")
-MODELS = tuple(f"{job}-{size}" for job in ("train", "decode", "whole") for size in SHAPES)
-NAMES = (*DETECTION, "gold", *MODELS, "stream-tiny")
+MODELS = tuple(
+    f"{job}-{size}" for job in ("train", "decode", "whole", "rounding") for size in SHAPES
+)
+INT8 = tuple(f"whole-{size}-int8" for size in SHAPES)
+NAMES = (*DETECTION, "gold", *MODELS, *INT8, "stream-tiny", "step-calls")
+UNSUITED = {"cuda": ("butd-int8", *INT8), "cpu": ("butd-float16",)}
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
 # What takes the baseline some seconds on two cores.
 STEPS = {"tiny": 20, "base": 3}
@@ -34,12 +40,11 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument(
-        "names", nargs="*", help=f"of {', '.join(NAMES)}; whole-* run only if named"
-    )
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}; default: all that suit")
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
-    parser.add_argument("--same-allocator", action="store_true", help="simmt's, on both sides")
+    # Both sides always have the same allocator; older scripts still ask for that.
+    parser.add_argument("--same-allocator", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
     parser.add_argument("--weights", type=Path, help="BUTD's; default: random")
     parser.add_argument("--image", type=Path, help="default: random blotches")
@@ -67,22 +72,26 @@ def time_features(
 
 
 def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict[str, Any]:
-    job, size = name.split("-")
+    if name == "step-calls":
+        return step_calls(workload, SHAPES["tiny"])
+    job, size, *_ = name.split("-")
     if job == "train":
         steps = 100 if race.device.type == "cuda" else STEPS[size]
         return training(race, workload, SHAPES[size], steps)
+    if job == "rounding":
+        return rounding(race.device, workload, SHAPES[size])
     if job == "decode":
         return decoding(race, workload, SHAPES[size], SAMPLED_SENTENCES[size])
     if job == "whole":
-        return whole_sentences(race, workload, SHAPES[size], scratch)
-    reuse_freed_memory(os.environ)
+        return whole_sentences(
+            race, workload, SHAPES[size], scratch, "int8" if name in INT8 else "float32"
+        )
     return stream(race.device, workload, SHAPES[size])
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    race = Race(Machine.from_environment(os.environ).device, options.rounds, options.same_allocator)
-    unsuited = "butd-int8" if race.device.type == "cuda" else "butd-float16"
-    names = options.names or [n for n in NAMES if n != unsuited and not n.startswith("whole")]
+    race = Race(Machine.from_environment(os.environ).device, options.rounds)
+    names = options.names or [n for n in NAMES if n not in UNSUITED.get(race.device.type, ())]
     features = [name for name in names if name in (*DETECTION, "gold")]
     results = {}
     if models := [name for name in names if name not in features]:
@@ -109,7 +118,7 @@ def describe(result: dict[str, Any]) -> str:
 
     parts = [f"{result['ratio']:.2f}x", side("ours"), side(BASELINE)] if "ratio" in result else []
     for key, value in result.items():
-        if key not in ("ratio", "ratios", "unit", "ours", BASELINE):
+        if "ratio" not in result or key not in ("ratio", "ratios", "unit", "ours", BASELINE):
             parts.append(f"{key} {value:.3g}" if isinstance(value, float) else f"{key} {value}")
     return "; ".join(parts)
 

@@ -1,6 +1,9 @@
 """A text-only network in CTranslate2. Only its speed compares, as that encoder is not causal."""
 
+import time
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import ctranslate2
@@ -8,29 +11,52 @@ import torch
 from torch import Tensor
 
 from benchmarks.race import Turn
+from simmt.common.console import notice
 from simmt.model.folder import Model
-from simmt.model.translator import BATCH_SENTENCES
 from simmt.model.vocabulary import BOS, EOS, SPECIAL_SYMBOLS, UNK
 
+BATCH_SIZES = (32, 64, 128, 256)
 
-def ctranslate_turn(model: Model, groups: list[list[list[str]]], scratch: Path) -> Turn:
+
+def fastest_turn(model: Model, test: list[list[str]], precision: str, scratch: Path) -> Turn:
+    """The best of each batch size, with the threads on one batch or each on its own."""
     folder = scratch / "ctranslate2"
     folder.mkdir(exist_ok=True)
     _specification(model).save(str(folder))
     device, threads = model.network.device.type, torch.get_num_threads()
-    translator = ctranslate2.Translator(
-        str(folder), device, compute_type="float32", intra_threads=threads
-    )
+    best: tuple[float, Turn, str] | None = None
+    for together in sorted({1, threads}):
+        translator = ctranslate2.Translator(
+            str(folder),
+            device,
+            compute_type=precision,
+            inter_threads=threads // together,
+            intra_threads=together,
+        )
+        _translate(translator, test[: 2 * BATCH_SIZES[0]], BATCH_SIZES[0])  # the first call is slow
+        for size in BATCH_SIZES:
+            turn, start = partial(_translate, translator, test, size), time.perf_counter()
+            rate = turn() / (time.perf_counter() - start)
+            if best is None or rate > best[0]:
+                best = (
+                    rate,
+                    turn,
+                    f"{size} sentences a batch, and {together} of the threads on each",
+                )
+    assert best
+    notice(f"CTranslate2 is fastest with {best[2]}.")
+    return best[1]
 
-    def turn() -> float:
-        for alike in groups:
-            length = len(alike[0])
-            # One step more than the words, as ours takes for EOS.
-            steps = {"min_decoding_length": length + 1, "max_decoding_length": length + 1}
-            translator.translate_batch(alike, beam_size=1, max_batch_size=BATCH_SENTENCES, **steps)
-        return sum(map(len, groups))
 
-    return turn
+def _translate(translator: Any, test: list[list[str]], size: int) -> float:
+    """A call takes one output length, so a batch writes its mean: the same words in all."""
+    by_length, results = sorted(test, key=len, reverse=True), []
+    for start in range(0, len(test), size):
+        batch = by_length[start : start + size]
+        steps = round(fmean(map(len, batch))) + 1  # ours takes one for EOS
+        lengths = {"min_decoding_length": steps, "max_decoding_length": steps}
+        results += translator.translate_batch(batch, beam_size=1, asynchronous=True, **lengths)
+    return len([each.result() for each in results])
 
 
 def _specification(model: Model) -> Any:

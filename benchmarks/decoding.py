@@ -4,7 +4,6 @@ import importlib.util
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -18,6 +17,7 @@ from benchmarks.race import BASELINE, Race, Turn, row
 from benchmarks.workload import RepeatedRegions, Workload
 from simmt.model import Translator
 from simmt.model.config import Shape
+from simmt.model.fast.choice import Precision
 from simmt.model.folder import Model
 from simmt.model.vocabulary import EOS
 
@@ -73,31 +73,33 @@ def decoding(race: Race, workload: Workload, shape: Shape, sample: int) -> dict[
         return turn
 
     with as_long_as_the_source():
-        figures = race.run({BASELINE: baseline, "ours": ours})
+        figures = race.run({BASELINE: baseline, "ours": ours}, uncounted=["ours"])
     same = sum(one == other for one, other in zip(*made.values(), strict=True))
     result = row(figures, "ours", "sentences", race.matmul_rate())
     return result | {"same_translations": same / sample}
 
 
-def whole_sentences(race: Race, workload: Workload, shape: Shape, scratch: Path) -> dict[str, Any]:
-    """Text-only greedy decoding in float32, with CTranslate2 as the baseline."""
+def whole_sentences(
+    race: Race, workload: Workload, shape: Shape, scratch: Path, precision: Precision = "float32"
+) -> dict[str, Any]:
+    """Text-only greedy decoding, with CTranslate2 as the baseline."""
     if importlib.util.find_spec("ctranslate2") is None:
         return {"skipped": "ctranslate2 is not installed"}
-    from benchmarks.ctranslate import ctranslate_turn
-
-    # CTranslate2 takes one output length for a call, so both sides get the same small batches.
-    groups = [list(alike) for _, alike in groupby(sorted(workload.test, key=len), key=len)]
+    from benchmarks.ctranslate import fastest_turn
 
     def model() -> Model:
         return endless(workload.model(shape, race.device, images=False))
 
     def ours() -> Turn:
-        translator = Translator(model())
-        return lambda: sum(len(translator.translate(alike)) for alike in groups)
+        translator = Translator(model(), precision=precision)
+        return lambda: len(translator.translate(workload.test))
 
-    sides = {BASELINE: lambda: ctranslate_turn(model(), groups, scratch), "ours": ours}
+    sides = {
+        BASELINE: lambda: fastest_turn(model(), workload.test, precision, scratch),
+        "ours": ours,
+    }
     with as_long_as_the_source():
-        return row(race.run(sides), "ours", "sentences", race.matmul_rate())
+        return row(race.run(sides, uncounted=sides), "ours", "sentences", race.matmul_rate())
 
 
 def stream(device: torch.device, workload: Workload, shape: Shape) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from simmt.model.fusions.cross_modal import CrossModalAttention
 from simmt.model.layers import Attention
 from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.training.precision import autocast, product_type
 
 
 class PlainTransformer(nn.Module):
@@ -84,6 +86,23 @@ class PlainTransformer(nn.Module):
     def _embed(self, embedding: nn.Embedding, ids: Tensor) -> Tensor:
         placed: Tensor = self.dropout(embedding(ids) * self.scale + self.table[: ids.shape[1]])
         return placed
+
+
+class PlainTraining:
+    """`foreach` is torch's choice on a GPU, which updates all weights in a few calls."""
+
+    def __init__(self, network: Network, params: Train, foreach: bool | None = None) -> None:
+        self.plain, self.params = PlainTransformer(network), params
+        self.device, self.dtype = network.device, product_type(params.precision, network.device)
+        self.adam = torch.optim.Adam(self.plain.parameters(), 1e-5, (0.9, 0.98), foreach=foreach)
+
+    def step(self, source: Tensor, target: Tensor, features: Tensor) -> None:
+        self.adam.zero_grad()
+        with autocast(self.device, self.dtype):
+            loss = self.plain.loss(source, target, features, self.params.label_smoothing)
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.plain.parameters(), self.params.clip_norm)
+        self.adam.step()
 
 
 def _later(ids: Tensor) -> Tensor:

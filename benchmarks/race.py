@@ -6,7 +6,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -19,9 +19,6 @@ from simmt.common.console import notice
 from simmt.pipeline.runtime import machine
 
 BASELINE = "baseline"
-MMAP_THRESHOLD = -3  # for mallopt
-# Where glibc's own settings settle in a process that frees large blocks.
-USUAL_ALLOCATOR = {machine.MMAP_MAX: 65_536, MMAP_THRESHOLD: 2**25, machine.TRIM_THRESHOLD: 2**26}
 
 Turn = Callable[[], float]  # does some work, and says how many units it was
 
@@ -37,31 +34,38 @@ class Figures:
 
     def summary(self, matmul_rate: float) -> dict[str, Any]:
         rate = median(self.rates)
-        share = rate * self.operations / matmul_rate or None  # None: not run by torch
+        share = rate * self.operations / matmul_rate or None  # None: not counted
         return {"rate": rate, "matmul_share": share, "peak_gb": self.peak_gb}
 
 
 class Race:
-    def __init__(self, device: torch.device, rounds: int, same_allocator: bool = False) -> None:
-        self.device, self.rounds, self.same_allocator = device, rounds, same_allocator
+    def __init__(self, device: torch.device, rounds: int) -> None:
+        self.device, self.rounds = device, rounds
+        machine.reuse_freed_memory(os.environ)  # as simmt's stages do, but for all sides
 
-    def run(self, builders: Mapping[str, Callable[[], Turn]]) -> dict[str, Figures]:
-        """Each builder is called once. Its first turn is counted and weighed, but not timed."""
+    def run(
+        self, builders: Mapping[str, Callable[[], Turn]], uncounted: Collection[str] = ()
+    ) -> dict[str, Figures]:
+        """Each builder is called once. Its first turn is counted and weighed, but not timed.
+
+        torch's counter sees only part of the arithmetic of the `uncounted`.
+        """
         turns, costs = {}, {}
         for name, build in builders.items():
             gc.collect()
             ctypes.CDLL(None).malloc_trim(0)  # or it would fill what another side has freed
-            _set_allocator(name != BASELINE or self.same_allocator)
             before = self._reset_peak()
             turns[name] = build()
             with FlopCounterMode(display=False, custom_mapping=_missing_formulas()) as counter:
                 units = turns[name]()
-            costs[name] = counter.get_total_flops() / units, (self._peak() - before) / 1e9
+            operations = 0 if name in uncounted else counter.get_total_flops()
+            costs[name] = operations / units, (self._peak() - before) / 1e9
+            if self.device.type == "cuda":
+                turns[name]()  # most of the graphs are recorded by the end of this one
         rates: dict[str, list[float]] = {name: [] for name in turns}
         for _ in range(self.rounds):
             for name, turn in turns.items():
-                working_gb = costs[name][1] * (self.device.type == "cpu")
-                _set_allocator(name != BASELINE or self.same_allocator, working_gb)
+                _claim_memory(costs[name][1] * (self.device.type == "cpu"))
                 start = self.clock()
                 rates[name].append(turn() / (self.clock() - start))
             notice(", ".join(f"{name} {each[-1]:.4g}/s" for name, each in rates.items()))
@@ -97,15 +101,10 @@ class Race:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def _set_allocator(is_ours: bool, working_gb: float = 0) -> None:
-    """The baseline has glibc's defaults. Ours keeps freed memory, as it has long since in a run."""
-    if not is_ours:
-        for setting, value in USUAL_ALLOCATOR.items():
-            ctypes.CDLL(None).mallopt(setting, value)
-    else:
-        machine.reuse_freed_memory(os.environ)
-        blocks = [torch.zeros(2**22, dtype=torch.uint8) for _ in range(int(working_gb * 250))]
-        del blocks
+def _claim_memory(gigabytes: float) -> None:
+    """The allocator keeps it, as it has long since in a real run."""
+    blocks = [torch.zeros(2**22, dtype=torch.uint8) for _ in range(int(gigabytes * 250))]
+    del blocks
 
 
 def _missing_formulas() -> dict[Any, Callable[..., int]]:

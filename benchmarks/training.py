@@ -2,18 +2,19 @@
 
 import random
 import time
-from itertools import cycle, islice
+from collections.abc import Iterator
+from itertools import count, islice
 from statistics import fmean
 from typing import Any
 
 import torch
 
-from benchmarks.plain_transformer import PlainTransformer
+from benchmarks.plain_transformer import PlainTraining
 from benchmarks.race import BASELINE, Race, Turn, row
 from benchmarks.workload import RepeatedRegions, Workload
 from simmt.model.config import Shape
 from simmt.model.inputs import pad_words
-from simmt.model.vocabulary import BOS, EOS, PAD
+from simmt.model.vocabulary import BOS, EOS
 from simmt.pipeline.plan.systems import Supervision, Train
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
@@ -24,12 +25,9 @@ from simmt.pipeline.training.trainer import Trainer
 SEED = 1
 
 
-def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[str, Any]:
-    """`steps` make one turn."""
-    device = race.device
-    params = Train(precision="bfloat16" if device.type == "cuda" else "float32")
+def training_data(workload: Workload, params: Train, device: torch.device) -> TrainingData:
     source, target = workload.vocabularies()
-    data = TrainingData(
+    return TrainingData(
         [[*source.encode(words), EOS] for words in workload.sources],
         [[BOS, *target.encode(words), EOS] for words in workload.targets],
         (source, target),
@@ -38,12 +36,24 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
         params,
         device,
     )
+
+
+def new_trainer(workload: Workload, shape: Shape, data: TrainingData) -> Trainer:
+    settings = Settings(data.params, "consecutive", "cache", Supervision())
+    return Trainer(workload.model(shape, data.device).network, settings, data, State(10**6))
+
+
+def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[str, Any]:
+    """`steps` make one turn. Both sides use bfloat16 on a GPU, and float32 on a CPU."""
+    device = race.device
+    params = Train(precision="bfloat16" if device.type == "cuda" else "float32")
+    data = training_data(workload, params, device)
+    # Counted here, since asking a GPU would make the host wait.
+    sizes = (sum(len(data.targets[row]) - 1 for row in rows) for rows in _groups(data))
     waits = []
 
     def baseline() -> Turn:
-        plain = PlainTransformer(workload.model(shape, device).network)
-        optimizer = torch.optim.Adam(plain.parameters(), 1e-5, (0.9, 0.98))
-        groups = cycle(data.group(random.Random(f"{SEED}/0")))
+        plain, groups = PlainTraining(workload.model(shape, device).network, params), _groups(data)
         # The authors' toolkit holds all features in memory.
         in_memory = data.region_batch(list(range(params.batch_size))).features.float()
 
@@ -53,20 +63,14 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
                 sources = pad_words([data.sources[row] for row in rows], device)
                 targets = pad_words([data.targets[row] for row in rows], device)
                 features = in_memory[torch.arange(len(rows))].to(device)
-                optimizer.zero_grad()
-                plain.loss(sources, targets, features, params.label_smoothing).backward()
-                torch.nn.utils.clip_grad_norm_(plain.parameters(), params.clip_norm)
-                optimizer.step()
-                tokens += int((targets[:, 1:] != PAD).sum())
+                plain.step(sources, targets, features)
+                tokens += sum(len(data.targets[row]) - 1 for row in rows)
             return tokens
 
         return turn
 
     def ours() -> Turn:
-        settings = Settings(params, "consecutive", "cache", Supervision())
-        network = workload.model(shape, device).network
-        trainer = Trainer(network, settings, data, State(10**6))
-        batches = data.batches(SEED)
+        trainer, batches = new_trainer(workload, shape, data), data.batches(SEED)
 
         def turn() -> float:
             tokens, waited, start = 0, 0.0, time.perf_counter()
@@ -75,13 +79,19 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
                 batch = next(batches)
                 waited += time.perf_counter() - asked
                 trainer.update(batch)
-                tokens += int((batch.target[:, 1:] != PAD).sum())
+                tokens += next(sizes)
             waits.append(waited / (race.clock() - start))
             return tokens
 
         return turn
 
-    figures = race.run({BASELINE: baseline, "ours": ours})
+    figures = race.run({BASELINE: baseline, "ours": ours}, ["ours"] * (device.type == "cuda"))
     result = row(figures, "ours", "target tokens", race.matmul_rate())
     epoch = sum(len(ids) - 1 for ids in data.targets) / result["ours"]["rate"]
     return result | {"waiting_share": fmean(waits[1:]), "epoch_seconds": epoch}
+
+
+def _groups(data: TrainingData) -> Iterator[list[int]]:
+    """The rows of `data.batches(SEED)`."""
+    for epoch in count():
+        yield from data.group(random.Random(f"{SEED}/{epoch}"))

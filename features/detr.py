@@ -47,7 +47,7 @@ class DetrExtractor(Extractor):
         else:  # release 85e7f57 fused some of these wrongly, and their features must not be reused
             tensors["plain backbone"] = torch.ones(1)
         self.weights_digest = tensor_digest(tensors)
-        self.backbone = running(backbone, device, settings.precision)
+        self.backbone = running(backbone, device, settings.precision_on(device.type))
         self.stride = TRIAL_SIDE // expected.shape[-1]
         self.model.model.backbone = _AlreadyEncoded()
         self.model.to(device)

@@ -34,7 +34,7 @@ class ExtractorSettings(BaseModel):
     long_side: PositiveInt | None = None
     selection: Literal["caffe", "port"] = "caffe"
     proposals: PositiveInt | None = None
-    precision: Literal["float32", "float16", "int8"] = "float32"  # of the arithmetic
+    precision: Literal["float32", "float16", "int8", "auto"] = "float32"  # of the arithmetic
     output: Literal["grid", "pooled", "posteriors"] | None = None
     layer: NonNegativeInt | None = None  # of the grid, as the encoder's library numbers them
     grid: PositiveInt | None = None  # cells a side, to average the grid down to
@@ -66,6 +66,12 @@ class ExtractorSettings(BaseModel):
         if self.weights and self.detector not in DEFAULT_WEIGHTS:
             raise ValueError(f"{self.detector} takes no weights. Drop them.")
         return self
+
+    def precision_on(self, device_type: str) -> str:
+        """`auto` stays in the settings, so that a CPU finds the work that a GPU did."""
+        if self.precision != "auto":
+            return self.precision
+        return "float16" if device_type == "cuda" else "float32"
 
     @property
     def is_plugin(self) -> bool:

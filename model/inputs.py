@@ -1,6 +1,6 @@
 """Padded batches of words and regions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,7 @@ class RegionBatch(NamedTuple):
     places: Tensor | None = None  # None if some image's regions came without boxes
 
     def select(self, rows: Tensor) -> "RegionBatch":
-        places = None if self.places is None else self.places[rows]
-        return RegionBatch(self.features[rows], self.mask[rows], places)
+        return self.map(lambda part: part[rows])
 
     def averaged(self) -> "RegionBatch":
         """Each image's mean, as its one region."""
@@ -30,8 +29,17 @@ class RegionBatch(NamedTuple):
 
     def to(self, device: torch.device) -> "RegionBatch":
         """As float32, on that device."""
-        places = None if self.places is None else self.places.to(device)
-        return RegionBatch(self.features.to(device).float(), self.mask.to(device), places)
+        moved = self.map(lambda part: sent(part, device))
+        return moved._replace(features=moved.features.float())
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "RegionBatch":
+        places = None if self.places is None else change(self.places)
+        return RegionBatch(change(self.features), change(self.mask), places)
+
+
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy to a CUDA GPU joins its queue, so nothing need wait for it."""
+    return tensor.to(device, non_blocking=torch.device(device).type == "cuda")
 
 
 def pad_words(sentences: Sequence[Sequence[int]], device: torch.device) -> Tensor:

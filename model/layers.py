@@ -1,6 +1,6 @@
-"""The parts of a pre-norm Transformer. A mask is added to the scores: 0, or minus infinity."""
+"""The parts of a pre-norm Transformer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from simmt.model import kernels
 from simmt.model.config import Shape
+from simmt.model.kernels import Mask
 from simmt.model.layout import PADDED, Layout
 
 MAX_POSITIONS = 2048
@@ -64,23 +65,33 @@ class Positions(nn.Module):
         return output
 
 
+def projected_heads(
+    states: Tensor, parts: Sequence[nn.Linear], heads: int, layout: Layout
+) -> Sequence[Tensor]:
+    """Each part's product with the states, as [batch, heads, positions, width / heads]."""
+    if len(parts) == 1 or not torch.is_grad_enabled():  # decoding would join them for every word
+        return [_split(part(states), heads, layout) for part in parts]
+    joined = layout.unpack(kernels.linear(states, torch.cat([part.weight for part in parts])))
+    stacked = joined.unflatten(2, (len(parts), heads, -1)).permute(2, 0, 3, 1, 4)
+    return kernels.laid_out(stacked).unbind()
+
+
+def _split(states: Tensor, heads: int, layout: Layout) -> Tensor:
+    return kernels.laid_out(layout.unpack(states).unflatten(2, (heads, -1)).transpose(1, 2))
+
+
 class Attention(nn.Module):
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.heads = heads
         self.dropout = dropout
-        self.query = nn.Linear(width, width, bias=False)
-        self.key = nn.Linear(width, width, bias=False)
-        self.value = nn.Linear(width, width, bias=False)
-        self.output = nn.Linear(width, width, bias=False)
-
-    def keys_values(self, states: Tensor, layout: Layout = PADDED) -> KeysValues:
-        return KeysValues(
-            self.split(self.key(states), layout), self.split(self.value(states), layout)
-        )
+        self.query = Linear(width, width, bias=False)
+        self.key = Linear(width, width, bias=False)
+        self.value = Linear(width, width, bias=False)
+        self.output = Linear(width, width, bias=False)
 
     def forward(
-        self, states: Tensor, seen: KeysValues, mask: Tensor | None, layout: Layout = PADDED
+        self, states: Tensor, seen: KeysValues, mask: Mask, layout: Layout = PADDED
     ) -> Tensor:
         """The mask broadcasts to [batch, heads, queries, keys], and hides no query's every key."""
         return self._attend(self.split(self.query(states), layout), seen, mask, layout)
@@ -95,12 +106,9 @@ class Attention(nn.Module):
 
     def split(self, states: Tensor, layout: Layout = PADDED) -> Tensor:
         """As [batch, heads, positions, width / heads]."""
-        padded = layout.unpack(states)
-        return padded.view(*padded.shape[:2], self.heads, -1).transpose(1, 2).contiguous()
+        return _split(states, self.heads, layout)
 
-    def _attend(
-        self, queries: Tensor, seen: KeysValues, mask: Tensor | None, layout: Layout
-    ) -> Tensor:
+    def _attend(self, queries: Tensor, seen: KeysValues, mask: Mask, layout: Layout) -> Tensor:
         heads = kernels.attend(queries, *seen, mask, self.dropout * self.training)
         return self._join(heads, layout)
 
@@ -123,14 +131,14 @@ class SelfAttention(Attention):
         )
 
     def after(
-        self, states: Tensor, past: KeysValues | None, mask: Tensor | None, layout: Layout
+        self, states: Tensor, past: KeysValues | None, mask: Mask, layout: Layout
     ) -> tuple[Tensor, KeysValues]:
         """What `states` find in the past and in themselves, and the keys and values of both."""
         first = past.keys.shape[2] if past else 0
-        keys, values = self.keys_values(states, layout)
+        parts = self.query, self.key, self.value
+        queries, keys, values = projected_heads(states, parts, self.heads, layout)
         seen = KeysValues(self._turned(keys, first), values).after(past)
-        queries = self._turned(self.split(self.query(states), layout), first)
-        return self._attend(queries, seen, mask, layout), seen
+        return self._attend(self._turned(queries, first), seen, mask, layout), seen
 
     def _turned(self, heads: Tensor, first: int) -> Tensor:
         if self.turns is None:
@@ -159,7 +167,7 @@ class EncoderLayer(nn.Module):
         self.dropout = Dropout(shape.dropout)
 
     def forward(
-        self, states: Tensor, layout: Layout, past: KeysValues | None, mask: Tensor | None
+        self, states: Tensor, layout: Layout, past: KeysValues | None, mask: Mask
     ) -> tuple[Tensor, KeysValues]:
         """Returns the new states, and the keys and values of all source positions so far."""
         found, seen = self.self_attention.after(self.self_norm(states), past, mask, layout)
@@ -182,7 +190,7 @@ class DecoderLayer(nn.Module):
         states: Tensor,
         layout: Layout,
         past: KeysValues | None,
-        self_mask: Tensor | None,
+        self_mask: Mask,
         source: KeysValues,
         source_mask: Tensor,
         fuse: Callable[[Tensor, Tensor], Tensor],

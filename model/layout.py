@@ -1,5 +1,6 @@
 """Leaving padding out of the layers that treat each position by itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +15,10 @@ class Layout:
 
     def unpack(self, packed: Tensor) -> Tensor:
         return packed
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Layout":
+        """With that change to any tensors that it holds."""
+        return self
 
 
 PADDED = Layout()
@@ -30,8 +35,8 @@ class Packed(Layout):
     def of(cls, is_real: Tensor) -> "Packed":
         return cls(is_real.shape, is_real.flatten().nonzero()[:, 0])
 
-    def to(self, device: torch.device) -> "Packed":
-        return Packed(self.shape, self.places.to(device))
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
+        return Packed(self.shape, change(self.places))
 
     def pack(self, padded: Tensor) -> Tensor:
         rows = padded.flatten(0, 1)

@@ -12,7 +12,15 @@ from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.fusions import fusion_named
 from simmt.model.inputs import RegionBatch
-from simmt.model.layers import DecoderLayer, EncoderLayer, KeysValues, Positions, layer_norm
+from simmt.model.kernels import Mask
+from simmt.model.layers import (
+    DecoderLayer,
+    EncoderLayer,
+    KeysValues,
+    Positions,
+    layer_norm,
+    projected_heads,
+)
 from simmt.model.layout import PADDED, Layout
 from simmt.model.vocabulary import PAD
 
@@ -122,16 +130,16 @@ class Network(nn.Module):
         first, free = (past.states.shape[1], past.free_positions) if past else (0, 0)
         embeddings = self.source_table(source) * self.scale
         embeddings = self.fusion.source_embeddings(embeddings, visual, first)
-        mask: Tensor | None
+        mask: Mask
         if self.config.shape.bidirectional:
             mask = functional.pad(torch.where(source == PAD, -torch.inf, 0.0), (free, 0))
             mask = mask[:, None, None]
         else:  # no position sees a later one, so padding on the right needs no mask of its own
-            mask = self._causal_mask(source.shape[1], free + first)
+            mask = kernels.causal_mask(source, free + first)
         return self._through_encoder(self.positions(embeddings, first, layout), past, mask, layout)
 
     def _through_encoder(
-        self, states: Tensor, past: Encoded | None, mask: Tensor | None, layout: Layout
+        self, states: Tensor, past: Encoded | None, mask: Mask, layout: Layout
     ) -> tuple[Tensor, list[KeysValues]]:
         own = []
         for index, layer in enumerate(self.encoder):
@@ -141,7 +149,11 @@ class Network(nn.Module):
 
     def _for_decoder(self, states: Tensor, layout: Layout) -> list[KeysValues]:
         layers = [layer for layer in self.decoder if isinstance(layer, DecoderLayer)]
-        return [layer.source_attention.keys_values(states, layout) for layer in layers]
+        parts = [
+            p for each in layers for p in (each.source_attention.key, each.source_attention.value)
+        ]
+        found = projected_heads(states, parts, self.config.shape.heads, layout)
+        return [*map(KeysValues, found[::2], found[1::2])]
 
     def decode(
         self,
@@ -164,7 +176,7 @@ class Network(nn.Module):
         embeddings = self.target_embedding(target) * self.scale
         embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, earlier)
         states = self.positions(embeddings, earlier, layout)
-        self_mask = self._causal_mask(target.shape[1], earlier)
+        self_mask = kernels.causal_mask(target, earlier)
         source_positions = torch.arange(
             -encoded.free_positions, encoded.states.shape[1], device=target.device
         )
@@ -186,9 +198,3 @@ class Network(nn.Module):
         """As `decode`, but with the logits of the word that follows: [batch, vocabulary]."""
         states, past = self.decode(target, encoded, read, past)
         return kernels.linear(states[:, -1], *self.output_layer()), past
-
-    def _causal_mask(self, length: int, earlier: int) -> Tensor | None:
-        if length == 1:
-            return None
-        hidden = torch.full((length, earlier + length), -torch.inf, device=self.device)
-        return hidden.triu(earlier + 1)

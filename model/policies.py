@@ -143,6 +143,10 @@ def policy_named(name: str) -> Policy:
     )
 
 
+def is_built_in(policy: Policy) -> bool:
+    return type(policy) in _NAMES.values()
+
+
 def chosen_policy(wait_k: int | None, policy: str | Policy | None) -> Policy:
     if wait_k is not None and policy is not None:
         raise InputError(f"Both wait-{wait_k} and the policy {policy} were asked for. Choose one.")

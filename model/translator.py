@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
@@ -13,10 +12,12 @@ from simmt.common.errors import InputError
 from simmt.model.beam import beam_search
 from simmt.model.decoding import Hypothesis, Predictor, Search
 from simmt.model.ensemble import Ensemble, check_alike
+from simmt.model.fast.choice import Precision, predictor_for
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
-from simmt.model.kernels.one_sentence import OneSentenceNetwork
-from simmt.model.policies import Policy, WholeSentence, chosen_policy
+from simmt.model.network import Network
+from simmt.model.parallel import in_parallel
+from simmt.model.policies import Policy, WholeSentence, chosen_policy, is_built_in
 from simmt.model.provenance import check_same_detector
 from simmt.model.raw_text import warn_if_raw
 from simmt.model.stream import MAX_WORDS, Stream, Translation
@@ -24,6 +25,7 @@ from simmt.model.vocabulary import EOS, Vocabulary
 
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
+FEWEST_FOR_A_CORE = 8  # sentences
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
 Folder = str | os.PathLike[str]
@@ -36,13 +38,22 @@ class Translator:
     A model that sees images needs `regions`: for each sentence a [regions, width] array, an entry
     of a `FeatureStore`, or None where there is no image. A text-only model ignores them.
     An entry of a store that another detector made is refused.
+
+    On a CPU it decodes with a copy of the weights, which it makes again when they change. It
+    cannot see a change that is made through `.data`.
     """
 
-    def __init__(self, model: Model, *others: Model) -> None:
+    def __init__(self, model: Model, *others: Model, precision: Precision = "float32") -> None:
+        if precision not in get_args(Precision):
+            raise InputError(f"{precision!r} is not a precision. Use float32 or int8.")
         for other in others:
             check_alike(model, other)
         self._model = model
         self._networks = [each.network for each in (model, *others)]
+        self._precision = precision
+        self._prepared: tuple[object, Predictor] | None = None  # for which state of the networks
+        if precision == "int8":  # not every model has it, and a refusal should come at once
+            self._predictor()
 
     @classmethod
     def load(
@@ -52,18 +63,19 @@ class Translator:
         *,
         workspace: Folder = ".",
         trust_code: bool = False,
+        precision: Precision = "float32",
     ) -> "Translator":
         """Several folders make an ensemble. A user's own fusion comes from `workspace`/plugins.
 
-        Plugins that lie in a model's folder run only with `trust_code`.
+        Plugins that lie in a model's folder run only with `trust_code`. The `precision` "int8" is
+        faster on a CPU, and changes a few words.
         """
         folders = [folder] if isinstance(folder, str | os.PathLike) else folder
         if not folders:
             raise InputError("There is no model to load. Name a folder.")
         device, workspace = torch.device(device), Path(workspace)
-        return cls(
-            *(read_model(Path(f), device, workspace, trust_code=trust_code) for f in folders)
-        )
+        models = [read_model(Path(f), device, workspace, trust_code=trust_code) for f in folders]
+        return cls(*models, precision=precision)
 
     @property
     def model(self) -> Model:
@@ -160,14 +172,15 @@ class Translator:
     ) -> Stream:
         """Start one sentence. `regions` are those of its one image."""
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
-        search = Search(self._model, self._stream_network, batch, self._policy(wait_k, policy))
+        search = Search(self._model, self._predictor(), batch, self._policy(wait_k, policy))
         return Stream(search, self._model)
 
-    @cached_property
-    def _stream_network(self) -> Predictor:
-        return _as_one(
-            [OneSentenceNetwork(n) if OneSentenceNetwork.suits(n) else n for n in self._networks]
-        )
+    def _predictor(self) -> Predictor:
+        state = [*map(_state_of, self._networks)]
+        if self._prepared is None or self._prepared[0] != state:
+            each = [predictor_for(network, self._precision) for network in self._networks]
+            self._prepared = state, each[0] if len(each) == 1 else Ensemble(each)
+        return self._prepared[1]
 
     def _policy(self, wait_k: int | None, policy: str | Policy | None) -> Policy:
         chosen = chosen_policy(wait_k, policy)
@@ -183,20 +196,28 @@ class Translator:
         targets: list[list[int]] | None,
         beam: int = 1,
     ) -> list[Hypothesis]:
-        network, device = _as_one(self._networks), self._model.network.device
         sources = _encode(sentences, self._model.source_vocabulary)
-        found: dict[int, Hypothesis] = {}
-        for rows, batch in self._batches(sources, regions):
+        network, device = self._predictor(), self._model.network.device
+
+        @torch.inference_mode()
+        def search_batch(batch: tuple[list[int], RegionBatch]) -> dict[int, Hypothesis]:
+            rows, images = batch
             given = [sources[row] for row in rows]
             if beam > 1:
-                made = beam_search(self._model, network, given, batch, beam)
+                made = beam_search(self._model, network, given, images, beam)
             else:
-                search = Search(self._model, network, batch, policy)
+                search = Search(self._model, network, images, policy)
                 search.offer(given, ended=True)
                 forced = [[*targets[row], EOS] for row in rows] if targets else None
                 search.advance(pad_words(forced, device) if forced else None)
                 made = search.hypotheses
-            found.update(zip(rows, made, strict=True))
+            return dict(zip(rows, made, strict=True))
+
+        workers = _workers(network, policy, len(sources))
+        batches = self._batches(sources, regions, min(BATCH_SENTENCES, -(-len(sources) // workers)))
+        found: dict[int, Hypothesis] = {}
+        for made in in_parallel(search_batch, batches, workers):
+            found.update(made)
         return [found[row] for row in range(len(sources))]
 
     def _whole_sources(
@@ -212,7 +233,7 @@ class Translator:
             yield {row: vocabulary.last_pieces(sources[row]) for row in rows}, source, batch
 
     def _batches(
-        self, sources: list[list[int]], regions: Sequence[Any] | None
+        self, sources: list[list[int]], regions: Sequence[Any] | None, most: int = BATCH_SENTENCES
     ) -> Iterator[tuple[list[int], RegionBatch]]:
         """Rows of similar length, with their regions."""
         network = self._model.network
@@ -224,7 +245,7 @@ class Translator:
         check_count(sources, regions, "images")
         order = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
         while order:
-            size = min(BATCH_SENTENCES, BATCH_WORDS // (len(sources[order[0]]) + 1))
+            size = min(most, BATCH_WORDS // (len(sources[order[0]]) + 1))
             rows, order = order[:size], order[size:]
             images = [regions[row] for row in rows]
             for image in images:
@@ -233,8 +254,18 @@ class Translator:
             yield rows, pad_regions(images, width, network.device)
 
 
-def _as_one(networks: Sequence[Predictor]) -> Predictor:
-    return networks[0] if len(networks) == 1 else Ensemble(networks)
+def _state_of(network: Network) -> object:
+    """It changes when the weights are moved, replaced or trained."""
+    weights = [(p.data_ptr(), p.is_inference() or p._version) for p in network.parameters()]
+    return network.training, weights
+
+
+def _workers(network: Predictor, policy: Policy, sentences: int) -> int:
+    """`Network` uses all cores by itself, and a user's own policy need not be safe in threads."""
+    members = network.members if isinstance(network, Ensemble) else [network]
+    if any(isinstance(each, Network) for each in members) or not is_built_in(policy):
+        return 1
+    return max(1, min(torch.get_num_threads(), sentences // FEWEST_FOR_A_CORE))
 
 
 def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:

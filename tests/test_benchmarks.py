@@ -1,16 +1,20 @@
 """The benchmarks compare equal work. Nothing here asserts a speed."""
 
 import random
+from argparse import Namespace
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
-from benchmarks import decoding, extraction
+from benchmarks import decoding, extraction, gpu
 from benchmarks.plain_transformer import PlainTransformer
 from benchmarks.race import BASELINE, Figures, Race, row
+from benchmarks.rounding import rounding
+from benchmarks.step_calls import step_calls
 from benchmarks.training import training
-from benchmarks.workload import Workload
+from benchmarks.workload import SHAPES, Workload
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
 from simmt.pipeline.training.losses import losses
@@ -74,6 +78,27 @@ def test_the_other_model_benchmarks_give_their_figures(workload, tmp_path):
     assert decoding.whole_sentences(RACE, workload, SHAPE, tmp_path)["ratio"] > 0
     streamed = decoding.stream(CPU, workload, SHAPE)
     assert 0 < streamed["median_ms"] <= streamed["p95_ms"]
+
+
+def test_the_gpus_step_makes_fewer_calls_than_the_plain_one_and_never_waits(workload):
+    counted = step_calls(workload, SHAPES["tiny"])
+    assert 100 < counted["ours"] <= counted[BASELINE] and counted["waits"] == 0
+
+
+def test_fewer_bits_give_a_larger_error(workload):
+    errors = rounding(CPU, workload, SHAPE)
+    assert 1e-5 < errors["tf32_error"] < errors["bfloat16_error"] < 0.2
+
+
+def test_the_check_of_a_gpu_goes_on_after_a_failure(
+    small_checkpoint, tmp_path, monkeypatch, capsys
+):
+    for number in range(4):
+        Image.new("RGB", (60, 40), (50 * number, 9, 9)).save(tmp_path / f"{number}.jpg")
+    monkeypatch.setattr(gpu, "succeeds", lambda *arguments, **_: "whole-tiny" not in arguments)
+    options = Namespace(images=tmp_path, multi30k=None, weights=small_checkpoint)
+    assert gpu.failed_parts(options, tmp_path) == ["whole-tiny, whole-base"]
+    assert len(FeatureStore(tmp_path / "4.h5")) == 4 and "on 4 images" in capsys.readouterr().out
 
 
 def test_both_sides_of_extraction_find_the_same_features(small_checkpoint):

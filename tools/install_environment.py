@@ -5,22 +5,51 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import rattler
 import yaml
+from rattler.exceptions import SolverError
 
 ROOT = Path(__file__).resolve().parent.parent
 CUDA_VERSION = "12.9"
 
 
+def machine_packages(build: str) -> list[rattler.VirtualPackage]:
+    def detected() -> list[rattler.VirtualPackage]:
+        return rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+
+    if build == "cuda" and not any(str(p.into_generic()).startswith("__cuda") for p in detected()):
+        # Lets a login node with no driver install the build that the compute nodes need.
+        os.environ["CONDA_OVERRIDE_CUDA"] = CUDA_VERSION
+    return detected()
+
+
+async def solve(build: str, channels: list[str], specs: list[str]) -> list[rattler.RepoDataRecord]:
+    machine = machine_packages(build)
+    specs = specs + [f"{name}[build={build}*]" for name in ("pytorch", "torchvision", "detectron2")]
+    with suppress(SolverError):
+        return await rattler.solve(channels, specs, virtual_packages=machine)
+    others = [spec for spec in specs if not spec.startswith("detectron2")]
+    try:
+        records = await rattler.solve(channels, others, virtual_packages=machine)
+    except SolverError as error:
+        advice = " If NVIDIA's driver is older than CUDA 12, update it or set SIMMT_BUILD=cpu."
+        raise RuntimeError(
+            f"{error}\nconda-forge has no {build} build of torch that suits this machine."
+            + advice * (build == "cuda")
+        ) from None
+    print(
+        f"run: conda-forge has no {build} build of detectron2 for this machine, so the BUTD "
+        "detector and the demo will not run here. Everything else will.",
+        file=sys.stderr,
+    )
+    return records
+
+
 async def install_packages(prefix: Path, build: str, channels: list[str], specs: list[str]) -> None:
-    if build == "cuda":
-        # Lets a login node with no GPU install the build that the compute nodes need.
-        os.environ.setdefault("CONDA_OVERRIDE_CUDA", CUDA_VERSION)
-    variants = [f"{name}[build={build}*]" for name in ("pytorch", "torchvision", "detectron2")]
-    machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
-    records = await rattler.solve(channels, specs + variants, virtual_packages=machine)
+    records = await solve(build, channels, specs)
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 

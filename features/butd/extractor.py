@@ -50,9 +50,10 @@ class ButdExtractor(Extractor):
         network.load_state_dict({**network.state_dict(), **checkpoint.tensors})
         self.weights_digest = tensor_digest(network.state_dict())
 
-        self.backbone = _backbone(network, device, settings.precision)
+        precision = settings.precision_on(device.type)
+        self.backbone = _backbone(network, device, precision)
         self.proposer = network.proposal_generator.to(device)
-        self.head = _head(network, sizes.pooled_side, device, settings.precision)
+        self.head = _head(network, sizes.pooled_side, device, precision)
         self.predictor = network.roi_heads.box_predictor.to(device)
         self.width = 32 * sizes.width
         values = CHUNK_VALUES.get(device.type, CHUNK_VALUES["cpu"])

@@ -37,12 +37,13 @@ class Imagination(Standardising):
 
     def loss(self, step: Step) -> Tensor:
         """A prediction should be nearer its own image than the batch's others, by the margin."""
-        rows, real = step.visual.mask[:, 0], step.source_mask[..., None]
+        has_picture, real = step.visual.mask[:, 0], step.source_mask[..., None]
         means = (step.source_states * real).sum(dim=1) / real.sum(dim=1)
-        cosines = self._directions(means[rows]) @ step.visual.features[rows, 0].T
+        cosines = self._directions(means) @ step.visual.features[:, 0].T
         shortfalls = (self.margin - cosines.diagonal()[:, None] + cosines).relu()
         is_other = ~torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
-        return (shortfalls * is_other).sum() / max(1, len(cosines) * (len(cosines) - 1))
+        is_pair = is_other & has_picture & has_picture[:, None]
+        return (shortfalls * is_pair).sum() / is_pair.sum().clamp(min=1)
 
     def measures(self, states: Tensor, visual: RegionBatch) -> dict[str, Tensor]:
         """The cosine between the image and what the words so far make of it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from simmt.model import kernels
 from simmt.model.config import Shape, Sizes
 from simmt.model.fusions.base import Fusion
 from simmt.model.inputs import RegionBatch
@@ -66,13 +67,14 @@ class Projecting(Standardising):
 
     def keys_values(self, regions: RegionBatch, attentions: list[Attention]) -> RegionBatch:
         """Each region's key and value for each attention, side by side."""
-        rows = regions.mask.any(dim=1).nonzero()[:, 0]
-        has_gaps = len(rows) < len(regions.mask)
-        # Where few sentences have a picture, the others would be most of the work.
-        projected = self.projected(regions.select(rows) if has_gaps else regions)
-        parts = [part(projected) for each in attentions for part in (each.key, each.value)]
-        found = torch.cat(parts, dim=2)
-        if has_gaps:
+        # Where few sentences have a picture, the others would be most of a CPU's work. A GPU
+        # would have to be waited for, to learn which they are.
+        has_picture = regions.mask.any(dim=1)
+        rows = has_picture.nonzero()[:, 0] if has_picture.is_cpu and not has_picture.all() else None
+        projected = self.projected(regions if rows is None else regions.select(rows))
+        weights = [part.weight for each in attentions for part in (each.key, each.value)]
+        found = kernels.linear(projected, torch.cat(weights))
+        if rows is not None:
             found = found.new_zeros(*regions.mask.shape, found.shape[2]).index_copy(0, rows, found)
         return RegionBatch(found, regions.mask)
 
@@ -82,6 +84,6 @@ def attend(
 ) -> tuple[Tensor, Tensor]:
     """What `states` find among the `index`th keys and values, and the first head's weights."""
     parts = visual.features.split(states.shape[2], dim=2)[2 * index : 2 * index + 2]
-    seen = KeysValues(*(attention.split(part.contiguous()) for part in parts))
+    seen = KeysValues(*(attention.split(part) for part in parts))
     found, weights = attention.with_weights(states, seen, visual.mask[:, None, None, :])
     return found, weights[:, 0]

@@ -1,6 +1,15 @@
 """Fast stand-ins for plain code. Each has a test against the plain one."""
 
-from simmt.model.kernels.functions import attend, best_columns, dropout
+from simmt.model.kernels.functions import Mask, attend, best_columns, causal_mask, dropout, laid_out
 from simmt.model.kernels.products import linear, product
 
-__all__ = ["attend", "best_columns", "dropout", "linear", "product"]
+__all__ = [
+    "Mask",
+    "attend",
+    "best_columns",
+    "causal_mask",
+    "dropout",
+    "laid_out",
+    "linear",
+    "product",
+]

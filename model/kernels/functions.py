@@ -1,6 +1,7 @@
 """Faster equals of a few torch functions, for a CPU. On other devices they are torch's own."""
 
 from functools import cache
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -11,6 +12,9 @@ GROUP, LOTS = 8, 2**16  # for dropout
 FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
 # cuDNN makes a plan for every new shape, and batches of sentences have hundreds.
 WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+# A tensor is added to the scores, and holds 0 or minus infinity. "causal" hides later positions.
+Mask = Tensor | Literal["causal"] | None
 
 
 @cache
@@ -36,13 +40,28 @@ def dropout(states: Tensor, rate: float) -> Tensor:
     return states * factors.view(states.shape).to(states.dtype)
 
 
-def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, rate: float
-) -> Tensor:
+def causal_mask(ids: Tensor, earlier: int) -> Mask:
+    """For ids [batch, positions] that follow so many earlier ones."""
+    if (length := ids.shape[1]) == 1:
+        return None
+    if not (ids.is_cpu or earlier):
+        return "causal"  # a GPU's fastest attention takes no tensor
+    return torch.full((length, earlier + length), -torch.inf, device=ids.device).triu(earlier + 1)
+
+
+def laid_out(heads: Tensor) -> Tensor:
+    """As `attend` likes them. A GPU's attention reads any view, so it needs no copy."""
+    return heads.contiguous() if heads.is_cpu else heads
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Mask, rate: float) -> Tensor:
     """Scaled dot-product attention with dropout. Sentences are too short for the fused kind."""
-    if not queries.is_cpu:
+    if isinstance(mask, str) or not queries.is_cpu:
+        added, is_causal = (None, True) if isinstance(mask, str) else (mask, False)
         with sdpa_kernel(WITHOUT_CUDNN):
-            return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
+            return functional.scaled_dot_product_attention(
+                queries, keys, values, added, rate, is_causal
+            )
     if not rate and len(queries) * queries.shape[1] < FEW_HEADS:
         return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
     products, scale = queries @ keys.mT, queries.shape[-1] ** -0.5

@@ -9,7 +9,7 @@ from torch.nn import functional
 LARGE, FEW = 1024, 16
 
 
-def linear(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `functional.linear`, with oneDNN for those products that it is faster at."""
     suits = (
         max(*weight.shape, states.shape[-2]) >= LARGE
@@ -38,13 +38,14 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         context.save_for_backward(states, weight)
         return product(states, weight, bias)
 
     @staticmethod
-    def backward(context: Any, *outer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         (states, weight), (errors,) = context.saved_tensors, outer
         is_wide = weight.shape[1] >= LARGE
         of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
-        return product(errors, weight.T), of_weight, errors.sum(dim=0)
+        of_bias = errors.sum(dim=0) if context.needs_input_grad[2] else None
+        return product(errors, weight.T), of_weight, of_bias

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from simmt.common.errors import InputError
 from simmt.common.moses import abbreviations, tokenize, without_region
+from simmt.model.fast.choice import Precision
 from simmt.model.policies import Policy
 from simmt.model.stream import Translation
 from simmt.model.text.reader import End, Reader, Word, unescape
@@ -41,8 +42,13 @@ class TextTranslator:
         *,
         workspace: Folder = ".",
         trust_code: bool = False,
+        precision: Precision = "float32",
     ) -> "TextTranslator":
-        loaded = cls(Translator.load(folder, device, workspace=workspace, trust_code=trust_code))
+        loaded = cls(
+            Translator.load(
+                folder, device, workspace=workspace, trust_code=trust_code, precision=precision
+            )
+        )
         # What is made on first use is made now, and not in the middle of a stream.
         loaded._sentences("Mr. Qxz's 1987")
         abbreviations(without_region(loaded.target_lang))

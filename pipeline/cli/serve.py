@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simmt.pipeline.cli.translation import Precision
+
 MOST_SAMPLES = 10
 
 
@@ -34,6 +36,7 @@ def serve(
     trust_code: Annotated[
         bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
     ] = False,
+    precision: Precision = "float32",
 ) -> None:
     """Serve models over HTTP and a WebSocket, with a page on which to try them.
 
@@ -60,7 +63,7 @@ def serve(
     if samples and not offered:
         raise InputError(f"{samples[0]} holds no pictures. Give --samples a folder that does.")
     with listen(host, port) as listener:
-        loaded = load_models(models, machine.device, weights, trust_code)
+        loaded = load_models(models, machine.device, weights, trust_code, precision)
         service = Service(loaded, Limits(streams=max_streams), machine.workers)
         server = make_server(service, listener, offered, allow_host or [])
         gc.freeze()  # or each full collection would stop all streams, to look through the libraries

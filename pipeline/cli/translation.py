@@ -5,13 +5,18 @@ import sys
 from collections.abc import Iterable
 from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
 from simmt.pipeline.cli.text import STDIN, Tokenised, print_lines
 
 LINES_AT_ONCE = 1024  # bounds the features in memory
+
+Precision = Annotated[
+    Literal["float32", "int8"],
+    Option(help="The type to compute in. On a CPU, int8 is faster and changes a few words."),
+]
 
 
 def translate(
@@ -47,6 +52,7 @@ def translate(
     live: Annotated[
         bool, Option("--live", help="Print each word as soon as the policy releases it.")
     ] = False,
+    precision: Precision = "float32",
 ) -> None:
     """Translate raw lines from stdin into proper text. Each line is answered as it arrives.
 
@@ -78,8 +84,8 @@ def translate(
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     device = Machine.from_environment(os.environ).device
-    translator, model = Translator.load(models, device, trust_code=trust_code), models[0]
-    source = translator.source_lang
+    translator = Translator.load(models, device, trust_code=trust_code, precision=precision)
+    model, source = models[0], translator.source_lang
     listed: list[str] | None = None
     store: Any = None
     shared = None  # the regions of every line, if there is no list

@@ -18,6 +18,7 @@ class Job:
     stage: str
     command: str  # the stage's own, from dvc.yaml
     shard: Shard
+    is_small: bool = False  # it would leave most of a GPU idle
 
     @property
     def name(self) -> str:
@@ -64,12 +65,16 @@ def log_file(folder: Path, name: str) -> Path:
     return folder / (re.sub(r"[^\w@.-]", "-", name) + ".log")
 
 
+def log_tail(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - TAIL_BYTES))
+        return file.read().decode(errors="replace")
+
+
 def last_words(log: Path) -> str:
     """The line of a log that is likeliest to say what went wrong."""
     try:
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - TAIL_BYTES))
-            lines = file.read().decode(errors="replace").strip().splitlines()
+        lines = log_tail(log).strip().splitlines()
     except FileNotFoundError:
         return "There is no log: the job never started, or its node cannot write there."
     ours = [line for line in lines if line.startswith("simmt: ")]

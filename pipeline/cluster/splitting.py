@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+from simmt.model.config import Shape
+from simmt.pipeline.cluster.cards import is_small
 from simmt.pipeline.cluster.graph import Stage
 from simmt.pipeline.cluster.jobs import Job
 from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.plan import Plan
+from simmt.pipeline.plan.models import PlannedSystem
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
+from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import Shard
+from simmt.pipeline.training.settings import shape_of
 
 DETECTED, GOLD = "detected_features", "gold_features"
 
@@ -20,7 +25,7 @@ class Splitting:
     def jobs(self, stage: Stage) -> list[Job]:
         """There are none for a stage that is cheap enough to run beside DVC."""
         module, arguments = stage_call(stage.command)
-        count = 0
+        count, shares = 0, False
         if module in (DETECTED, GOLD) and (each := self.plan.features.get(arguments[0])):
             extracts = describes_boxes(each) if module == GOLD else not each.settings.store
             count = self.shards if extracts else 0
@@ -29,7 +34,13 @@ class Splitting:
         elif module in TRAINING_STAGES:
             model = self.plan.model_of_stage(module, arguments)
             count = 0 if model.is_left_out or model.copied_from else 1
-        return [Job(stage.name, stage.command, Shard(n + 1, count)) for n in range(count)]
+            # Neighbours would slow its timing, and so take steps from a budget in minutes.
+            train = merged_train(self.plan.params.train, model.system.entry.train)
+            shares = is_small(self._shape(model.system)) and not train.get("minutes")
+        return [Job(stage.name, stage.command, Shard(n + 1, count), shares) for n in range(count)]
+
+    def _shape(self, system: PlannedSystem) -> Shape:
+        return self._shape(system.start) if system.start else shape_of(self.plan, system)
 
 
 def goes_better_after(stage: Stage, other: Stage) -> bool:

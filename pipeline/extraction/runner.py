@@ -21,13 +21,14 @@ from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
 from simmt.features.boxes import rescale
 from simmt.features.extractor import EncodedImage, Extractor
+from simmt.features.gpu_memory import BackingOff
 from simmt.features.images import load_image
 from simmt.features.regions import Regions
 from simmt.features.settings import without_ignored_keys
 from simmt.features.store import FeatureStore, stored_features, write_store
 from simmt.pipeline.runtime.cache import Found, content_key
 from simmt.pipeline.runtime.code import code_keys
-from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.machine import GPU_GB, Machine
 
 
 def add_labels(extractor: Extractor, path: Path) -> None:
@@ -85,9 +86,12 @@ class Extraction:
         self.out, self.pieces, self.last = out, pieces, LastStore(machine.cache.last_output(out))
         if machine.chunk and hasattr(extractor, "chunk"):
             extractor.chunk = machine.chunk
+        self._with_room = BackingOff(extractor, machine.workers)
         settings = [recorded_fields(extractor.settings)]
         if without_ignored_keys(self.last.settings) == settings[0] != self.last.settings:
             settings.append(self.last.settings)
+        if extractor.settings.precision == "auto":  # exact features are no worse
+            settings.append(settings[0] | {"precision": "float32"})
         code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
         # Where the weights lie does not matter.
         keyed = [{key: each[key] for key in each if key != "weights"} for each in settings]
@@ -162,18 +166,19 @@ class Extraction:
         @cache
         def encoded() -> EncodedImage:
             try:
-                return self.extractor.encode(pixels)
+                return self._with_room(partial(self.extractor.encode, pixels))
             except InputError as error:
                 raise InputError(f"Cannot use {path}: {error}") from None
 
         def obtain(boxes: GivenBoxes | None) -> Entry:
             def compute(piece: Path, _: object) -> Regions:
                 if boxes:
-                    regions = self.extractor.pool(encoded(), boxes.on(size))
+                    describe = partial(self.extractor.pool, encoded(), boxes.on(size))
                 else:
                     if also:
                         obtain(also)
-                    regions = self.extractor.detect(encoded())
+                    describe = partial(self.extractor.detect, encoded())
+                regions = self._with_room(describe)
                 features = stored_features(regions.features, self.dtype, str(path))
                 _save_piece(piece, regions := replace(regions, features=features))
                 return regions
@@ -208,6 +213,12 @@ class Extraction:
                 except InputError as error:
                     problems.append(str(error))
                     notice(str(error))
+                except torch.OutOfMemoryError:
+                    raise InputError(
+                        f"The GPU is out of memory, even for the image {name} alone. Stop other "
+                        f"programs that use it, or raise {GPU_GB} if you set that. The work so "
+                        "far is kept."
+                    ) from None
                 else:
                     yield name, entry
         finally:

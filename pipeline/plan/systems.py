@@ -54,7 +54,7 @@ class Train(Params):
     weight_decay: NonNegativeFloat = 0.0
     label_smoothing: Share = 0.1
     clip_norm: PositiveFloat = 1.0
-    precision: Literal["float32", "bfloat16", "auto"] = "float32"  # of matrix products
+    precision: Literal["float32", "tf32", "bfloat16", "auto"] = "float32"  # of matrix products
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
     repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import torch
 
 ROLE, ASSEMBLE = "SIMMT_ROLE", "assemble"  # its other values are a job's shard, such as 2/8
+GPU_GB = "SIMMT_GPU_GB"
 EXPERIMENTS = Path(".dvc/tmp/exps")  # where `dvc exp run --temp` and `--queue` copy a workspace
 TRIM_THRESHOLD, MMAP_MAX = -1, -4  # glibc's numbers for these mallopt settings
 SET_PARENT_DEATH_SIGNAL = 1  # for prctl
@@ -32,6 +33,7 @@ class Machine:
     checkpoint_seconds: int = 60
     home: Path | None = None  # set in the temporary copy of a workspace that an experiment runs in
     experiment: str = "workspace"  # its name under `dvc exp run`
+    gpu_gb: int | None = None  # the most that tensors may take on a GPU
 
     @classmethod
     def from_environment(cls, variables: Mapping[str, str], workspace: Path = Path()) -> "Machine":
@@ -58,6 +60,7 @@ class Machine:
             cls.checkpoint_seconds if seconds is None else seconds,
             home,
             variables.get("DVC_EXP_NAME") or cls.experiment,
+            number(GPU_GB, 1),
         )
 
     @cached_property
@@ -66,12 +69,16 @@ class Machine:
 
         name = self.device_name or ("cuda" if torch.cuda.is_available() else "cpu")
         try:
-            return torch.empty(0, device=name).device
+            device = torch.empty(0, device=name).device
         except (AssertionError, RuntimeError):
             raise InputError(
                 f"SIMMT_DEVICE is {name!r}, which torch cannot use here. "
                 "Set it to cpu, or unset it."
             ) from None
+        if self.gpu_gb and device.type == "cuda":
+            share = self.gpu_gb * 1e9 / torch.cuda.get_device_properties(device).total_memory
+            torch.cuda.set_per_process_memory_fraction(min(1.0, share), device)
+        return device
 
 
 def reuse_freed_memory(variables: MutableMapping[str, str]) -> None:

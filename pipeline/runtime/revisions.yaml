@@ -12,13 +12,13 @@ computations:
     sources: [features/butd, features/extractor.py, features/kernels, features/resizing.py]
     without: [features/butd/checkpoint.py]
     revision: 1
-    digest: '92fa4d0d6dbca8a1b48a6dd37983a7da'
+    digest: '52856c2c40c7f277bafbf99906bba282'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     sources: [features/cells.py, features/detr.py, features/extractor.py, features/kernels/fused.py,
       features/resizing.py]
     revision: 1
-    digest: 'ab652de6843bb9c5aa253422f43723de'
+    digest: 'd32b12017001121d31b70c1e61658c7d'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     sources: [features/cells.py, features/encoders, features/extractor.py,
@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '9da882f801b6d6ef4b7b4c152ba2cb27'
+    digest: '08feb8f4ad98c9c918ab6dff40263b8b'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '41a707dc08ec458c1baf400bde1afd0e'
+    digest: '40d9ebb37036f7c8121791cb6263926f'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: '61a2d0c936965e6f19edd1ed8fdcc2b3'
+    digest: 'a98f8b129e65cf1c3a3d7161d603b2c4'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
@@ -89,7 +89,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: 'd21ef108cacf3d2622aa2d7da6d2cba8'
+    digest: '2fab1f453788b32d564f88ef8396672f'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
@@ -98,7 +98,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '07c52393379f3aa6520092325a51a174'
+    digest: '0c0f6731ef438b2c10732dd4a245ea68'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/corpus/moses.py, common/textfiles.py, model,
       pipeline/evaluation, pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py,
@@ -107,7 +107,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 1
-    digest: 'c6521d5f40451d72ccd080770bc9c3cc'
+    digest: '0e9e92776e03b684ce377e7dd624e4dd'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

@@ -11,6 +11,7 @@ from fastapi import HTTPException
 from simmt.common.errors import InputError
 from simmt.features import Detector
 from simmt.model import TextTranslator
+from simmt.model.fast.choice import Precision
 from simmt.pipeline.server.messages import Choices, ModelDescription
 
 
@@ -33,12 +34,16 @@ class ServedModel:
 
 
 def load_models(
-    folders: Sequence[Path], device: torch.device, weights: str | None, trust_code: bool
+    folders: Sequence[Path],
+    device: torch.device,
+    weights: str | None,
+    trust_code: bool,
+    precision: Precision = "float32",
 ) -> list[ServedModel]:
     """Models that were trained on the same features share a detector."""
     models: list[ServedModel] = []
     for folder, name in zip(folders, _names(folders), strict=True):
-        translator = TextTranslator.load(folder, device, trust_code=trust_code)
+        translator = TextTranslator.load(folder, device, trust_code=trust_code, precision=precision)
         detector = None
         if features := translator.features:
             alike = (each.detector for each in models if each.translator.features == features)

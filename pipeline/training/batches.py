@@ -2,18 +2,18 @@
 
 import random
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from simmt.model.inputs import RegionBatch, pad_words, stack_regions
-from simmt.model.layout import Packed
+from simmt.model.inputs import RegionBatch, pad_words, sent, stack_regions
+from simmt.model.layout import Layout, Packed
 from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.plan.systems import Train
@@ -33,11 +33,19 @@ class Batch:
     read: Tensor  # [batch, target positions or 1]
     regions: RegionBatch
     alignment: Tensor  # [batch, source positions, regions]; a word without a box has zeros
-    source_layout: Packed
-    target_layout: Packed  # of the positions that have a word to predict
+    source_layout: Layout
+    target_layout: Layout  # of the positions that have a word to predict
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        parts: dict[str, Any] = {
+            name: change(part) if isinstance(part, Tensor) else part.map(change)
+            for name, part in vars(self).items()
+        }
+        return Batch(**parts)
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(**{name: part.to(device) for name, part in vars(self).items()})
+        moved = self.map(lambda part: sent(part, device))
+        return replace(moved, regions=moved.regions.to(device))
 
     def every(self, stride: int) -> "Batch":
         rows = torch.arange(0, len(self.source), stride, device=self.source.device)
@@ -64,6 +72,8 @@ class TrainingData:
     def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
         made = self._batches(seed, done)
+        if self.device.type == "cuda":  # only from pinned memory does a copy not wait
+            made = (batch.map(Tensor.pin_memory) for batch in made)
         # A CPU that trains has no time to spare, and a second thread would only get in its way.
         with closing(made if self.device == CPU else prefetched(made)) as coming:
             for batch in coming:

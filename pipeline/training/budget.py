@@ -18,7 +18,8 @@ from simmt.model.network import Network
 from simmt.pipeline.runtime.cache import WorkCache, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import Batch, TrainingData
-from simmt.pipeline.training.optimizer import product_type, steps_before_risk
+from simmt.pipeline.training.optimizer import steps_before_risk
+from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
@@ -55,7 +56,7 @@ def _recorded_pace(
     network: Network, settings: Settings, data: TrainingData, validate: Validate, cache: WorkCache
 ) -> dict[str, float]:
     """Seconds a step and a validation. Measured once, so that reruns and seeds train alike."""
-    params, supervision = settings.train, settings.supervision
+    params, supervision, device = settings.train, settings.supervision, network.device
     plugins = plugin_digests([network.config.fusion, params.losses], cache.workspace)
     inputs = (
         [recorded_fields(network.config), plugins],
@@ -63,10 +64,10 @@ def _recorded_pace(
             include={"optimizer", "losses", "batch_size", "batch_unit", "validate_on", "stop_on"}
         ),
         params.risk and params.risk.model_dump(include={"share", "samples"}),
-        str(product_type(params.precision, network.device)),
+        "tf32" if params.precision == "tf32" else str(product_type(params.precision, device)),
         [settings.regime, supervision.regions, len(data.sources), len(data.repeats)],
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
-        [platform.machine(), str(network.device), torch.get_num_threads()],
+        [platform.machine(), str(device), torch.get_num_threads()],
     )
 
     def read(record: Path) -> dict[str, float]:
@@ -108,4 +109,5 @@ def _seconds_a_step(trainer: Trainer, batches: Iterator[Batch], seconds: float) 
         while steps < FEWEST_STEPS or time.perf_counter() - start < seconds / 2:
             trainer.update(next(batches))
             steps += 1
+        trainer.collect_losses()  # a GPU may still be at work
     return (time.perf_counter() - start) / steps

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from simmt.model.network import Network
+from simmt.model.network import Encoded, Network
 from simmt.model.step import Loss, Step
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.training.batches import Batch
@@ -16,6 +16,7 @@ class Losses(NamedTuple):
     translation: Tensor  # per target id
     fusion: Tensor
     further: Tensor  # the sum of the losses from plugins
+    encoded: Encoded
 
 
 def losses(
@@ -27,8 +28,10 @@ def losses(
         batch.target[:, :-1], encoded, batch.read, layout=batch.target_layout
     )
     gold, output_layer = batch.target_layout.pack(batch.target[:, 1:]), network.output_layer()
-    translation = smoothed_loss(states, *output_layer, gold, smoothing) / max(1, len(gold))
+    states, gold = states.flatten(0, -2), gold.flatten()
+    words = (gold != PAD).sum().clamp(min=1)
+    translation = smoothed_loss(states, *output_layer, gold, smoothing) / words
     seen = encoded.states, visual, encoded.attention, batch.alignment
     step = Step(batch.source != PAD, *seen, states, gold, output_layer)
     further = sum((loss(step) for loss in plugins), translation.new_zeros(()))
-    return Losses(translation, network.fusion.loss(step), further)
+    return Losses(translation, network.fusion.loss(step), further, encoded)

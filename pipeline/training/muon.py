@@ -1,7 +1,6 @@
 """Muon (Jordan et al. 2024): momentum, with the singular values of a matrix's step evened out."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -30,27 +29,36 @@ class Muon:
     """torch's own takes one matrix at a time, always in bfloat16, which many CPUs are slow at."""
 
     def __init__(
-        self, matrices: list[Tensor], weight_decay: float, dtype: torch.dtype = torch.float32
+        self, factors: dict[Tensor, float], weight_decay: float, dtype: torch.dtype = torch.float32
     ) -> None:
-        self.weight_decay, self.dtype = weight_decay, dtype
+        """`factors` gives each matrix's rate, as a multiple of the rate of a step."""
+        self.factors, self.weight_decay, self.dtype = factors, weight_decay, dtype
         by_shape = defaultdict(list)
-        for matrix in matrices:
+        for matrix in factors:
             by_shape[_wide(matrix).shape].append(matrix)
         self.groups = list(by_shape.values())
         self.means = [alike[0].new_zeros(len(alike), *shape) for shape, alike in by_shape.items()]
 
     @torch.no_grad()
-    def step(self, rate_of: Callable[[Tensor], float], divisor: Tensor) -> None:
+    def step(self, rate: float | Tensor, divisor: Tensor) -> None:
         """`divisor` divides the gradients."""
         for matrices, means in zip(self.groups, self.means, strict=True):
             gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
             means.lerp_(gradients, 1 - MOMENTUM)
             ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
-            steps = orthogonalised(ahead.to(self.dtype))
-            for matrix, step in zip(matrices, steps, strict=True):
-                rate = rate_of(matrix)
-                size = rate * ADAM_STEP * steps.shape[2] ** 0.5
-                _wide(matrix).mul_(1 - rate * self.weight_decay).sub_(step, alpha=size)
+            alike = defaultdict(list)
+            for matrix, step in zip(matrices, orthogonalised(ahead.to(self.dtype)), strict=True):
+                as_stored = step if step.shape == matrix.shape else step.T
+                alike[matrix.shape, self.factors[matrix]].append((matrix, as_stored))
+            for (_, factor), pairs in alike.items():
+                self._move(pairs, rate * factor)
+
+    def _move(self, pairs: list[tuple[Tensor, Tensor]], rate: float | Tensor) -> None:
+        """All the matrices by their steps, in a few calls."""
+        matrices, steps = map(list, zip(*pairs, strict=True))
+        size = rate * ADAM_STEP * max(steps[0].shape) ** 0.5
+        torch._foreach_mul_(matrices, 1 - rate * self.weight_decay)
+        torch._foreach_sub_(matrices, torch.stack(steps).to(matrices[0].dtype).mul_(size).unbind())
 
 
 def gradient_of(parameter: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from simmt.common.errors import InputError
 from simmt.pipeline.plan.systems import Train
 from simmt.pipeline.training.muon import Muon, gradient_of
 
@@ -19,12 +18,12 @@ class Optimizer:
         # Muon suits the matrices of layers, but not embeddings.
         layers = network.modules() if params.optimizer == "muon" else ()
         matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
-        self.muon = Muon(matrices, params.weight_decay, dtype)
         self.parameters, of_muon = list(network.parameters()), set(matrices)
         self.factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
         if params.fusion_lr:
             of_fusion = network.get_submodule("fusion").parameters()
             self.factors.update(dict.fromkeys(of_fusion, params.fusion_lr / params.lr))
+        self.muon = Muon({m: self.factors[m] for m in matrices}, params.weight_decay, dtype)
         self.of_adam: list[Tensor] = [each for each in self.parameters if each not in of_muon]
         self.means = [torch.zeros_like(each) for each in self.of_adam]
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
@@ -41,22 +40,20 @@ class Optimizer:
             f"{name}{i}": each for name, group in groups.items() for i, each in enumerate(group)
         }
 
-    def step(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, rate: float | Tensor) -> Tensor:
+        """Returns the gradient's norm. Unless that is finite, the weights are now spoilt."""
         for each in self.parameters:
             each.grad = None
         loss.backward()
         norm = torch.nn.utils.get_total_norm([*map(gradient_of, self.parameters)], foreach=True)
-        if not norm.isfinite():
-            raise InputError(
-                "The loss is no longer a number. Lower train.lr, or check the features."
-            )
         excess = (norm / self.clip_norm).clamp(min=1)
-        self.muon.step(lambda matrix: rate * self.factors[matrix], excess)
+        self.muon.step(rate, excess)
         for factor, places in self.places_by_factor.items():
             self._adam_step(places, rate * factor, excess)
+        return norm
 
     @torch.no_grad()
-    def _adam_step(self, places: list[int], rate: float, divisor: Tensor) -> None:
+    def _adam_step(self, places: list[int], rate: float | Tensor, divisor: Tensor) -> None:
         weights, means, squares, steps = (
             [each[index] for index in places]
             for each in (self.of_adam, self.means, self.squares, self.steps)
@@ -105,16 +102,3 @@ def _scheduled(params: Train, step: int, steps: int, width: int) -> float:
         warmup = max(1, round(params.warmup_share * steps))
         return params.lr * min(step / warmup, (steps + 1 - step) / (steps + 1 - warmup))
     return params.lr
-
-
-def product_type(precision: str, device: torch.device) -> torch.dtype:
-    """The type that matrix products are computed in."""
-    is_low = _has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.bfloat16 if is_low else torch.float32
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware: torch also emulates it, slowly."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -20,11 +20,12 @@ def smoothed_loss(
     """The summed KL divergence from a target with 1 - smoothing on the gold word.
 
     The other words, padding apart, share the rest evenly.
-    states: [words, width]; weight: [vocabulary, width]; gold: [words].
+    states: [words, width]; weight: [vocabulary, width]; gold: [words]. A gold PAD adds nothing.
     """
     confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
-    if states.is_cpu:
+    is_real = gold != PAD
+    if states.is_cpu and is_real.all():
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
         with torch.autocast("cpu", enabled=False):
             loss: Tensor = _InBlocks.apply(  # type: ignore[no-untyped-call]
@@ -32,12 +33,12 @@ def smoothed_loss(
             )
         if loss.isfinite():
             return loss - len(gold) * entropy
-    log_probabilities = functional.linear(states, weight, bias).float().log_softmax(dim=1)
+    log_probabilities = functional.linear(states, weight, bias).log_softmax(1, weight.dtype)
     # One gather for both columns, since each gather costs a gradient of the full size.
     columns = torch.stack([gold, torch.full_like(gold, PAD)], dim=1)
-    on_gold, on_padding = log_probabilities.gather(1, columns).sum(dim=0)
-    loss = -confidence * on_gold - share * (log_probabilities.sum() - on_gold - on_padding)
-    return loss - len(gold) * entropy
+    on_gold, on_padding = log_probabilities.gather(1, columns).unbind(dim=1)
+    on_others = log_probabilities.sum(dim=1) - on_gold - on_padding
+    return -((confidence * on_gold + share * on_others + entropy) * is_real).sum()
 
 
 class _InBlocks(torch.autograd.Function):

@@ -38,20 +38,22 @@ class Risk:
         """So that the samples are about as many as the batch's sentences were."""
         return batch.every(self.params.samples)
 
-    def loss(self, network: Network, batch: Batch, on_references: Tensor) -> Tensor:
+    def loss(
+        self, network: Network, batch: Batch, encoded: Encoded, on_references: Tensor
+    ) -> Tensor:
         """Its gradient makes a sentence's better samples likelier, and its worse ones less so."""
         sentences = torch.arange(len(batch.source), device=network.device)
         rows = sentences.repeat_interleave(self.params.samples)
         waits = self.waits[torch.randint(len(self.waits), sentences.shape)].to(network.device)
+        encoded = encoded.select(rows)
         network.eval()
-        target, read = self.sample(network, batch, rows, waits[rows])
+        target, read = self.sample(network, batch, encoded, rows, waits[rows])
         network.train()
         torch.clear_autocast_cache()  # the weights that sampling rounded would pass no gradient
 
         scores = self.scores(target, batch.target[rows]).view(len(sentences), -1)
         gains = (scores - scores.mean(dim=1, keepdim=True)).view(-1, 1) / BLEU_SCALE
         layout = Packed.of(target[:, 1:] != PAD)
-        encoded = _encoded(network, batch, rows)
         states, _ = network.decode(target[:, :-1], encoded, read, layout=layout)
         logits = kernels.linear(states, *network.output_layer())
         token_losses = functional.cross_entropy(
@@ -62,10 +64,13 @@ class Risk:
 
     @torch.no_grad()
     def sample(
-        self, network: Network, batch: Batch, rows: Tensor, waits: Tensor
+        self, network: Network, batch: Batch, encoded: Encoded, rows: Tensor, waits: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """For each of `rows`, padded ids from BOS on, and the source positions that each saw."""
-        vocabulary, encoded, past = self.target_vocabulary, _encoded(network, batch, rows), None
+        """For each of `rows`, padded ids from BOS on, and the source positions that each saw.
+
+        `encoded` has those rows already.
+        """
+        vocabulary, past = self.target_vocabulary, None
         source = batch.source[rows]
         source_ends = (source != PAD) & (source < self.source_vocabulary.first_open)
         target = rows.new_full((len(rows), 1), BOS)
@@ -91,11 +96,6 @@ class Risk:
     def _lines(self, target: Tensor) -> list[str]:
         decode = self.target_vocabulary.decode
         return [" ".join(decode(each for each in ids if each > EOS)) for ids in target.tolist()]
-
-
-def _encoded(network: Network, batch: Batch, rows: Tensor) -> Encoded:
-    visual = network.prepare(batch.regions)
-    return network.encode(batch.source, visual, layout=batch.source_layout).select(rows)
 
 
 def _drawn(logits: Tensor) -> Tensor:

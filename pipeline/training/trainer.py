@@ -1,28 +1,33 @@
 """The training loop."""
 
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from statistics import fmean
 
 import torch
+from torch import Tensor
 
 from simmt.common.console import notice, progress
+from simmt.common.errors import InputError
 from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
 from simmt.pipeline.training.averaging import Averaging
 from simmt.pipeline.training.batches import Batch, TrainingData
+from simmt.pipeline.training.graphs import graphed
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import (
     Optimizer,
     in_risk_phase,
     learning_rate,
-    product_type,
     steps_before_risk,
 )
+from simmt.pipeline.training.precision import autocast, product_type, tensor_float
 from simmt.pipeline.training.resume import Checkpoints
 from simmt.pipeline.training.risk import Risk
 from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State, Validation
+
+COLLECT_EVERY = 50  # steps; reading the losses makes the host wait for a GPU
 
 
 class Trainer:
@@ -39,6 +44,8 @@ class Trainer:
         self.dtype = product_type(self.params.precision, network.device)
         self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)
+        self._step = graphed(self.step, network, self.plugin_losses)
+        self._uncollected: list[Tensor] = []  # what `step` returned
         self._begin_risk_if_due()
         if "weights" in state.tensors:
             self._restore()
@@ -66,28 +73,45 @@ class Trainer:
             self.network.train()
         batch = self.risk.thinned(batch) if self.risk else batch
         with uninterrupted():  # half a step could not be saved
-            with (
-                nullcontext()
-                if self.dtype == torch.float32
-                else torch.autocast(self.network.device.type, self.dtype)
-            ):
-                translation, fusion, further = losses(
+            self._uncollected.append(self._step(batch, self._rate(self.state.step + 1)))
+            self.state.step += 1
+            if self.network.output_bias.is_cpu or self.state.step % COLLECT_EVERY == 0:
+                self.collect_losses()
+            self._begin_risk_if_due()
+
+    def step(self, batch: Batch, rate: float | Tensor) -> Tensor:
+        """Change the weights once. Returns the two losses of the curve, and the gradient's norm."""
+        with tensor_float(self.params.precision != "float32"):
+            with autocast(self.network.device, self.dtype):
+                translation, fusion, further, encoded = losses(
                     self.network, batch, self.params.label_smoothing, self.plugin_losses
                 )
-                objective = (
-                    self.risk.loss(self.network, batch, translation) if self.risk else translation
-                )
+                objective = translation
+                if self.risk:
+                    objective = self.risk.loss(self.network, batch, encoded, translation)
             loss = self.supervision.alpha * objective + self.supervision.beta * fusion
-            self.optimizer.step(loss + further, self._rate(self.state.step + 1))
-            self.state.step += 1
-            self.state.recent_losses.append((translation.item(), fusion.item()))
-            self._begin_risk_if_due()
+            norm = self.optimizer.step(loss + further, rate)
+        return torch.stack([translation.detach(), fusion.detach().reshape(()), norm])
+
+    def collect_losses(self) -> list[tuple[float, float]]:
+        """Those since the last validation. Spoilt weights stop here, before they can be saved."""
+        if self._uncollected:
+            with uninterrupted():
+                rows = torch.stack(self._uncollected).cpu()
+                if not rows[:, 2].isfinite().all():
+                    raise InputError(
+                        "The loss is no longer a number. Lower train.lr, or check the features."
+                    )
+                self.state.recent_losses += [(row[0], row[1]) for row in rows.tolist()]
+                self._uncollected.clear()
+        return self.state.recent_losses
 
     def _begin_risk_if_due(self) -> None:
         is_due = self.state.step >= steps_before_risk(self.params, self.state.planned_steps)
         if self.params.risk and is_due and not self.risk:
             self.risk = Risk(self.params.risk, self.data.regime, self.data.vocabularies)
             self.optimizer = Optimizer(self.network, in_risk_phase(self.params), self.dtype)
+            self._step = self.step  # the lengths of samples are not known ahead
 
     def _train(
         self,
@@ -103,7 +127,7 @@ class Trainer:
 
         def validate_if_due() -> None:
             is_due = state.step % period == 0 or state.step in ends_of_phases
-            if is_due and state.recent_losses:
+            if is_due and self.collect_losses():
                 self.network.eval()
                 with averaging.weights_to_validate():
                     self._record(validate(), state.step / steps_an_epoch, averaging)
@@ -138,6 +162,7 @@ class Trainer:
     def _save(self, checkpoints: Checkpoints) -> None:
         tensors, device = self.state.tensors, self.network.device
         with uninterrupted():
+            self.collect_losses()
             if self.state.is_finished(self.params):
                 self.state.tensors = {"best": tensors["best"]}
             else:

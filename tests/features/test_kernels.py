@@ -1,5 +1,6 @@
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from torchvision.models.resnet import Bottleneck
 from torchvision.ops import roi_pool
 
 from simmt.features.butd.head import CpuHead, Head
+from simmt.features.gpu_memory import BackingOff
 from simmt.features.kernels.batching import SameSizeBatches
 from simmt.features.kernels.fused import FusedBottleneck
 from simmt.features.kernels.int8 import Int8Pointwise
@@ -123,3 +125,17 @@ def test_quicker_linear_layers_compute_the_same_under_the_same_names(shape):
         speed_up_linear_layers(network)
         torch.testing.assert_close(network(inputs), expected)
     assert list(network.state_dict()) == names
+
+
+def test_a_batch_that_ran_out_of_memory_is_freed_before_the_next_try():
+    alive, found = weakref.WeakSet(), []
+
+    def network(images):
+        found.append(len(alive))
+        alive.add(activations := images + 1)
+        if len(found) < 3:
+            raise torch.OutOfMemoryError
+        return activations
+
+    BackingOff(None, images=4)(lambda: SameSizeBatches(network)(torch.zeros(1, 1)))
+    assert found == [0, 0, 0]

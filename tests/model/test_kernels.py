@@ -5,11 +5,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from simmt.model import Translator, kernels
-from simmt.model.fusions import FUSIONS, Fusion
-from simmt.model.inputs import pad_regions
-from simmt.model.kernels.one_sentence import OneSentenceNetwork
 from tests.devices import needs_gpu
-from tests.models import FEATURE_WIDTH, new_model, random_regions
+from tests.models import new_model, random_regions
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])
@@ -50,42 +47,6 @@ def test_linear_and_its_gradients_equal_torchs(rows, inputs, outputs):
 def test_the_best_column_is_the_first_of_equals():
     scores = torch.randn(50, 99).round()
     assert torch.equal(kernels.best_columns(scores), scores.argmax(dim=1))
-
-
-class EveryHook(Fusion):
-    def source_embeddings(self, embeddings, visual, first):
-        return embeddings + visual.features.mean()
-
-    def encoder_output(self, states, visual):
-        return states.tanh(), None
-
-    def target_embeddings(self, embeddings, visual, first):
-        return embeddings * visual.features.std()
-
-    def decoder_attention(self, layer, visual, queries, context):
-        return context * queries.sigmoid() + layer * queries
-
-
-@pytest.mark.parametrize("fusion", [*FUSIONS, "every hook"])
-@torch.inference_mode()
-def test_words_given_in_parts_to_either_network_equal_the_whole(fusion):
-    network = new_model(fusion if fusion in FUSIONS else "none").network
-    if fusion not in FUSIONS:
-        network.fusion = EveryHook(None, 0, None)
-    for parameter in network.parameters():
-        if parameter.dim() == 1:  # norms and biases start as no change
-            parameter += torch.rand_like(parameter) - 0.5
-    visual = network.fusion.prepare(pad_regions([random_regions(0)], FEATURE_WIDTH, "cpu"))
-    source, target = torch.randint(4, 16, (2, 1, 6))
-    read = torch.tensor([[5]])
-    expected, _ = network.predict(target, network.encode(source, visual), read, None)
-    for each in (network, *[OneSentenceNetwork(network)] * OneSentenceNetwork.suits(network)):
-        encoded = past = None
-        for part in source.split([2, 1, 3], dim=1):
-            encoded = each.encode(part, visual, encoded)
-        for part in target.split([3, 2, 1], dim=1):
-            logits, past = each.predict(part, encoded, read, past)
-        torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
 
 
 @needs_gpu

@@ -33,6 +33,7 @@ features:
     weights: facebook/detr-resnet-50
     regions: 36
     short_side: 320
+    precision: auto
 
 model:
   encoder_layers: 4

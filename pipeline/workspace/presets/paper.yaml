@@ -33,6 +33,7 @@ features:
     weights: unc-nlp/frcnn-vg-finetuned
     regions: 36
     selection: caffe
+    precision: auto # float16 on a GPU
 
 model:
   encoder_layers: 6
@@ -53,6 +54,7 @@ train:
   warmup_steps: 4000
   label_smoothing: 0.1
   clip_norm: 1.0
+  precision: tf32 # float32 is exact, and slower on a GPU
   batch_size: 32
   batch_unit: sentences
   epochs: 100

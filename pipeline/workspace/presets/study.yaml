@@ -31,6 +31,7 @@ features:
     weights: facebook/detr-resnet-50
     regions: 36
     short_side: 320
+    precision: auto
   dino: {detector: encoder, weights: facebook/dinov2-small, grid: 8}
   noise: {detector: noise}
 

@@ -36,6 +36,13 @@ def test_raw_lines_are_tokenised_and_keep_their_places():
     assert "ignores store.h5" in translate("nmt --features store.h5").err
 
 
+def test_int8_is_asked_for_by_name():
+    made = Translator.load("nmt", precision="int8").translate(TOKENS)
+    assert translate("nmt --tokens --precision int8").out.splitlines() == [e.text for e in made]
+    with pytest.raises(InputError, match="Use float32 or int8"):
+        Translator.load("nmt", precision="int4")
+
+
 def test_tokenised_lines_reach_the_model_as_they_are():
     given = b"A &amp; B .\n"
     (made,) = Translator.load("nmt").translate(["a &amp; b ."])

@@ -1,13 +1,16 @@
 """The sharing out of GPUs and cores. torch is told how many GPUs there are; the jobs are real."""
 
 import time
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from simmt.common.errors import InputError
+from simmt.pipeline.cluster.cards import usable_gpus
 from simmt.pipeline.cluster.jobs import Job
-from simmt.pipeline.cluster.local import Local, usable_gpus
+from simmt.pipeline.cluster.local import Local
 from simmt.pipeline.cluster.options import Options
 from simmt.pipeline.runtime.cache import Shard
 
@@ -16,7 +19,9 @@ REPORT = 'echo "$CUDA_VISIBLE_DEVICES|$SIMMT_DEVICE|$OMP_NUM_THREADS"'
 
 @pytest.fixture
 def machine(monkeypatch):
-    def make(gpus, **variables):
+    def make(gpus, gigabytes=80, **variables):
+        card = SimpleNamespace(total_memory=gigabytes * 10**9)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda number: card)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
         for name in ("CUDA_VISIBLE_DEVICES", "SIMMT_DEVICE", "OMP_NUM_THREADS"):
             monkeypatch.delenv(name, raising=False)
@@ -48,7 +53,7 @@ def next_endings(local):
 )
 def test_which_gpus_are_used(machine, count, variables, usable):
     machine(count, **variables)
-    assert usable_gpus() == usable
+    assert [*usable_gpus().values()] == usable
 
 
 def test_a_gpu_has_one_job_and_passes_to_the_next(machine, tmp_path):
@@ -96,3 +101,48 @@ def test_a_gpu_that_is_not_there(machine, tmp_path):
     machine(0)
     with pytest.raises(InputError, match="finds no GPU"):
         Local(Options(gpus=1), tmp_path)
+
+
+def small(*commands):
+    return [replace(job, stage=f"small-{job.stage}", is_small=True) for job in jobs(*commands)]
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "options", "at_once", "said"),
+    [
+        (80, {}, 4, "2|6"),
+        (16, {}, 2, "4|6"),
+        (8, {}, 1, "8|"),
+        (80, {"jobs": 3, "cpus": 5}, 3, "5|6"),
+    ],
+)
+def test_small_jobs_share_a_gpu(machine, tmp_path, gigabytes, options, at_once, said):
+    machine(1, gigabytes)
+    local = Local(Options(**options), tmp_path)
+    assert len(local.start(small(*['echo "$OMP_NUM_THREADS|$SIMMT_GPU_GB"'] * 9))) == at_once
+    assert local.start(jobs(REPORT)) == []
+    assert next_endings(local)[0].log.read_text() == f"{said}\n"
+    local.cancel()
+
+
+def test_small_jobs_spread_out_and_leave_a_large_ones_gpu_alone(machine, tmp_path):
+    machine(3, SIMMT_WORKERS="12")
+    local = Local(Options(), tmp_path)
+    assert len(local.start([*jobs(REPORT), *small(*[REPORT] * 9)])) == 5
+    endings = []
+    while len(endings) < 5:
+        endings += next_endings(local)
+    cards = {each.job.stage: each.log.read_text()[0] for each in endings}
+    assert [cards[stage] for stage in sorted(cards)] == ["1", "2", "1", "2", "0"]
+
+
+def test_a_job_that_outgrows_its_share_runs_again_alone(machine, tmp_path):
+    machine(1)
+    local, fail = Local(Options(), tmp_path), "{ echo CUDA out of memory; exit 1; }"
+    local.start(small(f'[ -z "$SIMMT_GPU_GB" ] || {fail}', fail))
+    endings = []
+    while len(endings) < 2:
+        endings += local.poll()
+        local.start([])
+    failures = {each.job.stage: each.failure for each in endings}
+    assert failures == {"small-stage@0": None, "small-stage@1": "exit status 1"}

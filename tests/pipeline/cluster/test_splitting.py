@@ -35,3 +35,18 @@ def test_a_stage_with_nothing_to_compute_gets_no_job(call, jobs):
         preset.set(f"{system}.features=[detr]")
     stage = Stage(call, f"python -m simmt.pipeline.stages.{call}", frozenset())
     assert len(Splitting(Plan(preset.values, Path()), 4).jobs(stage)) == jobs
+
+
+@pytest.mark.parametrize(
+    ("preset", "call", "is_small"),
+    [
+        ("demo", "train_image mmt butd de 1", True),
+        ("fast", "train_image mmt detr de 1", False),  # its budget is in minutes
+        ("fast", "evaluate de", False),
+        ("paper", "train_text nmt de 1", False),
+        ("paper", "fine_tune mmt sup-ft butd de 1", False),
+    ],
+)
+def test_only_the_training_of_a_small_model_shares_a_gpu(preset, call, is_small):
+    stage = Stage(call, f"python -m simmt.pipeline.stages.{call}", frozenset())
+    assert Splitting(Plan(Preset(preset).values, Path()), 4).jobs(stage)[0].is_small == is_small

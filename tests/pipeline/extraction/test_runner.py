@@ -164,3 +164,48 @@ def test_bad_box_files(tmp_path, text, message):
     (tmp_path / "boxes.json").write_text(text)
     with pytest.raises(InputError, match=f"boxes.json.*{message}"):
         read_box_file(tmp_path / "boxes.json", ["a"])
+
+
+def with_little_memory(extractor, regions):
+    """Its head fails as a full GPU would, with more than so many regions under way."""
+    head, under_way = extractor.head, []
+
+    def limited(feature_map, boxes, chunk):
+        under_way.append(chunk)
+        try:
+            if sum(under_way) > regions:
+                raise torch.OutOfMemoryError
+            return head(feature_map, boxes, chunk)
+        finally:
+            under_way.remove(chunk)
+
+    extractor.head = limited
+
+
+def test_a_full_gpu_makes_it_back_off_and_go_on(extraction, images, tmp_path, capsys):
+    extraction("roomy").detect(images, tmp_path / "roomy.h5", {})
+    tight = extraction("tight", {"SIMMT_WORKERS": "4", "SIMMT_CHUNK": "16"}).into(tmp_path / "t.h5")
+    with_little_memory(tight.extractor, 5)
+    tight.detect(images, {})
+    assert tight.extractor.chunk == 4 and "goes on with less" in capsys.readouterr().err
+    for name in images:
+        found, expected = (FeatureStore(tmp_path / f)[name].features for f in ("t.h5", "roomy.h5"))
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_gpu_with_no_room_at_all_is_named(extraction, images, tmp_path):
+    run = extraction().into(tmp_path / "out.h5")
+    with_little_memory(run.extractor, 0)
+    with pytest.raises(InputError, match="out of memory, even for the image a alone"):
+        run.detect(images, {})
+    assert not (tmp_path / "out.h5").exists()
+
+
+def test_auto_is_exact_on_a_cpu_and_reuses_exact_work(extraction, images, tmp_path):
+    extraction().detect(images, tmp_path / "exact.h5", {})
+    reusing = extraction(precision="auto")
+    reusing.detect(images, tmp_path / "reused.h5", {})
+    extraction("fresh", precision="auto").detect(images, tmp_path / "auto.h5", {})
+    exact, auto = (FeatureStore(tmp_path / name) for name in ("exact.h5", "auto.h5"))
+    assert not reusing.passes and np.array_equal(auto["b"].features, exact["b"].features)
+    assert ExtractorSettings(precision="auto").precision_on("cuda") == "float16"

@@ -52,7 +52,8 @@ def test_unread_words_change_neither_the_samples_nor_their_loss(monkeypatch):
         data = replace(copying()[1], sources=[[4, 5, 6, 7, *unread, EOS]])
         batch = replace(data, targets=[[BOS, 4, 5, 6, EOS]]).batch([0], random.Random(0))
         torch.manual_seed(0)
-        return risk.loss(network, batch, torch.zeros(())).item()
+        encoded = network.encode(batch.source, network.prepare(batch.regions))
+        return risk.loss(network, batch, encoded, torch.zeros(())).item()
 
     assert loss(1, 8, 9) == pytest.approx(loss(1, 12, 13))
     assert loss(2, 8, 9) != pytest.approx(loss(2, 12, 13))
@@ -87,12 +88,12 @@ def test_samples_see_what_the_policy_would_have_read(k):
     texts = [["aba", "c", "bb", "d", "e", "f"], ["ca", "b"]]
     data = replace(copying()[1], sources=[[*source.encode(words), EOS] for words in texts])
     batch, rows = data.batch([0, 1], random.Random(0)), torch.tensor([0, 1] * 30)
+    encoded = network.encode(batch.source, network.prepare(batch.regions)).select(rows)
     made, read = Risk(RiskParams(), Regime(), (source, target)).sample(
-        network, batch, rows, torch.full_like(rows, k)
+        network, batch, encoded, rows, torch.full_like(rows, k)
     )
     assert not (made[:, 1:] == BOS).any() and not (made == UNK).any()
 
-    encoded = network.encode(batch.source, network.prepare(batch.regions)).select(rows)
     logits = functional.linear(
         network.decode(made[:, :-1], encoded, read)[0], *network.output_layer()
     )

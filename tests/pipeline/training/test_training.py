@@ -20,8 +20,9 @@ from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.training import budget, muon, output_loss
 from simmt.pipeline.training.batches import prefetched
 from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.optimizer import Optimizer, learning_rate, product_type
+from simmt.pipeline.training.optimizer import Optimizer, learning_rate
 from simmt.pipeline.training.output_loss import smoothed_loss
+from simmt.pipeline.training.precision import product_type
 from simmt.pipeline.training.regimes import Regime
 from tests.devices import DEVICES
 from tests.models import new_model
@@ -85,7 +86,7 @@ def test_skipping_padding_changes_no_gradient(fusion, regime):
     padded = functional.cross_entropy(logits.mT, batch.target[:, 1:], ignore_index=PAD)
     seen = encoded.states, encoded.visual, encoded.attention, batch.alignment
     padded += network.fusion.loss(Step(batch.source != PAD, *seen, None, None, None))
-    packed = sum(losses(network, batch, smoothing=0))
+    packed = sum(losses(network, batch, smoothing=0)[:3])
     assert (batch.source == PAD).any() and packed.item() == pytest.approx(padded.item(), rel=1e-5)
     gradients = (torch.autograd.grad(each, [*network.parameters()]) for each in (packed, padded))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
@@ -272,8 +273,14 @@ def test_the_optimizer_equals_torchs_with_clipping():
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
         plain.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_a_loss_that_is_no_number_stops_training(tmp_path):
+    network = new_model().network
+    network.output_bias.data[5] = torch.nan
     with pytest.raises(InputError, match="no longer a number"):
-        optimizer.step(ours.bias.sum() * torch.nan, 0.05)
+        fit(network, *copying(), 3, tmp_path / "state")
+    assert not (tmp_path / "state").exists()
 
 
 @pytest.mark.parametrize("device", DEVICES)

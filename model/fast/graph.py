@@ -1,0 +1,121 @@
+"""Writing torch's layers into an ONNX graph. Values are known by their names."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper
+from torch import Tensor, nn
+
+Array = NDArray[Any]
+
+OPERATOR_SETS = {"": 23, "com.microsoft": 1}
+FORMAT_VERSION = 11
+STATE_STEPS = 127  # on each side of zero
+WEIGHT_STEPS = 64  # CPUs without VNNI add two products in 16 bits, and more would overflow
+TINY = 1e-30  # keeps a row of zeros from dividing by zero
+
+
+class Graph:
+    def __init__(self, int8: bool) -> None:
+        self.int8 = int8
+        self._names = (f"value{number}" for number in count())
+        self._nodes: list[NodeProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._constants: dict[str, Array] = {}
+        self._rounded: dict[str, tuple[str, str]] = {}  # queries, keys and values share states
+        if int8:
+            self._step = self.call("Constant", value_float=1 / STATE_STEPS)
+            middle = helper.make_tensor("middle", TensorProto.UINT8, [], [128])
+            self._zero = self.call("Constant", value=middle)
+
+    def input(self, *shape: int | None, kind: int = TensorProto.FLOAT) -> str:
+        """None stands for a size that varies. `Session` takes the inputs in the order made."""
+        self._inputs.append(helper.make_tensor_value_info(next(self._names), kind, shape))
+        return self._inputs[-1].name
+
+    def constant(self, tensor: Tensor) -> str:
+        self._constants[name := next(self._names)] = tensor.detach().contiguous().numpy()
+        return name
+
+    def calls(self, operator: str, results: int, *inputs: str, **attributes: Any) -> list[str]:
+        outputs = [next(self._names) for _ in range(results)]
+        self._nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
+        return outputs
+
+    def call(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        return self.calls(operator, 1, *inputs, **attributes)[0]
+
+    def norm(self, states: str, norm: nn.LayerNorm) -> str:
+        weights = self.constant(norm.weight), self.constant(norm.bias)
+        return self.call("LayerNormalization", states, *weights, epsilon=norm.eps)
+
+    def linear(self, states: str, weight: Tensor, bias: Tensor | None = None) -> str:
+        if self.int8:
+            product = self._int8_product(states, weight)
+        else:
+            product = self.call("MatMul", states, self.constant(weight.T))
+        return product if bias is None else self.call("Add", product, self.constant(bias))
+
+    def _int8_product(self, states: str, weight: Tensor) -> str:
+        if states not in self._rounded:
+            self._rounded[states] = self._round(states)
+        rounded, largest = self._rounded[states]
+        scales = weight.abs().amax(dim=1).clamp(min=TINY) / WEIGHT_STEPS
+        columns = (weight.T / scales).round().to(torch.int8)
+        product = self.call(
+            "MatMulIntegerToFloat",
+            *(rounded, self.constant(columns), self._step, self.constant(scales), self._zero),
+            domain="com.microsoft",
+        )
+        return self.call("Mul", product, largest)
+
+    def _round(self, states: str) -> tuple[str, str]:
+        """Each position has its own scale, so a sentence does not depend on its batch."""
+        last_axis = self.call("Constant", value_ints=[-1])
+        largest = self.call("ReduceMax", self.call("Abs", states), last_axis)
+        largest = self.call("Add", largest, self.call("Constant", value_float=TINY))
+        scaled = self.call("Div", states, largest)
+        return self.call("QuantizeLinear", scaled, self._step, self._zero), largest
+
+    def session(self, outputs: list[str]) -> "Session":
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        # The weights go beside the graph, which protobuf would limit to 2 GB.
+        stubs = [_stub(name, array) for name, array in self._constants.items()]
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "simmt", self._inputs, results, stubs),
+            opset_imports=[helper.make_opsetid(*each) for each in OPERATOR_SETS.items()],
+            ir_version=FORMAT_VERSION,
+        )
+        return Session(model.SerializeToString(), self._constants)
+
+
+class Session:
+    """A graph with its own copy of the weights. It runs on the calling thread, which may be any."""
+
+    def __init__(self, model: bytes, constants: dict[str, Array]) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every shape
+        options.log_severity_level = 3  # errors only
+        values = [*map(onnxruntime.OrtValue.ortvalue_from_numpy, constants.values())]
+        options.add_external_initializers([*constants], values)
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [each.name for each in self._session.get_outputs()]
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        given = dict(zip(self._inputs, map(np.ascontiguousarray, inputs), strict=True))
+        outputs: list[Array] = self._session.run(self._outputs, given)
+        return outputs
+
+
+def _stub(name: str, array: Array) -> TensorProto:
+    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+    stub = TensorProto(name=name, data_type=kind, dims=array.shape)
+    stub.data_location = TensorProto.EXTERNAL
+    stub.external_data.add(key="location", value="memory")
+    return stub
