@@ -96,7 +96,7 @@ def edit_code(workspace, file, old, new):
         ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
         ("pipeline/corpus/moses.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT | EVALUATE),
         ("features/butd/selection.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
-        ("pipeline/training/losses.py", "max(1,", "max(2,", {NMT} | IMAGE_SYSTEMS),
+        ("pipeline/training/losses.py", "clamp(min=1)", "clamp(min=2)", {NMT} | IMAGE_SYSTEMS),
     ],
 )
 def test_installed_code_is_watched(workspace, file, old, new, stages):
@@ -105,7 +105,7 @@ def test_installed_code_is_watched(workspace, file, old, new, stages):
 
 
 def test_rewording_messages_reruns_nothing(workspace):
-    edit_code(workspace, "pipeline/training/optimizer.py", "Lower train.lr", "Try a lower train.lr")
+    edit_code(workspace, "pipeline/training/trainer.py", "Lower train.lr", "Try a lower train.lr")
     edit_code(workspace, "model/translator.py", "Give one each.", "Give one for each sentence.")
     edit_code(workspace, "pipeline/extraction/runner.py", "images extracted", "images are new")
     edit_code(workspace, "pipeline/corpus/moses.py", "looks tokenised", "seems to be tokenised")
@@ -113,9 +113,7 @@ def test_rewording_messages_reruns_nothing(workspace):
 
 
 def test_an_edit_of_the_loss_trains_anew_and_undoing_it_costs_nothing(workspace, finished):
-    edit_code(
-        workspace, "pipeline/training/losses.py", "max(1, len(gold))", "max(1, len(gold)) * 0"
-    )
+    edit_code(workspace, "pipeline/training/losses.py", " / words", " / words * 0")
     log, model = workspace.run(f"dvc repro {NMT}"), "results/models/de/nmt-1"
     assert "epoch" in log and workspace.outputs()[model] != finished.outputs()[model]
     edit_code(workspace, "pipeline/training/losses.py", " * 0", "")

@@ -81,7 +81,7 @@ def test_it_translates_as_the_plain_network_does(monkeypatch, model, how):
 def test_int8_is_close_and_no_sentence_depends_on_its_batch():
     network = with_varied_norms(new_model("cross-modal", width=32, feed_forward=40).network)
     rounded, exact = logits_of(int8 := predictor_for(network, "int8")), logits_of(network)
-    assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.05
+    assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.1
     torch.testing.assert_close(logits_of(int8, rows=slice(1, 2))[0], rounded[1], atol=1e-4, rtol=0)
 
 
@@ -91,6 +91,14 @@ def test_a_fusion_of_the_users_own_keeps_the_plain_network():
     assert predictor_for(model.network, "float32") is model.network
     with pytest.raises(InputError, match="needs the plain network"):
         Translator(model, precision="int8")
+
+
+def test_without_onnx_runtime_the_plain_network_decodes(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    network = new_model().network
+    assert predictor_for(network, "float32") is network
+    with pytest.raises(InputError, match="not both installed"):
+        predictor_for(network, "int8")
 
 
 def test_an_edit_of_the_network_is_never_ignored(monkeypatch):

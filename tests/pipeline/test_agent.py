@@ -113,4 +113,6 @@ def test_the_agent_imports_only_what_its_page_installs():
     # h5py brings numpy, and SimulEval its own tqdm.
     installed = {"simmt", "simuleval", "torch", "safetensors", "h5py", "numpy", "tqdm"}
     # The tokeniser is loaded on first use, and the agent is given tokens.
-    assert packages - sys.stdlib_module_names - {"sacremoses"} <= installed
+    # Without ONNX Runtime, the plain network decodes.
+    optional = {"sacremoses", "onnx", "onnxruntime"}
+    assert packages - sys.stdlib_module_names - optional <= installed

@@ -103,7 +103,7 @@ class Copy:
 def test_an_edit_changes_the_keys_unless_it_is_declared_the_same(tmp_path):
     copy, tool = Copy(tmp_path), ROOT / "tools/revisions.py"
     released, of_features = copy.keys("weights"), copy.keys("butd")
-    copy.edit("pipeline/training/optimizer.py", "no longer a number", "not a number any more")
+    copy.edit("pipeline/training/trainer.py", "no longer a number", "not a number any more")
     for stray in (".network.py.swp", "network.py.orig", ".ipynb_checkpoints/network.py"):
         (tmp_path / "simmt/model" / stray).parent.mkdir(exist_ok=True)
         (tmp_path / "simmt/model" / stray).touch()

@@ -105,7 +105,12 @@ def test_a_truncated_checkpoint_is_named(tmp_path):
 def test_a_nan_loss_leaves_the_last_checkpoint(tmp_path, monkeypatch, unbroken):
     monkeypatch.setattr(Checkpoints, "is_due", True)
     losses, factor = trainer.losses, on_call(5, lambda: torch.nan)
-    monkeypatch.setattr(trainer, "losses", lambda *a: torch.stack(losses(*a)) * (factor() or 1))
+
+    def spoiled(*arguments):
+        found = losses(*arguments)
+        return found._replace(translation=found.translation * (factor() or 1))
+
+    monkeypatch.setattr(trainer, "losses", spoiled)
     with pytest.raises(InputError, match="no longer a number"):
         run(tmp_path / "state")
     assert saved_step(tmp_path / "state") == 4

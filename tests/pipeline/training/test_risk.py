@@ -45,7 +45,7 @@ def test_a_sample_without_a_right_word_scores_nothing(made, reference):
 
 def test_unread_words_change_neither_the_samples_nor_their_loss(monkeypatch):
     monkeypatch.setattr(risk_module, "SPARE_IDS", 0)  # so samples end after four ids
-    network = new_model(history="cache").network
+    network = new_model(history="cache").network.train()
 
     def loss(k, *unread):
         risk = Risk(RiskParams(samples=40), Regime(waits=(k,)), vocabularies())
