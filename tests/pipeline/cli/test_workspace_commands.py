@@ -244,11 +244,11 @@ def test_imported_features_run_to_the_report_without_photographs():
 
 @pytest.mark.slow
 def test_imported_boxes_are_scored_for_grounding():
-    boxes = np.zeros((4, 2, 5), np.float32) + np.float32([0, 0, 1, 1, 1])
-    np.savez("all.npz", features=np.ones((4, 2, 8)), boxes_and_areas=boxes)
-    Path("all.txt").write_text("train00000\ntrain00001\nval00000\ntest00000\n")
+    boxes = np.zeros((5, 2, 5), np.float32) + np.float32([0, 0, 1, 1, 1])
+    np.savez("all.npz", features=np.ones((5, 2, 8)), boxes_and_areas=boxes)
+    Path("all.txt").write_text("train00000\ntrain00001\nval00000\ntest00000\ntest00001\n")
     simmt("import", "all.npz", "--images", "all.txt", "-o", "store.h5")
-    small = ['demo.scenes={"train":2,"val":1,"test":1}', "train.epochs=1", "text_systems={}"]
+    small = ['demo.scenes={"train":2,"val":1,"test":2}', "train.epochs=1", "text_systems={}"]
     init(f"--preset demo --langs de --features store.h5 --set {' --set '.join(small)}")
     dvc("repro")
     with Path("study/results/scores.csv").open() as file:
