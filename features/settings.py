@@ -34,7 +34,8 @@ class ExtractorSettings(BaseModel):
     long_side: PositiveInt | None = None
     selection: Literal["caffe", "port"] = "caffe"
     proposals: PositiveInt | None = None
-    precision: Literal["float32", "float16", "int8", "auto"] = "float32"  # of the arithmetic
+    # Of the arithmetic.
+    precision: Literal["float32", "float16", "bfloat16", "int8", "auto"] = "float32"
     output: Literal["grid", "pooled", "posteriors"] | None = None
     layer: NonNegativeInt | None = None  # of the grid, as the encoder's library numbers them
     grid: PositiveInt | None = None  # cells a side, to average the grid down to
@@ -61,8 +62,12 @@ class ExtractorSettings(BaseModel):
                 )
         if not self.has_boxes and (self.grid or self.layer is not None):
             raise ValueError(f"the output {self.output} has no grid or layer. Drop them.")
-        if self.detector == "encoder" and (self.long_side or self.precision != "float32"):
-            raise ValueError("an encoder sees a square, in float32. Drop long_side and precision.")
+        if self.detector == "encoder" and self.long_side:
+            raise ValueError("an encoder sees a square. Drop long_side.")
+        if self.detector == "encoder" and self.precision not in ("float32", "bfloat16"):
+            raise ValueError("an encoder computes in float32 or bfloat16. Change precision.")
+        if self.detector != "encoder" and self.precision == "bfloat16":
+            raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")
         if self.weights and self.detector not in DEFAULT_WEIGHTS:
             raise ValueError(f"{self.detector} takes no weights. Drop them.")
         return self

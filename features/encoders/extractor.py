@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from torch import nn
 from torch.nn import functional
 
 from simmt.common.errors import InputError
@@ -31,7 +32,11 @@ class EncoderExtractor(Extractor):
             tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
             self.weights_digest = tensor_digest(tensors)
             self.backbone.network.eval().to(device)
-            if device.type == "cpu":
+            self._is_rounded = settings.precision == "bfloat16"
+            for layer in self.backbone.network.modules() if self._is_rounded else ():
+                if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every image
+                    layer.bfloat16()
+            if device.type == "cpu" and not self._is_rounded:
                 speed_up_linear_layers(self.backbone.network)
             trial = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
             first, second = (self.encode(trial).feature_map for _ in range(2))
@@ -53,7 +58,9 @@ class EncoderExtractor(Extractor):
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         size = (self.backbone.side, self.backbone.side)
         resized = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
-        made = self.backbone.run(self.backbone.scaling.apply(resized, self.device))
+        given = self.backbone.scaling.apply(resized, self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_rounded):
+            made = self.backbone.run(given).float()
         feature_map = made if made.dim() == 4 else made[:, :, None, None]
         return EncodedImage(feature_map, pixels.shape[1::-1], size)
 

@@ -24,7 +24,7 @@ computations:
     sources: [features/cells.py, features/encoders, features/extractor.py,
       features/kernels/linear.py]
     revision: 1
-    digest: '1a40a5773662dedee2ad8f993962c0c8'
+    digest: '51eb1a225766bf91265de9ac1942c026'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
@@ -89,7 +89,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py]
     revision: 1
-    digest: '2fab1f453788b32d564f88ef8396672f'
+    digest: 'eac22c271a659834bc18f19d27e63ca6'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
