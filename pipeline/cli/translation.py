@@ -173,11 +173,12 @@ def score(
     """Score with BLEU, Meteor 1.5, TER and chrF. Signatures go to stderr.
 
     The files are Moses tokens, unless --raw is given. The log of SimulEval also gets AL,
-    LAAL, AP and DAL.
+    LAAL, AP and DAL. Several references also give CIDEr-D, from 0 to 1,000.
 
     \b
     Example:
       simmt score --lang de --ref reference.de ours.de theirs.de
+      simmt score --lang de --ref first.de --ref second.de descriptions.de
       simmt score --raw --lang de --ref raw.de proper.de
     """
     import json
@@ -186,10 +187,13 @@ def score(
     from simmt.pipeline.corpus.moses import check_lang
     from simmt.pipeline.evaluation.resources import open_metrics, open_raw_metrics
     from simmt.pipeline.evaluation.score_files import score_files
+    from simmt.pipeline.metrics.quality.cider import Cider
 
     check_lang(lang)
     metrics = (open_raw_metrics if raw else open_metrics)(lang, paraphrases)
     references = [ref] if isinstance(ref, Path) else ref  # a program may still pass just one
+    if len(references) > 1:
+        metrics.append(Cider(lang if raw else None))
     scores = score_files(hypotheses, references, metrics, lang, raw)
 
     for metric in metrics:
