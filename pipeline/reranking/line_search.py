@@ -63,9 +63,9 @@ def line_search(
     if not len(corners.steps):
         return 0.0, float(metric.from_totals(start))
     order = corners.steps.argsort(kind="stable")
-    steps, sentences, before, after = (column[order] for column in corners)
-    changes = statistics[sentences, after] - statistics[sentences, before]
-    totals = np.vstack([start, changes]).cumsum(axis=0)
+    steps, sentences = corners.steps[order], corners.sentences
+    changes = statistics[sentences, corners.after] - statistics[sentences, corners.before]
+    totals = np.vstack([start, changes[order]]).cumsum(axis=0)
     # The two outer intervals have no end, so they are given one.
     edges = np.r_[steps[0] - 2 - abs(steps[0]), steps, steps[-1] + 2 + abs(steps[-1])]
     middles = (edges[:-1] + edges[1:]) / 2

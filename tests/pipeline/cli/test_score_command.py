@@ -163,6 +163,7 @@ def test_raw_scores_are_sacrebleus_defaults(tmp_path):
     done = simmt("score", "--raw", "--lang", "de", *refs, hyp, "--json")
     scores = json.loads(done.out)[str(hyp)]
     assert 50 < scores.pop("meteor") < 100 and "tok:13a" in done.err
+    assert 0 < scores.pop("cider") < 1000
     assert scores == pytest.approx(
         {
             name: getattr(sacrebleu, f"corpus_{name}")(lines, references).score
