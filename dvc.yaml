@@ -6,11 +6,14 @@
 #           └─ [train_demo]
 #
 # Training may also start from a model of [pretrain], and hide the words that [mask] finds.
+# It may also read what [add_text] makes with the models of [train_teacher].
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
 # A stage's last dep, under data/code, names the revision of the code that it runs.
 # `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
 # `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
+
+vars: [{teachers: {}, added_text: {}, phrase_based: {}}]
 
 stages:
   code:
@@ -21,8 +24,7 @@ stages:
 
   draw:
     desc: Draw the demo's scenes, in the formats of Multi30k and Flickr30k Entities.
-    matrix:
-      what: ${demo.draw}
+    matrix: {what: "${demo.draw}"}
     cmd: exec python -m simmt.pipeline.stages.draw
     params: [demo.scenes]
     deps: [data/code/demo]
@@ -30,8 +32,7 @@ stages:
 
   train_demo:
     desc: Train a small BUTD detector on the scenes.
-    matrix:
-      what: ${demo.train}
+    matrix: {what: "${demo.train}"}
     cmd: exec python -m simmt.pipeline.stages.train_demo
     params: [demo.detector]
     deps: [data/demo, data/code/demo]
@@ -60,15 +61,11 @@ stages:
 
   align:
     desc: Link source tokens to the boxes of Flickr30k Entities.
-    matrix:
-      to: ${align}
+    matrix: {to: "${align}"}
     cmd: exec python -m simmt.pipeline.stages.align
     params: [corpus]
-    deps:
-      - ${inputs.multi30k}
-      - ${inputs.entities}
-      - data/derived/text/${corpus.source}
-      - data/code/text
+    deps: ["${inputs.multi30k}", "${inputs.entities}", "data/derived/text/${corpus.source}",
+      data/code/text]
     outs: [data/derived/alignments, results/coverage.json]
     metrics: [results/coverage]
 
@@ -81,40 +78,25 @@ stages:
 
   detected_features:
     desc: Detect and describe the regions of every image.
-    matrix:
-      features: ${features}
+    matrix: {features: "${features}"}
     cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
     params: ["features.${item.features}"]
-    deps:
-      - data/derived/plugins/features.${item.features}.json
-      - ${inputs.images}
-      - data/weights
-      - data/imported
-      - data/derived/sentences
-      - data/code/features
+    deps: ["data/derived/plugins/features.${item.features}.json", "${inputs.images}", data/weights,
+      data/imported, data/derived/sentences, data/code/features]
     outs: ["data/derived/features/${item.features}/detected.h5"]
 
   gold_features:
     desc: Describe the annotated boxes with the same detector.
-    matrix:
-      features: ${features}
-      boxes: ${align}
+    matrix: {features: "${features}", boxes: "${align}"}
     cmd: exec python -m simmt.pipeline.stages.gold_features ${item.features}
     params: ["features.${item.features}"]
-    deps:
-      - data/derived/plugins/features.${item.features}.json
-      - ${inputs.images}
-      - data/weights
-      - data/imported
-      - data/derived/sentences
-      - data/derived/alignments
-      - data/code/features
+    deps: ["data/derived/plugins/features.${item.features}.json", "${inputs.images}", data/weights,
+      data/imported, data/derived/sentences, data/derived/alignments, data/code/features]
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
   mask:
     desc: Find the source words that a probe hides.
-    matrix:
-      mask: ${probes.masks}
+    matrix: {mask: "${probes.masks}"}
     cmd: exec python -m simmt.pipeline.stages.mask ${item.mask}
     params: [corpus]
     deps: [data/derived/alignments, data/code/text]
@@ -125,28 +107,49 @@ stages:
     cmd: mkdir -p data/derived/masks && echo masks > data/derived/masks/.mark
     outs: [data/derived/masks/.mark]
 
+  mark_added:
+    desc: The same for each language's teachers and added text.
+    matrix: {lang: "${langs}"}
+    cmd: >-
+      for folder in results/teachers data/derived/added; do
+      mkdir -p $folder/${item.lang} && echo ${item.lang} > $folder/${item.lang}/.lang; done
+    deps: [data/code/checked]
+    outs: ["results/teachers/${item.lang}/.lang", "data/derived/added/${item.lang}/.lang"]
+
+  train_teacher:
+    desc: Train a model that translates further text for the others to learn from.
+    matrix: {name: "${teachers}", lang: "${langs}"}
+    cmd: exec python -m simmt.pipeline.stages.train_teacher ${item.name} ${item.lang}
+    params: [model, train, "teachers.${item.name}"]
+    deps: [plugins, data/pretrained, data/derived/sentences, "data/derived/text/${corpus.source}",
+      "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
+      "data/derived/vocabularies/${item.lang}.txt", data/code/training]
+    outs: ["results/teachers/${item.lang}/${item.name}"]
+
+  add_text:
+    desc: Choose further sentences, and have a teacher translate them.
+    matrix: {name: "${added_text}", lang: "${langs}"}
+    cmd: exec python -m simmt.pipeline.stages.add_text ${item.name} ${item.lang}
+    params: [corpus, align, "added_text.${item.name}"]
+    deps: ["results/teachers/${item.lang}/.lang", "results/teachers/${item.lang}", data/resources,
+      "${inputs.multi30k}", "${inputs.entities}", data/derived/sentences, data/code/augmentation]
+    outs: ["data/derived/added/${item.lang}/${item.name}"]
+
   pretrain:
     desc: Train a text-only model that systems start from, or take it from data/pretrained.
-    matrix:
-      name: ${pretrained}
-      lang: ${langs}
+    matrix: {name: "${pretrained}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
     params: [model, train, "pretrained.${item.name}"]
-    deps:
-      - data/derived/plugins/pretrained.${item.name}.json
-      - data/pretrained
-      - data/derived/sentences
-      - data/derived/text/${corpus.source}
-      - data/derived/text/${item.lang}
-      - data/derived/vocabularies/${corpus.source}.txt
-      - data/derived/vocabularies/${item.lang}.txt
-      - data/code/training
+    deps: ["data/derived/plugins/pretrained.${item.name}.json", data/pretrained,
+      data/derived/sentences, "data/derived/text/${corpus.source}",
+      "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
+      "data/derived/vocabularies/${item.lang}.txt", "data/derived/added/${item.lang}/.lang",
+      "data/derived/added/${item.lang}", data/code/training]
     outs: ["results/pretrained/${item.lang}/${item.name}"]
 
   mark_models:
     desc: Give each of a language's folders of models one output whose name is always known.
-    matrix:
-      lang: ${langs}
+    matrix: {lang: "${langs}"}
     cmd: >-
       mkdir -p results/models/${item.lang} results/pretrained/${item.lang} &&
       echo ${item.lang} > results/models/${item.lang}/.lang &&
@@ -156,24 +159,16 @@ stages:
 
   train_text:
     desc: Train a text-only model.
-    matrix:
-      system: ${text_systems}
-      lang: ${langs}
-      seed: ${seeds}
+    matrix: {system: "${text_systems}", lang: "${langs}", seed: "${seeds}"}
     cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
     params: [model, train, "text_systems.${item.system}"]
-    deps:
-      - data/derived/plugins/text_systems.${item.system}.json
-      - results/pretrained/${item.lang}/.lang
-      - results/pretrained/${item.lang}
-      - data/derived/masks/.mark
-      - data/derived/masks
-      - data/derived/sentences
-      - data/derived/text/${corpus.source}
-      - data/derived/text/${item.lang}
-      - data/derived/vocabularies/${corpus.source}.txt
-      - data/derived/vocabularies/${item.lang}.txt
-      - data/code/training
+    deps: ["data/derived/plugins/text_systems.${item.system}.json",
+      "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
+      data/derived/masks/.mark, data/derived/masks, data/derived/sentences,
+      "data/derived/text/${corpus.source}", "data/derived/text/${item.lang}",
+      "data/derived/vocabularies/${corpus.source}.txt",
+      "data/derived/vocabularies/${item.lang}.txt", "data/derived/added/${item.lang}/.lang",
+      "data/derived/added/${item.lang}", data/code/training]
     outs: ["results/models/${item.lang}/${item.system}-${item.seed}"]
 
   train_image:
@@ -187,20 +182,15 @@ stages:
       exec python -m simmt.pipeline.stages.train_image
       ${item.system} ${item.features} ${item.lang} ${item.seed}
     params: [model, fusion, train, "image_systems.${item.system}"]
-    deps:
-      - data/derived/plugins/image_systems.${item.system}.json
-      - results/pretrained/${item.lang}/.lang
-      - results/pretrained/${item.lang}
-      - data/derived/masks/.mark
-      - data/derived/masks
-      - data/derived/sentences
-      - data/derived/text/${corpus.source}
-      - data/derived/text/${item.lang}
-      - data/derived/vocabularies/${corpus.source}.txt
-      - data/derived/vocabularies/${item.lang}.txt
-      - data/derived/features/${item.features}/detected.h5
-      - data/derived/features/${item.features}
-      - data/code/training
+    deps: ["data/derived/plugins/image_systems.${item.system}.json",
+      "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
+      data/derived/masks/.mark, data/derived/masks, data/derived/sentences,
+      "data/derived/text/${corpus.source}", "data/derived/text/${item.lang}",
+      "data/derived/vocabularies/${corpus.source}.txt",
+      "data/derived/vocabularies/${item.lang}.txt",
+      "data/derived/features/${item.features}/detected.h5",
+      "data/derived/features/${item.features}", "data/derived/added/${item.lang}/.lang",
+      "data/derived/added/${item.lang}", data/code/training]
     outs: ["results/models/${item.lang}/${item.system}-${item.features}-${item.seed}"]
 
   fine_tune:
@@ -215,49 +205,42 @@ stages:
       exec python -m simmt.pipeline.stages.fine_tune
       ${item.parent} ${item.recipe} ${item.features} ${item.lang} ${item.seed}
     params: [train, "fine_tune.recipes.${item.recipe}"]
-    deps:
-      - data/derived/plugins/fine_tune.recipes.${item.recipe}.json
-      - results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}
-      - data/derived/masks/.mark
-      - data/derived/masks
-      - data/derived/sentences
-      - data/derived/text/${corpus.source}
-      - data/derived/text/${item.lang}
-      - data/derived/features/${item.features}/detected.h5
-      - data/derived/features/${item.features}
-      - data/code/training
+    deps: ["data/derived/plugins/fine_tune.recipes.${item.recipe}.json",
+      "results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}",
+      data/derived/masks/.mark, data/derived/masks, data/derived/sentences,
+      "data/derived/text/${corpus.source}", "data/derived/text/${item.lang}",
+      "data/derived/features/${item.features}/detected.h5",
+      "data/derived/features/${item.features}", "data/derived/added/${item.lang}/.lang",
+      "data/derived/added/${item.lang}", data/code/training]
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
+  train_phrase_based:
+    desc: Train a phrase-based system, and tune it on val.
+    matrix: {name: "${phrase_based}", lang: "${langs}"}
+    cmd: exec python -m simmt.pipeline.stages.train_phrase_based ${item.name} ${item.lang}
+    params: [corpus, "phrase_based.${item.name}"]
+    deps: [data/derived/sentences, "data/derived/text/${corpus.source}",
+      "data/derived/text/${item.lang}", data/code/phrase-based]
+    outs: ["results/models/${item.lang}/${item.name}"]
+
   evaluate:
     desc: Translate and score every split, at every k, with every kind of regions.
-    matrix:
-      lang: ${langs}
+    matrix: {lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.evaluate ${item.lang}
     params:
       [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes, evaluate]
-    deps:
-      - data/derived/plugins/evaluate.json
-      - results/models/${item.lang}/.lang
-      - results/models/${item.lang}
-      - data/derived/sentences
-      - data/derived
-      - data/resources
-      - data/translations
-      - data/code/evaluation
+    deps: [data/derived/plugins/evaluate.json, "results/models/${item.lang}/.lang",
+      "results/models/${item.lang}", data/derived/sentences, data/derived, data/resources,
+      data/translations, data/code/evaluation]
     outs: ["results/evaluation/${item.lang}"]
 
   report:
     desc: Join the languages' scores, and make the tables and the page.
     cmd: exec python -m simmt.pipeline.stages.report
     params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
-    deps:
-      - results/evaluation/${langs[0]}
-      - results/evaluation
-      - data/derived/text
-      - data/derived/sentences
-      - data/derived/pictures
-      - data/code/report
+    deps: ["results/evaluation/${langs[0]}", results/evaluation, data/derived/text,
+      data/derived/sentences, data/derived/pictures, data/code/report]
     outs:
       - results/report.html
       - results/tables

@@ -27,7 +27,7 @@ STREAMED_SENTENCES = 300
 
 @contextmanager
 def as_long_as_the_source() -> Iterator[None]:
-    with patch("simmt.model.decoding.output_limit", lambda ids_read: ids_read):
+    with patch("simmt.model.decoding.output_limit", lambda ids_read, config: ids_read):
         yield
 
 

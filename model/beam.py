@@ -10,8 +10,8 @@ from simmt.model.vocabulary import BOS, EOS
 
 def beam_search(
     model: Model, network: Predictor, sources: list[list[int]], regions: RegionBatch, size: int
-) -> list[Hypothesis]:
-    """Of the first `size` translations to end, the one with the best log-probability an id."""
+) -> list[list[Hypothesis]]:
+    """For each source, the first translations to end, by falling log-probability an id."""
     device, vocabulary = model.network.device, model.target_vocabulary
     source = pad_words([[*ids, EOS] for ids in sources], device)
     encoded = network.encode(source, network.prepare(regions), None)
@@ -26,7 +26,8 @@ def beam_search(
     while len(unfinished):
         logits, past = network.predict(target[:, -1:], encoded, lengths[:, None] + 1, past)
         steps, between_words = logits.log_softmax(dim=1), target[:, -1] < vocabulary.first_open
-        rule_out(steps, vocabulary, between_words, output_limit(lengths) < target.shape[1])
+        is_due = output_limit(lengths, network.config) < target.shape[1]
+        rule_out(steps, vocabulary, between_words, is_due)
         # At most `size` of these end, so `size` others are left to go on with.
         totals, best = (scores.view(-1, 1) + steps).view(len(unfinished), -1).topk(2 * size)
         firsts = size * torch.arange(len(unfinished), device=device)[:, None]
@@ -45,9 +46,11 @@ def beam_search(
         if not going_on.all():  # a sentence's rows all have the same source
             encoded = encoded.select(rows)
 
-    chosen = [max(candidates)[1] for candidates in ended]
     words = [len(model.source_vocabulary.word_ends(ids)) for ids in sources]
     return [
-        Hypothesis(ids, [read] * len(vocabulary.word_ends(ids)))
-        for ids, read in zip(chosen, words, strict=True)
+        [
+            Hypothesis(ids, [read] * len(vocabulary.word_ends(ids)))
+            for _, ids in sorted(candidates, reverse=True)[:size]
+        ]
+        for candidates, read in zip(ended, words, strict=True)
     ]

@@ -53,3 +53,4 @@ class NetworkConfig:
     feature_width: int = 0  # 0 for a network that sees no image
     # Whether earlier target positions are run again against newly read source, or kept.
     history: Literal["recompute", "cache"] = "recompute"
+    describes: bool = False  # it writes from the picture alone, and its source is empty

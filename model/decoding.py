@@ -12,7 +12,14 @@ from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
 from simmt.model.inputs import RegionBatch, pad_words
 from simmt.model.policies import Policy
+from simmt.model.reading import last_ids
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
+
+LONGEST_DESCRIPTION = 60  # ids
+NO_READ_HEAD = (
+    "This model has not learnt when to read. Choose another policy, or train the model with "
+    "`learn_policy: true`."
+)
 
 
 class Predictor(Protocol):
@@ -36,8 +43,10 @@ class Hypothesis:
     log_probability: float = 0.0  # with EOS; only of a forced translation
 
 
-def output_limit(ids_read: Tensor) -> Tensor:
+def output_limit(ids_read: Tensor, config: NetworkConfig) -> Tensor:
     """It depends only on what was read, so it tells nothing about the rest of the source."""
+    if config.describes:
+        return torch.full_like(ids_read, LONGEST_DESCRIPTION)
     return torch.where(ids_read > 0, 2 * ids_read + 10, 0)
 
 
@@ -58,6 +67,7 @@ class Search:
     The policy counts words, and has no say inside one.
     """
 
+    source: Tensor  # [batch, source positions]
     source_words: Tensor  # [batch]
     positions: Tensor  # [batch, reads]: how many source positions are seen after so many reads
 
@@ -67,7 +77,7 @@ class Search:
         self.network, self.device = network, model.network.device
         self.source_vocabulary = model.source_vocabulary
         self.target_vocabulary = model.target_vocabulary
-        self.policy = policy
+        self.policy, self.read_head = policy, model.read_head
         self.visual = network.prepare(regions)
         size = len(regions.mask)
         self.hypotheses = [Hypothesis() for _ in range(size)]
@@ -95,7 +105,8 @@ class Search:
         self.positions = pad_words(ends, self.device)
         self.source_words = self.read.new_tensor([len(each) - 1 - ended for each in ends])
         self.source_ended = ended
-        new = pad_words([ids[self.offered :] for ids in sources], self.device)
+        self.source = pad_words(sources, self.device)
+        new = self.source[:, self.offered :]
         self.encoded = self.network.encode(new, self.visual, self.encoded)
         self.offered += new.shape[1]
 
@@ -117,6 +128,13 @@ class Search:
         if without < 0:
             raise InputError(f"without={without} would show a policy unread words. Give 0 or more.")
         return self._predict(without)[0].log_softmax(dim=1)
+
+    def doubt(self) -> Tensor:
+        if (head := self.read_head) is None:
+            raise InputError(NO_READ_HEAD)
+        read_last = last_ids(self.source, self.positions.gather(1, self.read[:, None]))[:, 0]
+        doubts: Tensor = head(head.summary(self._predict()[0]), read_last, self.read - self.written)
+        return doubts.sigmoid()
 
     def _read_enough(self) -> bool:
         while True:
@@ -146,7 +164,7 @@ class Search:
 
     def _best_ids(self, ids_read: Tensor) -> Tensor:
         logits = self._predict()[0]  # it is not asked for again, so it may be changed
-        is_due = output_limit(ids_read) < self.target.shape[1]
+        is_due = output_limit(ids_read, self.network.config) < self.target.shape[1]
         rule_out(logits, self.target_vocabulary, self.between_words, is_due)
         return kernels.best_columns(logits)
 
@@ -175,7 +193,7 @@ class Search:
         self.unfinished, self.target = self.unfinished[rows], self.target[rows]
         self.source_words, self.positions = self.source_words[rows], self.positions[rows]
         self.read, self.written = self.read[rows], self.written[rows]
-        self.between_words = self.between_words[rows]
+        self.between_words, self.source = self.between_words[rows], self.source[rows]
         if len(rows):
             self.encoded = self.encoded.select(rows)
             self.past = [layer.select(rows) for layer in self.past]

@@ -55,6 +55,7 @@ def check_alike(first: Model, other: Model) -> None:
         return {
             "languages": (model.source_lang, model.target_lang),
             "vocabularies": (model.source_vocabulary.lines(), model.target_vocabulary.lines()),
+            "task": config.describes,
             "history": config.history,
             "kind of encoder": config.shape.bidirectional,
             "use of images": (config.feature_width, model.network.fusion.needs_image),

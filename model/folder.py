@@ -15,6 +15,7 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_files
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.network import Network
+from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import Vocabulary
 
@@ -28,6 +29,7 @@ CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
 # How raw text becomes the model's words. A folder without this file was prepared in the usual way.
 TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
 RECASER = "recaser.json"  # only if TEXT names it
+POLICY = "policy.safetensors"  # only if it has learnt when to read
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Model:
     training: dict[str, Any] = field(default_factory=dict)
     text: dict[str, Any] = field(default_factory=USUAL_TEXT.copy)
     recaser: Recaser | None = None  # of the target language
+    read_head: ReadHead | None = None
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -59,6 +62,8 @@ def write_model(model: Model, folder: Path) -> None:
         model.recaser.save(folder / RECASER)
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+    if model.read_head:
+        (folder / POLICY).write_bytes(model.read_head.to_bytes())
     model.source_vocabulary.save(folder / SOURCE_WORDS)
     model.target_vocabulary.save(folder / TARGET_WORDS)
 
@@ -94,6 +99,8 @@ def read_model(
             raise ValueError("its word lists do not fit its weights")
         recaser = Recaser.load(folder / RECASER) if "recaser" in text else None
         model = Model(network.eval(), source, target, **description, recaser=recaser)
+        if (folder / POLICY).exists():
+            model.read_head = ReadHead.load(folder / POLICY, network).to(device)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

@@ -1,5 +1,6 @@
 """The Transformer: a causal encoder, a fusion, and a decoder that sees only what was read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,8 @@ class Network(nn.Module):
         options = fusion.options_type(**config.fusion_options)
         self.fusion = fusion(shape, config.feature_width, options)
         self.target_embedding = nn.Embedding(config.target_size, shape.width)
+        # In a tuple they are not taken for weights of the fusion.
+        self.fusion.tables = self.source_table, self.target_embedding
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.decoder_norm = layer_norm(shape)
         self.output_bias = nn.Parameter(torch.zeros(config.target_size))
@@ -162,14 +165,17 @@ class Network(nn.Module):
         read: Tensor,
         past: list[KeysValues] | None = None,
         layout: Layout = PADDED,
+        watch: Callable[[Tensor], None] = lambda queries: None,
     ) -> tuple[Tensor, list[KeysValues]]:
         """The states of the `target` positions, which follow those of `past`, and the new past.
 
         target: [batch, positions]; read: [batch, positions or 1], the source positions visible.
+        `watch` is shown the queries that each layer gives the fusion.
         """
 
         def fuse(index: int, queries: Tensor, context: Tensor) -> Tensor:
             padded = layout.unpack(queries), layout.unpack(context)
+            watch(padded[0])
             return layout.pack(self.fusion.decoder_attention(index, encoded.visual, *padded))
 
         earlier = past[0].keys.shape[2] if past else 0

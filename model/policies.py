@@ -28,6 +28,12 @@ class State(Protocol):
         history keeps what its positions saw.
         """
 
+    def doubt(self) -> Tensor:
+        """[batch], from 0 to 1: how far the model expects the unread words to change that word.
+
+        Only a model that was trained with `learn_policy` can tell.
+        """
+
 
 @dataclass(frozen=True)
 class Policy(Options, ABC):
@@ -121,6 +127,16 @@ class WaitBetween(Policy):
         return must if must.equal(may) else must | may & WaitIfUnsure(1, self.percent).reads(state)
 
 
+@dataclass(frozen=True)
+class WaitLearnt(Policy):
+    """Read while the model's learnt doubt is above a threshold."""
+
+    percent: int
+
+    def reads(self, state: State) -> Tensor:
+        return state.doubt() > self.percent / 100
+
+
 _WORDS, _PERCENT = "([1-9][0-9]{0,8})", "([1-9][0-9]?)"
 _NAMES = {
     "full": WholeSentence,
@@ -129,6 +145,7 @@ _NAMES = {
     f"wait-if-diff-{_WORDS}": WaitIfDiff,
     f"wait-if-unsure-{_WORDS}-{_PERCENT}": WaitIfUnsure,
     f"wait-{_WORDS}-to-{_WORDS}-{_PERCENT}": WaitBetween,
+    f"wait-learnt-{_PERCENT}": WaitLearnt,
 }
 
 
@@ -139,7 +156,8 @@ def policy_named(name: str) -> Policy:
             return policy
     raise InputError(
         f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S, "
-        "wait-if-unsure-S-P or wait-K-to-L-P. K, L and S are words, and P is 1 to 99 percent."
+        "wait-if-unsure-S-P, wait-K-to-L-P or wait-learnt-P. K, L and S are words, and P is 1 to "
+        "99 percent."
     )
 
 

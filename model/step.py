@@ -1,6 +1,7 @@
 """What a loss sees of one training step."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -20,6 +21,8 @@ class Step:
     target_states: Tensor  # [target ids of the whole batch, width]
     gold: Tensor  # [target ids]: what each of those should predict
     output_layer: tuple[Tensor, Tensor]
+    source: Tensor | None = None  # [batch, source positions]: the ids
+    last_target_states: Callable[[], Tensor] | None = None  # [batch, width]
 
     def logits(self) -> Tensor:
         """[target ids, vocabulary]. Training itself never holds them all, so they cost extra."""

@@ -10,14 +10,14 @@ from torch import Tensor
 
 from simmt.common.errors import InputError
 from simmt.model.beam import beam_search
-from simmt.model.decoding import Hypothesis, Predictor, Search
+from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search
 from simmt.model.ensemble import Ensemble, check_alike
 from simmt.model.fast.choice import Precision, predictor_for
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.network import Network
 from simmt.model.parallel import in_parallel
-from simmt.model.policies import Policy, WholeSentence, chosen_policy, is_built_in
+from simmt.model.policies import Policy, WaitLearnt, WholeSentence, chosen_policy, is_built_in
 from simmt.model.provenance import check_same_detector
 from simmt.model.raw_text import warn_if_raw
 from simmt.model.stream import MAX_WORDS, Stream, Translation
@@ -25,7 +25,9 @@ from simmt.model.vocabulary import EOS, Vocabulary
 
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
+BEAM_ROWS = 1280
 FEWEST_FOR_A_CORE = 8  # sentences
+DESCRIBES = "This model describes pictures, and translates nothing. Use `simmt describe`."
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
 Folder = str | os.PathLike[str]
@@ -96,6 +98,15 @@ class Translator:
         return self._model.features if self._model.network.fusion.needs_image else None
 
     @property
+    def describes(self) -> bool:
+        """Whether it writes from the picture alone. Its sentences must then be empty."""
+        return self._model.network.config.describes
+
+    @property
+    def has_learnt_policy(self) -> bool:
+        return len(self._networks) == 1 and self._model.read_head is not None
+
+    @property
     def attends(self) -> bool:
         """Whether `attention` has anything to give."""
         return len(self._networks) == 1 and self._model.network.fusion.attends
@@ -119,8 +130,19 @@ class Translator:
                 "Beam search needs the whole sentence. Remove the beam, or else the wait-k or the "
                 "policy."
             )
-        hypotheses = self._search(sentences, chosen, regions, None, beam)
-        return [Translation(decode(each.ids), each.delays) for each in hypotheses]
+        found = self._search(sentences, chosen, regions, None, beam)
+        return [Translation(decode(best.ids), best.delays) for best, *_ in found]
+
+    @torch.inference_mode()
+    def n_best(
+        self, sentences: Sequence[Sentence], size: int, regions: Sequence[Any] | None = None
+    ) -> list[list[str]]:
+        """For each whole sentence, up to `size` different translations from a beam, best first."""
+        if size < 1:
+            raise InputError(f"The size of the list is {size}. Give 1 or more.")
+        decode = self._model.target_vocabulary.decode
+        found = self._search(sentences, WholeSentence(), regions, None, size)
+        return [list(dict.fromkeys(" ".join(decode(each.ids)) for each in made)) for made in found]
 
     @torch.inference_mode()
     def score(
@@ -135,8 +157,8 @@ class Translator:
         """Each translation's natural log-probability, its end included."""
         check_count(sentences, translations, "translations")
         targets = _encode(translations, self._model.target_vocabulary)
-        hypotheses = self._search(sentences, self._policy(wait_k, policy), regions, targets)
-        return [each.log_probability for each in hypotheses]
+        found = self._search(sentences, self._policy(wait_k, policy), regions, targets)
+        return [forced.log_probability for (forced,) in found]
 
     @torch.inference_mode()
     def attention(self, sentences: Sequence[Sentence], regions: Sequence[Any]) -> list[Tensor]:
@@ -171,6 +193,8 @@ class Translator:
         self, wait_k: int | None = None, regions: Any = None, *, policy: str | Policy | None = None
     ) -> Stream:
         """Start one sentence. `regions` are those of its one image."""
+        if self.describes:
+            raise InputError(DESCRIBES)
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
         search = Search(self._model, self._predictor(), batch, self._policy(wait_k, policy))
         return Stream(search, self._model)
@@ -186,6 +210,9 @@ class Translator:
         chosen = chosen_policy(wait_k, policy)
         if self._model.network.config.shape.bidirectional and chosen != WholeSentence():
             raise InputError("This model's encoder is bidirectional. Give it whole sentences.")
+        if isinstance(chosen, WaitLearnt) and not self.has_learnt_policy:
+            alone = "A learnt policy belongs to one model. Load just one, or choose another policy."
+            raise InputError(alone if len(self._networks) > 1 else NO_READ_HEAD)
         return chosen
 
     def _search(
@@ -195,12 +222,15 @@ class Translator:
         regions: Sequence[Any] | None,
         targets: list[list[int]] | None,
         beam: int = 1,
-    ) -> list[Hypothesis]:
+    ) -> list[list[Hypothesis]]:
+        """For each sentence, from the best."""
         sources = _encode(sentences, self._model.source_vocabulary)
+        if self.describes and any(sources):
+            raise InputError(DESCRIBES)
         network, device = self._predictor(), self._model.network.device
 
         @torch.inference_mode()
-        def search_batch(batch: tuple[list[int], RegionBatch]) -> dict[int, Hypothesis]:
+        def search_batch(batch: tuple[list[int], RegionBatch]) -> dict[int, list[Hypothesis]]:
             rows, images = batch
             given = [sources[row] for row in rows]
             if beam > 1:
@@ -210,12 +240,13 @@ class Translator:
                 search.offer(given, ended=True)
                 forced = [[*targets[row], EOS] for row in rows] if targets else None
                 search.advance(pad_words(forced, device) if forced else None)
-                made = search.hypotheses
+                made = [[each] for each in search.hypotheses]
             return dict(zip(rows, made, strict=True))
 
         workers = _workers(network, policy, len(sources))
-        batches = self._batches(sources, regions, min(BATCH_SENTENCES, -(-len(sources) // workers)))
-        found: dict[int, Hypothesis] = {}
+        most = min(BATCH_SENTENCES, -(-len(sources) // workers), -(-BEAM_ROWS // beam))
+        batches = self._batches(sources, regions, most)
+        found: dict[int, list[Hypothesis]] = {}
         for made in in_parallel(search_batch, batches, workers):
             found.update(made)
         return [found[row] for row in range(len(sources))]

@@ -10,6 +10,8 @@ from simmt.model.fusions.decoder_attention import DecoderHierarchical, DecoderSu
 from simmt.model.fusions.gated import Gated, Selective
 from simmt.model.fusions.global_vector import GlobalVector
 from simmt.model.fusions.imagination import Imagination
+from simmt.model.fusions.neighbours import Neighbours
+from simmt.model.fusions.second_decoder import SecondDecoder
 
 __all__ = ["FUSIONS", "Fusion", "fusion_named"]
 
@@ -23,6 +25,8 @@ FUSIONS = MappingProxyType(
         "decoder-hierarchical": DecoderHierarchical,
         "global": GlobalVector,
         "imagination": Imagination,
+        "neighbours": Neighbours,
+        "second-decoder": SecondDecoder,
     }
 )
 

@@ -23,12 +23,18 @@ class Fusion(nn.Module):
     needs_image: ClassVar[bool] = True  # to translate
     needs_boxes = False  # whether it reads `RegionBatch.places`
     has_source_word = False
+    remembers: ClassVar[bool] = False  # whether it wants `remember` to be called
+    writes_source: ClassVar[bool] = False  # whether a describer's loss wants source sentences
+    tables: tuple[nn.Embedding, nn.Embedding]  # the network's, of the source and of the target
 
     def __init__(self, shape: Shape, feature_width: int, options: Any) -> None:
         super().__init__()
 
     def calibrate(self, sample: RegionBatch) -> None:
         """See some training images, once, before its first training."""
+
+    def remember(self, images: Tensor, targets: Tensor) -> None:
+        """See each training image's mean features, and the padded ids of its translation."""
 
     def join(self, encoder_norm: nn.LayerNorm) -> None:
         """Join a trained text-only network, changing what that computes as little as it can."""

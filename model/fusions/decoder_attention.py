@@ -4,7 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from simmt.model.config import Shape
-from simmt.model.fusions.projecting import Projecting, ProjectionOptions, attend
+from simmt.model.fusions.projecting import (
+    Projecting,
+    ProjectionOptions,
+    attend,
+    attend_with_all_heads,
+)
 from simmt.model.inputs import RegionBatch
 from simmt.model.layers import Attention
 
@@ -27,6 +32,10 @@ class DecoderSum(Projecting):
         self, layer: int, visual: RegionBatch, queries: Tensor, context: Tensor
     ) -> Tensor:
         return context + attend(self.layers[layer], queries, visual, layer)[0]
+
+    def weights(self, layer: int, visual: RegionBatch, queries: Tensor) -> Tensor:
+        """[batch, target positions, regions], the mean of the heads."""
+        return attend_with_all_heads(self.layers[layer], queries, visual, layer)[1].mean(dim=1)
 
 
 class DecoderHierarchical(DecoderSum):

@@ -83,7 +83,13 @@ def attend(
     attention: Attention, states: Tensor, visual: RegionBatch, index: int = 0
 ) -> tuple[Tensor, Tensor]:
     """What `states` find among the `index`th keys and values, and the first head's weights."""
+    found, weights = attend_with_all_heads(attention, states, visual, index)
+    return found, weights[:, 0]
+
+
+def attend_with_all_heads(
+    attention: Attention, states: Tensor, visual: RegionBatch, index: int
+) -> tuple[Tensor, Tensor]:
     parts = visual.features.split(states.shape[2], dim=2)[2 * index : 2 * index + 2]
     seen = KeysValues(*(attention.split(part) for part in parts))
-    found, weights = attention.with_weights(states, seen, visual.mask[:, None, None, :])
-    return found, weights[:, 0]
+    return attention.with_weights(states, seen, visual.mask[:, None, None, :])

@@ -31,10 +31,10 @@ def extract(
         Literal["float16", "float32"], Option(help="The type that features are stored in.")
     ] = "float16",
     precision: Annotated[
-        Literal["float32", "float16", "int8", "auto"],
+        Literal["float32", "float16", "bfloat16", "int8", "auto"],
         Option(
-            help="The type to compute in. float16 is for GPUs, and int8 for BUTD on CPUs. "
-            "auto is float16 on a GPU, and float32 elsewhere."
+            help="The type to compute in. float16 is for GPUs, bfloat16 for encoders, and int8 for "
+            "BUTD on CPUs. auto is float16 on a GPU, and float32 elsewhere."
         ),
     ] = "float32",
     regions: Annotated[int, Option(min=1, help="The most regions to keep of an image.")] = 36,

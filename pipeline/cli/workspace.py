@@ -11,7 +11,7 @@ SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
-    preset: Annotated[str, Option(help="demo, fast, study, rivals or paper.")],
+    preset: Annotated[str, Option(help="demo, fast, best, study, rivals, describe or paper.")],
     multi30k: Annotated[
         Path | None, Option(help="A clone of Multi30k, or a folder of SPLIT.LANG files.")
     ] = None,
@@ -63,7 +63,7 @@ def init(
     from simmt.pipeline.plan import Plan, paths
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
-    from simmt.pipeline.workspace.further_splits import add_test2018
+    from simmt.pipeline.workspace.further_splits import add_test2018, has_descriptions
     from simmt.pipeline.workspace.preset import Preset
     from simmt.pipeline.workspace.trial import own_minutes, shorten
     from simmt.pipeline.workspace.validation import validate
@@ -72,6 +72,8 @@ def init(
         raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
     if text_only and (detector or weights):
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
+    if text_only and preset == "describe":
+        raise InputError("The preset describe needs pictures. Leave out --text-only.")
     if trial is not None and not 0 < trial < math.inf:
         raise InputError(f"--trial is {trial:g}. Give a number of minutes above 0.")
     chosen = Preset(preset)
@@ -101,6 +103,13 @@ def init(
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
     if multi30k:
         add_test2018(chosen.values, multi30k)
+    # The other presets have a use without descriptions.
+    may_lack = preset != "describe" and not demo_data and "descriptions" in chosen.values["corpus"]
+    if may_lack and not has_descriptions(chosen.values, multi30k):
+        dropped = ", ".join(chosen.leave_out_descriptions()) or "their back-translation"
+        notice(
+            f"The corpus has no descriptions in these languages, so this is left out: {dropped}."
+        )
     if trial:
         shorten(chosen.values, trial)
     if weights:
@@ -127,6 +136,8 @@ def init(
     extracts = any(not each.store for each in params.features.values())
     needs_no_images = not (extracts or images or params.demo.draw)
     empty_folders = [params.inputs.images] if needs_no_images else []
+    if params.added_text and not (plan.needs_entities or entities or params.demo.draw):
+        empty_folders.append(params.inputs.entities)  # the stage add_text watches it
     create_workspace(folder, chosen.text(), links, empty_folders)
 
     with contextlib.chdir(folder):

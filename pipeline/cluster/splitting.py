@@ -6,6 +6,7 @@ from simmt.model.config import Shape
 from simmt.pipeline.cluster.cards import is_small
 from simmt.pipeline.cluster.graph import Stage
 from simmt.pipeline.cluster.jobs import Job
+from simmt.pipeline.evaluation.further.listing import costly_decoders
 from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.models import PlannedSystem
@@ -30,10 +31,15 @@ class Splitting:
             extracts = describes_boxes(each) if module == GOLD else not each.settings.store
             count = self.shards if extracts else 0
         elif module == "evaluate":
-            count = min(self.shards, len(self.plan.decoders(arguments[0])))
+            count = min(self.shards, len(costly_decoders(self.plan, arguments[0])))
+        elif module == "add_text" and (text := self.plan.params.added_text.get(arguments[0])):
+            teachers = (self.plan.teacher(name, arguments[1]) for name in text.teacher)
+            count = self.shards if any(not each.is_left_out for each in teachers) else 0
+        elif module == "train_phrase_based":
+            count = 1
         elif module in TRAINING_STAGES:
             model = self.plan.model_of_stage(module, arguments)
-            count = 0 if model.is_left_out or model.copied_from else 1
+            count = int(model.is_trained)
             # Neighbours would slow its timing, and so take steps from a budget in minutes.
             train = merged_train(self.plan.params.train, model.system.entry.train)
             shares = is_small(self._shape(model.system)) and not train.get("minutes")

@@ -9,7 +9,7 @@ from simmt.common.textfiles import read_parallel_lines, write_lines
 from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, image_ids_in, plain_or_gzip
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
-from simmt.pipeline.plan.data import IMAGE_COLUMN, Table
+from simmt.pipeline.plan.data import IMAGE_COLUMN, TASK_2, Table, is_train, is_val
 
 if TYPE_CHECKING:
     from simmt.pipeline.corpus.table_file import TableFile
@@ -65,9 +65,8 @@ class Tables(Multi30k):
     def _size(self, stem: str) -> tuple[int, Path]:
         if (path := self._path(stem)).exists():
             return len(self._file(stem)), path
-        if not (
-            self.is_commute(stem) or any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*"))
-        ):
+        is_elsewhere = self.is_commute(stem) or stem.startswith(TASK_2)
+        if not (is_elsewhere or any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*"))):
             raise InputError(
                 f"There is no {path}. Add it, or mend corpus.splits, which names files without "
                 "their ending, or corpus.table.suffix, which is that ending."
@@ -96,11 +95,15 @@ def open_corpus(plan: Plan) -> Multi30k:
 
 
 def languages_of(plan: Plan, dataset: Multi30k, split: Split) -> list[str]:
-    """Not every language has every test set."""
-    source = plan.params.corpus.source
+    """Not every language has every test set, or descriptions."""
+    source, langs = plan.params.corpus.source, plan.params.langs
+    if split.source_lang is None:
+        is_needed = is_train(split.name) or is_val(split.name)
+        is_needed &= any(system.describes == "target" for system in plan.systems)
+        return [lang for lang in langs if is_needed or dataset.has_text(split.stem, lang)]
     return [
         lang
-        for lang in dict.fromkeys((source, *plan.params.langs))
+        for lang in dict.fromkeys((source, *langs))
         if split.name in (TRAIN, VAL) or lang == source or dataset.has_text(split.stem, lang)
     ]
 
@@ -110,10 +113,22 @@ def raw_text(dataset: Multi30k, split: Split, lang: str) -> list[str]:
     return dataset.text(split.stem, lang)
 
 
+def raw_references(dataset: Multi30k, split: Split, lang: str) -> list[list[str]]:
+    """The lines of each of the split's files in that language. A source has just one."""
+    further = split.stems[1:] if lang != split.source_lang else []
+    first = raw_text(dataset, split, lang)
+    return [first, *(dataset.lines_beside(stem, lang, split.stem) for stem in further)]
+
+
 def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
-    dataset = open_corpus(plan)
-    lines, name = raw_text(dataset, split, lang), dataset.text_name(split.stem, lang)
-    write_lines(out, tokenize_lines(lines, lang, name, tokenised=plan.params.corpus.tokenised))
+    """Any further references go beside `out`."""
+    dataset, tokenised = open_corpus(plan), plan.params.corpus.tokenised
+    files = [out, *(out.with_name(file.name) for file in split.references(lang)[1:])]
+    for lines, stem, file in zip(
+        raw_references(dataset, split, lang), split.stems, files, strict=False
+    ):
+        name = dataset.text_name(stem, lang)
+        write_lines(file, tokenize_lines(lines, lang, name, tokenised=tokenised))
     if incorrect := dataset.incorrect_text(split.stem, lang):
         name = str(dataset.incorrect_file(split.stem, lang))
         write_lines(paths.incorrect_text(out), tokenize_lines(incorrect, lang, name))

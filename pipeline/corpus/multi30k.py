@@ -2,6 +2,7 @@
 
 Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder. A split may
 instead be one of CoMMuTE's folders, such as `en-de`, whose stem is its path in the corpus.
+Descriptions lie in Multi30k's `task2`, or else beside the other files.
 """
 
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 from simmt.common.errors import InputError
 from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
 from simmt.pipeline.corpus.image_files import image_id
+from simmt.pipeline.plan.data import TASK_2
 
 SOURCE = "https://github.com/multi30k/dataset"
 TEXT_NAME = re.compile(
@@ -72,6 +74,8 @@ class Multi30k:
         self._lists = self.root / "image_splits"
         if not self._lists.is_dir():
             self._lists = self._texts
+        candidates = [folder / "data" / TASK_2, folder / TASK_2]
+        self._task_2 = next((each for each in candidates if (each / "raw").is_dir()), None)
 
     def is_commute(self, stem: str) -> bool:
         return (self._folder / stem / COMMUTE_ORDER).is_file()
@@ -79,13 +83,18 @@ class Multi30k:
     def list_file(self, stem: str) -> Path:
         if self.is_commute(stem):
             return self._folder / stem / COMMUTE_ORDER
+        if stem.startswith(TASK_2):  # an image's descriptions share one list
+            stem = stem.removeprefix(TASK_2).rpartition(".")[0]
+            if self._task_2:
+                return plain_or_gzip(self._task_2 / "image_splits" / f"{stem}_images.txt")
         return plain_or_gzip(self._lists / f"{stem}.txt")
 
     def text_file(self, stem: str, lang: str) -> Path:
         if self.is_commute(stem):
             is_source = Path(stem).name.startswith(f"{lang}-")
             return self._folder / stem / f"{'src' if is_source else 'correct'}.{lang}"
-        return plain_or_gzip(self._texts / f"{stem}.{lang}")
+        folder = self._task_2 / "raw" if self._task_2 and stem.startswith(TASK_2) else self._texts
+        return plain_or_gzip(folder / f"{stem.removeprefix(TASK_2)}.{lang}")
 
     def list_name(self, stem: str) -> str:
         return f"image list {self.list_file(stem)}"
@@ -114,6 +123,16 @@ class Multi30k:
         _refuse_two_versions(path)
         return read_parallel_lines(path, *size)
 
+    def lines_beside(self, stem: str, lang: str, first: str) -> list[str]:
+        """A further reference of the split `first`."""
+        if not (path := self.text_file(stem, lang)).exists():
+            raise InputError(
+                f"There is no {path}. Add it, or lower the count in corpus.references or "
+                "corpus.descriptions."
+            )
+        _refuse_two_versions(path)
+        return read_parallel_lines(path, *self._size(first))
+
     def incorrect_file(self, stem: str, lang: str) -> Path | None:
         """CoMMuTE's wrong translation for each picture, which is not always its partner's."""
         correct = self.text_file(stem, lang)
@@ -128,6 +147,11 @@ class Multi30k:
         """The number of sentences in a split, and the file that says so."""
         if self.has_list(stem):
             return len(self.image_ids(stem)), self.list_file(stem)
+        if stem.startswith(TASK_2):
+            raise InputError(
+                f"There is no {self.list_name(stem)}, which descriptions need. Add it, or mend "
+                "corpus.descriptions. Multi30k has its descriptions in data/task2."
+            )
         names = _text_names(self._texts)
         # An ending of two letters is the surest to be a language.
         own = sorted((each for each in names if each["stem"] == stem), key=lambda n: len(n["lang"]))

@@ -20,6 +20,7 @@ from simmt.pipeline.plan import PlannedFeatures, Split
 
 BOX_TOLERANCE = 0.05  # pixels
 REMEMBERED_TARGETS = 2**16  # of about 2 kB each
+NO_BOXES = Alignment("", [], [], [], [], None)
 
 
 def selected_alignments(split: Split) -> list[Alignment]:
@@ -46,7 +47,8 @@ class SentenceRegions(Sequence[Any]):
         self.is_gold, self.with_boxes = kind == "gold", with_boxes
         self.store = FeatureStore(features.store("gold" if self.is_gold else "detected"))
         self.images = Selection.load(split).images
-        self.alignments = selected_alignments(split) if self.is_gold or with_overlap else []
+        is_aligned = (self.is_gold or with_overlap) and split.source_lang
+        self.alignments = selected_alignments(split) if is_aligned else []
         if kind == "shuffled":
             self.images = shuffle_images(self.images)
         if self.is_gold:
@@ -55,6 +57,12 @@ class SentenceRegions(Sequence[Any]):
         if lacking := [image for image in self.images if image and image not in self.store]:
             raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
         self._remembered_overlap = lru_cache(REMEMBERED_TARGETS)(self._overlap)
+
+    def extend(self, images: Sequence[str | None], alignments: Sequence[Alignment]) -> None:
+        """With further sentences about the same images. The gold store lacks their boxes."""
+        self.images += [None] * len(images) if self.is_gold else images
+        if self.alignments:
+            self.alignments += alignments
 
     def __len__(self) -> int:
         return len(self.images)

@@ -21,6 +21,15 @@ def learn_vocabulary(sentences: list[list[str]], params: VocabularyParams) -> Vo
     return Vocabulary(frequent_words(sentences, params.min_count))
 
 
+def learn_pair(
+    sources: list[list[str]], targets: list[list[str]], params: VocabularyParams
+) -> tuple[Vocabulary, Vocabulary]:
+    """For a model that has text of its own."""
+    if params.shared:
+        return (both := learn_vocabulary(sources + targets, params)), both
+    return learn_vocabulary(sources, params), learn_vocabulary(targets, params)
+
+
 def learn_vocabularies(plan: Plan) -> Iterator[tuple[tuple[str, ...], Vocabulary]]:
     """Each vocabulary, after the languages that use it."""
     params = plan.params

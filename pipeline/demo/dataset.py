@@ -3,7 +3,8 @@
 import random
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
 
 from simmt.common.console import progress
@@ -37,6 +38,19 @@ def write_dataset(folder: Path, params: Scenes) -> None:
                 write_lines(
                     task / "raw" / f"{split}.{lang}", map(language.caption, scenes.values())
                 )
+            if params.descriptions:
+                _write_descriptions(task.with_name("task2"), split, scenes, params)
+
+
+def _write_descriptions(
+    task: Path, split: str, scenes: Mapping[str, list[Thing]], params: Scenes
+) -> None:
+    """Each names the things in an order of its own, and may leave one out."""
+    write_lines(task / "image_splits" / f"{split}_images.txt", (f"{name}.jpg" for name in scenes))
+    for (lang, language), number in product(LANGUAGES.items(), range(params.descriptions)):
+        rng = random.Random(f"{params.seed}/{split}/{lang}/{number}")
+        chosen = (rng.sample(things, rng.randint(2, len(things))) for things in scenes.values())
+        write_lines(task / "raw" / f"{split}.{number + 1}.{lang}", map(language.caption, chosen))
 
 
 def _scenes(rng: random.Random, vague: float) -> Iterator[list[Thing]]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,16 @@ def split_inputs(split: Split, features: PlannedFeatures | None, aligned: bool) 
     ]
 
 
+@dataclass(frozen=True)
+class About:
+    """What the report says of a system that is not one of our networks."""
+
+    summary: str
+    is_unconstrained: bool = False
+    is_ranked: bool = True  # False for a yardstick, which competes with nothing
+    weights: dict[str, float] = field(default_factory=dict)  # of a reranker's features
+
+
 class Decoder(ABC):
     """One seed of one system in one language. Only two methods need to be written."""
 
@@ -61,7 +71,7 @@ class Decoder(ABC):
 
     @abstractmethod
     def policies(self, split: Split) -> Collection[str]:
-        """The names of those under which it translates this split."""
+        """The names of those under which it translates this split. It may have none."""
 
     @abstractmethod
     def translate(self, given: SplitInput, policy: str) -> Output: ...
@@ -69,6 +79,11 @@ class Decoder(ABC):
     def condition(self, given: SplitInput, policy: str) -> Condition:
         features = self.features or NONE
         return Condition(self.system, features, self.lang, given.split.name, policy, given.kind)
+
+    def after_reading_all(self, given: SplitInput, lines: list[str]) -> Output:
+        pairs = zip(given.sources, lines, strict=True)
+        delays = [[len(source)] * len(line.split()) for source, line in pairs]
+        return Output(self.condition(given, "full"), self.seed, lines, delays)
 
     def proper(self, given: SplitInput, output: Output) -> list[str] | None:
         """The lines of its output, cased and detokenised, if it can restore them."""
@@ -88,6 +103,9 @@ class Decoder(ABC):
 
     def description(self) -> dict[str, object] | None:
         """Its network and training, for the report."""
+        return None
+
+    def about(self) -> About | None:
         return None
 
     def curve(self) -> pd.DataFrame | None:

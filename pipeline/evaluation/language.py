@@ -1,9 +1,11 @@
 """Evaluating every decoder of one language."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -21,17 +23,20 @@ from simmt.pipeline.corpus.sentence_regions import selected_alignments
 from simmt.pipeline.evaluation.controls import controls_of, masked_apart
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput, split_inputs
 from simmt.pipeline.evaluation.examples import Examples
+from simmt.pipeline.evaluation.faithfulness import Faithfulness
+from simmt.pipeline.evaluation.further.listing import Opener, costly_decoders, yardsticks
 from simmt.pipeline.evaluation.further_metrics import FurtherMetrics
 from simmt.pipeline.evaluation.grounding import Grounding
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
-from simmt.pipeline.evaluation.model_decoder import ModelDecoder
 from simmt.pipeline.evaluation.outputs import output_folder, write_output
 from simmt.pipeline.evaluation.outside import outside_decoders
 from simmt.pipeline.evaluation.resources import LabelComparison, open_metrics, paraphrase_table
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
+from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
-from simmt.pipeline.plan import TRAIN, Plan, PlannedDecoder, PlannedFeatures, Split, paths
+from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
+from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]
@@ -45,22 +50,22 @@ class Task:
 
 def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:
     """The input under the decoder's mask. There is none for a split in which that hides nothing."""
+    if not decoder.policies(given.split):
+        return []
     if not decoder.mask:
         return [given]
     sources = masked_sources(given.split, decoder.mask)
     return [] if sources == given.sources else [replace(given, sources=sources)]
 
 
-def decode_ahead(plan: Plan, lang: str, planned: list[PlannedDecoder], machine: Machine) -> None:
-    """Do the part of an evaluation that needs a network, into the work cache."""
+def decode_ahead(plan: Plan, lang: str, decoders: Sequence[Opener], machine: Machine) -> None:
+    """Do the costly part of an evaluation, into the work cache."""
     inputs: dict[str | None, list[SplitInput]] = {}
-    for each in progress(planned, f"decoding {lang}", unit="model"):
-        decoder = ModelDecoder(plan, each, machine)
-        if decoder.features not in inputs:
-            inputs[decoder.features] = _inputs(plan, lang, each.members[0].features)
-        for given in (
-            read for whole in inputs[decoder.features] for read in _readings(decoder, whole)
-        ):
+    for open_decoder in progress(decoders, f"decoding {lang}", unit="model"):
+        decoder = open_decoder(machine)
+        if (features := decoder.features) not in inputs:
+            inputs[features] = _inputs(plan, lang, plan.features.get(features or ""))
+        for given in (read for whole in inputs[features] for read in _readings(decoder, whole)):
             decoder.measures(given)
             decoder.attention(given)
             for policy in decoder.policies(given.split):
@@ -69,18 +74,30 @@ def decode_ahead(plan: Plan, lang: str, planned: list[PlannedDecoder], machine: 
                     decoder.contrast(given, policy)
 
 
+def _splits(plan: Plan, lang: str) -> list[Split]:
+    return [*plan.scored_splits(lang), *plan.scored_descriptions(lang)]
+
+
+def _is_aligned(plan: Plan, split: Split) -> bool:
+    return bool(plan.params.align and split.source_lang)
+
+
 def _inputs(plan: Plan, lang: str, features: PlannedFeatures | None) -> list[SplitInput]:
-    splits, aligned = plan.scored_splits(lang), bool(plan.params.align)
-    return [given for split in splits for given in split_inputs(split, features, aligned)]
+    splits = _splits(plan, lang)
+    return [given for s in splits for given in split_inputs(s, features, _is_aligned(plan, s))]
 
 
 class LanguageEvaluation:
     def __init__(self, plan: Plan, lang: str, folder: Path) -> None:
         self.plan, self.params, self.lang, self.folder = plan, plan.params, lang, folder
-        splits = plan.scored_splits(lang)
-        self.alignments = {s: selected_alignments(s) if plan.params.align else None for s in splits}
+        splits = _splits(plan, lang)
+        self.alignments = {
+            s: selected_alignments(s) if _is_aligned(plan, s) else None for s in splits
+        }
         self.examples = {split.name: Examples(split, self.alignments[split]) for split in splits}
         self.described: dict[str, object] = {}
+        self.further_systems: dict[str, dict[str, Any]] = {}
+        self.faithfulness = Faithfulness(plan, lang)
         self.hidden: dict[tuple[str, Split], MaskedWords] = {}
         self.measures: set[str] = set()
         self.curves: list[pd.DataFrame] = []
@@ -96,8 +113,11 @@ class LanguageEvaluation:
     def run(self, machine: Machine) -> None:
         for decoder in outside_decoders(self.plan, self.lang):
             self.evaluate(decoder)
-        for planned in progress(self.plan.decoders(self.lang), f"evaluating {self.lang}", "model"):
-            self.evaluate(ModelDecoder(self.plan, planned, machine))
+        decoders = costly_decoders(self.plan, self.lang)
+        for open_decoder in progress(decoders, f"evaluating {self.lang}", "model"):
+            self.evaluate(open_decoder(machine))
+        for decoder in yardsticks(self.plan, self.lang):
+            self.evaluate(decoder)
         if (baseline := self.params.evaluate.baseline) not in set(self.board.scores()["system"]):
             notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
         self._write_summaries()
@@ -105,6 +125,9 @@ class LanguageEvaluation:
     def evaluate(self, decoder: Decoder) -> None:
         if description := decoder.description():
             self.described[decoder.name] = description
+        if about := decoder.about():
+            identity = {"system": decoder.system, "features": decoder.features or NONE}
+            self.further_systems[decoder.name] = identity | asdict(about)
         if (curve := decoder.curve()) is not None:
             self.curves.append(curve)
         for task in self.tasks[decoder.features]:
@@ -121,7 +144,7 @@ class LanguageEvaluation:
         label = f"{self.lang}/{decoder.name} on {split}, regions {given.kind}"
         for policy in progress([*decoder.policies(given.split)], label, unit="policy"):
             output = decoder.translate(given, policy)
-            if self.references[split].raw is not None:
+            if self.references[split].raw is not None or not given.split.source_lang:
                 output = replace(output, proper=decoder.proper(given, output))
             if decoder.mask:
                 hidden = self._masked_words(decoder.mask, given.split)
@@ -129,10 +152,10 @@ class LanguageEvaluation:
             if split in self.params.probes.contrastive:
                 further |= decoder.contrast(given, policy)
             by_others = self.further_metrics.statistics(decoder.name, given.split, output)
-            self.board.add(output, further | by_others)
-            if output.delays is not None:
-                place = output_folder(self.folder / decoder.name, split, policy, given.kind)
-                write_output(place, output, given.sources, self.references[split].texts[0])
+            linked = self.faithfulness.statistics(given.split, output)
+            self.board.add(output, further | by_others | linked)
+            place = output_folder(self.folder / decoder.name, split, policy, given.kind)
+            write_output(place, output, given.sources, self.references[split].texts[0])
 
     @cached_property
     def _known_words(self) -> set[str]:
@@ -148,6 +171,7 @@ class LanguageEvaluation:
             [len(words) for words in sources],
             [any(word not in self._known_words for word in words) for words in sources],
             selected_raw(self.lang, split),
+            [] if split.source_lang else [open_metric("cider", self.lang)],
         )
 
     def _tasks(self, features: PlannedFeatures | None) -> list[Task]:
@@ -179,7 +203,7 @@ class LanguageEvaluation:
         return selected_sources(split), selected_text(self.lang, split)
 
     def _write_summaries(self) -> None:
-        yardsticks = [
+        of_grounding = [
             (features, self.lang, task.given.split.name, task.given.kind, choice, metric, value)
             for features, tasks in self.tasks.items()
             for task in tasks
@@ -187,17 +211,25 @@ class LanguageEvaluation:
             for choice, values in task.grounding.yardsticks().items()
             for metric, value in values.items()
         ]
+        of_references = [
+            (NONE, self.lang, split.name, NONE, *row)
+            for split in self.plan.scored_splits(self.lang)
+            for row in self.faithfulness.of_references(split)
+        ]
+        further = self.further_systems.values()
+        unranked = {(each["system"], each["features"]) for each in further if not each["is_ranked"]}
         tables = {
             "scores": self.board.scores(),
             "means": self.board.means(),
             "tests": self.board.tests(
                 self.params.evaluate.baseline,
                 controls_of(self.described),
-                masked_apart(self.described.values()),
+                masked_apart(self.described.values()) | unranked,
+                self.params.evaluate.against,
             ),
             "subsets": self.board.subsets(),
             "curves": pd.concat(self.curves),
-            "yardsticks": pd.DataFrame(yardsticks, columns=YARDSTICK_COLUMNS),
+            "yardsticks": pd.DataFrame(of_grounding + of_references, columns=YARDSTICK_COLUMNS),
         }
         for name, table in tables.items():
             write_table(self.folder / f"{name}.csv", table)
@@ -211,6 +243,7 @@ class LanguageEvaluation:
             "measures": sorted(self.measures),
             "further_metrics": self.further_metrics.summary(self.measures),
             "models": self.described,
+            "further_systems": self.further_systems,
         }
         write_json(self.folder / "about.json", about)
         examples = {split: list(each.entries.values()) for split, each in self.examples.items()}

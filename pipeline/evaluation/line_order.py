@@ -10,7 +10,7 @@ from simmt.common.console import notice
 
 SAMPLE_LINES = 1000
 CLOSE = 0.6  # a cosine that different sentences seldom reach
-CHANCE = 0.015  # the share of lines that unrelated captions misplace
+CHANCE = 0.03  # the share of lines that unrelated captions misplace
 
 
 def misplaced_lines(lines: Sequence[str], references: Sequence[str]) -> dict[int, int]:

@@ -1,27 +1,24 @@
 """The decoder of a trained model, or of an ensemble. The work cache keeps what it computes."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
-from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
-from simmt.model.folder import FILES, read_model
+from simmt.model.folder import FILES, POLICY, read_model
 from simmt.model.fusions import Fusion
-from simmt.model.policies import Policy, WholeSentence, policy_named
+from simmt.model.policies import Policy, WaitLearnt, WholeSentence, policy_named
 from simmt.model.provenance import check_same_detector
 from simmt.model.stream import Translation
 from simmt.model.text.translator import TextTranslator
+from simmt.model.text.writer import proper_text
 from simmt.model.translator import Translator
 from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.evaluation.contrastive import (
@@ -31,6 +28,7 @@ from simmt.pipeline.evaluation.contrastive import (
 )
 from simmt.pipeline.evaluation.decoder import Decoder, SplitInput
 from simmt.pipeline.evaluation.outputs import Output
+from simmt.pipeline.evaluation.pieces import Arrays, cached
 from simmt.pipeline.metrics import check_measure_names
 from simmt.pipeline.metrics.means import tallied
 from simmt.pipeline.metrics.quality.metric import Floats
@@ -38,19 +36,12 @@ from simmt.pipeline.plan import Plan, PlannedDecoder, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.plan.parsing import plugin_object
 from simmt.pipeline.runtime.cache import content_key, files_key
-from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
 
-# By the ending of a piece's file, how it is read and written.
-FORMATS: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
-    "json": (json.loads, lambda value: json.dumps(value).encode()),
-    "safetensors": (safetensors.numpy.load, safetensors.numpy.save),
-}
 # What a piece holds, unless it is damaged. Each outer list has an entry for each sentence.
 Translations = tuple[list[str], list[list[int]]]
 Contrasts = tuple[list[float], list[float]]
 Measures = list[dict[str, list[float]]]
-Attention = dict[str, Any]
 
 
 def policies_of(plan: Plan) -> dict[str, Policy]:
@@ -72,15 +63,20 @@ class ModelDecoder(Decoder):
         self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
         self._text_translator = TextTranslator(self.translator)
         config, self.mask = self.model.network.config, self.model.training.get("mask")
-        self._policies = policies_of(plan)
-        if config.shape.bidirectional:
+        self._policies = {
+            name: policy
+            for name, policy in policies_of(plan).items()
+            if self.translator.has_learnt_policy or not isinstance(policy, WaitLearnt)
+        }
+        if config.shape.bidirectional or config.describes:
             self._policies = {"full": WholeSentence()}
         files = files_key(folder / name for folder in folders for name in FILES)
-        self._key = content_key(files, plugin_digests(config.fusion, plan.root))
+        self.key = content_key(files, plugin_digests(config.fusion, plan.root))
         self._identity = {"system": self.system, "features": self.features or NONE}
 
     def policies(self, split: Split) -> list[str]:
-        return list(self._policies)
+        is_its_task = self.translator.describes == (split.source_lang is None)
+        return list(self._policies) if is_its_task else []
 
     def description(self) -> dict[str, object]:
         network = self.model.network
@@ -108,8 +104,33 @@ class ModelDecoder(Decoder):
         lines, delays = self._cached(given, key, compute, Translations)
         return Output(self.condition(given, policy), self.seed, lines, delays)
 
+    def n_best(self, given: SplitInput, size: int) -> list[list[str]]:
+        def compute() -> object:
+            return self.translator.n_best(given.sources, size, given.regions)
+
+        found: list[list[str]] = self._cached(given, f"{size}-best", compute, list[list[str]])
+        return found
+
+    def score(self, given: SplitInput, lists: list[list[str]]) -> list[list[float]]:
+        """The log-probability of each of each sentence's candidates."""
+
+        def compute() -> object:
+            rows = [row for row, own in enumerate(lists) for _ in own]
+            regions = [*given.regions] if given.regions else [None] * len(lists)
+            sources, images = ([each[row] for row in rows] for each in (given.sources, regions))
+            texts = [text for own in lists for text in own]
+            scores = iter(self.translator.score(sources, texts, None, images))
+            return [[*islice(scores, len(own))] for own in lists]
+
+        found: list[list[float]] = self._cached(
+            given, content_key(lists), compute, list[list[float]]
+        )
+        return found
+
     def proper(self, given: SplitInput, output: Output) -> list[str] | None:
         """What `simmt translate` prints. Only sentences with stand-ins are decoded again."""
+        if self.translator.describes:
+            return [proper_text(self.model, line.split()) for line in output.lines]
         lang, policy = given.split.source_lang, output.condition.policy
         raw = selected_raw(lang, given.split) if lang and not self.mask else None
 
@@ -174,7 +195,7 @@ class ModelDecoder(Decoder):
             made = self.translator.attention(given.sources, regions)
             return {str(row): each.contiguous().numpy() for row, each in enumerate(made)}
 
-        rows = self._cached(given, "attention", compute, Attention)
+        rows = self._cached(given, "attention", compute, Arrays)
         return [rows[str(row)] for row in range(len(rows))]
 
     def _beam(self, policy: str) -> int:
@@ -183,10 +204,12 @@ class ModelDecoder(Decoder):
     def _decode(
         self, sources: list[list[str]], regions: Sequence[Any] | None, policy: str
     ) -> list[Translation]:
-        chosen, beam = self._policies[policy], self._beam(policy)
+        chosen, beam = self._policies.get(policy, policy), self._beam(policy)
         return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
 
     def _policy_key(self, policy: str) -> str:
+        if isinstance(self._policies.get(policy), WaitLearnt):
+            return content_key(policy, files_key([self.folder / POLICY]))
         entry = self.plan.params.evaluate.own_policies.get(policy)
         return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
 
@@ -198,26 +221,6 @@ class ModelDecoder(Decoder):
             check_same_detector(
                 self.model.features, store.provenance, str(self.folder), str(store.path)
             )
-        ending = "safetensors" if kind is Attention else "json"
-        load, dump = FORMATS[ending]
-
-        def read(piece: Path) -> Any:
-            found = TypeAdapter(kind).validate_python(load(piece.read_bytes()))
-            parts = found if isinstance(found, tuple) else (found,)
-            if any(len(part) != len(given.sources) for part in parts):
-                raise ValueError("It is not of this split.")
-            return found
-
-        def make(piece: Path, _: object) -> Any:
-            with atomic_file(piece) as partial:
-                partial.write_bytes(dump(made := compute()))
-            return made
-
-        keys = [content_key(code, self._key, given.key, task) for code in code_keys("translations")]
-        what = f"the translation of {given.split.name} by {self.folder}"
-        return self.cache.obtain(
-            what,
-            {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys},
-            read,
-            make,
-        ).value
+        what, count = f"the translation of {given.split.name} by {self.folder}", len(given.sources)
+        inputs = self.key, given.key, task
+        return cached(self.cache, what, "translations", inputs, compute, kind, count)

@@ -29,6 +29,7 @@ class Output:
     lines: list[str]
     delays: list[list[int]] | None  # None for a translation that came without them
     proper: list[str] | None = None  # the same lines, cased and detokenised
+    is_first_reference: bool = False  # if so, it is scored against the others
 
 
 def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> Path:
@@ -38,8 +39,12 @@ def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> 
 def write_output(
     folder: Path, output: Output, sources: list[list[str]], references: list[str]
 ) -> None:
-    """The tokenised translation, SimulEval's log of it, and any proper text."""
-    assert output.delays is not None
+    """The tokenised translation, any proper text, and SimulEval's log if there are delays."""
+    write_lines(folder / TRANSLATION, output.lines)
+    if output.proper is not None:
+        write_lines(folder / PROPER, output.proper)
+    if output.delays is None:
+        return
     rows = zip(output.lines, output.delays, sources, references, strict=True)
     instances = (
         {
@@ -55,9 +60,6 @@ def write_output(
         for index, (line, delays, source, reference) in enumerate(rows)
     )
     write_lines(folder / INSTANCES, map(json.dumps, instances))
-    write_lines(folder / TRANSLATION, output.lines)
-    if output.proper is not None:
-        write_lines(folder / PROPER, output.proper)
 
 
 def ranking_metric(measured: Container[str]) -> str:

@@ -49,8 +49,8 @@ class FileDecoder(Decoder):
 
 def outside_decoders(plan: Plan, lang: str) -> list[FileDecoder]:
     root = plan.root / paths.OUTSIDE_TRANSLATIONS / lang
-    splits = [split.name for split in plan.scored_splits(lang)]
-    taken = {decoder.system for decoder in plan.decoders(lang)}
+    splits = [split.name for split in (*plan.scored_splits(lang), *plan.scored_descriptions(lang))]
+    taken = {*plan.evaluated_systems(lang)}
     decoders: dict[tuple[str, int], FileDecoder] = {}
     for path in sorted([*root.glob("[!.]*"), *root.glob("[!.]*/[!.]*")]):
         if path.is_dir() or CLUTTER.fullmatch(path.name):

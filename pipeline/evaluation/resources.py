@@ -32,6 +32,11 @@ def open_metrics(lang: str, paraphrases: Path | None) -> list[Metric]:
     return [open_metric(name, lang, paraphrases) for name in names]
 
 
+def open_ranking_metric(workspace: Path, lang: str) -> Metric:
+    name = "meteor" if meteor_supports(lang) else "bleu"
+    return open_metric(name, lang, paraphrase_table(workspace, lang))
+
+
 def open_raw_metrics(lang: str, paraphrases: Path | None) -> list[Metric]:
     """The same metrics under the same names, for text that is not tokenised."""
     bleu = CasedBleu(lang)

@@ -12,13 +12,13 @@ import pandas as pd
 from simmt.common.console import progress
 from simmt.pipeline.evaluation.controls import SystemKey
 from simmt.pipeline.evaluation.outputs import Condition, Output, ranking_metric
-from simmt.pipeline.metrics.latency import corpus_latency
+from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
 from simmt.pipeline.metrics.means import MeanOf, tallied
 from simmt.pipeline.metrics.prefix_accuracy import prefix_matches
 from simmt.pipeline.metrics.quality import Metric, rejoin_hyphens
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
-from simmt.pipeline.plan.data import NONE, VAL
+from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
 
 Result = TypeVar("Result")
@@ -55,6 +55,7 @@ class Reference:
     source_lengths: list[int]
     has_unknown: list[bool]  # whether the source has a word that training did not teach
     raw: list[str] | None = None  # the first reference, as it was written
+    metrics: Sequence[Metric] = ()  # which only this split has
 
 
 def _words_in(lines: list[str]) -> int:
@@ -88,15 +89,17 @@ class Scoreboard:
         self._scores: list[dict[str, object]] = []
         self._subsets: list[dict[str, object]] = []
         self._statistics: dict[tuple[Condition, Formula], list[Floats]] = defaultdict(list)
+        self._features: dict[str, set[str]] = defaultdict(set)  # of each system
 
     def add(self, output: Output, further: Mapping[str, Floats] = {}) -> None:
         """Score an output. `further` holds the statistics of other means, by their names."""
         reference = self.references[output.condition.split]
         key = {**output.condition._asdict(), "seed": output.seed}
+        self._features[output.condition.system].add(output.condition.features)
         unknown = np.array(reference.has_unknown)
-        values = {}
-        for metric in self.metrics:
-            statistics = metric.statistics(output.lines, *reference.texts)
+        values, texts = {}, reference.texts[output.is_first_reference :]
+        for metric in (*self.metrics, *reference.metrics):
+            statistics = metric.statistics(output.lines, *texts)
             self._statistics[output.condition, metric].append(statistics)
             values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
             for subset, rows in (("with-unknown", unknown), ("without-unknown", ~unknown)):
@@ -109,25 +112,28 @@ class Scoreboard:
                 statistics = metric.statistics(output.proper, reference.raw)
                 self._statistics[output.condition, metric].append(statistics)
                 values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
-        if reference_words := fmean(map(_words_in, reference.texts)):
+        if reference_words := fmean(map(_words_in, texts)):
             values["length_ratio"] = _words_in(output.lines) / reference_words
         means = {}
         for words in PREFIX_LENGTHS:
-            each = (prefix_matches(output.lines, text, words) for text in reference.texts)
+            each = (prefix_matches(output.lines, text, words) for text in texts)
             matches = [*map(any, zip(*each, strict=True))]
             means[f"prefix{words}"] = tallied(len(matches), enumerate(100 * m for m in matches))
+        lengths = reference.source_lengths, [len(line.split()) for line in texts[0]]
+        if output.delays is not None:
+            means |= latency_statistics(output.delays, *lengths)
         for name, statistics in (means | dict(further)).items():
             if statistics[:, 1].any():
                 self._statistics[output.condition, MeanOf(name)].append(statistics)
                 values[name] = float(MeanOf(name).from_totals(statistics.sum(axis=0)))
         if output.delays is not None:
-            lengths = [len(line.split()) for line in reference.texts[0]]
-            values |= corpus_latency(output.delays, reference.source_lengths, lengths)
+            values |= corpus_latency(output.delays, *lengths)
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
 
     def signatures(self) -> dict[str, str]:
         used = {metric for _, metric in self._statistics}
-        metrics = [*self.metrics, *(metric for metric in self.cased if metric in used)]
+        rarer = (*self.cased, *(m for each in self.references.values() for m in each.metrics))
+        metrics = [*self.metrics, *(metric for metric in rarer if metric in used)]
         return {metric.name: metric.signature for metric in metrics}
 
     def scores(self) -> pd.DataFrame:
@@ -138,7 +144,7 @@ class Scoreboard:
         return pd.DataFrame(self._subsets, columns=columns)
 
     def means(self) -> pd.DataFrame:
-        """Over seeds. All but latency and length also get a 95 % bootstrap interval."""
+        """Over seeds. All but AL, LAAL, AP, DAL and length also get a 95 % bootstrap interval."""
         keys = [*CONDITION, "metric"]
         by_seed = self.scores().groupby(keys, sort=False)["value"]
         means = by_seed.agg(seeds="count", mean="mean", deviation="std").reset_index()
@@ -154,17 +160,20 @@ class Scoreboard:
         baseline: str,
         controls: Mapping[SystemKey, Mapping[str, SystemKey]] = {},
         unranked: Collection[SystemKey] = (),
+        others: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """Each system against the baseline, its `controls`, shuffled images, and the best."""
+        """Each system against the baseline, `controls`, shuffled images, the best and `others`."""
         rows, best, test = [], self._best(unranked), _once(randomisation_test)
         for condition, metric in progress([*self._statistics], "significance tests", unit="score"):
             # val chose the checkpoints, so a test on it would prove nothing.
-            if condition.split == VAL or condition.regions == "shuffled":
+            if is_val(condition.split) or condition.regions == "shuffled":
                 continue
             if metric.name in UNTESTED:
                 continue
             own = controls.get((condition.system, condition.features), {})
             opponents = dict(self._opponents(condition, metric, baseline, own))
+            named = {name: self._rival(condition, metric, name) for name in others}
+            opponents |= {f"system {name}": rival for name, rival in named.items() if rival}
             opponents |= {"best": top} if (top := best.get((condition, metric))) else {}
             for against, other in opponents.items():
                 sides = [self._stacked(each, metric) for each in (condition, other)]
@@ -196,12 +205,8 @@ class Scoreboard:
         baseline: str,
         controls: Mapping[str, SystemKey],
     ) -> Iterator[tuple[str, Condition]]:
-        text_only = condition._replace(system=baseline, features=NONE, regions=NONE)
-        with_images = condition._replace(system=baseline, regions="detected")
-        for other in (text_only, with_images):
-            if condition.system != baseline and (other, metric) in self._statistics:
-                yield "baseline", other
-                break
+        if rival := self._rival(condition, metric, baseline):
+            yield "baseline", rival
         for against, (system, features) in controls.items():
             regions = NONE if features == NONE else "detected"
             other = condition._replace(system=system, features=features, regions=regions)
@@ -210,6 +215,16 @@ class Scoreboard:
         shuffled = condition._replace(regions="shuffled")
         if condition.regions == "detected" and (shuffled, metric) in self._statistics:
             yield "shuffled", shuffled
+
+    def _rival(self, condition: Condition, metric: Formula, system: str) -> Condition | None:
+        """That system on text alone, or on the same features, or on the only ones that it has."""
+        sets = self._features[system]
+        for features in (NONE, condition.features, *(sets if len(sets) == 1 else ())):
+            regions = NONE if features == NONE else "detected"
+            other = condition._replace(system=system, features=features, regions=regions)
+            if condition.system != system and (other, metric) in self._statistics:
+                return other
+        return None
 
     def _stacked(self, condition: Condition, metric: Formula) -> Floats:
         return np.stack(self._statistics[condition, metric])

@@ -55,7 +55,7 @@ def _extraction(features: PlannedFeatures, machine: Machine, out: Path) -> Extra
 
 
 def _selected_ids(plan: Plan) -> set[str]:
-    selections = {name: Selection.load(split) for name, split in plan.splits.items()}
+    selections = {name: Selection.load(split) for name, split in plan.all_splits.items()}
     for split in (TRAIN, VAL):
         if not selections[split].has_images and imported_stores(plan.root):
             raise InputError(

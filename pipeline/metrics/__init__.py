@@ -9,7 +9,7 @@ METRIC_NAMES = (
     *("bleu", "meteor", "ter", "chrf", "length_ratio", "prefix1", "prefix2", "prefix3"),
     *("al", "laal", "ap", "dal", "grounding", "pointing", "label_match", "label_cosine"),
     *("masked_words", "contrastive", "contrastive_both", "bleu_cased", "chrf_cased"),
-    "contrastive_strict",
+    *("contrastive_strict", "cider", "invented", "aligned_lag", "yaal", "atd"),
 )
 
 

@@ -6,9 +6,12 @@ The functions for one sentence need all three lengths to be positive.
 """
 
 from collections.abc import Sequence
+from itertools import groupby, takewhile
 from statistics import fmean
 
 from simmt.common.errors import InputError
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
 
 LATENCY_METRICS = ("al", "laal", "ap", "dal")
 
@@ -50,6 +53,49 @@ def differentiable_average_lagging(delays: Sequence[int], source_length: int) ->
         lag = delay - written * pace
         lags.append(max(lag, lags[-1]) if lags else lag)
     return fmean(lags)
+
+
+def yet_another_average_lagging(
+    delays: Sequence[int], source_length: int, reference_length: int
+) -> float | None:
+    """YAAL = LAAL over only the words that were written before the source had all been read.
+
+    None if there is no such word (Polák et al. 2025).
+    """
+    early = [*takewhile(lambda delay: delay < source_length, delays)]
+    pace = source_length / max(len(delays), reference_length)
+    return fmean(delay - written * pace for written, delay in enumerate(early)) if early else None
+
+
+def average_token_delay(delays: Sequence[int]) -> float:
+    """ATD = the mean time from the end of a source word to the end of its target word.
+
+    Each word takes one unit of time, and is paired with a source word in order. A run of words at
+    one delay that outnumbers its source pushes all later pairs back (Kano et al. 2023).
+    """
+    waits: list[int] = []
+    ended = read_before = 0
+    for delay, run in groupby(delays):
+        surplus = max(0, len(waits) - read_before)
+        for _ in run:
+            ended = max(ended, delay) + 1
+            waits.append(ended - min(len(waits) + 1 - surplus, delay))
+        read_before = delay
+    return fmean(waits)
+
+
+def latency_statistics(
+    delays: Sequence[Sequence[int]], source_lengths: Sequence[int], reference_lengths: Sequence[int]
+) -> dict[str, Floats]:
+    """Of YAAL and ATD, as means over the sentences for which each is defined."""
+    rows = enumerate(zip(delays, source_lengths, reference_lengths, strict=True))
+    known = {row: sentence for row, sentence in rows if all(sentence)}
+    lags = ((row, yet_another_average_lagging(*sentence)) for row, sentence in known.items())
+    waits = ((row, average_token_delay(each)) for row, (each, _, _) in known.items())
+    return {
+        "yaal": tallied(len(delays), ((row, lag) for row, lag in lags if lag is not None)),
+        "atd": tallied(len(delays), waits),
+    }
 
 
 def corpus_latency(

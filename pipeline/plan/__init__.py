@@ -1,7 +1,7 @@
 """`params.yaml` as typed values: which splits, feature sets and models exist, and where."""
 
 from simmt.pipeline.plan.data import TRAIN, VAL, PlannedFeatures, Split
-from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem
+from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem, Task
 from simmt.pipeline.plan.plan import Plan
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "PlannedModel",
     "PlannedSystem",
     "Split",
+    "Task",
 ]

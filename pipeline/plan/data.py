@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -21,6 +22,27 @@ from simmt.pipeline.plan.parsing import Name, Params
 TRAIN, VAL = "train", "val"  # the splits that every corpus has
 NONE = "none"  # in the scores, the feature set and the regions of a system that sees no image
 IMAGE_COLUMN = "image"
+DESCRIBED = "descriptions-"  # begins the name of a split whose pictures are to be described
+TASK_2 = "task2/"  # begins its stems, as Multi30k keeps those files apart
+
+
+def is_train(split: str) -> bool:
+    return split.removeprefix(DESCRIBED) == TRAIN
+
+
+def is_val(split: str) -> bool:
+    return split.removeprefix(DESCRIBED) == VAL
+
+
+def _has_train_and_val(splits: dict[str, str]) -> dict[str, str]:
+    if not {TRAIN, VAL} <= splits.keys():
+        raise ValueError(f"name the files of both {TRAIN} and {VAL}.")
+    return splits
+
+
+# Our name for each split, and the stem of its files.
+Stems = Annotated[dict[Name, str], AfterValidator(_has_train_and_val)]
+ReferenceCount = Annotated[int, Field(ge=1, le=100)]
 
 
 class Inputs(Params):
@@ -55,24 +77,31 @@ class Table(Params):
         return True if self.quoted is None and self.cell_separator in ",;" else self.quoted
 
 
+class Descriptions(Params):
+    """Independent descriptions of each image, in the files STEM.1.LANG, STEM.2.LANG and so on."""
+
+    splits: Stems
+    count: ReferenceCount = 5
+
+
 class Corpus(Params):
     source: Name = "en"
     tokenised: bool = False  # whether its text is Moses tokens already
     table: Table | None = None
-    splits: dict[Name, str]  # our name for a split -> the stem of its files
+    splits: Stems
     extra: dict[Name, str] = {}  # the same for parallel text that is only trained on
-
-    @field_validator("splits")
-    @classmethod
-    def _has_train_and_val(cls, splits: dict[str, str]) -> dict[str, str]:
-        if not {TRAIN, VAL} <= splits.keys():
-            raise ValueError(f"name the files of both {TRAIN} and {VAL}.")
-        return splits
+    references: dict[Name, ReferenceCount] = {}  # of a split; the second is STEM.2.LANG
+    descriptions: Descriptions | None = None
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         if both := sorted(self.extra.keys() & self.splits.keys()):
             raise ValueError(f"{both[0]} is in both splits and extra. Rename one.")
+        if unknown := sorted(self.references.keys() - (self.splits.keys() - {TRAIN})):
+            raise ValueError(f"references names {unknown[0]}, which is no scored split. Remove it.")
+        taken = [name for name in self.splits | self.extra if name.startswith(DESCRIBED)]
+        if self.descriptions and taken:
+            raise ValueError(f"the name {taken[0]} is kept for descriptions. Rename that split.")
         return self
 
 
@@ -82,7 +111,7 @@ class Images(Params):
 
     def drops_in(self, split: str) -> bool:
         """Whether sentences without an image are left out."""
-        return self.missing == "drop" or (self.missing == "mask-train" and split != TRAIN)
+        return self.missing == "drop" or (self.missing == "mask-train" and not is_train(split))
 
 
 MaskName = Literal["colours", "people", "entities-1", "entities-2", "entities-3", "entities-4"]
@@ -114,6 +143,7 @@ class Scenes(Params):
     seed: NonNegativeInt = 0
     pairs: NonNegativeInt = 0  # of scenes that share an English caption, as the split `pairs`
     vague: Annotated[float, Field(ge=0, le=1)] = 0  # the share of others with such a caption
+    descriptions: Annotated[int, Field(ge=0, le=100)] = 0  # of each scene, as in Multi30k's task 2
 
 
 class Detector(Params):
@@ -170,6 +200,12 @@ class Split:
     source_lang: str | None  # None where there is only a picture to describe
     root: Path
     reference_count: int = 1
+
+    @property
+    def stems(self) -> list[str]:
+        """Of each reference's files."""
+        base = self.stem if self.source_lang else self.stem.removesuffix(".1")
+        return [self.stem, *(f"{base}.{n}" for n in range(2, self.reference_count + 1))]
 
     def text(self, lang: str) -> Path:
         return self.root / paths.text(lang, self.name)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.pipeline.plan import paths
-from simmt.pipeline.plan.data import PlannedFeatures
-from simmt.pipeline.plan.systems import OnFeatures, Pretrained, Trained
+from simmt.pipeline.plan.data import PlannedFeatures, Split
+from simmt.pipeline.plan.systems import OnFeatures, Pretrained, Teacher, Trained
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class PlannedSystem:
     @property
     def sees_images(self) -> bool:
         return isinstance(self.entry, OnFeatures)
+
+    @property
+    def describes(self) -> str | None:
+        """In which language, `target` or `source`. None for a translator."""
+        return self.start.describes if self.start else getattr(self.entry, "describes", None)
 
     def uses(self, features: str) -> bool:
         """Whether it is trained on this feature set."""
@@ -52,6 +57,8 @@ class PlannedModel:
 
     @property
     def folder(self) -> Path:
+        if isinstance(self.system.entry, Teacher):
+            return self.root / paths.teacher(self.lang, self.system.name)
         if isinstance(self.system.entry, Pretrained):
             return self.root / paths.pretrained(self.lang, self.system.name)
         name = paths.model_name(self.system.name, self.features_name, self.seed)
@@ -71,8 +78,23 @@ class PlannedModel:
 
     @property
     def is_left_out(self) -> bool:
-        """DVC crosses every system with every feature set, even those that it does not list."""
+        """DVC crosses every system with every feature set and language, even unlisted ones."""
+        if isinstance(entry := self.system.entry, Teacher):
+            return entry.langs is not None and self.lang not in entry.langs
         return self.features is not None and not self.system.uses(self.features.name)
+
+    @property
+    def is_trained(self) -> bool:
+        return not (self.is_left_out or self.copied_from or getattr(self.system.entry, "hub", None))
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a model learns. Its splits have no source language if it describes pictures."""
+
+    train: Split
+    val: Split
+    langs: tuple[str, str]  # of its two vocabularies
 
 
 @dataclass(frozen=True)

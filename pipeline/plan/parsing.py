@@ -18,10 +18,11 @@ from simmt.common.textfiles import read_bytes
 
 VERSION = 1
 PARAMS_FILE = Path("params.yaml")
+OPTIONAL_BLOCKS = ("teachers", "added_text", "phrase_based")  # dvc.yaml has defaults for them
 BLOCKS = (
     *("version", "langs", "seeds", "inputs", "demo", "corpus", "images", "align", "vocabulary"),
     *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
-    *("pretrained", "probes", "evaluate"),
+    *("pretrained", "probes", "evaluate", *OPTIONAL_BLOCKS),
 )
 MAX_DEPTH, MAX_VALUES = 50, 100_000  # of a block
 
@@ -142,6 +143,8 @@ def _unknown_key(keys: Sequence[str], known: Iterable[str]) -> str:
 
 def _keys_at(kind: Any, location: Sequence[object]) -> Iterable[str]:
     """The fields of the block that `location` leads to."""
+    if typing.get_origin(kind) is Annotated:
+        return _keys_at(typing.get_args(kind)[0], location)
     if arguments := [each for each in typing.get_args(kind) if each is not type(None)]:
         is_container = typing.get_origin(kind) in (dict, list)
         return _keys_at(arguments[-1], location[1:] if is_container else location)

@@ -9,6 +9,8 @@ IMPORTED = Path("data/imported")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
 OUTSIDE_SCORES = RESOURCES / "scores"
+N_BEST = RESOURCES / "n-best"
+JUDGEMENTS = Path("data/judgements")
 OUTSIDE_MODELS = Path("data/pretrained")
 PLUGINS = Path("plugins")
 CODE_NOTES = Path("data/code")
@@ -29,6 +31,7 @@ FEATURES = Path("data/derived/features")
 DERIVED = Path("data/derived")
 RESULTS = Path("results")
 CURVE_FILE = "curve.csv"  # in a model's folder
+HUB_NOTE = "hub.json"  # all that is in the folder of a teacher from the hub
 COVERAGE = RESULTS / "coverage.json"
 LIVE = RESULTS / "live"  # no stage's output: it is written while models train
 LIVE_PLOTS, TENSORBOARD = LIVE / "plots", LIVE / "tensorboard"
@@ -90,6 +93,14 @@ def model(lang: str, name: str) -> Path:
 
 def pretrained(lang: str, name: str) -> Path:
     return RESULTS / "pretrained" / lang / name
+
+
+def teacher(lang: str, name: str) -> Path:
+    return RESULTS / "teachers" / lang / name
+
+
+def added_text(lang: str, name: str) -> Path:
+    return DERIVED / "added" / lang / name
 
 
 def evaluation(lang: str) -> Path:

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import data
-from simmt.pipeline.plan.data import NONE, TRAIN, PlannedFeatures, Split
-from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem
+from simmt.pipeline.plan import data, further_systems
+from simmt.pipeline.plan.added_text import AddedText
+from simmt.pipeline.plan.data import DESCRIBED, NONE, TASK_2, TRAIN, VAL, PlannedFeatures, Split
+from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem, Task
 from simmt.pipeline.plan.parsing import PARAMS_FILE, Name, Params, check_blocks, parse, read_params
-from simmt.pipeline.plan.systems import FineTune, ImageSystem, Pretrained, TextSystem
+from simmt.pipeline.plan.systems import FineTune, ImageSystem, Pretrained, Teacher, TextSystem
 
-TRAINING_STAGES = ("pretrain", "train_text", "train_image", "fine_tune")
+TRAINING_STAGES = ("train_teacher", "pretrain", "train_text", "train_image", "fine_tune")
 USUAL_POLICIES = ["wait-1", "wait-2", "wait-3", "full"]
 
 Entry = TypeVar("Entry")
@@ -28,6 +30,12 @@ class Evaluate(Params):
     beam: PositiveInt = 1  # under `full`
     ensembles: list[Name] = []  # systems whose seeds also translate together
     baseline: Name = "nmt"  # the system that the others are tested against
+    against: list[Name] = []  # further such systems
+    hub_systems: dict[Name, further_systems.HubSystem] = {}
+    chains: dict[Name, further_systems.Chain] = {}
+    retrieval: dict[Name, further_systems.Retrieval] = {}
+    rerankers: dict[Name, further_systems.Reranker] = {}
+    yardsticks: further_systems.Yardsticks = further_systems.Yardsticks()
 
 
 class AllParams(Params):
@@ -45,6 +53,9 @@ class AllParams(Params):
     model: dict[str, Any] = {}
     fusion: dict[str, Any] = {}
     train: dict[str, Any] = {}
+    teachers: dict[Name, Teacher] = {}
+    added_text: dict[Name, AddedText] = {}
+    phrase_based: dict[Name, further_systems.PhraseBased] = {}
     pretrained: dict[Name, Pretrained] = {}
     text_systems: dict[Name, TextSystem] = {}
     image_systems: dict[Name, ImageSystem] = {}
@@ -67,10 +78,23 @@ class Plan:
         check_blocks(values)
         self.values, self.root = values, root
         self.params = params = parse(AllParams, values)
+        corpus = params.corpus
         self.splits, self.extra_text = (
-            {name: Split(name, stem, params.corpus.source, root) for name, stem in stems.items()}
-            for stems in (params.corpus.splits, params.corpus.extra)
+            {
+                name: Split(name, stem, corpus.source, root, corpus.references.get(name, 1))
+                for name, stem in stems.items()
+            }
+            for stems in (corpus.splits, corpus.extra)
         )
+        self.descriptions = {
+            DESCRIBED + name: Split(DESCRIBED + name, f"{TASK_2}{stem}.1", None, root, each.count)
+            for each in filter(None, [corpus.descriptions])
+            for name, stem in each.splits.items()
+        }
+        self.teachers = {
+            name: PlannedSystem(name, f"teachers.{name}", entry)
+            for name, entry in params.teachers.items()
+        }
         self.features = {n: PlannedFeatures(n, each, root) for n, each in params.features.items()}
         self.pretrained = {
             name: PlannedSystem(name, f"pretrained.{name}", entry)
@@ -90,22 +114,97 @@ class Plan:
     def read(cls, root: Path) -> "Plan":
         return cls(read_params(root / PARAMS_FILE), root)
 
+    @property
+    def all_splits(self) -> dict[str, Split]:
+        """Those to translate, and those to describe."""
+        return self.splits | self.descriptions
+
+    @property
+    def needs_entities(self) -> bool:
+        texts = self.params.added_text.values()
+        return bool(self.params.align) or any(each.text == "captions" for each in texts)
+
+    def hub_translators(self) -> list[str]:
+        """The name or path of each that is used."""
+        source, names = self.params.corpus.source, []
+        for lang in self.params.langs:
+            for name, entry in self.params.teachers.items():
+                if entry.hub and not (teacher := self.teacher(name, lang)).is_left_out:
+                    names.append(entry.hub.between(*self.task_of(teacher).langs))
+            systems = self.params.evaluate.hub_systems.values()
+            names += [s.hub.between(source, lang) for s in systems if lang in (s.langs or [lang])]
+        return list(dict.fromkeys(names))
+
     def scored_splits(self, lang: str) -> list[Split]:
         """Not every language has every test set."""
-        return [s for s in self.splits.values() if s.name != TRAIN and s.text(lang).exists()]
+        return _scored(self.splits, lang)
+
+    def scored_descriptions(self, lang: str) -> list[Split]:
+        return _scored(self.descriptions, lang)
+
+    def task_of(self, model: PlannedModel) -> Task:
+        source, train, val = self.params.corpus.source, self.splits[TRAIN], self.splits[VAL]
+        if model.system.describes == "target":
+            train, val = (self.descriptions[DESCRIBED + name] for name in (TRAIN, VAL))
+            return Task(train, val, (source, model.lang))
+        if model.system.describes == "source":
+            reads, langs = None, (source, source)
+        elif getattr(model.system.entry, "reverse", False):
+            reads, langs = model.lang, (model.lang, source)
+        else:
+            return Task(train, val, (source, model.lang))
+        train, val = (replace(each, source_lang=reads, reference_count=1) for each in (train, val))
+        return Task(train, val, langs)
+
+    def teacher(self, name: str, lang: str) -> PlannedModel:
+        return PlannedModel.pretrained(_named(self.teachers, name, "teachers"), lang, self.root)
+
+    def models(self, lang: str, seed: int) -> dict[str, PlannedModel]:
+        """By the name of their folder, less the seed."""
+        return {
+            model.folder.name.removesuffix(f"-{seed}"): model
+            for seeds in self._seeds_of_each_system(lang)
+            for model in seeds
+            if model.seed == seed
+        }
 
     def decoders(self, lang: str) -> list[PlannedDecoder]:
         """Only these are evaluated, though DVC leaves the folders of systems that were removed."""
-        groups = list(self._seeds_of_each_system(lang))
+        groups = [
+            models
+            for models in self._seeds_of_each_system(lang)
+            if models and models[0].system.describes != "source"
+        ]
         return [PlannedDecoder(m.system.name, (m,)) for models in groups for m in models] + [
             PlannedDecoder(f"{models[0].system.name}-ensemble", models, is_ensemble=True)
             for models in groups
-            if models and models[0].system.name in self.params.evaluate.ensembles
+            if models[0].system.name in self.params.evaluate.ensembles
+        ]
+
+    def evaluated_systems(self, lang: str) -> list[str]:
+        """A name stands twice only if two entries of params.yaml have it."""
+        params, yardsticks = self.params.evaluate, self.params.evaluate.yardsticks
+        wanted = {
+            further_systems.CONSTANT: yardsticks.constant,
+            further_systems.NEAREST_IMAGE: yardsticks.nearest_image,
+            further_systems.HUMAN: yardsticks.human,
+        }
+        return [
+            *dict.fromkeys(decoder.system for decoder in self.decoders(lang)),
+            *(*params.hub_systems, *self.params.phrase_based, *params.chains, *params.rerankers),
+            *(
+                name + ending
+                for name in params.retrieval
+                for ending in ("", further_systems.CEILING)
+            ),
+            *(name for name, is_wanted in wanted.items() if is_wanted),
         ]
 
     def model_of_stage(self, module: str, arguments: Sequence[str]) -> PlannedModel:
         """The model that one of the TRAINING_STAGES makes, given the arguments of its command."""
         match module, arguments:
+            case "train_teacher", [name, lang]:
+                return self.teacher(name, lang)
             case "pretrain", [name, lang]:
                 system = _named(self.pretrained, name, "pretrained")
                 return PlannedModel.pretrained(system, lang, self.root)
@@ -149,6 +248,10 @@ class Plan:
         start = _named(self.image_systems, parent, "image_systems", "fine_tune.parents")
         entry = _named(self.params.fine_tune.recipes, recipe, "fine_tune.recipes")
         return PlannedSystem(f"{parent}-{recipe}", f"fine_tune.recipes.{recipe}", entry, start)
+
+
+def _scored(splits: Mapping[str, Split], lang: str) -> list[Split]:
+    return [s for s in splits.values() if not data.is_train(s.name) and s.text(lang).exists()]
 
 
 def stage_call(command: object) -> tuple[str, list[str]]:

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.added_text import Hub
 from simmt.pipeline.plan.data import MaskName
 from simmt.pipeline.plan.parsing import Name, Params, value_at
 
@@ -58,6 +59,8 @@ class Train(Params):
     batch_size: PositiveInt = 32
     batch_unit: Literal["sentences", "tokens"] = "sentences"
     repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture
+    repeat_train: PositiveInt = 1  # the same for the split train, beside any extra text
+    consistency: NonNegativeFloat = 0.0  # the weight of the divergence between two dropouts
     multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
     average: PositiveInt = 1  # end on the mean of the weights at this many validations
     risk: RiskParams | None = None
@@ -69,7 +72,7 @@ class Train(Params):
     patience: PositiveInt = 30  # validations without a better score
     validate_every: PositiveInt = 1  # epochs
     validate_on: Annotated[list[str], Field(min_length=1)] = ["full"]
-    stop_on: Literal["bleu", "meteor", "chrf"] = "meteor"
+    stop_on: Literal["bleu", "meteor", "chrf", "cider"] = "meteor"
 
     @model_validator(mode="after")
     def _averages_one_phase(self) -> Self:
@@ -84,7 +87,8 @@ class Trained(Params):
     regime: RegimeName = "prefix"
     history: Literal["recompute", "cache"] | None = None  # None: what suits the regime
     train: dict[str, Any] = {}
-    extra_text: list[Name] = []  # entries of corpus.extra to train on too
+    extra_text: list[Name] = []  # entries of corpus.extra or added_text to train on too
+    learn_policy: bool = False  # afterwards, learn when to read
 
 
 class Shaped(Trained):
@@ -95,15 +99,37 @@ class Pretrained(Shaped):
     seed: NonNegativeInt = 1
     folder: Path | None = None  # with a model for each language, in place of the other keys
 
-    @model_validator(mode="after")
-    def _is_trained_or_taken(self) -> Self:
+    def _check_folder(self) -> None:
         if self.folder and not paths.lies_in(self.folder, paths.OUTSIDE_MODELS):
             raise ValueError(
                 f"DVC would not see a change to {self.folder}. Copy it into "
                 f"{paths.OUTSIDE_MODELS}/ and give that path."
             )
+
+    @model_validator(mode="after")
+    def _is_trained_or_taken(self) -> Self:
+        self._check_folder()
         if self.folder and (others := sorted(self.model_fields_set - {"folder"})):
             raise ValueError(f"a folder is used as it is. Remove {', '.join(others)}, or folder.")
+        return self
+
+
+class Teacher(Pretrained):
+    """A model that only makes added text."""
+
+    reverse: bool = False  # it translates from the target language into the source language
+    langs: list[Name] | None = None  # the only ones that it is made for; None for all
+    hub: Hub | None = None  # in place of a training
+
+    @model_validator(mode="after")
+    def _is_trained_or_taken(self) -> Self:
+        self._check_folder()
+        taken = [key for key in ("folder", "hub") if getattr(self, key)]
+        if taken and (others := sorted(self.model_fields_set - {taken[0], "reverse", "langs"})):
+            raise ValueError(
+                f"a model from elsewhere is used as it is. Remove {', '.join(others)}, or "
+                f"{taken[0]}."
+            )
         return self
 
 
@@ -124,6 +150,14 @@ class OnFeatures(Params):
 
 class ImageSystem(TextSystem, Supervision, OnFeatures):
     fusion: dict[str, Any] = {}
+    describes: Literal["target", "source"] | None = None  # from the picture alone, in that language
+
+    @model_validator(mode="after")
+    def _reads_nothing_if_it_describes(self) -> Self:
+        for_reading = {"start", "mask", "regime", "history", "learn_policy", "regions"}
+        if self.describes and (unused := sorted(self.model_fields_set & for_reading)):
+            raise ValueError(f"a system that describes reads no sentence. Remove {unused[0]}.")
+        return self
 
 
 class FineTuning(Trained, Supervision, OnFeatures):

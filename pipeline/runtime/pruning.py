@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Not `pace`: those few bytes are what makes `train.minutes` the same steps every time.
-KINDS = ("features", "training", "translations")
+KINDS = ("features", "training", "translations", "taught")
 # Only files that we named, since SIMMT_WORK may point at a folder that holds others.
-PIECE = re.compile(r"\.?[0-9a-f]{32}\.(safetensors|json)(\.[0-9a-f]{12}\.partial)?")
+PIECE = re.compile(
+    r"\.?[0-9a-f]{32}\.(safetensors|policy\.safetensors|json|zip)(\.[0-9a-f]{12}\.partial)?"
+)
 SECONDS_A_DAY = 86_400
 
 

@@ -60,6 +60,23 @@ computations:
     revision: 1
     digest: 'a98f8b129e65cf1c3a3d7161d603b2c4'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
+  hub:
+    sources: [pipeline/augmentation/hub.py]
+    revision: 1
+    digest: ''
+  phrases:
+    sources: [pipeline/reranking, pipeline/stages/train_phrase_based.py]
+    without: [pipeline/reranking/moses_format.py, pipeline/reranking/oracle.py]
+    revision: 1
+    digest: ''
+  mert:
+    sources: [pipeline/reranking/line_search.py, pipeline/reranking/mert.py]
+    revision: 1
+    digest: ''
+  retrieval:
+    sources: [pipeline/evaluation/further/retrieval.py]
+    revision: 1
+    digest: ''
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
 # its stages import, but for guards, the cache and the like, which decide no result.
@@ -79,7 +96,8 @@ parts:
       pipeline/corpus, pipeline/plan/data.py, pipeline/extraction/imported.py, model/vocabulary.py,
       features/hdf5_output.py, features/images.py, features/jpeg_damage.py, features/regions.py,
       features/store.py]
-    without: [pipeline/corpus/overlap.py, pipeline/corpus/sentence_regions.py]
+    without: [pipeline/corpus/added.py, pipeline/corpus/overlap.py,
+      pipeline/corpus/sentence_regions.py]
     revision: 1
     digest: '6520057ca37ac3da04da2a523ae5e736'
   features:
@@ -87,11 +105,12 @@ parts:
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
       pipeline/extraction/runner.py, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/selection.py]
-    without: [features/drawing.py]
+    without: [features/attention_picture.py, features/drawing.py]
     revision: 1
     digest: 'eac22c271a659834bc18f19d27e63ca6'
   training:
-    sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
+    sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
+      pipeline/stages/train_teacher.py, pipeline/corpus/subwords.py, pipeline/corpus/vocabularies.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
       model, pipeline/training, pipeline/plan, pipeline/metrics/quality,
       pipeline/corpus/alignment.py, pipeline/corpus/masks.py, pipeline/corpus/overlap.py,
@@ -99,8 +118,21 @@ parts:
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
     digest: '0c0f6731ef438b2c10732dd4a245ea68'
+  augmentation:
+    sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
+      model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
+    revision: 1
+    digest: ''
+  phrase-based:
+    sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
+      pipeline/metrics/significance.py, pipeline/corpus/selection.py]
+    revision: 1
+    digest: ''
   evaluation:
-    sources: [pipeline/stages/evaluate.py, pipeline/corpus/moses.py, common/textfiles.py, model,
+    sources: [pipeline/stages/evaluate.py, pipeline/reranking, pipeline/augmentation/hub.py,
+      pipeline/augmentation/hub_files.py, pipeline/augmentation/teachers.py,
+      pipeline/corpus/multi30k.py, features/kernels/linear.py,
+      pipeline/corpus/moses.py, common/textfiles.py, model,
       pipeline/evaluation, pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py,
       pipeline/corpus/image_files.py, pipeline/corpus/masks.py, pipeline/corpus/overlap.py,
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, common/moses.py,

@@ -1,6 +1,7 @@
 """Translate and score every split with every decoder of one language."""
 
 from simmt.common.atomic import atomic_folder
+from simmt.pipeline.evaluation.further.listing import costly_decoders
 from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
@@ -9,7 +10,7 @@ from simmt.pipeline.stages.guard import run_stage
 
 def main(plan: Plan, machine: Machine, lang: str) -> None:
     if shard := machine.cache.shard:
-        decode_ahead(plan, lang, shard.take(plan.decoders(lang)), machine)
+        decode_ahead(plan, lang, shard.take(costly_decoders(plan, lang)), machine)
         return
     with atomic_folder(paths.evaluation(lang)) as folder:
         LanguageEvaluation(plan, lang, folder).run(machine)

@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.selection import select
 from simmt.pipeline.extraction.imported import imported_images
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.data import TRAIN
+from simmt.pipeline.plan.data import is_train
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 
@@ -34,7 +34,7 @@ def save_small_copy(image: Path, copy: Path) -> None:
 def main(plan: Plan, machine: Machine) -> None:
     params = plan.params
     dataset = open_corpus(plan)
-    listed = {name: dataset.image_ids(split.stem) for name, split in plan.splits.items()}
+    listed = {name: dataset.image_ids(split.stem) for name, split in plan.all_splits.items()}
     files = find_images([params.inputs.images], set().union(*listed.values()))
     # Imported features decide which images are there; files then only give the report pictures.
     imported = imported_images(plan.root)
@@ -65,7 +65,7 @@ def main(plan: Plan, machine: Machine) -> None:
         for split, images in listed.items():
             selection = select(images, present, params.images, split)
             selection.save(paths.sentences(split, folder))
-            shown = [] if split == TRAIN else [image for image in selection.images if image]
+            shown = [] if is_train(split) else [image for image in selection.images if image]
             shown = [image for image in shown if image in files]
             for image in shown[:PICTURES_A_SPLIT]:
                 save_small_copy(files[image], paths.picture(image, pictures))

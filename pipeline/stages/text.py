@@ -3,7 +3,7 @@
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
 from simmt.pipeline.corpus.cased import write_cased
-from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text, write_tokenised
+from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references, write_tokenised
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.runtime.workers import worker_pool
@@ -14,13 +14,13 @@ def main(plan: Plan, machine: Machine) -> None:
     dataset = open_corpus(plan)
     files = [
         (split, lang)
-        for split in (plan.splits | plan.extra_text).values()
+        for split in (plan.all_splits | plan.extra_text).values()
         for lang in languages_of(plan, dataset, split)
     ]
     # Reading is quick, so a bad file is named before the long work. The guard, which cannot see
     # into the workers, also learns from this which files are read.
     for split, lang in files:
-        raw_text(dataset, split, lang)
+        raw_references(dataset, split, lang)
     for name, split in plan.splits.items():
         if not dataset.has_list(split.stem):
             notice(f"{name}: there is no {dataset.list_name(split.stem)}, so no images.")

@@ -45,7 +45,8 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         moved = self.map(lambda part: sent(part, device))
-        return replace(moved, regions=moved.regions.to(device))
+        features = moved.regions.features.float()
+        return replace(moved, regions=moved.regions._replace(features=features))
 
     def every(self, stride: int) -> "Batch":
         rows = torch.arange(0, len(self.source), stride, device=self.source.device)

@@ -68,6 +68,7 @@ def _recorded_pace(
         [settings.regime, supervision.regions, len(data.sources), len(data.repeats)],
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(device), torch.get_num_threads()],
+        *(["consistency"] if params.consistency else []),
     )
 
     def read(record: Path) -> dict[str, float]:

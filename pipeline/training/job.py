@@ -6,14 +6,15 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from simmt.common.atomic import atomic_folder, write_text
+from simmt.common.atomic import atomic_file, atomic_folder, write_json, write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
-from simmt.model.folder import Model, read_model, write_model
+from simmt.model.folder import POLICY, Model, read_model, write_model
 from simmt.model.provenance import check_same_detector
+from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.plan import Plan, PlannedModel, paths
 from simmt.pipeline.plan.systems import ImageSystem
@@ -24,6 +25,7 @@ from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.live_curves import live_curves
 from simmt.pipeline.training.model_card import write_card
+from simmt.pipeline.training.read_head import learn_read_head
 from simmt.pipeline.training.resume import Checkpoints, finished_state, read_state, write_curve
 from simmt.pipeline.training.settings import check_reading, settings_of
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
@@ -35,9 +37,16 @@ from simmt.pipeline.training.training_data import ValSet, training_data
 def make_model(plan: Plan, planned: PlannedModel, machine: Machine) -> None:
     if planned.is_left_out:  # DVC wants an output all the same
         with atomic_folder(planned.folder) as folder:
-            write_text(folder / "left-out.txt", "This system's `features` do not list this set.\n")
+            reason = (
+                "`features` do not list this set" if planned.features else "`langs` leave this out"
+            )
+            write_text(folder / "left-out.txt", f"This system's {reason}.\n")
+    elif hub := getattr(planned.system.entry, "hub", None):  # so that a change reaches its texts
+        with atomic_folder(planned.folder) as folder:
+            about = hub.model_dump() | {"langs": plan.task_of(planned).langs}
+            write_json(folder / paths.HUB_NOTE, about)
     elif planned.copied_from:
-        model = outside_model(planned.copied_from, (plan.params.corpus.source, planned.lang))
+        model = outside_model(planned.copied_from, plan.task_of(planned).langs)
         with atomic_folder(planned.folder) as folder:
             write_model(model, folder)
             write_card(plan, planned, model, folder)
@@ -69,8 +78,9 @@ class Training:
             check_same_detector(model.features, given, f"The parent of {name}", features.name)
         # Training reads the features as it goes, after they were hashed.
         self.watch = Watch([features.store("detected").parent] if features else [])
-        self.data = training_data(plan, model, settings, features)
-        self.validation = ValSet(plan, model, settings, features)
+        self.data, is_unconstrained = training_data(plan, planned, model, settings)
+        self.is_unconstrained = is_unconstrained or model.training.get("unconstrained")
+        self.validation = ValSet(plan.task_of(planned).val, model, settings, features)
         self.has_new_fusion = isinstance(planned.system.entry, ImageSystem)
 
     def run(self) -> None:
@@ -85,15 +95,18 @@ class Training:
         )
         if not is_new:
             self._say_what_is_done(state)
+        model.network.load_state_dict(state.tensors["best"])
+        if self.planned.system.entry.learn_policy:
+            model.read_head = self._read_head(key)
         if cache.shard:
             return
-        model.network.load_state_dict(state.tensors["best"])
         model.training = {
             "seed": self.planned.seed,
             "regime": settings.regime,
             "history": settings.history,
             "mask": settings.mask,
             "extra_text": settings.extra_text,
+            **({"unconstrained": True} if self.is_unconstrained else {}),
             **recorded_fields(settings.supervision),
             "params": recorded_fields(settings.train),
             "sentences": len(self.data.sources),
@@ -102,7 +115,7 @@ class Training:
             "work_key": key,
             "parent": model.training or None,
         }
-        if (recaser := self.planned.root / paths.recaser(self.planned.lang)).exists():
+        if (recaser := self.planned.root / paths.recaser(model.target_lang)).exists():
             model.recaser = Recaser.load(recaser)
         with atomic_folder(self.planned.folder) as folder:
             write_model(model, folder)
@@ -125,6 +138,26 @@ class Training:
         with live_curves(self.label, self.machine) as curves:
             trainer.fit(validate, checkpoints, self.label, curves.update)
         return state
+
+    def _read_head(self, weights_key: str) -> ReadHead:
+        """It has a key of its own, so asking for it does not train the translator again."""
+        cache, network, out = self.machine.cache, self.model.network, self.planned.folder
+
+        def read(file: Path) -> ReadHead:
+            return ReadHead.load(file, network)
+
+        def learn(file: Path, _: object) -> ReadHead:
+            head = learn_read_head(network, self.data, self.planned.seed, self.label)
+            with atomic_file(file) as partial:
+                partial.write_bytes(head.to_bytes())
+            return head
+
+        def in_output(_: str) -> ReadHead | None:
+            file = cache.last_output(out, POLICY)
+            return read(file) if file.exists() and finished_state(cache, out, weights_key) else None
+
+        pieces = {weights_key: f"training/{weights_key}.policy.safetensors"}
+        return cache.obtain(f"the policy of {self.label}", pieces, read, learn, in_output).value
 
     def _say_what_is_done(self, state: State) -> None:
         notice(f"{self.label}: {state.step:,} steps on these inputs are done already.")

@@ -24,6 +24,7 @@ def write_card(plan: Plan, planned: PlannedModel, model: Model, folder: Path) ->
         model=model,
         # Of a copy's data this workspace knows nothing.
         corpus=None if planned.copied_from else plan.params.corpus,
+        task=plan.task_of(planned),
         is_synthetic=bool(plan.params.demo.draw),
         lineage=lineage,
         config=config,

@@ -19,18 +19,18 @@ class Optimizer:
         layers = network.modules() if params.optimizer == "muon" else ()
         matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
         self.parameters, of_muon = list(network.parameters()), set(matrices)
-        self.factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
+        factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
         if params.fusion_lr:
             of_fusion = network.get_submodule("fusion").parameters()
-            self.factors.update(dict.fromkeys(of_fusion, params.fusion_lr / params.lr))
-        self.muon = Muon({m: self.factors[m] for m in matrices}, params.weight_decay, dtype)
+            factors.update(dict.fromkeys(of_fusion, params.fusion_lr / params.lr))
+        self.muon = Muon({m: factors[m] for m in matrices}, params.weight_decay, dtype)
         self.of_adam: list[Tensor] = [each for each in self.parameters if each not in of_muon]
         self.means = [torch.zeros_like(each) for each in self.of_adam]
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
         self.steps = [each.new_zeros(()) for each in self.of_adam]
         self.places_by_factor: dict[float, list[int]] = {}
         for place, each in enumerate(self.of_adam):
-            self.places_by_factor.setdefault(self.factors[each], []).append(place)
+            self.places_by_factor.setdefault(factors[each], []).append(place)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy."""

@@ -10,17 +10,21 @@ from torch import Tensor
 from simmt.pipeline.plan.systems import MULTI_PATH
 
 WHOLE = 10**6  # a k that no sentence reaches
+DESCRIBING = "describing"
 
 
 @dataclass(frozen=True)
 class Regime:
     cut_share: float = 0.0
     waits: tuple[int, ...] = (WHOLE,)  # each pair is trained under one of these k
+    describes: bool = False  # the decoder sees only the first position, an empty sentence's EOS
 
     @classmethod
     def named(cls, name: str, paths: Sequence[int | str] = MULTI_PATH) -> "Regime":
         if name == "multi-path":
             return cls(waits=tuple(WHOLE if k == "full" else int(k) for k in paths))
+        if name == DESCRIBING:
+            return cls(describes=True)
         if name.startswith("wait-"):
             return cls(waits=(int(name.removeprefix("wait-")),))
         return cls(cut_share=0.5 if name == "prefix" else 0.0)
@@ -41,6 +45,8 @@ class Regime:
 
         The arguments mark the ids that end a word, EOS and BOS among them: [batch, positions].
         """
+        if self.describes:
+            return torch.ones(len(source_ends), 1, dtype=torch.long)
         if self.waits == (WHOLE,):
             target_ends = target_ends[:, :1]  # every position sees the same
         waits = torch.tensor(rng.choices(self.waits, k=len(source_ends)))

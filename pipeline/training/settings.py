@@ -15,6 +15,7 @@ from simmt.model.step import Loss
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse, plugin_object
 from simmt.pipeline.plan.systems import Supervision, Train, merged_train
+from simmt.pipeline.training.regimes import DESCRIBING
 
 FusionChoice = tuple[str, dict[str, Any]]  # its name and options
 
@@ -35,12 +36,15 @@ def settings_of(plan: Plan, system: PlannedSystem, start: Mapping[str, Any] = {}
     entry, shared = system.entry, plan.params.train
     inherited = {} if "regime" in entry.model_fields_set else start
     regime = inherited.get("regime", entry.regime)
+    regime = DESCRIBING if system.describes else regime
     # Wait-k training shows each target position only its own part of the source.
     suited = "recompute" if regime in ("consecutive", "prefix") else "cache"
     history: Any = entry.history or inherited.get("history", suited)
     check_policies(parse(Train, shared, "train").validate_on, "train.validate_on")
     train = parse(Train, merged_train(shared, entry.train), f"{system.key}.train")
     check_policies(train.validate_on, f"{system.key}.train.validate_on")
+    if system.describes:
+        train = train.model_copy(update={"validate_on": ["full"]})
     supervision = Supervision(**entry.model_dump(include=set(Supervision.model_fields)))
     mask = getattr(entry, "mask", start.get("mask"))
     losses = tuple(
@@ -101,11 +105,17 @@ def check_policies(names: Iterable[str], key: str) -> None:
 
 
 def check_reading(shape: Shape, settings: Settings, where: str) -> None:
-    reads_whole = settings.regime == "consecutive" and settings.train.validate_on == ["full"]
+    reads_whole = settings.train.validate_on == ["full"]
+    reads_whole &= settings.regime in ("consecutive", DESCRIBING)
     if shape.bidirectional and not reads_whole:
         raise InputError(
             f"{PARAMS_FILE}: {where} has a bidirectional encoder, which reads whole sentences. "
             "Give it `regime: consecutive` and `validate_on: [full]`."
+        )
+    if settings.regime == DESCRIBING and (settings.train.risk or shape.bidirectional):
+        raise InputError(
+            f"{PARAMS_FILE}: {where} describes pictures, which needs a causal encoder and no risk "
+            "phase. Give it `train: {risk: null}` and `model: {bidirectional: false}`."
         )
     if settings.train.risk and settings.regime == "prefix":
         raise InputError(

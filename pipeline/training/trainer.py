@@ -84,7 +84,11 @@ class Trainer:
         with tensor_float(self.params.precision != "float32"):
             with autocast(self.network.device, self.dtype):
                 translation, fusion, further, encoded = losses(
-                    self.network, batch, self.params.label_smoothing, self.plugin_losses
+                    self.network,
+                    batch,
+                    self.params.label_smoothing,
+                    self.plugin_losses,
+                    self.params.consistency,
                 )
                 objective = translation
                 if self.risk:

@@ -1,26 +1,32 @@
 """A system's training data and validation set, from the workspace's files."""
 
+from itertools import cycle
 from statistics import fmean
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.plugins import is_plugin
-from simmt.common.textfiles import read_lines
 from simmt.model.folder import Model
 from simmt.model.stream import MAX_WORDS
 from simmt.model.translator import Translator
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
 from simmt.pipeline.corpus.masks import masked_sources
-from simmt.pipeline.corpus.selection import Selection, selected_references, selected_text
+from simmt.pipeline.corpus.selection import selected_references
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.metrics import check_measure_names
 from simmt.pipeline.metrics.quality import open_metric
-from simmt.pipeline.plan import TRAIN, VAL, Plan, PlannedFeatures, Split, paths
+from simmt.pipeline.plan import Plan, PlannedFeatures, PlannedModel, Split, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.lengths import check_piece_limit
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.settings import Settings
+from simmt.pipeline.training.training_text import (
+    Part,
+    further_parts,
+    own_parts,
+    source_descriptions,
+)
 
 
 def _encoded(sentences: list[list[str]], split: Split, vocabulary: Vocabulary) -> list[list[int]]:
@@ -29,70 +35,94 @@ def _encoded(sentences: list[list[str]], split: Split, vocabulary: Vocabulary) -
     return [*map(vocabulary.encode, sentences)]
 
 
-def _extra_pairs(model: Model, text: Split) -> list[tuple[list[int], list[int]]]:
-    """Empty for a language that lacks this text. An empty or overlong side drops its pair."""
-    files = [text.text(lang) for lang in (model.source_lang, model.target_lang)]
-    if not files[1].exists():
-        notice(f"corpus.extra.{text.name} has no {model.target_lang}, so it adds nothing.")
-        return []
-    pairs = [
-        (
-            model.source_vocabulary.encode(ours.split()),
-            model.target_vocabulary.encode(theirs.split()),
-        )
-        for ours, theirs in zip(*map(read_lines, files), strict=True)
+def _fitting_rows(
+    part: Part, pairs: list[tuple[list[int], list[int]]], describes: bool
+) -> list[int]:
+    """An empty or overlong side drops its pair, and a describer needs the picture."""
+    rows = [
+        row
+        for row, (source, target) in enumerate(pairs)
+        if 0 < len(target) <= MAX_WORDS
+        if (part.images[row] if describes else 0 < len(source) <= MAX_WORDS)
     ]
-    kept = [pair for pair in pairs if all(0 < len(ids) <= MAX_WORDS for ids in pair)]
-    if dropped := len(pairs) - len(kept):
-        notice(f"corpus.extra.{text.name}: {dropped:,} empty or overlong pairs are left out.")
-    return kept
+    if (dropped := len(pairs) - len(rows)) and not describes:
+        notice(f"{part.name}: {dropped:,} empty or overlong pairs are left out.")
+    return rows
 
 
-def _repeats(split: Split, times: int) -> tuple[int, ...]:
-    images = Selection.load(split).images if times > 1 else []
-    return tuple(row for row, image in enumerate(images) if image) * (times - 1)
+def _regions(
+    planned: PlannedModel, split: Split, model: Model, settings: Settings
+) -> SentenceRegions | None:
+    if not planned.features:
+        return None
+    fusion, kind = model.network.fusion, settings.supervision.regions
+    with_overlap = settings.supervision.beta > 0 and fusion.attends
+    regions = SentenceRegions(planned.features, kind, split, fusion.needs_boxes, with_overlap)
+    if not any(regions.images):
+        raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
+    return regions
+
+
+def _with_second_task(
+    plan: Plan, planned: PlannedModel, vocabulary: Vocabulary, images: list[str | None]
+) -> list[list[int]]:
+    """After an empty sentence, one of the image's descriptions in the source language, in turn."""
+    known = source_descriptions(plan, planned, planned.system.entry.extra_text)
+    turns = {image: cycle(sentences) for image, sentences in known.items() if image}
+    return [
+        [EOS, *vocabulary.encode(next(turns[image]))[: MAX_WORDS - 1]] if image in turns else []
+        for image in images
+    ]
 
 
 def training_data(
-    plan: Plan, model: Model, settings: Settings, features: PlannedFeatures | None
-) -> TrainingData:
-    split, target_lang = plan.splits[TRAIN], model.target_lang
-    both = {model.source_lang: model.source_vocabulary, target_lang: model.target_vocabulary}
-    check_piece_limit(plan, target_lang, both, settings.mask)
-    sources = _encoded(masked_sources(split, settings.mask), split, model.source_vocabulary)
-    targets = _encoded(selected_text(target_lang, split), split, model.target_vocabulary)
-    regions, kind, beta = None, settings.supervision.regions, settings.supervision.beta
-    if features:
-        fusion = model.network.fusion
-        with_overlap = beta > 0 and fusion.attends
-        regions = SentenceRegions(features, kind, split, fusion.needs_boxes, with_overlap)
-    if regions and not any(regions.images):
-        raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
-    for name in settings.extra_text:
-        for source, target in _extra_pairs(model, plan.extra_text_named(name)):
-            sources.append(source)
-            targets.append(target)
-    if regions:
-        regions.images += [None] * (len(sources) - len(regions))
-    return TrainingData(
+    plan: Plan, planned: PlannedModel, model: Model, settings: Settings
+) -> tuple[TrainingData, bool]:
+    """Also says whether any of it is from beyond the task's training split."""
+    task, params, describes = plan.task_of(planned), settings.train, model.network.config.describes
+    of_source, of_target = model.source_vocabulary, model.target_vocabulary
+    if not describes:
+        both = {model.source_lang: of_source, model.target_lang: of_target}
+        check_piece_limit(plan, planned.lang, both, settings.mask)
+    regions = _regions(planned, task.train, model, settings)
+    first, *others = own_parts(plan, planned, settings.mask)
+    sources = _encoded(first.sources, task.train, of_source)
+    targets, images = _encoded(first.targets, task.train, of_target), list(first.images)
+    repeats = [*range(len(sources))] * (params.repeat_train - 1)
+    further = further_parts(
+        plan, planned, settings.extra_text, bool(regions and regions.alignments)
+    )
+    for part in (*others, *further):
+        sides = map(of_source.encode, part.sources), map(of_target.encode, part.targets)
+        rows = _fitting_rows(part, pairs := [*zip(*sides, strict=True)], describes)
+        sources += [pairs[row][0] for row in rows]
+        targets += [pairs[row][1] for row in rows]
+        images += (pictures := [part.images[row] for row in rows])
+        if regions:
+            regions.extend(pictures, [*map(part.boxes, rows)])
+    if model.network.fusion.writes_source:
+        sources = _with_second_task(plan, planned, of_source, images)
+    repeats += [row for row, image in enumerate(images) if image] * (params.repeat_pictured - 1)
+    data = TrainingData(
         [[*ids, EOS] for ids in sources],
         [[BOS, *ids, EOS] for ids in targets],
-        (model.source_vocabulary, model.target_vocabulary),
+        (of_source, of_target),
         regions,
-        Regime.named(settings.regime, settings.train.multi_path),
-        settings.train,
+        Regime.named(settings.regime, params.multi_path),
+        params,
         model.network.device,
-        _repeats(split, settings.train.repeat_pictured),
+        tuple(repeats),
     )
+    return data, any(part.is_unconstrained for part in further)
 
 
 class ValSet:
     """Always with detected regions: gold boxes give away the unread part of the caption."""
 
     def __init__(
-        self, plan: Plan, model: Model, settings: Settings, features: PlannedFeatures | None
+        self, split: Split, model: Model, settings: Settings, features: PlannedFeatures | None
     ) -> None:
-        self.model, self.policies, split = model, settings.train.validate_on, plan.splits[VAL]
+        self.model, self.policies = model, settings.train.validate_on
         self.sources = masked_sources(split, settings.mask)
         self.ids = _encoded(self.sources, split, model.source_vocabulary)
         self.references = selected_references(model.target_lang, split)

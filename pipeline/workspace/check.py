@@ -11,15 +11,15 @@ from typing import TypeVar
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_text
 from simmt.features.hub import is_hub_name
-from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_text
+from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.evaluation.outside_scores import outside_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
-from simmt.pipeline.plan import Plan, Split, paths
-from simmt.pipeline.plan.data import TRAIN, VAL
-from simmt.pipeline.plan.parsing import BLOCKS, PARAMS_FILE, value_at
+from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
+from simmt.pipeline.plan.data import is_train, is_val
+from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_BLOCKS, PARAMS_FILE, value_at
 from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
@@ -27,14 +27,16 @@ from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
 from simmt.pipeline.training.job import outside_model
 from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
 from simmt.pipeline.workspace.fetching.items import chosen_items
+from simmt.pipeline.workspace.further_inputs import lacking_inputs, lacking_text
 from simmt.pipeline.workspace.rehearsal import Rehearsal
-from simmt.pipeline.workspace.upgrade import OUTDATED, needs_upgrade
+from simmt.pipeline.workspace.upgrade import LACKS_STAGES, OUTDATED, lacks_stages, needs_upgrade
 
 Result = TypeVar("Result")
 Listed = dict[str, list[str]]  # each split's image ids
 Present = tuple[Collection[str], Path]  # the ids of the images that are there, and where that is
 WITHOUT = {
     "weights": "The detector's weights are not downloaded, so extraction will need the network.",
+    "translators": "A pretrained translator is not downloaded, so its stage will need the network.",
     "labels": "Without BUTD's list of labels, regions have no names.",
     "wordnet": "Without WordNet, the label metrics are left out.",
     "meteor": "Without its paraphrase tables, Meteor differs from published scores.",
@@ -70,6 +72,7 @@ class Checker:
         self._check_pretrained()
         self._check_detectors()
         self._check_stores()
+        self.problems += lacking_inputs(self.plan)
         self._attempt(outside_scores, self.root)
         if not self.params.demo.draw:
             self._check_corpus()
@@ -85,7 +88,7 @@ class Checker:
             lines += [
                 f"{other} has another `start` than the baseline {name}, so they train unequally."
                 for other, system in systems.items()
-                if system.start != baseline.start
+                if system.start != baseline.start and not getattr(system, "describes", None)
             ]
         return self._warnings + lines + unwatched_links(self._inputs)
 
@@ -109,21 +112,26 @@ class Checker:
         if needs_upgrade(self.root):
             self.problems.append(OUTDATED)
             return
+        if lacks_stages(self.plan):
+            self.problems.append(LACKS_STAGES)
         if names_code(self.root) and (self.root / paths.CODE_LINK).resolve() != PACKAGE.resolve():
             self.problems.append(f"{paths.CODE_LINK} is not the installed simmt. Run `simmt link`.")
         self.problems += [
             f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
             for key in re.findall(r"\$\{([^}[]+)", read_text(self.root / PIPELINE_FILE))
-            if key.partition(".")[0] in BLOCKS and value_at(self.plan.values, key) is None
+            if key.partition(".")[0] in BLOCKS and key not in OPTIONAL_BLOCKS
+            if value_at(self.plan.values, key) is None
         ]
 
     def _check_pretrained(self) -> None:
-        for name, lang in product(self.plan.pretrained, self.params.langs):
-            folder = self.plan.model_of_stage("pretrain", [name, lang]).copied_from
+        systems = *self.plan.teachers.values(), *self.plan.pretrained.values()
+        for system, lang in product(systems, self.params.langs):
+            model = PlannedModel.pretrained(system, lang, self.root)
+            folder = None if model.is_left_out else model.copied_from
             if folder and not (folder / "config.json").is_file():
                 self.problems.append(f"{folder} is not a model. Copy one there.")
             elif folder:
-                self._attempt(outside_model, folder, (self.params.corpus.source, lang))
+                self._attempt(outside_model, folder, self.plan.task_of(model).langs)
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
@@ -156,11 +164,12 @@ class Checker:
         dataset = None if self._lacks("multi30k") else self._attempt(open_corpus, self.plan)
         listed, texts = self._check_text(dataset) if dataset else ({}, [])
         is_whole = len(self.problems) == before
+        self.problems += lacking_text(self.plan, dataset) if dataset else ()
         files, present = self._check_images(listed)
         if dataset and present:
             self._check_present(dataset, listed, present)
         entities = self.root / self.params.inputs.entities
-        is_fetched = bool(self.params.align) and not self._lacks("entities")
+        is_fetched = self.plan.needs_entities and not self._lacks("entities")
         aligns = is_fetched and self._attempt(Entities, entities) is not None
         if self._is_quick:
             return
@@ -171,7 +180,7 @@ class Checker:
             rehearsal.check_pairs()
             if any(not each.store for each in self.params.features.values()):
                 rehearsal.read_pictures(files)
-            if is_whole and aligns:
+            if is_whole and aligns and self.params.align:
                 rehearsal.align()
             if is_whole:
                 rehearsal.check_lengths()
@@ -181,13 +190,13 @@ class Checker:
         """Returns the image ids of each split, and the texts, as far as they can be read."""
         listed, texts = {}, []
         with recorded_reads(self.root) as reads:
-            for name, split in (self.plan.splits | self.plan.extra_text).items():
-                if name in self.plan.splits and (
+            for name, split in (self.plan.all_splits | self.plan.extra_text).items():
+                if name in self.plan.all_splits and (
                     images := self._attempt(dataset.image_ids, split.stem)
                 ):
                     listed[name] = images
                 for lang in self._attempt(languages_of, self.plan, dataset, split) or ():
-                    if self._attempt(raw_text, dataset, split, lang):
+                    if self._attempt(raw_references, dataset, split, lang):
                         texts.append((split, lang))
         # What stops DVC from reading dvc.yaml or the corpus at all is named elsewhere.
         corpus = self.root / self.params.inputs.multi30k
@@ -234,9 +243,9 @@ class Checker:
                     )
             elif self.params.features:
                 lack = f"No image of {split}, such as {images[0]}, is under {place}. Add them"
-                if not dataset.has_list(stem := self.plan.splits[split].stem):
+                if not dataset.has_list(stem := self.plan.all_splits[split].stem):
                     lack = f"{split} names no images. Add the {dataset.list_name(stem)}"
-                if split in (TRAIN, VAL):
+                if is_train(split) or is_val(split):
                     self.problems.append(f"{lack}.")
                 else:
                     self._warnings.append(f"{lack}, or only text-only systems are scored on it.")

@@ -7,7 +7,8 @@ from simmt.common.atomic import atomic_folder
 from simmt.common.errors import InputError, name_some
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import COMMUTE_ORDER, Multi30k
-from simmt.pipeline.plan import Plan
+from simmt.pipeline.plan import TRAIN, Plan
+from simmt.pipeline.plan.data import TASK_2
 from simmt.pipeline.runtime.links import mirror
 from simmt.pipeline.workspace.fetching.sources import TEST_2018
 
@@ -24,6 +25,16 @@ def add_test2018(values: Any, corpus: Path) -> bool:
         splits["test2018"] = TEST_2018
         return True
     return False
+
+
+def has_descriptions(values: Any, corpus: Path | None) -> bool:
+    """In the languages that need them. Without a corpus, the one that will be fetched counts."""
+    langs, texts = values["langs"], values.get("added_text", {}).values()
+    stem = f"{TASK_2}{values['corpus']['descriptions']['splits'][TRAIN]}.1"
+    dataset = corpus and Multi30k(corpus, needs_lines=False)
+    found = [dataset.has_text(stem, lang) if dataset else lang == "de" for lang in langs]
+    # Added text may be empty in a language, but a describer must learn from something.
+    return any(found) if any(each.get("text") == "descriptions" for each in texts) else all(found)
 
 
 def add_commute(values: Any, published: Path, workspace: Path) -> list[str]:

@@ -13,6 +13,15 @@ from simmt.features.settings import DEFAULT_WEIGHTS
 from simmt.pipeline.plan import paths
 
 PRESETS = Path(__file__).parent / "presets"
+BUILT = ("chains", "retrieval", "rerankers")  # the blocks of `evaluate` that name models
+
+
+def _on_features(value: Any, old: list[str], new: str) -> Any:
+    """A model's name ends in that of its feature set."""
+    if isinstance(value, list):
+        return [_on_features(each, old, new) for each in value]
+    system, _, features = str(value).rpartition("-")
+    return f"{system}-{new}" if system and features in old else value
 
 
 class ParamsFile:
@@ -41,16 +50,55 @@ class Preset(ParamsFile):
 
     def use_demo_data(self) -> None:
         demo = Preset("demo").values
+        descriptions = self.values["corpus"].get("descriptions")
         for block in ("demo", "inputs", "corpus"):
             self.values[block] = demo[block]
+        if descriptions:
+            self.values["corpus"]["descriptions"] = {"splits": {**demo["corpus"]["splits"]}}
+            self.values["demo"]["scenes"]["descriptions"] = 5
         self.values["train"]["epochs"] = demo["train"]["epochs"]  # scenes are soon learnt
         self._replace_features(demo["features"])
 
     def _replace_features(self, features: Any) -> None:
         """With one set, which every image system then uses."""
+        (new,), old = features, [*self.values["features"]]
         self.values["features"] = features
         for system in self.values["image_systems"].values():
             system.pop("features", None)
+        for entry in self._built_systems().values():
+            for key, value in entry.items():
+                entry[key] = _on_features(value, old, new)
+        if (yardsticks := self.values["evaluate"].get("yardsticks", {})).get("nearest_image"):
+            yardsticks["nearest_image"] = [new]
+
+    def _built_systems(self) -> dict[tuple[str, str], Any]:
+        """By their block and name."""
+        evaluate = self.values["evaluate"]
+        return {(b, name): each for b in BUILT for name, each in evaluate.get(b, {}).items()}
+
+    def _drop_built_of_missing_models(self) -> None:
+        known = {*self.values["text_systems"], *self.values.get("phrase_based", ())}
+        known |= {f"{s}-{f}" for s in self.values["image_systems"] for f in self.values["features"]}
+        for (block, name), entry in self._built_systems().items():
+            members = [each for each in entry.values() if isinstance(each, str)]
+            if not known.issuperset([*members, *entry.get("models", ())]):
+                del self.values["evaluate"][block][name]
+
+    def leave_out_descriptions(self) -> list[str]:
+        """With all that needs them. Returns the names of those systems."""
+        systems, texts = self.values["image_systems"], self.values.get("added_text", {})
+        self.values["corpus"].pop("descriptions", None)
+        before = {*systems, *(name for _, name in self._built_systems())}
+        for name in [name for name in systems if systems[name].get("describes")]:
+            del systems[name]
+        for name in [name for name in texts if texts[name].get("text") == "descriptions"]:
+            del self.values["teachers"][texts.pop(name)["teacher"]]
+            for block in ("pretrained", "text_systems", "image_systems"):
+                for entry in self.values[block].values():
+                    if name in entry.get("extra_text", ()):
+                        entry["extra_text"].remove(name)
+        self._drop_built_of_missing_models()
+        return sorted(before - {*systems, *(name for _, name in self._built_systems())})
 
     def use_detector(self, detector: str) -> None:
         if detector not in DEFAULT_WEIGHTS:
@@ -74,8 +122,17 @@ class Preset(ParamsFile):
         # With no image system to keep pace with, a pretrained model needs no further training.
         systems, pretrained = self.values["text_systems"], self.values["pretrained"]
         for name in [name for name in systems if "start" in systems[name]]:
-            systems[name] = pretrained[systems[name]["start"]].copy()
-        self.values["pretrained"] = {}
+            if not (start := pretrained[systems[name]["start"]]).get("extra_text"):
+                systems[name] = start.copy()  # after added text, though, the real pairs must follow
+        starts = {each.get("start") for each in systems.values()}
+        self.values["pretrained"] = {
+            name: pretrained[name] for name in pretrained if name in starts
+        }
+        self._drop_built_of_missing_models()
+        if not any(
+            t.get("text") == "descriptions" for t in self.values.get("added_text", {}).values()
+        ):
+            self.values["corpus"].pop("descriptions", None)
         self.values["train"].update(self._train_if_text_only)
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
 

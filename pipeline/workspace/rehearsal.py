@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from simmt.common.console import progress
@@ -16,6 +17,7 @@ from simmt.pipeline.corpus.selection import Selection, select
 from simmt.pipeline.corpus.vocabularies import learn_vocabularies
 from simmt.pipeline.evaluation.contrastive import partners
 from simmt.pipeline.evaluation.decoder import split_inputs
+from simmt.pipeline.evaluation.further.reranker import list_file, lists_from_file
 from simmt.pipeline.evaluation.outside import outside_decoders
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.runtime.workers import worker_pool
@@ -44,14 +46,14 @@ class Rehearsal:
     def select(self, listed: Mapping[str, list[str]], present: Collection[str]) -> None:
         for name, images in listed.items():
             selection = select(images, present, self.plan.params.images, name)
-            selection.save(self.scratch.splits[name].selection)
+            selection.save(self.scratch.all_splits[name].selection)
 
     def read_pictures(self, files: Mapping[str, Path]) -> None:
         def read(path: Path) -> None:
             with self._reporting():
                 load_image(path)
 
-        selections = [s for s in self.scratch.splits.values() if s.selection.exists()]
+        selections = [s for s in self.scratch.all_splits.values() if s.selection.exists()]
         used = {image for split in selections for image in Selection.load(split).images}
         pool = ThreadPoolExecutor(self._workers)
         try:
@@ -90,10 +92,20 @@ class Rehearsal:
     def read_translations(self) -> None:
         link = self.scratch.root / paths.OUTSIDE_TRANSLATIONS
         link.symlink_to((self.plan.root / paths.OUTSIDE_TRANSLATIONS).absolute())
+        (self.scratch.root / paths.RESOURCES).symlink_to(
+            (self.plan.root / paths.RESOURCES).absolute()
+        )
+        folders = {
+            each.files for each in self.plan.params.evaluate.rerankers.values() if each.files
+        }
         for lang in self.plan.params.langs:
+            for name, split in product(sorted(folders), scored := self.scratch.scored_splits(lang)):
+                if list_file(name, split, lang).exists():
+                    with self._reporting():
+                        lists_from_file(name, split, lang)
             with self._reporting():
                 for decoder in outside_decoders(self.scratch, lang):
-                    for split in self.scratch.scored_splits(lang):
+                    for split in (*scored, *self.scratch.scored_descriptions(lang)):
                         (given,) = split_inputs(split, None, aligned=False)
                         for policy in decoder.policies(split):
                             with self._reporting():

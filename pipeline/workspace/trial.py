@@ -8,6 +8,7 @@ from simmt.pipeline.plan.parsing import value_at
 from simmt.pipeline.plan.systems import merged_train
 
 PICTURED_SENTENCES = 200  # of each split; extraction would otherwise take hours
+ADDED_SENTENCES = 1000  # of each added text
 LEAST_MINUTES = 0.01
 
 
@@ -24,6 +25,13 @@ def shorten(values: Any, minutes: float) -> None:
     plan = Plan(values, Path())
     trained = [each.members[0].system for each in plan.decoders(plan.params.langs[0])]
     trained += plan.pretrained.values()
+    trained += [each for each in plan.image_systems.values() if each.describes == "source"]
+    lang = plan.params.langs[0]
+    trained += [each for name, each in plan.teachers.items() if plan.teacher(name, lang).is_trained]
+    for text in values.get("added_text", {}).values():
+        text["select"] = ADDED_SENTENCES
+    for system in values.get("phrase_based", {}).values():
+        system["tuning_rounds"] = 0
     # A preset that gives its trainings minutes keeps their proportions.
     usual = {s.key: merged_train(plan.params.train, s.entry.train).get("minutes") for s in trained}
     weights = {key: float(each or 1) if all(usual.values()) else 1 for key, each in usual.items()}

@@ -7,6 +7,7 @@ finds the stage up to date without reading its inputs again.
 
 import hashlib
 import io
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.parsing import OPTIONAL_BLOCKS
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
@@ -51,6 +53,15 @@ OUTDATED = (
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
 MARK_MODELS = "mark_models"  # it had no deps
+# What the first releases lacked. Every training then also depends on a language's added text.
+MARK_ADDED = "mark_added"
+LATER_STAGES = (MARK_ADDED, "train_teacher", "add_text", "train_phrase_based")
+READ_ADDED = ("pretrain", "train_text", "train_image", "fine_tune")
+ADDED, MARK = "data/derived/added/{}", ".lang"
+LACKS_STAGES = (
+    "dvc.yaml has no stages for teachers, added text or a phrase-based system. Run "
+    "`simmt link --pipeline`, which adds them."
+)
 LIVE_PLOTS = str(paths.LIVE_PLOTS)
 OLD_COMMENT = re.compile("# Each stage's deps are its data.*")
 NEW_COMMENT = "# A stage's last dep, under data/code, names the revision of the code that it runs."
@@ -62,6 +73,12 @@ def needs_upgrade(workspace: Path) -> bool:
     return _module(_stages(_load(workspace / PIPELINE_FILE)).get("code", {})) != "code"
 
 
+def lacks_stages(plan: Plan) -> bool:
+    """An older dvc.yaml serves until params.yaml asks for something that it cannot run."""
+    is_asked = any(plan.values.get(block) for block in OPTIONAL_BLOCKS)
+    return is_asked and MARK_ADDED not in _stages(_load(plan.root / PIPELINE_FILE))
+
+
 def upgrade(plan: Plan) -> list[str]:
     """Returns what the user should know about their own changes."""
     file, shipped = plan.root / PIPELINE_FILE, _yaml().load(installed_pipeline())
@@ -70,10 +87,11 @@ def upgrade(plan: Plan) -> list[str]:
         _module(s): s["deps"][-1] for s in _stages(shipped).values() if _module(s) and "deps" in s
     }
     before = _dump(pipeline)
+    is_older = MARK_ADDED not in _stages(pipeline)
     remarks = list(_rewrite(pipeline, shipped, notes))
-    _carry_lock(plan, notes)
+    _carry_lock(plan, notes, is_older)
     text = OLD_COMMENT.sub(NEW_COMMENT, _dump(pipeline))
-    is_plain = pipeline == shipped and _comments(text) == _comments(installed_pipeline())
+    is_plain = pipeline == shipped and {*_comments(text)} <= {*_comments(installed_pipeline())}
     write_text(file, installed_pipeline() if is_plain else text)
     kept = {*_comments(text), *OLD_COMMENT.findall(before)}
     remarks += [f"This comment could not be kept: {c}" for c in _comments(before) if c not in kept]
@@ -86,6 +104,8 @@ def upgrade(plan: Plan) -> list[str]:
     write_notes(plan.root / paths.CODE_NOTES)
     if (plan.root / LOCK_FILE).exists():  # `dvc pull` wants a record of every stage
         run_dvc(plan.root, "commit", "--force", "code")
+        if is_older:
+            run_dvc(plan.root, "repro", "--single-item", MARK_ADDED)
     return remarks
 
 
@@ -101,6 +121,8 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         )
     if MARK_MODELS in stages:
         stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
+    if is_older := MARK_ADDED not in stages:
+        _add_later_stages(pipeline, shipped)
     if isinstance(plots := pipeline.get("plots"), list) and LIVE_PLOTS not in str(plots):
         plots.extend(each for each in shipped["plots"] if LIVE_PLOTS in each)
     for name, stage in stages.items():
@@ -116,6 +138,10 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
             stage["deps"].remove(old)
             if new not in stage["deps"]:
                 stage["deps"].append(new)
+        if is_older and _module(stage) in READ_ADDED and "${item.lang}" in stage["cmd"]:
+            folder = ADDED.format("${item.lang}")
+            for dep in (f"{folder}/{MARK}", folder) if stage.get("deps") else ():
+                stage["deps"].insert(len(stage["deps"]) - 1, dep)
         if (ours := shipped["stages"].get(name)) is None:
             yield f"Your stage {name} is kept."
         elif keys := [key for key in {**ours, **stage} if ours.get(key) != stage.get(key)]:
@@ -124,7 +150,16 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         yield f"simmt's stage {name} is not in your {PIPELINE_FILE}, and was not added."
 
 
-def _carry_lock(plan: Plan, notes: dict[str, str]) -> None:
+def _add_later_stages(pipeline: Any, shipped: Any) -> None:
+    if taken := [name for name in LATER_STAGES if name in pipeline["stages"]]:
+        raise InputError(
+            f"simmt needs the name `{taken[0]}` for a stage. Rename yours in {PIPELINE_FILE}."
+        )
+    pipeline["stages"].update({name: shipped["stages"][name] for name in LATER_STAGES})
+    pipeline.insert(0, "vars", [*pipeline.pop("vars", []), *shipped["vars"]])
+
+
+def _carry_lock(plan: Plan, notes: dict[str, str], is_older: bool) -> None:
     if not (file := plan.root / LOCK_FILE).exists():
         return
     lock = _load(file)
@@ -137,13 +172,32 @@ def _carry_lock(plan: Plan, notes: dict[str, str]) -> None:
             deps = [dep for dep in entry["deps"] if dep not in code]
             deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
+        module, arguments = stage_call(entry.get("cmd", ""))
+        if is_older and module in READ_ADDED and len(arguments) > 1:
+            deps = [
+                *entry.get("deps", []),
+                *_no_added_text(arguments[-1 if module == "pretrain" else -2]),
+            ]
+            entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
     write_text(file, _dump(lock, sequence=2, offset=0))
 
 
 def _first_revision(note: str) -> dict[str, object]:
-    content = f"{Path(note).name}-1\n".encode()
+    return _record(note, f"{Path(note).name}-1\n".encode())
+
+
+def _no_added_text(lang: str) -> list[dict[str, object]]:
+    """As DVC records a language's folder that has only its mark, and that mark."""
+    mark = _record(f"{ADDED.format(lang)}/{MARK}", f"{lang}\n".encode())
+    listing = _record(
+        ADDED.format(lang), json.dumps([{"md5": mark["md5"], "relpath": MARK}]).encode()
+    )
+    return [listing | {"md5": f"{listing['md5']}.dir", "size": mark["size"], "nfiles": 1}, mark]
+
+
+def _record(path: str, content: bytes) -> dict[str, object]:
     digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
-    return {"path": note, "hash": "md5", "md5": digest, "size": len(content)}
+    return {"path": path, "hash": "md5", "md5": digest, "size": len(content)}
 
 
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:

@@ -16,7 +16,7 @@ from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.metrics.quality import meteor_supports
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse
-from simmt.pipeline.plan.systems import FineTuning, ImageSystem
+from simmt.pipeline.plan.systems import FineTuning, ImageSystem, Teacher
 from simmt.pipeline.training.settings import (
     Settings,
     check_policies,
@@ -25,13 +25,17 @@ from simmt.pipeline.training.settings import (
     settings_of,
     shape_of,
 )
+from simmt.pipeline.workspace.further_validation import further_problems
 
 # For each key of an entry, the block that its names come from.
 REFERENCES = {"mask": "probes.masks", "extra_text": "corpus.extra", "features": "features"}
 
 
 def validate(plan: Plan) -> Plan:
-    params, systems = plan.params, [*plan.pretrained.values(), *plan.systems]
+    params, systems = (
+        plan.params,
+        [*plan.teachers.values(), *plan.pretrained.values(), *plan.systems],
+    )
     if lacking := [key for key in ("langs", "seeds") if not getattr(params, key)]:
         raise InputError(f"{PARAMS_FILE}: {lacking[0]} is missing. Add it.")
     if params.image_systems and all("name" in s.fusion for s in params.image_systems.values()):
@@ -40,6 +44,16 @@ def validate(plan: Plan) -> Plan:
     _check_policies_and_plugins(plan)
     problems = [*_repeated_names(plan), *_unknown_names(plan, systems), *_unfit_masks(plan)]
     problems += [each for system in systems for each in _unfit_for_images(plan, system)]
+    problems += further_problems(plan)
+    for name, teacher in plan.teachers.items():
+        stops_on_meteor = settings_of(plan, teacher).train.stop_on == "meteor"
+        is_reversed = (
+            params.teachers[name].reverse and plan.teacher(name, params.langs[0]).is_trained
+        )
+        if is_reversed and stops_on_meteor and not meteor_supports(params.corpus.source):
+            problems.append(
+                f"Meteor does not cover what {teacher.key} writes. Give it `stop_on: bleu`."
+            )
     for lang in params.langs:
         if params.demo.draw and lang not in LANGUAGES:
             problems.append(f"the demo has no {lang}. Choose langs from de, fr and cs.")
@@ -55,6 +69,11 @@ def _checked_settings(plan: Plan, system: PlannedSystem) -> Settings:
     shape, settings = _as_trained(plan, system)
     if shape:
         check_reading(shape, settings, system.key)
+        if system.entry.learn_policy and (settings.history != "cache" or shape.bidirectional):
+            raise InputError(
+                f"{PARAMS_FILE}: {system.key} can learn a policy only with a cached history. "
+                "Give it `regime: multi-path`."
+            )
         if shape.shared_embeddings and not plan.params.vocabulary.shared:
             raise InputError(
                 f"{PARAMS_FILE}: {system.key} shares embeddings. Set vocabulary.shared."
@@ -72,7 +91,7 @@ def _checked_settings(plan: Plan, system: PlannedSystem) -> Settings:
 def _as_trained(plan: Plan, system: PlannedSystem) -> tuple[Shape | None, Settings]:
     """With what it inherits. The shape of a model from elsewhere is not known yet."""
     if not system.start:
-        is_copied = bool(getattr(system.entry, "folder", None))
+        is_copied = any(getattr(system.entry, key, None) for key in ("folder", "hub"))
         return None if is_copied else shape_of(plan, system), settings_of(plan, system)
     inherited, start = _as_trained(plan, system.start)
     shape = shape_of(plan, system, inherited or Shape())
@@ -109,6 +128,8 @@ def _unknown_names(plan: Plan, systems: list[PlannedSystem]) -> Iterator[str]:
         for key, block in REFERENCES.items():
             value = getattr(system.entry, key, None) or []
             names = [value] if isinstance(value, str) else value
+            if key == "extra_text" and not isinstance(system.entry, Teacher):
+                names = [name for name in names if name not in params.added_text]
             named += [(f"{system.key}.{key}", name, block) for name in names]
     for key, name, block in named:
         if name not in attrgetter(block)(params):
@@ -138,11 +159,19 @@ def _unfit_for_images(plan: Plan, system: PlannedSystem) -> Iterator[str]:
     name, options = fusion_of(plan, owner.entry.fusion, owner.key)
     fusion, where = fusion_named(name, plan.root), system.key
     has_loss = fusion.loss is not Fusion.loss
+    if system.describes and not fusion.needs_image:
+        yield f"{where} describes pictures, which its fusion does not see. Use decoder-sum."
+    if fusion.writes_source and system.describes != "target":
+        yield f"{where} has a fusion that is only for describing. Give it `describes: target`."
+    if system.describes and entry.beta and fusion.attends:
+        yield f"{where} has no source words whose attention beta could supervise. Drop beta."
     if entry.beta and not has_loss:
         yield f"{where} has a fusion with no loss for beta to weigh. Drop beta."
     is_unweighted = owner is system and "beta" not in entry.model_fields_set
     if is_unweighted and has_loss and not fusion.needs_image:
         yield f"{where} learns from the picture only through its loss. Give it a beta."
+    if is_unweighted and fusion.writes_source:
+        yield f"{where} trains its second decoder only through its loss. Give it a beta."
 
     sets = [each for each in plan.features.values() if system.uses(each.name)]
     is_gold = entry.regions == "gold"

@@ -57,7 +57,8 @@ def test_a_beam_of_one_is_greedy(batch, subwords):
     model, images = shared_model("decoder-sum", subwords=subwords), [random_regions(0)] * len(batch)
     sources = [model.source_vocabulary.encode(words) for words in batch]
     with torch.inference_mode():
-        found = beam_search(model, model.network, sources, pad_regions(images, 6, "cpu"), 1)
+        lists = beam_search(model, model.network, sources, pad_regions(images, 6, "cpu"), 1)
+        found = [only for (only,) in lists]
     greedy = Translator(model).translate(batch, None, images)
     assert [model.target_vocabulary.decode(each.ids) for each in found] == [g.words for g in greedy]
 

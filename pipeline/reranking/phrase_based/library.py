@@ -1,4 +1,4 @@
-"""Thot, which is an optional library, and words as it can take them."""
+"""Thot, which some machines lack, and words as it can take them."""
 
 import re
 from importlib.util import find_spec
@@ -6,7 +6,10 @@ from urllib.parse import unquote
 
 from simmt.common.errors import InputError
 
-NEEDS_THOT = "The phrase-based system needs the library sil-thot. Install simmt[phrase-based]."
+NEEDS_THOT = (
+    "The library sil-thot is missing, as it has no wheel for this machine. Build it with "
+    "`pip install git+https://github.com/sillsdev/thot`."
+)
 LONGEST_SENTENCE = 100  # in words, well within Thot's own limit of 200
 # Thot's files give a meaning to |||, ({, <s>, NULL and the like, so no word may look like those.
 RESERVED = re.compile(r"[%|<>{}#A-Z\x00-\x20]")

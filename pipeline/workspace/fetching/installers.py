@@ -38,10 +38,10 @@ def _sha256(data: bytes) -> str:
 
 def install_multi30k(place: Path, web: Downloader) -> None:
     def inner(name: str) -> str:
-        return name.partition("/data/task1/")[2]
+        return name.partition("/data/")[2].removeprefix("task1/")
 
     url, names = sources.MULTI30K, sources.MULTI30K_FILES
-    wanted = {*names, *sources.TEST_2018_FILES}
+    wanted = {*names, *sources.TEST_2018_FILES, *sources.TASK_2_FILES}
     with _downloaded(web, url) as archive:
         files = {inner(n): data for n, data in members(archive, url, lambda n: inner(n) in wanted)}
     if lacking := [name for name in names if name not in files]:
@@ -51,7 +51,7 @@ def install_multi30k(place: Path, web: Downloader) -> None:
         raise InputError(f"The files of {url} do not have the pinned checksum. {REMEDY}")
     with atomic_folder(place) as folder:
         for name, data in files.items():
-            path = folder / "data" / "task1" / name
+            path = folder / "data" / (name if name in sources.TASK_2_FILES else f"task1/{name}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
 

@@ -19,6 +19,11 @@ TEST_2018_FILES = [
     f"image_splits/{TEST_2018}.txt",
     *(f"raw/{TEST_2018}.{lang}.gz" for lang in ("cs", "de", "en", "fr")),
 ]
+TASK_2_STEMS = ("train", "val", "test_2016")
+TASK_2_FILES = [
+    *(f"task2/image_splits/{stem}_images.txt" for stem in TASK_2_STEMS),
+    *(f"task2/raw/{stem}.{number}.de.gz" for stem in TASK_2_STEMS for number in range(1, 6)),
+]
 
 ENTITIES_COMMIT = "68b3d6f12d1d710f96233f6bd2b6de799d6f4e5b"
 ENTITIES = f"{GITHUB}/BryanPlummer/flickr30k_entities/raw/{ENTITIES_COMMIT}/annotations.zip"

@@ -20,6 +20,8 @@ corpus:
     test2016: test_2016_flickr
     test2017: test_2017_flickr
     coco: test_2017_mscoco
+  descriptions: # for the retrieval system's describer
+    splits: {train: train, val: val}
 images:
   missing: error # or drop, mask, or mask-train
   limit: null
@@ -61,6 +63,8 @@ train:
   validate_on: [wait-1, full]
   stop_on: bleu
 
+phrase_based:
+  phrase-based: {}
 pretrained: {}
 text_systems:
   nmt: {regime: multi-path}
@@ -83,6 +87,9 @@ image_systems:
   target-mul:
     {regime: multi-path, features: [pool5], fusion: {name: global, into: [target-embeddings]}}
   imagination: {regime: multi-path, features: [pool5], fusion: {name: imagination}, beta: 1}
+  neighbours: {regime: multi-path, features: [res4], fusion: {name: neighbours}}
+  describer:
+    {describes: target, features: [res4], fusion: {name: decoder-sum}, train: {validate_every: 1}}
 fine_tune:
   parents: []
   recipes: {}
@@ -94,3 +101,9 @@ evaluate:
   policies: [wait-1, wait-3, full]
   beam: 5
   baseline: nmt
+  against: [phrase-based, reranked]
+  retrieval:
+    retrieval: {describer: describer-res4, encoder: nmt-bidirectional}
+  rerankers:
+    reranked: {lists_of: phrase-based, models: [nmt-bidirectional]}
+    reranked-neighbours: {lists_of: phrase-based, models: [nmt-bidirectional, neighbours-res4]}

@@ -1,0 +1,1 @@
+"""More training text: choosing its sentences, and having a teacher translate them."""

@@ -1,0 +1,1 @@
+"""Decoders that are not one of our networks alone. `listing.py` says which a workspace has."""

@@ -1,0 +1,69 @@
+"""Teaching a finished translator when to read. Its own weights stay as they are."""
+
+import random
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from simmt.common.console import progress
+from simmt.model.network import Network
+from simmt.model.reading import ReadHead, last_ids
+from simmt.model.vocabulary import PAD
+from simmt.pipeline.training.batches import Batch, TrainingData
+from simmt.pipeline.training.regimes import visible_positions
+
+WORDS = 400_000  # of the target, to draw examples from
+WAITS = (-1, 0, 1, 1, 2, 2, 3, 4, 6)  # a policy may also run ahead of the source
+EPOCHS, BATCH, RATE = 6, 512, 0.003
+FEWEST_STEPS = 200
+
+
+def learn_read_head(network: Network, data: TrainingData, seed: int, label: str) -> ReadHead:
+    torch.manual_seed(seed)
+    head, rng = ReadHead(network).to(network.device), random.Random(seed)
+    network.eval()
+    by_tokens = data.params.model_copy(update={"batch_unit": "tokens", "batch_size": 1500})
+    whole = replace(data, params=by_tokens, regime=replace(data.regime, cut_share=0))
+    groups = (2 * whole.group(rng))[: WORDS // by_tokens.batch_size]
+    batches = (whole.batch(rows, rng) for rows in progress(groups, f"{label}: policy", "batch"))
+    found = [_examples(network, head, data, each.to(network.device), rng) for each in batches]
+    *inputs, divergences = map(torch.cat, zip(*found, strict=True))
+
+    steps = max(FEWEST_STEPS, EPOCHS * len(divergences) // BATCH) if len(divergences) else 0
+    optimizer = torch.optim.AdamW(head.parameters(), RATE, weight_decay=0.1)
+    for step in range(steps):
+        rows = torch.randint(len(divergences), (BATCH,)).to(network.device)
+        guesses = head(*(each[rows] for each in inputs))
+        optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)
+        optimizer.zero_grad()
+        functional.binary_cross_entropy_with_logits(guesses, divergences[rows]).backward()
+        optimizer.step()
+    return head
+
+
+@torch.no_grad()
+def _examples(
+    network: Network, head: ReadHead, data: TrainingData, batch: Batch, rng: random.Random
+) -> tuple[Tensor, ...]:
+    """The head's inputs and the true divergence, wherever a policy would have a choice."""
+    (of_source, of_target), given = data.vocabularies, batch.target[:, :-1]
+    source_ends = (batch.source != PAD) & (batch.source < of_source.first_open)
+    target_ends, lengths = given < of_target.first_open, (batch.source != PAD).sum(1, keepdim=True)
+    waits = given.new_tensor(rng.choices(WAITS, k=len(given)))
+    first_word = visible_positions(source_ends, target_ends[:, :1], torch.ones_like(waits))
+    seen = visible_positions(source_ends, target_ends, waits).maximum(first_word)
+    has_choice = target_ends & (batch.target[:, 1:] != PAD) & (seen < lengths)
+
+    encoded = network.encode(batch.source, network.prepare(batch.regions))
+    early, late = (
+        functional.linear(
+            network.decode(given, encoded, each)[0][has_choice], *network.output_layer()
+        )
+        for each in (seen, lengths)
+    )
+    divergences = 1 - functional.cosine_similarity(early.softmax(dim=1), late.softmax(dim=1))
+    lags = source_ends.cumsum(dim=1).gather(1, seen - 1) - (target_ends.cumsum(dim=1) - 1)
+    read_last = last_ids(batch.source, seen)[has_choice]
+    return head.summary(early), read_last, lags[has_choice], divergences.clamp(0, 1)

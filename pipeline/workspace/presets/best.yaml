@@ -1,0 +1,101 @@
+# Our fullest recipe: teachers, added text and a learnt policy. docs/more-text.md explains it.
+version: 1
+
+langs: [de, fr, cs]
+seeds: [1]
+
+demo:
+  draw: []
+  train: []
+
+inputs:
+  multi30k: data/multi30k
+  entities: data/entities
+  images: data/images
+corpus:
+  source: en
+  splits:
+    train: train
+    val: val
+    test2016: test_2016_flickr
+    test2017: test_2017_flickr
+    coco: test_2017_mscoco
+  descriptions:
+    splits: {train: train, val: val, test2016: test_2016}
+images:
+  missing: error # or drop, mask, or mask-train
+  limit: null
+align: [entities]
+vocabulary:
+  subwords: 5000
+
+features:
+  siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: bfloat16}
+
+model:
+  encoder_layers: 4
+  decoder_layers: 2
+  width: 128
+  feed_forward: 256
+  heads: 4
+  rotary: true
+  dropout: 0.1
+  attention_dropout: 0.0
+  activation_dropout: 0.0
+fusion:
+  name: cross-modal
+  dropout: 0.2
+  standardize: true
+  zero_start: true
+  geometry: true
+train:
+  optimizer: muon
+  precision: auto
+  schedule: linear
+  lr: 0.008
+  weight_decay: 0.2
+  batch_size: 1500
+  batch_unit: tokens
+  validate_every: 5
+  validate_on: [wait-1, full]
+  stop_on: bleu
+
+teachers:
+  forward:
+    regime: consecutive
+    model: {bidirectional: true}
+    train: {steps: 8000, consistency: 1, validate_on: [full]}
+  backward:
+    reverse: true
+    langs: [de] # only German has descriptions
+    regime: consecutive
+    model: {bidirectional: true}
+    train: {steps: 4000, validate_on: [full]}
+added_text:
+  distilled: {text: captions, teacher: forward, beam: 4}
+  back-translated: {text: descriptions, teacher: backward}
+
+pretrained:
+  base:
+    regime: multi-path
+    extra_text: [distilled, back-translated]
+    train: {steps: 24000, repeat_train: 2, validate_every: 2}
+text_systems: # these end on the real pairs alone
+  nmt: {start: base, learn_policy: true, train: {steps: 600, lr: 0.0005}}
+image_systems:
+  mmt-overlap:
+    start: base
+    learn_policy: true
+    beta: 0.3
+    train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}
+fine_tune:
+  parents: []
+  recipes: {}
+
+probes:
+  masks: []
+  contrastive: []
+evaluate:
+  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-learnt-10, wait-learnt-20, wait-learnt-35]
+  beam: 5
+  baseline: nmt
