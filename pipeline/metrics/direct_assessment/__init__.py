@@ -1,0 +1,1 @@
+"""Direct assessment as WMT does it: from people's scores to a ranking of systems."""
