@@ -18,8 +18,8 @@ ENTRANCES = ("cli", "stages", "cluster", "server", "agent.py")
 # From the top. A folder imports only from itself and from the lines below its own.
 LAYERS = [
     *(("cli", "stages", "agent.py"), ("cluster", "server"), ("workspace",)),
-    *(("report",), ("evaluation",), ("training",), ("extraction", "demo"), ("corpus",)),
-    *(("plan",), ("metrics", "runtime")),
+    *(("report",), ("assessment",), ("evaluation",), ("training",), ("extraction", "demo")),
+    *(("corpus",), ("plan",), ("metrics", "runtime")),
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 PIPELINE = [
@@ -81,6 +81,11 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
         ("simmt.model", {"detectron2", "cv2", "h5py", "pandas", "dvc", "pydantic"}),
         ("simmt.features", {"detectron2", "torch", "cv2"}),
         ("simmt.pipeline.cli", {"torch", "numpy", "pydantic"}),
+        ("simmt.pipeline.assessment.candidates", {"torch"}),
+        ("simmt.pipeline.assessment.creating", {"torch"}),
+        ("simmt.pipeline.assessment.judgement_files", {"torch"}),
+        ("simmt.pipeline.server.assessment", {"torch"}),
+        ("simmt.pipeline.server.running", {"torch"}),
         ("simmt.pipeline.plan", {"torch", "pandas", "dvc"}),
         ("simmt.pipeline.stages.code", {"torch", "pandas", "dvc"}),
     ],

@@ -2,7 +2,17 @@
 
 import typer
 
-from simmt.pipeline.cli import exchange, images, repro, serve, text, translation, workspace
+from simmt.pipeline.cli import (
+    assess,
+    exchange,
+    images,
+    rank,
+    repro,
+    serve,
+    text,
+    translation,
+    workspace,
+)
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -18,9 +28,10 @@ for command in (
     *(repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(exchange.import_, exchange.export),
-    *(translation.translate, serve.serve, translation.score),
+    *(translation.translate, serve.serve, translation.score, rank.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(assess.app, name="assess")
 
 
 def main() -> None:

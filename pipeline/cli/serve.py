@@ -9,6 +9,14 @@ from typer import Argument, Option
 from simmt.pipeline.cli.translation import Precision
 
 MOST_SAMPLES = 10
+Port = Annotated[int, Option(min=0, max=65535, help="With 0, any free port.")]
+Host = Annotated[
+    str, Option(help="The address to listen on. 0.0.0.0 lets anyone on the network in.")
+]
+AllowedHosts = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A proxy's host name, under which the server is reached."),
+]
 
 
 def serve(
@@ -16,10 +24,8 @@ def serve(
         list[Path],
         Argument(metavar="MODEL...", help="Models' folders. The page shows them side by side."),
     ],
-    port: Annotated[int, Option(min=0, max=65535, help="With 0, any free port.")] = 8000,
-    host: Annotated[
-        str, Option(help="The address to listen on. 0.0.0.0 lets anyone on the network in.")
-    ] = "127.0.0.1",
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
     samples: Annotated[
         list[Path] | None,
         Option(
@@ -28,10 +34,7 @@ def serve(
         ),
     ] = None,
     max_streams: Annotated[int, Option(min=1, help="How many streams may be open at once.")] = 64,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A proxy's host name, under which the server is reached."),
-    ] = None,
+    allow_host: AllowedHosts = None,
     weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
     trust_code: Annotated[
         bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")

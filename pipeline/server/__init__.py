@@ -1,1 +1,1 @@
-"""`simmt serve`: models behind HTTP and a WebSocket, and a page on which to try them."""
+"""The servers: one for models, with a page on which to try them, and one for human assessment."""

@@ -6,11 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Request, Response, WebSocket
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from starlette.requests import ClientDisconnect
 
 from simmt.common.errors import InputError
 from simmt.pipeline.server.messages import (
@@ -19,8 +17,8 @@ from simmt.pipeline.server.messages import (
     PictureDescription,
     Refusal,
     Translations,
-    first_problem,
 )
+from simmt.pipeline.server.refusals import add_refusals
 from simmt.pipeline.server.service import Service
 from simmt.pipeline.server.streaming import PROTOCOL, serve_stream
 
@@ -45,7 +43,7 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
     app.mount("/web", StaticFiles(directory=WEB))
-    _add_refusals(app)
+    add_refusals(app, '{"text": ["A dog runs."], "wait_k": 2}')
     descriptions = [model.describe() for model in service.models]
 
     @app.get("/", include_in_schema=False)
@@ -92,19 +90,3 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
         return {"status": "ok", "streams": service.streams.taken}
 
     return app
-
-
-def _add_refusals(app: FastAPI) -> None:
-    @app.exception_handler(InputError)
-    async def bad_input(request: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": str(error)}, HTTPStatus.UNPROCESSABLE_ENTITY)
-
-    @app.exception_handler(RequestValidationError)
-    async def bad_form(request: Request, error: RequestValidationError) -> Response:
-        example = '{"text": ["A dog runs."], "wait_k": 2} with Content-Type: application/json'
-        problem = first_problem(error.errors(), example if request.method == "POST" else "a number")
-        return await bad_input(request, InputError(problem))
-
-    @app.exception_handler(ClientDisconnect)
-    async def gone(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=HTTPStatus.BAD_REQUEST)

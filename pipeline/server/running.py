@@ -5,13 +5,17 @@ import os
 import socket
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from simmt.common.errors import InputError
-from simmt.pipeline.server.app import make_app
 from simmt.pipeline.server.guard import LOOPBACK_NAMES, Guard
-from simmt.pipeline.server.service import Service
+from simmt.pipeline.server.limits import Limits
+
+if TYPE_CHECKING:
+    from simmt.pipeline.server.service import Service
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -40,20 +44,36 @@ def host_of(listener: socket.socket) -> str:
     return f"[{host}]" if ":" in host else host
 
 
+def address_of(listener: socket.socket) -> str:
+    """Where others reach it. One that listens on every address is known by the machine's name."""
+    host, port = listener.getsockname()[:2]
+    name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host_of(listener)
+    return f"http://{name}:{port}/"
+
+
 def make_server(
-    service: Service,
+    service: "Service",
     listener: socket.socket,
     samples: Sequence[Path] = (),
     allowed_names: Collection[str] = (),
+) -> uvicorn.Server:
+    """The server of models."""
+    from simmt.pipeline.server.app import make_app  # it loads torch, which a campaign does without
+
+    return guarded_server(make_app(service, samples), service.limits, listener, allowed_names)
+
+
+def guarded_server(
+    app: ASGIApp, limits: Limits, listener: socket.socket, allowed_names: Collection[str] = ()
 ) -> uvicorn.Server:
     """Start it with `run([listener])`."""
     own_names = (*LOOPBACK_NAMES, host_of(listener)) if is_private(listener) else None
     allowed = [name.lower() for name in allowed_names]
     config = uvicorn.Config(
-        Guard(make_app(service, samples), service.limits, own_names, allowed),
+        Guard(app, limits, own_names, allowed),
         lifespan="off",
         log_level="warning",
-        ws_max_size=service.limits.message_bytes,
+        ws_max_size=limits.message_bytes,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=3,
     )

@@ -1,0 +1,217 @@
+"""The commands that prepare and run a human assessment."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from simmt.pipeline.cli.rank import aligned
+from simmt.pipeline.cli.serve import AllowedHosts, Host, Port
+from simmt.pipeline.cli.text import print_lines
+
+CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign's file.")]
+
+app = Typer(
+    help="""Prepare and run a human assessment of a workspace's systems.
+
+    \b
+    Example:
+      simmt assess create data/campaign.sqlite --assessors 4
+      simmt assess serve data/campaign.sqlite
+      simmt assess export data/campaign.sqlite
+    """,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def create(
+    file: Annotated[Path, Argument(metavar="CAMPAIGN", help="The file to make.")],
+    assessors: Annotated[
+        str, Option(metavar="N_OR_NAMES", help="How many there are, or their names between commas.")
+    ],
+    lang: Annotated[
+        str | None, Option(help="The target language. Default: the workspace's first.")
+    ] = None,
+    split: Annotated[str | None, Option(help="The sentences. Default: the first test set.")] = None,
+    policy: Annotated[str, Option(help="The policy whose translations are judged.")] = "full",
+    system: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A system to judge, such as nmt or mmt-butd-2. It may be repeated. "
+            "Default: the first seed of every system.",
+        ),
+    ] = None,
+    segments: Annotated[
+        int, Option(min=1, help="How many sentences to draw at random, if the split has more.")
+    ] = 500,
+    times: Annotated[int, Option(min=1, help="How many assessors judge each candidate.")] = 1,
+    images: Annotated[
+        Path | None, Option(help="The folder of the pictures. Default: inputs.images.")
+    ] = None,
+    no_pictures: Annotated[bool, Option("--no-pictures", help="Show only the text.")] = False,
+    no_controls: Annotated[
+        bool, Option("--no-controls", help="Add no repeats, references or degraded items.")
+    ] = False,
+    seed: Annotated[int, Option(help="The seed of the sample, the shares and the order.")] = 1,
+) -> None:
+    """Make a campaign from this workspace's translations.
+
+    The campaign is one file with the texts, the pictures, the links and, later, the judgements.
+
+    \b
+    Example:
+      simmt assess create data/campaign.sqlite --lang de --policy wait-1 --assessors 4
+    """
+    from simmt.common.console import notice
+    from simmt.pipeline.assessment import candidates
+    from simmt.pipeline.assessment.assessors import assessor_names
+    from simmt.pipeline.assessment.creating import (
+        Design,
+        assign,
+        refuse_existing,
+        summary,
+        write_campaign,
+    )
+    from simmt.pipeline.plan import Plan
+
+    refuse_existing(file)
+    design = Design(assessor_names(assessors), segments, times, not no_controls, seed)
+    plan = Plan.read(Path())
+    subject = candidates.choose_subject(plan, lang, split, policy)
+    files = candidates.translation_files(plan, subject, system or [])
+
+    from simmt.pipeline.corpus.proper_text import ProperText  # it loads torch
+
+    target = ProperText(plan.root, subject.lang, subject.source_lang)
+    if not target.recaser:
+        notice(f"This workspace has no recaser for {subject.lang}, so some capitals will lack.")
+    source = ProperText(plan.root, subject.source_lang, subject.source_lang)
+    folder = None if no_pictures else images or plan.params.inputs.images
+    found = candidates.read_segments(plan, subject, source.spell, folder)
+    work = assign(candidates.read_candidates(found, files), design)
+    write_campaign(file, subject, work, target.spell)
+    print_lines([*summary(subject, work), f"Made {file}. Start it with `simmt assess serve`."])
+
+
+@app.command()
+def serve(
+    file: CampaignFile,
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
+    allow_host: AllowedHosts = None,
+) -> None:
+    """Serve a campaign, and print everybody's links.
+
+    The first link is the organiser's, and shows the progress. Links stay the same when the server
+    is started again.
+
+    \b
+    Example:
+      simmt assess serve data/campaign.sqlite --host 0.0.0.0
+    """
+    from simmt.common.console import notice
+    from simmt.pipeline.assessment.campaign import Campaign
+    from simmt.pipeline.server.assessment import (
+        LIMITS,
+        assessor_path,
+        make_assessment_app,
+        organiser_path,
+    )
+    from simmt.pipeline.server.running import address_of, guarded_server, is_private, listen
+
+    with Campaign(file) as campaign, listen(host, port) as listener:
+        campaign.check_writable()
+        server = guarded_server(make_assessment_app(campaign), LIMITS, listener, allow_host or [])
+        address = address_of(listener)
+        links = [["(organiser)", address + organiser_path(campaign.organiser_token)]]
+        links += [[each.name, address + assessor_path(each.token)] for each in campaign.assessors()]
+        if is_private(listener):
+            notice("These links work only on this machine. For others, add --host 0.0.0.0.")
+        notice("Send each assessor their own link, and keep the first. Ctrl-C stops the server.")
+        print_lines(aligned(links, left=(0, 1)))
+        server.run([listener])
+
+
+@app.command()
+def status(file: CampaignFile) -> None:
+    """Show each assessor's progress and quality control.
+
+    \b
+    Example:
+      simmt assess status data/campaign.sqlite
+    """
+    from simmt.pipeline.assessment.campaign import Campaign
+    from simmt.pipeline.assessment.progress import progress_of
+
+    with Campaign(file) as campaign:
+        progress = progress_of(campaign)
+    people = [["assessor", "judged", "of", "quality control"]]
+    for each in progress.assessors:
+        name, _, judged, total, _ = each.assessor
+        people.append([name, str(judged), str(total), each.verdict])
+    systems = [["system", "judged", "of"]]
+    systems += [[name, *map(str, counts)] for name, counts in progress.coverage.items()]
+    print_lines([*aligned(people, left=(0, 3)), "", *aligned(systems, left=(0,))])
+
+
+@app.command()
+def replace(
+    file: CampaignFile,
+    leaver: Annotated[str, Argument(metavar="ASSESSOR", help="The assessor who stops.")],
+    by: Annotated[str, Option(metavar="NAME", help="The name of the new assessor.")],
+    is_whole: Annotated[
+        bool, Option("--all", help="Also hand over the candidates that have been judged.")
+    ] = False,
+) -> None:
+    """Hand an assessor's remaining work to a new one.
+
+    The judgements that were made stay. The server may keep running.
+
+    \b
+    Example:
+      simmt assess replace data/campaign.sqlite assessor-2 --by assessor-5
+    """
+    from simmt.pipeline.assessment.campaign import Campaign
+
+    with Campaign(file) as campaign:
+        added = campaign.hand_over(leaver, by, is_whole)
+    print_lines([f"{added.name} has {added.total:,} items. The organiser's page shows the link."])
+
+
+@app.command()
+def export(
+    file: CampaignFile,
+    out: Annotated[
+        Path | None,
+        Option(
+            "--out", "-o", help="The file to write. Default: data/judgements/LANG/SPLIT.POLICY.csv."
+        ),
+    ] = None,
+) -> None:
+    """Write the judgements so far as CSV, and print its path.
+
+    The server may keep running. Only an earlier export of the same campaign is ever replaced.
+
+    \b
+    Example:
+      simmt rank "$(simmt assess export data/campaign.sqlite)"
+    """
+    from simmt.common.atomic import write_text
+    from simmt.common.errors import InputError
+    from simmt.pipeline.assessment.campaign import Campaign
+    from simmt.pipeline.assessment.export import as_csv, judgements_path, refuse_losing_judgements
+    from simmt.pipeline.plan.parsing import PARAMS_FILE
+
+    if not out and not PARAMS_FILE.exists():
+        raise InputError(f"There is no {PARAMS_FILE} here. Change to a workspace, or give -o FILE.")
+    with Campaign(file) as campaign:
+        if not any(each.judged for each in campaign.assessors()):
+            raise InputError(f"{file} has no judgements yet. Start it with `simmt assess serve`.")
+        subject = campaign.subject
+        out = out or judgements_path(subject.lang, subject.split, subject.policy)
+        refuse_losing_judgements(out, campaign)
+        write_text(out, as_csv(campaign))
+    print_lines([str(out)])
