@@ -23,7 +23,9 @@ class AssessorProgress:
         if self.check.left_out:
             is_done = self.assessor.judged == self.assessor.total
             return f"Left out{'' if is_done else ' so far'}: {self.check.left_out}"
-        return "Too few controls to check" if self.check.p is None else "Passes"
+        if self.check.p is None:
+            return "Too few controls to check"
+        return f"Passes (p = {self.check.p:.2g}, {self.check.pairs:,} pairs)"
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,8 @@ class _Pages:
             root="..", subject=campaign.subject, assessor_path=assessor_path
         )
 
-    def render(self, name: str, status: int = HTTPStatus.OK, **values: object) -> Response:
-        page = self._environment.get_template(f"{name}.html.jinja").render(values)
+    def render(self, template: str, status: int = HTTPStatus.OK, **values: object) -> Response:
+        page = self._environment.get_template(f"{template}.html.jinja").render(values)
         return HTMLResponse(page, status, PRIVATE)
 
     def unknown_link(self) -> Response:
