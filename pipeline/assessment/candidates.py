@@ -47,7 +47,7 @@ def _chosen(option: str, given: str | None, known: Sequence[str]) -> str:
 def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> dict[str, Path]:
     """By the name of each system's folder, which has its seed.
 
-    A system that is named without a seed gets its first. If none is named, all are taken but the
+    A system that is named without a seed gets its lowest. If none is named, all are taken but the
     probes' masked ones, which translate another source than assessors would see.
     """
     folder = plan.root / paths.evaluation(subject.lang)
@@ -57,18 +57,19 @@ def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> 
     masked = masked_apart(json.loads(read_text(folder / "about.json"))["models"].values())
 
     files: dict[str, Path] = {}
-    first_seeds: dict[str, str] = {}
+    lowest_seeds: dict[str, str] = {}
     usual = []
     outputs = table[["system", "features", "seed", "regions"]].drop_duplicates()
+    outputs = outputs.sort_values("seed", kind="stable")
     for system, features, seed, regions in outputs.itertuples(index=False):
         name = paths.model_name(system, None if features == NONE else features, seed)
         place = output_folder(folder / name, subject.split, subject.policy, regions)
         files[name] = place / TRANSLATION
-        is_first = first_seeds.setdefault(name.rpartition("-")[0], name) == name
-        if is_first and (system, features) not in masked:
+        is_lowest = lowest_seeds.setdefault(name.rpartition("-")[0], name) == name
+        if is_lowest and (system, features) not in masked:
             usual.append(name)
 
-    names = [name if name in files else first_seeds.get(name, name) for name in wanted] or usual
+    names = [name if name in files else lowest_seeds.get(name, name) for name in wanted] or usual
     for name in names:
         if name not in files:
             raise InputError(

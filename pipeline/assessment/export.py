@@ -48,7 +48,7 @@ def as_csv(campaign: Campaign) -> str:
 
 def refuse_losing_judgements(path: Path, campaign: Campaign) -> None:
     """Only an earlier export of the same campaign may be replaced."""
-    if not path.is_file():
+    if not path.is_file() or not path.stat().st_size:
         return
     items = {record.judgement.item for record in campaign.records()}
     try:

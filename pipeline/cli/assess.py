@@ -41,7 +41,7 @@ def create(
         Option(
             metavar="NAME",
             help="A system to judge, such as nmt or mmt-butd-2. It may be repeated. "
-            "Default: the first seed of every system.",
+            "Default: the lowest seed of every system.",
         ),
     ] = None,
     segments: Annotated[

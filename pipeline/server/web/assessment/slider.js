@@ -11,8 +11,8 @@ export class Slider {
   constructor(input, onChange) {
     this.#input = input;
     this.#onChange = onChange;
-    // A click on the resting thumb moves nothing, and so fires no input event.
-    for (const event of ["input", "click"]) {
+    // A tap on the resting thumb moves nothing, and so fires no input event.
+    for (const event of ["input", "pointerup"]) {
       input.addEventListener(event, () => this.set(input.valueAsNumber));
     }
   }
