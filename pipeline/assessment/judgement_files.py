@@ -97,8 +97,13 @@ def _judgement(row: Row) -> Judgement:
     if VERSION_COLUMN in cells:
         _check_version(cells[VERSION_COLUMN], place)
         assessor, item = from_cell(assessor), cells.get("item") or None
-    score = _score(cells["score"], place)
-    return Judgement(assessor, cells["system"], cells["segment"], score, kind, item)
+    segment, score = _without_decimals(cells["segment"]), _score(cells["score"], place)
+    return Judgement(assessor, cells["system"], segment, score, kind, item)
+
+
+def _without_decimals(cell: str) -> str:
+    """A spreadsheet may have written 12 as 12.0 or 12,00."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
 def _score(cell: str, place: str) -> float:
@@ -112,7 +117,7 @@ def _score(cell: str, place: str) -> float:
 
 
 def _check_version(cell: str, place: str) -> None:
-    if cell and not re.fullmatch(rf"{FORMAT_VERSION}([.,]0*)?", cell):
+    if cell and _without_decimals(cell) != str(FORMAT_VERSION):
         raise InputError(
             f"{place} has the format {cell[:40]!r}, and this simmt reads format {FORMAT_VERSION}. "
             "Upgrade simmt."

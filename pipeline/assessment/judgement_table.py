@@ -86,7 +86,9 @@ def _layout(lines: list[str], path: Path) -> _Layout:
                     f"cells and not {len(APPRAISE)}. Add a header that names the columns "
                     f"{', '.join(REQUIRED)} and kind."
                 )
-            return _Layout(separator, list(APPRAISE.values()), number)
+            # A row above it whose kind is misspelt must not pass for a title.
+            rows = (n for n, s, row in starts if s == separator and len(_trimmed(row)) > 3)
+            return _Layout(separator, list(APPRAISE.values()), next(rows))
 
     remedy = f"Start it with a header that names the columns {', '.join(REQUIRED)}."
     if not (filled := [start for start in starts if any(start[2])]):

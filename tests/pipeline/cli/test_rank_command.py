@@ -99,6 +99,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name, saved):
         (HEADER + 'a,"b,1,7\na,b,2,8\n', "line 2 is not CSV"),
         (CLEAN.encode("cp1252"), "line 14: not UTF-8"),
         (appraise(ROWS) + appraise(ROWS, "XYZ"), "line 25: the kind 'XYZ' is unknown"),
+        (appraise(ROWS[:1], "TG") + appraise(ROWS), "line 1: the kind 'TG' is unknown"),
         ("a,b,1,TGT,eng,deu,5,doc,False,1,2\n", "looks like Appraise's export, but has 11 cells"),
         (appraise(ROWS) + appraise(ROWS, pair="eng,ces"), "language pairs: eng-ces, eng-deu"),
         ("assessor,system,segment,score,simmt_format\na,b,1,5,2\n", "format '2', and this simmt"),
@@ -143,3 +144,7 @@ def test_files_are_ranked_together_and_a_pair_can_be_chosen(saved):
 def test_names_that_differ_only_in_case_are_noticed(saved):
     done = simmt("rank", saved(CLEAN + "scripted-0,Good,1,50\n"))
     assert "Good and good count as different systems" in done.err
+
+
+def test_a_segments_number_may_have_gained_decimals(saved):
+    assert ranked(saved(CLEAN + "scripted-0,good,2.0,50\n"))["systems"]["good"]["n"] == 12
