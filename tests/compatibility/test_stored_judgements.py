@@ -1,0 +1,19 @@
+"""Scripted judgements as each format version stored them. The files are never made again."""
+
+from pathlib import Path
+
+import pytest
+
+from simmt.pipeline.assessment.judgement_files import rank_files
+
+FIRST = Path(__file__).parent / "version-1"
+
+
+@pytest.mark.parametrize("name", ["scripted-campaign.sqlite", "scripted-judgements.csv"])
+def test_the_judgements(name):
+    ranking = rank_files(FIRST / name)
+    raw = {system: score.raw for system, score in ranking.systems.items()}
+    assert raw == {"My rival-1": 91.5, "mmt-f-1": 91.5, "nmt-1": 31.5}
+    assert ranking.segments["nmt-1"]["39"].raw == 33
+    check = ranking.assessors["scripted-1"]
+    assert (check.judgements, check.pairs, check.reference_mean) == (5, 2, 90)
