@@ -240,7 +240,7 @@ stages:
     cmd: exec python -m simmt.pipeline.stages.report
     params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
     deps: ["results/evaluation/${langs[0]}", results/evaluation, data/derived/text,
-      data/derived/sentences, data/derived/pictures, data/code/report]
+      data/derived/sentences, data/derived/pictures, data/judgements, data/code/report]
     outs:
       - results/report.html
       - results/tables

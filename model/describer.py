@@ -10,7 +10,7 @@ from torch import Tensor
 from simmt.common.errors import InputError
 from simmt.model.fusions.decoder_attention import DecoderSum
 from simmt.model.inputs import pad_regions
-from simmt.model.text.writer import proper_text
+from simmt.model.text.spelling import spell
 from simmt.model.translator import Translator
 from simmt.model.vocabulary import BOS, EOS
 
@@ -35,7 +35,8 @@ class Describer:
     def describe(self, regions: Sequence[Any], beam: int = 1) -> list[Description]:
         """`regions` are those of each image, as for `Translator`."""
         made = self.translator.translate([""] * len(regions), None, regions, beam=beam)
-        return [Description(proper_text(self._model, each.words), each.words) for each in made]
+        lang, recaser = self._model.target_lang, self._model.recaser
+        return [Description(spell(each.words, lang, recaser), each.words) for each in made]
 
     @torch.inference_mode()
     def attention(self, words: Sequence[str], regions: Any) -> Tensor:

@@ -18,8 +18,8 @@ ENTRANCES = ("cli", "stages", "cluster", "server", "agent.py")
 # From the top. A folder imports only from itself and from the lines below its own.
 LAYERS = [
     *(("cli", "stages", "agent.py"), ("cluster", "server"), ("workspace",)),
-    *(("report",), ("assessment",), ("evaluation",), ("training",), ("extraction", "demo")),
-    *(("corpus",), ("plan",), ("metrics", "runtime")),
+    *(("report",), ("assessment",), ("evaluation",), ("training", "reranking")),
+    *(("extraction", "demo", "augmentation"), ("corpus",), ("plan",), ("metrics", "runtime")),
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 PIPELINE = [

@@ -1,14 +1,13 @@
 """A translation's tokens as proper text, written one by one and never changed."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simmt.common import scripts
 from simmt.common.moses import without_region
 from simmt.model.folder import Model
 from simmt.model.text.reader import End, ends_sentence, unescape
-from simmt.model.text.source import UNKNOWN, Carried, Kind, Knowledge, Source
+from simmt.model.text.source import UNKNOWN, Carried, Kind, Source
 from simmt.model.text.typesetter import Typesetter, local_number
 
 STOPS = (".", "!", "?")
@@ -68,7 +67,7 @@ class Writer:
         else:
             texts.append(self._set(self._form(token, read, source), is_hyphen=token == "@-@"))
         self._tokens.append(token)
-        return _pieces(texts, self._count + (source.counts[read - 1] if read else 0))
+        return _pieces(texts, self._count + source.counts[read - 1])
 
     def end(self, end: End, source: Source) -> list[Piece]:
         """Whatever the model left out is still written."""
@@ -118,12 +117,6 @@ class Writer:
         self._wants_capital |= text in STOPS or bool(ends_sentence(text, "", self._lang))
         space, self._space, self._has_text = self._space, "", True
         return space + self._typesetter.set(text, is_hyphen)
-
-
-def proper_text(model: Model, tokens: Sequence[str]) -> str:
-    """Of a sentence that no source helps to spell, such as a description."""
-    writer, nothing = Writer(model), Source(Knowledge(model, lambda _: []))
-    return "".join(piece for token in tokens for piece in writer.write(token, 0, nothing))
 
 
 def _stood_for(token: str, carried: list[Carried], read: list[str]) -> Carried | None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from simmt.common.errors import InputError
 from simmt.pipeline.assessment.campaign import Campaign
 from simmt.pipeline.assessment.judgement_table import REQUIRED, VERSION_COLUMN, read_rows
+from simmt.pipeline.plan import paths
 
 FORMAT_VERSION = 1
-JUDGEMENTS = Path("data/judgements")
 COLUMNS = (
     *(*REQUIRED, "kind", "item", "source_lang", "target_lang"),
     *("text", "seconds", "time", VERSION_COLUMN),
@@ -20,7 +20,7 @@ ESCAPED_STARTS = ("=", "+", "-", "@", "'")
 
 def judgements_path(lang: str, split: str, policy: str) -> Path:
     """Where a workspace keeps judgements, relative to its folder."""
-    return JUDGEMENTS / lang / f"{split}.{policy}.csv"
+    return paths.JUDGEMENTS / lang / f"{split}.{policy}.csv"
 
 
 def to_cell(text: str) -> str:

@@ -56,13 +56,15 @@ def most_alike(
     rows = list(
         {each: row for row, each in enumerate(zip(*candidates.values(), strict=True))}.values()
     )
-    scores = dict.fromkeys(rows, 0.0)
+    scores, mixed = dict.fromkeys(rows, 0.0), random.Random(0).sample(rows, len(rows))
+    halves = mixed[::2], mixed[1::2]
     for lang, lines in candidates.items():
         counts = Counter(word for sentence in train[lang] for word in _words(sentence))
         known = {word for word, times in counts.items() if times > 1}
-        # Models of equal size are equally sure of themselves.
-        sample = random.Random(0).sample(rows, min(len(rows), len(train[lang])))
-        ours, general = _Bigrams(train[lang], known), _Bigrams([lines[n] for n in sample], known)
-        for row in rows:
-            scores[row] += general.cross_entropy(lines[row]) - ours.cross_entropy(lines[row])
+        ours = _Bigrams(train[lang], known)
+        # Each half is scored by a model of the other, which cannot know a sentence by heart.
+        for half, other in (halves, halves[::-1]):
+            general = _Bigrams([lines[row] for row in other[: len(train[lang])]], known)
+            for row in half:
+                scores[row] += general.cross_entropy(lines[row]) - ours.cross_entropy(lines[row])
     return sorted(sorted(rows, key=lambda row: -scores[row])[:count])

@@ -4,6 +4,7 @@ import typer
 
 from simmt.pipeline.cli import (
     assess,
+    describe,
     exchange,
     images,
     rank,
@@ -28,7 +29,7 @@ for command in (
     *(repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(exchange.import_, exchange.export),
-    *(translation.translate, serve.serve, translation.score, rank.rank),
+    *(translation.translate, describe.describe, serve.serve, translation.score, rank.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(assess.app, name="assess")

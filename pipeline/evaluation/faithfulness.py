@@ -11,6 +11,7 @@ from simmt.pipeline.metrics.faithfulness import aligned_lag, invented
 from simmt.pipeline.metrics.means import MeanOf
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
+from simmt.pipeline.reranking.phrase_based.library import has_thot
 
 REFERENCE = "reference"  # its `choice` among the yardsticks
 
@@ -21,7 +22,7 @@ class Faithfulness:
         self._sources = cache(selected_sources)  # whole, even for a system that sees them masked
 
     def statistics(self, split: Split, output: Output) -> dict[str, Floats]:
-        if not split.source_lang:
+        if not (split.source_lang and has_thot()):
             return {}
         links = self._links(self._sources(split), output.lines)
         lags = {} if output.delays is None else {"aligned_lag": aligned_lag(links, output.delays)}
@@ -29,6 +30,8 @@ class Faithfulness:
 
     def of_references(self, split: Split) -> Iterator[tuple[str, str, float]]:
         """Rows of choice, metric and value. Their lag is that of writing them under each wait-k."""
+        if not has_thot():
+            return
         sources = self._sources(split)
         links = self._links(sources, selected_references(self.lang, split)[0])
         yield REFERENCE, "invented", _mean(invented(links))

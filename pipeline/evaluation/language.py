@@ -37,6 +37,7 @@ from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
 from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.reranking.phrase_based.library import NEEDS_THOT, has_thot
 from simmt.pipeline.runtime.machine import Machine
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]
@@ -235,6 +236,7 @@ class LanguageEvaluation:
             write_table(self.folder / f"{name}.csv", table)
 
         lacking = dict(self.compare_labels.lacking)
+        lacking |= {} if has_thot() else dict.fromkeys(("invented", "aligned_lag"), NEEDS_THOT)
         about = {
             "signatures": self.board.signatures(),
             "sentences": {split: len(each.texts[0]) for split, each in self.references.items()},

@@ -17,8 +17,8 @@ from simmt.model.fusions import Fusion
 from simmt.model.policies import Policy, WaitLearnt, WholeSentence, policy_named
 from simmt.model.provenance import check_same_detector
 from simmt.model.stream import Translation
+from simmt.model.text.spelling import spell
 from simmt.model.text.translator import TextTranslator
-from simmt.model.text.writer import proper_text
 from simmt.model.translator import Translator
 from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.evaluation.contrastive import (
@@ -130,7 +130,7 @@ class ModelDecoder(Decoder):
     def proper(self, given: SplitInput, output: Output) -> list[str] | None:
         """What `simmt translate` prints. Only sentences with stand-ins are decoded again."""
         if self.translator.describes:
-            return [proper_text(self.model, line.split()) for line in output.lines]
+            return self.spelt(output.lines)
         lang, policy = given.split.source_lang, output.condition.policy
         raw = selected_raw(lang, given.split) if lang and not self.mask else None
 
@@ -146,6 +146,10 @@ class ModelDecoder(Decoder):
 
         made = self._text_translator.translate_with(raw or given.sources, translate_tokens)
         return [each.text for each in made]
+
+    def spelt(self, lines: list[str]) -> list[str]:
+        """As proper text, with no source to take names from."""
+        return [spell(line.split(), self.model.target_lang, self.model.recaser) for line in lines]
 
     def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
         references, partner_of = selected_text(self.lang, given.split), partners(given.split)

@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '08feb8f4ad98c9c918ab6dff40263b8b'
+    digest: '1fa56aba8966afadc63672a6f4f4ab1a'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,31 +52,31 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '40d9ebb37036f7c8121791cb6263926f'
+    digest: 'f2507712200a018642167d7372d9acf5'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: 'a98f8b129e65cf1c3a3d7161d603b2c4'
+    digest: 'a0d8676cd260193563110557e08b531d'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/augmentation/hub.py]
     revision: 1
-    digest: ''
+    digest: 'e321921e25ca0e2be3d724cb613e1f9c'
   phrases:
     sources: [pipeline/reranking, pipeline/stages/train_phrase_based.py]
     without: [pipeline/reranking/moses_format.py, pipeline/reranking/oracle.py]
     revision: 1
-    digest: ''
+    digest: 'ec0aaea994e053ada3fa1becaba46a44'
   mert:
     sources: [pipeline/reranking/line_search.py, pipeline/reranking/mert.py]
     revision: 1
-    digest: ''
+    digest: '9991dd87bcd8234bc73059064d974fba'
   retrieval:
     sources: [pipeline/evaluation/further/retrieval.py]
     revision: 1
-    digest: ''
+    digest: '7a8bed37178a5c21eb80ed133bd0856c'
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
 # its stages import, but for guards, the cache and the like, which decide no result.
@@ -88,7 +88,7 @@ parts:
       features/butd/checkpoint.py, features/butd/network.py, features/images.py,
       features/jpeg_damage.py]
     revision: 1
-    digest: 'e4062b8bda25ed617bd0db150bf24724'
+    digest: '8a02042eafbee729bfc550736596fb58'
   text:
     sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
       common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
@@ -99,7 +99,7 @@ parts:
     without: [pipeline/corpus/added.py, pipeline/corpus/overlap.py,
       pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '6520057ca37ac3da04da2a523ae5e736'
+    digest: '6d0f4f94ca6ed701403a274668935622'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -107,7 +107,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/attention_picture.py, features/drawing.py]
     revision: 1
-    digest: 'eac22c271a659834bc18f19d27e63ca6'
+    digest: 'c33fcd8b91a08095f4a94408d7e45b86'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/subwords.py, pipeline/corpus/vocabularies.py,
@@ -117,17 +117,17 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '0c0f6731ef438b2c10732dd4a245ea68'
+    digest: '618728df9ff2ce9f4622407acfa78a1e'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: ''
+    digest: '6f1d9f68924e4b09631631257139b982'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
     revision: 1
-    digest: ''
+    digest: '8fd7f95edb8e3a82c5e187569d01e5ff'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/reranking, pipeline/augmentation/hub.py,
       pipeline/augmentation/hub_files.py, pipeline/augmentation/teachers.py,
@@ -138,8 +138,8 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, common/moses.py,
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
-    revision: 1
-    digest: '0e9e92776e03b684ce377e7dd624e4dd'
+    revision: 2
+    digest: '00119d63761756a61cb731aef334419b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,

@@ -29,7 +29,13 @@ from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS
 from simmt.pipeline.workspace.fetching.items import chosen_items
 from simmt.pipeline.workspace.further_inputs import lacking_inputs, lacking_text
 from simmt.pipeline.workspace.rehearsal import Rehearsal
-from simmt.pipeline.workspace.upgrade import LACKS_STAGES, OUTDATED, lacks_stages, needs_upgrade
+from simmt.pipeline.workspace.upgrade import (
+    LACKS_STAGES,
+    OUTDATED,
+    is_older,
+    lacks_stages,
+    needs_upgrade,
+)
 
 Result = TypeVar("Result")
 Listed = dict[str, list[str]]  # each split's image ids
@@ -64,6 +70,8 @@ class Checker:
     def run(self) -> list[str]:
         self._check_pipeline()
         made = [paths.WEIGHTS] if self.params.demo.train else []
+        if needs_upgrade(self.root) or is_older(self.root):  # no stage depends on it yet
+            made.append(paths.JUDGEMENTS)
         self.problems += [
             f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
             for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)

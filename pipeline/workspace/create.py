@@ -22,6 +22,7 @@ OPTIONAL_FOLDERS = (
     paths.RESOURCES,
     paths.OUTSIDE_TRANSLATIONS,
     paths.OUTSIDE_MODELS,
+    paths.JUDGEMENTS,
     paths.PLUGINS,
 )
 # These are not committed: in a clone, `--allow-missing` excuses a folder only if all of it is gone.

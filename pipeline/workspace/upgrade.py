@@ -59,8 +59,8 @@ LATER_STAGES = (MARK_ADDED, "train_teacher", "add_text", "train_phrase_based")
 READ_ADDED = ("pretrain", "train_text", "train_image", "fine_tune")
 ADDED, MARK = "data/derived/added/{}", ".lang"
 LACKS_STAGES = (
-    "dvc.yaml has no stages for teachers, added text or a phrase-based system. Run "
-    "`simmt link --pipeline`, which adds them."
+    "dvc.yaml is too old for teachers, added text, phrase-based systems and judgements. Run "
+    "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
 LIVE_PLOTS = str(paths.LIVE_PLOTS)
 OLD_COMMENT = re.compile("# Each stage's deps are its data.*")
@@ -73,10 +73,16 @@ def needs_upgrade(workspace: Path) -> bool:
     return _module(_stages(_load(workspace / PIPELINE_FILE)).get("code", {})) != "code"
 
 
+def is_older(workspace: Path) -> bool:
+    """Whether its dvc.yaml is from before the LATER_STAGES."""
+    return MARK_ADDED not in _stages(_load(workspace / PIPELINE_FILE))
+
+
 def lacks_stages(plan: Plan) -> bool:
-    """An older dvc.yaml serves until params.yaml asks for something that it cannot run."""
+    """An older dvc.yaml serves until the workspace asks for something that it cannot do."""
     is_asked = any(plan.values.get(block) for block in OPTIONAL_BLOCKS)
-    return is_asked and MARK_ADDED not in _stages(_load(plan.root / PIPELINE_FILE))
+    is_asked |= any((plan.root / paths.JUDGEMENTS).glob("[!.]*"))
+    return is_asked and is_older(plan.root)
 
 
 def upgrade(plan: Plan) -> list[str]:
@@ -87,9 +93,9 @@ def upgrade(plan: Plan) -> list[str]:
         _module(s): s["deps"][-1] for s in _stages(shipped).values() if _module(s) and "deps" in s
     }
     before = _dump(pipeline)
-    is_older = MARK_ADDED not in _stages(pipeline)
+    was_older = MARK_ADDED not in _stages(pipeline)
     remarks = list(_rewrite(pipeline, shipped, notes))
-    _carry_lock(plan, notes, is_older)
+    _carry_lock(plan, notes, was_older)
     text = OLD_COMMENT.sub(NEW_COMMENT, _dump(pipeline))
     is_plain = pipeline == shipped and {*_comments(text)} <= {*_comments(installed_pipeline())}
     write_text(file, installed_pipeline() if is_plain else text)
@@ -104,7 +110,7 @@ def upgrade(plan: Plan) -> list[str]:
     write_notes(plan.root / paths.CODE_NOTES)
     if (plan.root / LOCK_FILE).exists():  # `dvc pull` wants a record of every stage
         run_dvc(plan.root, "commit", "--force", "code")
-        if is_older:
+        if was_older:
             run_dvc(plan.root, "repro", "--single-item", MARK_ADDED)
     return remarks
 
@@ -121,7 +127,7 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
         )
     if MARK_MODELS in stages:
         stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
-    if is_older := MARK_ADDED not in stages:
+    if was_older := MARK_ADDED not in stages:
         _add_later_stages(pipeline, shipped)
     if isinstance(plots := pipeline.get("plots"), list) and LIVE_PLOTS not in str(plots):
         plots.extend(each for each in shipped["plots"] if LIVE_PLOTS in each)
@@ -138,16 +144,21 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
             stage["deps"].remove(old)
             if new not in stage["deps"]:
                 stage["deps"].append(new)
-        if is_older and _module(stage) in READ_ADDED and "${item.lang}" in stage["cmd"]:
-            folder = ADDED.format("${item.lang}")
-            for dep in (f"{folder}/{MARK}", folder) if stage.get("deps") else ():
-                stage["deps"].insert(len(stage["deps"]) - 1, dep)
+        for dep in _later_deps(stage) if was_older and stage.get("deps") else ():
+            stage["deps"].insert(len(stage["deps"]) - 1, dep)
         if (ours := shipped["stages"].get(name)) is None:
             yield f"Your stage {name} is kept."
         elif keys := [key for key in {**ours, **stage} if ours.get(key) != stage.get(key)]:
             yield f"Your change to the {' and '.join(keys)} of the stage {name} is kept."
     for name in sorted(shipped["stages"].keys() - pipeline["stages"].keys()):
         yield f"simmt's stage {name} is not in your {PIPELINE_FILE}, and was not added."
+
+
+def _later_deps(stage: Any) -> list[str]:
+    if _module(stage) in READ_ADDED and "${item.lang}" in stage["cmd"]:
+        folder = ADDED.format("${item.lang}")
+        return [f"{folder}/{MARK}", folder]
+    return [str(paths.JUDGEMENTS)] if _module(stage) == "report" else []
 
 
 def _add_later_stages(pipeline: Any, shipped: Any) -> None:
@@ -159,7 +170,7 @@ def _add_later_stages(pipeline: Any, shipped: Any) -> None:
     pipeline.insert(0, "vars", [*pipeline.pop("vars", []), *shipped["vars"]])
 
 
-def _carry_lock(plan: Plan, notes: dict[str, str], is_older: bool) -> None:
+def _carry_lock(plan: Plan, notes: dict[str, str], was_older: bool) -> None:
     if not (file := plan.root / LOCK_FILE).exists():
         return
     lock = _load(file)
@@ -173,7 +184,7 @@ def _carry_lock(plan: Plan, notes: dict[str, str], is_older: bool) -> None:
             deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
         module, arguments = stage_call(entry.get("cmd", ""))
-        if is_older and module in READ_ADDED and len(arguments) > 1:
+        if was_older and module in READ_ADDED and len(arguments) > 1:
             deps = [
                 *entry.get("deps", []),
                 *_no_added_text(arguments[-1 if module == "pretrain" else -2]),

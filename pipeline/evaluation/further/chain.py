@@ -1,6 +1,5 @@
 """CUNI's describer (Helcl and Libovický 2017): describe in the source language, then translate."""
 
-from simmt.model.text.writer import proper_text
 from simmt.pipeline.evaluation.decoder import About, Decoder, SplitInput
 from simmt.pipeline.evaluation.further.team import Team
 from simmt.pipeline.evaluation.outputs import Output
@@ -28,5 +27,4 @@ class ChainDecoder(Decoder):
         return self.after_reading_all(given, lines)
 
     def proper(self, given: SplitInput, output: Output) -> list[str]:
-        model = self.team.member(self.entry.translator).model
-        return [proper_text(model, line.split()) for line in output.lines]
+        return self.team.member(self.entry.translator).spelt(output.lines)

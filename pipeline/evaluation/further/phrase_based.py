@@ -7,7 +7,8 @@ from simmt.pipeline.evaluation.outputs import Output
 from simmt.pipeline.evaluation.pieces import cached
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.reranking.nbest import Candidate, NBestLists
-from simmt.pipeline.reranking.phrase_based import FEATURES, PhraseBased
+from simmt.pipeline.reranking.phrase_based import PhraseBased
+from simmt.pipeline.reranking.phrase_based.settings import FEATURES
 from simmt.pipeline.runtime.cache import files_key
 from simmt.pipeline.runtime.machine import Machine
 

@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from simmt.model.folder import Model
 from simmt.model.inputs import pad_regions, pad_words
-from simmt.model.text.writer import proper_text
 from simmt.model.vocabulary import EOS, PAD
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
 from simmt.pipeline.evaluation.decoder import About, Decoder, SplitInput
@@ -77,8 +76,7 @@ class RetrievalDecoder(Decoder):
         return self.after_reading_all(given, lines)
 
     def proper(self, given: SplitInput, output: Output) -> list[str]:
-        model = self.team.member(self.entry.describer).model
-        return [proper_text(model, line.split()) for line in output.lines]
+        return self.team.member(self.entry.describer).spelt(output.lines)
 
     @cached_property
     def _train(self) -> tuple[Text, Text]:
