@@ -102,7 +102,12 @@ class HubTranslator:
         begun = torch.tensor([start + ids for ids in written], device=self._device)
         first, end = begun.shape[1], self._tokenizer.eos_token_id
 
+        limits = (2 * inputs["attention_mask"].sum(dim=1) + 10).clamp(max=MOST_IDS)
+
         def keep_to_words(ids: Tensor, scores: Tensor) -> Tensor:
+            if (is_due := limits.repeat_interleave(beam) <= ids.shape[1] - first).any():
+                scores[is_due] = -torch.inf
+                scores[is_due, end] = 0
             if ids.shape[1] == first and written[0]:  # a word that was released cannot grow
                 scores = scores.masked_fill(~self._may_follow_a_word, -torch.inf)
             if one_word and ids.shape[1] == first:  # the source goes on, so must the translation
@@ -112,13 +117,12 @@ class HubTranslator:
                 scores[is_over[scores.argmax(dim=1)], end] = torch.inf
             return scores
 
-        most = min(MOST_IDS, 2 * inputs["input_ids"].shape[1] + 10)
         made = self._network.generate(
             input_ids=inputs["input_ids"],
             attention_mask=inputs["attention_mask"],
             decoder_input_ids=begun,
             logits_processor=[keep_to_words],
-            max_new_tokens=LONGEST_WORD if one_word else most,
+            max_new_tokens=LONGEST_WORD if one_word else MOST_IDS,
             num_beams=beam,
             do_sample=False,
         )

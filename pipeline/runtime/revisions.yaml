@@ -63,7 +63,7 @@ computations:
   hub:
     sources: [pipeline/augmentation/hub.py]
     revision: 1
-    digest: 'e321921e25ca0e2be3d724cb613e1f9c'
+    digest: '310fb4c9b9b8f298b7f073c469e12b1e'
   phrases:
     sources: [pipeline/reranking, pipeline/stages/train_phrase_based.py]
     without: [pipeline/reranking/moses_format.py, pipeline/reranking/oracle.py]
@@ -122,7 +122,7 @@ parts:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: '6f1d9f68924e4b09631631257139b982'
+    digest: 'f997be53bb85529f5552dbfc16e99090'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
@@ -139,8 +139,9 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '00119d63761756a61cb731aef334419b'
+    digest: 'dce4fa27b52632866a9b9d5191322726'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
+      pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
       pipeline/evaluation/tables.py, pipeline/corpus/selection.py]

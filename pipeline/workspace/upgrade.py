@@ -144,7 +144,7 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
             stage["deps"].remove(old)
             if new not in stage["deps"]:
                 stage["deps"].append(new)
-        for dep in _later_deps(stage) if was_older and stage.get("deps") else ():
+        for dep in _later_deps(stage) if was_older and name in shipped["stages"] else ():
             stage["deps"].insert(len(stage["deps"]) - 1, dep)
         if (ours := shipped["stages"].get(name)) is None:
             yield f"Your stage {name} is kept."
@@ -155,6 +155,8 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
 
 
 def _later_deps(stage: Any) -> list[str]:
+    if not stage.get("deps"):
+        return []
     if _module(stage) in READ_ADDED and "${item.lang}" in stage["cmd"]:
         folder = ADDED.format("${item.lang}")
         return [f"{folder}/{MARK}", folder]
@@ -184,7 +186,12 @@ def _carry_lock(plan: Plan, notes: dict[str, str], was_older: bool) -> None:
             deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
         module, arguments = stage_call(entry.get("cmd", ""))
-        if was_older and module in READ_ADDED and len(arguments) > 1:
+        if (
+            was_older
+            and name.partition("@")[0] == module
+            and module in READ_ADDED
+            and len(arguments) > 1
+        ):
             deps = [
                 *entry.get("deps", []),
                 *_no_added_text(arguments[-1 if module == "pretrain" else -2]),

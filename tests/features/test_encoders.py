@@ -224,3 +224,13 @@ def test_an_encoder_is_downloaded_only_with_all_it_needs(tmp_path, monkeypatch, 
     assert is_encoder_downloaded("some/encoder") == is_enough
     (tmp_path / "preprocessor_config.json").touch()
     assert is_encoder_downloaded("some/encoder")
+
+
+def test_bfloat16_approximates_the_same_encoder(tmp_path):
+    torch.manual_seed(0)
+    folder = saved(tmp_path, transformers.ViTModel(transformers.ViTConfig(**SMALL)))
+    (exact, one, _), (rounded, other, _) = (
+        extract(PIXELS, weights=str(folder), precision=each) for each in ("float32", "bfloat16")
+    )
+    error = np.linalg.norm(rounded.features - exact.features) / np.linalg.norm(exact.features)
+    assert 0 < error < 0.03 and one.weights_digest == other.weights_digest

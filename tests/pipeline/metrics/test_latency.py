@@ -3,7 +3,7 @@ import json
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.latency import LATENCY_METRICS, corpus_latency
+from simmt.pipeline.metrics.latency import LATENCY_METRICS, corpus_latency, latency_statistics
 from tests.shared import SHARED, needs_shared
 
 
@@ -46,3 +46,20 @@ def test_nothing_to_measure():
 def test_unequal_counts():
     with pytest.raises(InputError, match="delays for 1 sentences, but 2 sources"):
         corpus_latency([[1]], [1, 1], [1])
+
+
+# ATD is SimulEval 1.1.4's for text, and YAAL is OmniSTEval 0.1.10's.
+@pytest.mark.parametrize(
+    ("delays", "source", "reference", "atd", "yaal"),
+    [
+        ([3, 4, 5, 6, 6, 6], 6, 6, 3.0, 3.0),
+        ([1, 1, 1, 1, 2, 2, 5, 7, 7], 7, 6, 3.3333333333333335, -0.4761904761904759),
+        ([1, 4, 4, 8], 9, 7, 3.0, 2.321428571428571),
+        ([5, 5, 5, 5, 5, 5, 5], 5, 4, 5.428571428571429, None),
+        ([2, 2, 2, 3, 3, 3, 3, 9, 9, 9], 9, 12, 4.3, 0.32142857142857145),
+    ],
+)
+def test_atd_and_yaal_equal_their_references(delays, source, reference, atd, yaal):
+    found = latency_statistics([delays, []], [source, 3], [reference, 3])
+    assert found["atd"].sum(axis=0) == pytest.approx([atd, 1])
+    assert found["yaal"].sum(axis=0) == pytest.approx([0, 0] if yaal is None else [yaal, 1])
