@@ -8,10 +8,17 @@ from itertools import product
 import pandas as pd
 from PIL import Image
 
-from simmt.common.textfiles import write_lines
+from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.outputs import Condition, Output, output_folder, write_output
+from simmt.pipeline.evaluation.outputs import (
+    TRANSLATION,
+    Condition,
+    Output,
+    output_folder,
+    write_output,
+)
 from simmt.pipeline.plan import paths
+from simmt.pipeline.report import published
 from simmt.pipeline.stages import report
 from tests.plans import run_main
 
@@ -32,6 +39,11 @@ GRID = {
     "mmt-sup-ft": ("butd", "prefix", 3),
     "mmt-ft": ("butd", "prefix", 0.7),
 }
+PROBES = {
+    "mmt-noise": ("noise", "prefix", 0.2),
+    "nmt-colours": ("none", "prefix", -8),
+    "mmt-colours": ("butd", "prefix", -4),
+}
 SPLITS = ("train", "val", "test2016", "test2017", "coco")
 WITH_BOXES = ("val", "test2016")
 QUALITY = {"bleu": 30, "meteor": 50, "ter": 60, "chrf": 55}
@@ -40,6 +52,12 @@ REGION_EFFECT = {"none": 0, "detected": 0, "gold": 5, "shuffled": -4}
 MARKUP = "</script><script>window.broken=1</script>"
 SOURCES = ["a dog runs .", f"a cat &apos;s t @-@ shirt &lt;script&gt; {MARKUP}", "birds fly ."]
 REFERENCES = ["ein hund rennt .", "eine katze im hemd", "vögel fliegen ."]
+# With the wrong picture, two phrases change places and one word is another.
+SWAPPED = {
+    "source": "a circle lies below a yellow flower and next to a red heart .",
+    "right": "ein kreis liegt unter einer gelben blume und neben einem roten herzen .",
+    "wrong": "ein kreis liegt unter einem gelben herzen und neben einer gelben blume .",
+}
 BOXES = [[0.1, 0.1, 0.4, 0.5], [0.5, 0.5, 0.9, 0.9]]
 LABELS = ["cat", "<img src=x>"]
 TABLE_COLUMNS = {
@@ -60,11 +78,26 @@ def make_report(folder, **options):
     return folder / "results"
 
 
+def pass_for_multi30k(monkeypatch, langs):
+    """The made-up train and test2016 of the current folder then get the published figures."""
+    digests = {
+        split: {
+            lang: published.digest(read_lines(paths.text(lang, split))) for lang in ("en", *langs)
+        }
+        for split in ("train", "test2016")
+    }
+    monkeypatch.setitem(published.paper(), "digests", digests)
+
+
 class FakeResults:
     """A score is QUALITY + the system's gain + the policy's index + REGION_EFFECT; TER falls so.
 
-    Only the second sentence's translation depends on the picture, and the third's is empty.
+    The second sentence's translation depends on the picture, and the third's is empty. The fourth
+    line is not used. Where `sizes` asks for more, line 5 is SWAPPED, and from there on a text-only
+    system leaves out the last words of a sentence: its line's number modulo 4.
     """
+
+    examples = 4  # the sentences of a split that have a picture and attention
 
     def __init__(
         self,
@@ -76,10 +109,11 @@ class FakeResults:
         synthetic=False,
         policies=POLICIES,
         beam=1,
+        sizes=None,
     ):
         self.langs, self.seeds, self.systems, self.splits = langs, seeds, systems, splits
         self.outside, self.synthetic, self.policies = outside, synthetic, policies
-        self.beam = beam
+        self.beam, self.sizes = beam, sizes or {}
         self.has_images = any(features != "none" for features, *_ in systems.values())
 
     def write(self):
@@ -93,13 +127,46 @@ class FakeResults:
         write_lines(paths.RESULTS.parent / "params.yaml", [json.dumps(params)])
         paths.PICTURES.mkdir(parents=True)
         for split in self.splits:
-            write_lines(paths.text("en", split), [*SOURCES, f"unused in {split}"])
-            images = [f"{split}{row}" if self._pictured(split) else None for row in range(3)]
-            Selection([0, 1, 2], images).save(paths.sentences(split))
-            for image in filter(None, images):
-                Image.new("RGB", (120, 90), "tan").save(paths.picture(image))
+            write_lines(paths.text("en", split), self.text("en", split))
+            used = self.used(split)
+            images = [f"{split}{line}" if self._pictured(split) else None for line in used]
+            Selection(used, images).save(paths.sentences(split))
+            for image in filter(None, images[: self.examples]):
+                self.picture().save(paths.picture(image), quality=85)
         for lang in self.langs:
             self._language(lang)
+
+    def text(self, lang, split):
+        further = range(6, self.sizes.get(split, 3) + 2)
+        if lang == "en":
+            lines = [*SOURCES, f"unused in {split}", SWAPPED["source"]]
+            lines += [f"sentence {number} is one of many ." for number in further]
+        else:
+            lines = [*REFERENCES, f"übrig in {split}", SWAPPED["right"]]
+            lines += [f"satz {number} ist einer von vielen ." for number in further]
+        return lines[: self.sizes.get(split, 3) + 1]
+
+    def used(self, split):
+        return [line for line in range(len(self.text("en", split))) if line != 3]
+
+    def picture(self):
+        return Image.new("RGB", (120, 90), "tan")
+
+    def translations(self, condition):
+        lines = self._selected(condition.lang, condition.split)
+        if condition.regions == "none":
+            words = enumerate(map(str.split, lines[4:]), 6)
+            lines[4:] = [" ".join(each[: len(each) - number % 4]) for number, each in words]
+        if condition.regions != "detected":
+            lines[1] = "ein katze im hemd"
+        if condition.regions == "shuffled" and lines[3:]:
+            lines[3] = SWAPPED["wrong"]
+        lines[2] = ""
+        return lines
+
+    def _selected(self, lang, split):
+        lines = self.text(lang, split)
+        return [lines[line] for line in self.used(split)]
 
     def _pictured(self, split):
         return self.has_images and split != "coco"
@@ -109,7 +176,7 @@ class FakeResults:
         self.metrics = [name for name in QUALITY if name != "meteor" or lang != "xx"]
         splits = [s for s in self.splits if lang != "cs" or s not in ("test2017", "coco")]
         for split in splits:
-            write_lines(paths.text(lang, split), [*REFERENCES, f"übrig in {split}"])
+            write_lines(paths.text(lang, split), self.text(lang, split))
         splits.remove("train")
         models = {}
         for name, (features, regime, gain) in self.systems.items():
@@ -126,6 +193,8 @@ class FakeResults:
                     self._translate(condition)
         for name in self.outside:
             self._score(Condition(name, "none", lang, "test2016", "wait-1", "none"), 2)
+            place = output_folder(folder / f"{name}-7", "test2016", "wait-1", "none")
+            write_lines(place / TRANSLATION, self._selected(lang, "test2016"))
         if self.has_images:
             choices = {"random": 11, "largest": 22, "best": 99}.items()
             for regions, (choice, value) in product(("detected", "gold"), choices):
@@ -136,13 +205,16 @@ class FakeResults:
             table.to_csv(folder / f"{name}.csv", index=False)
         about = {
             "signatures": {name: f"{name}|paraphrases:no" for name in self.metrics},
-            "sentences": dict.fromkeys(splits, 3),
+            "sentences": {split: len(self.used(split)) for split in splits},
             "lacking": {"label_cosine": "Needs word vectors."},
             "models": models,
             "beam": self.beam,
         }
         (folder / "about.json").write_text(json.dumps(about))
-        examples = {s: [self._example(s, r) for r in range(3) if self._pictured(s)] for s in splits}
+        rows = {
+            s: range(len(self.used(s)))[: self.examples] for s in filter(self._pictured, splits)
+        }
+        examples = {s: [self.example(s, row) for row in rows.get(s, [])] for s in splits}
         (folder / "examples.json").write_text(json.dumps(examples))
 
     def _model(self, name, seed):
@@ -171,7 +243,9 @@ class FakeResults:
                 "beta": float("sup" in name),
                 "params": limits,
                 "planned_steps": 1000,
-                "parent": None,
+                "work_key": name,
+                "parent": {"work_key": "mmt"} if name.endswith("-ft") else None,
+                "mask": "colours" if name.endswith("-colours") else None,
             },
         }
 
@@ -184,6 +258,16 @@ class FakeResults:
             values |= dict.fromkeys(("al", "laal", "ap", "dal"), al) | {"length_ratio": 0.98}
         if condition.features != "none" and condition.split in WITH_BOXES:
             values["grounding"] = 40 + gain
+        if self.systems.keys() & PROBES.keys():
+            values |= dict.fromkeys(("contrastive", "contrastive_both", "masked_words"), 60 + gain)
+            for metric, control in product(
+                ("bleu", "prefix1", "masked_words"), ("noise", "masked")
+            ):
+                self.rows["tests"].append((*condition, metric, control, gain, 0.04))
+        if condition.split != "val":
+            # The best system gains 3, and one that gains 2 or more is tied with it.
+            against_best = ("best", gain - 3, 0.4 if gain >= 2 else 0.01)
+            self.rows["tests"] += [(*condition, metric, *against_best) for metric in self.metrics]
         for metric in self.metrics:
             sign = -1 if metric == "ter" else 1
             values[metric] = value = QUALITY[metric] + sign * (gain + lag)
@@ -198,11 +282,12 @@ class FakeResults:
             interval = (value - 1, value + 1) if metric in QUALITY else (None, None)
             mean = (metric, len(self.seeds), value, deviation, *interval)
             self.rows["means"].append((*condition, *mean))
-            self.rows["scores"] += [(*condition, seed, metric, value) for seed in self.seeds]
+            seeds = self.seeds if condition.system in self.systems else [7]
+            self.rows["scores"] += [(*condition, seed, metric, value) for seed in seeds]
 
     def _translate(self, condition):
-        second = REFERENCES[1] if condition.regions == "detected" else "ein katze im hemd"
-        lines, sources = [REFERENCES[0], second, ""], [source.split() for source in SOURCES]
+        lines = self.translations(condition)
+        sources = [source.split() for source in self._selected("en", condition.split)]
         k = 99 if condition.policy == "full" else int(condition.policy[-1]) or 1
         delays = [
             [min(k + written, len(source)) for written in range(len(line.split()))]
@@ -210,11 +295,12 @@ class FakeResults:
         ]
         model = paths.evaluation(condition.lang) / self._model(condition.system, self.seeds[0])
         place = output_folder(model, condition.split, condition.policy, condition.regions)
-        write_output(place, Output(condition, self.seeds[0], lines, delays), sources, REFERENCES)
+        references = self._selected(condition.lang, condition.split)
+        write_output(place, Output(condition, self.seeds[0], lines, delays), sources, references)
 
-    def _example(self, split, row):
+    def example(self, split, row):
         """The second word names the first box, and only supervised systems attend to it."""
-        words, boxed = range(len(SOURCES[row].split())), split in WITH_BOXES
+        words, boxed = range(len(self._selected("en", split)[row].split())), split in WITH_BOXES
         attention = {}
         for name, (features, *_) in self.systems.items():
             if features != "none":
@@ -224,7 +310,7 @@ class FakeResults:
         regions = {"boxes": BOXES, "labels": LABELS}
         return {
             "row": row,
-            "image": f"{split}{row}",
+            "image": f"{split}{self.used(split)[row]}",
             "boxes": BOXES if boxed else [],
             "links": [[0] if word == 1 else [] for word in words] if boxed else [],
             "detected": {features: regions for features, *_ in self.systems.values()},

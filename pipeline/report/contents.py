@@ -10,11 +10,13 @@ from simmt.pipeline.report.caveats import caveats
 from simmt.pipeline.report.corpus_table import corpus_table
 from simmt.pipeline.report.further_table import further_tables
 from simmt.pipeline.report.grounding_tables import grounding_tables
+from simmt.pipeline.report.latex import latex
 from simmt.pipeline.report.probe_tables import probe_tables
 from simmt.pipeline.report.published import Published
 from simmt.pipeline.report.quality_tables import QualityTables
 from simmt.pipeline.report.ranking import ranking
 from simmt.pipeline.report.results import SIGNIFICANCE, Results
+from simmt.pipeline.report.summary import summary_table
 from simmt.pipeline.report.table import BETTER, WORSE, Table
 
 SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothing about Multi30k."
@@ -24,6 +26,7 @@ SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothin
 class SplitTables:
     lang: str
     split: str
+    title: str
     ranking: Table
     systems: Table
     shuffled: Table
@@ -52,6 +55,7 @@ class Contents:
         quality = QualityTables(results, published)
         splits = {lang: quality.split_for_paper(lang) for lang in results.langs}
         self.caveats = caveats(results, published)
+        self.summary = summary_table(results)
         self.paper_tables = [
             corpus_table(results, published),
             quality.regimes(),
@@ -65,6 +69,7 @@ class Contents:
             SplitTables(
                 lang,
                 split,
+                f"{results.pair(lang)}, {split}",
                 ranking(results, lang, split),
                 split_tables.every_system(results, lang, split),
                 split_tables.shuffled_images(results, lang, split),
@@ -79,14 +84,23 @@ class Contents:
 
     @property
     def tables(self) -> list[Table]:
-        return [*self.paper_tables, *(table for each in self.by_split for table in each.tables)]
+        by_split = (table for each in self.by_split for table in each.tables)
+        return [self.summary, *self.paper_tables, *by_split]
 
     def write_tables(self, folder: Path) -> None:
         with atomic_folder(folder) as partial:
             for table in self.tables:
-                notes = self._notes(table)
-                write_text(partial / f"{table.name}.md", formats.markdown(table, notes))
-                write_text(partial / f"{table.name}.tex", formats.latex(table, notes))
+                for ending, text in self.files(table).items():
+                    write_text(partial / f"{table.name}.{ending}", text)
+
+    def files(self, table: Table) -> dict[str, str]:
+        """The table in each format, by the ending of its file."""
+        notes = self._notes(table)
+        return {
+            "tex": latex(table, notes),
+            "md": formats.markdown(table, notes),
+            "csv": formats.csv_text(table, self.results.synthetic),
+        }
 
     def _notes(self, table: Table) -> list[str]:
         """A table that leaves the page takes along what the page says once."""

@@ -1,51 +1,35 @@
-"""A table as Markdown and as LaTeX. Every name and note is escaped, so it stays text."""
+"""A table as Markdown and as CSV. Every name and note is escaped, so it stays text."""
 
+import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 from simmt.pipeline.report.table import ABSENT, BETTER, WORSE, Cell, Table
 
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        # After a line break, LaTeX would read these as its options.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "→": r"$\rightarrow$",
-        "±": r"$\pm$",
-        ABSENT: "--",
-        BETTER: r"$^\blacktriangle$",
-        WORSE: r"$^\blacktriangledown$",
-    }
-)
-
-
-def escape_latex(text: str) -> str:
-    return " ".join(text.split()).translate(LATEX)
+NUMBER = re.compile(r"[+-]?\d+(,\d{3})*(\.\d+)?")
+# The columns of CSV that one column of a table may need, by what is added to its heading.
+CSV_PARTS: dict[str, Callable[[Cell], str]] = {
+    "": lambda cell: cell.text,
+    "deviation": lambda cell: cell.deviation,
+    "low": lambda cell: cell.interval.partition("\N{EN DASH}")[0],
+    "high": lambda cell: cell.interval.partition("\N{EN DASH}")[2],
+    "against baseline": lambda cell: {BETTER: "better", WORSE: "worse"}.get(cell.mark, ""),
+    "published": lambda cell: cell.published,
+    "remark": lambda cell: cell.remark,
+}
 
 
 def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _cell(cell: Cell, escape: Callable[[str], str], bold: str) -> str:
+def _markdown_cell(cell: Cell) -> str:
     if cell.empty:
-        return escape(ABSENT)
-    score = bold % escape(cell.text) if cell.best else escape(cell.text)
-    further = (
-        cell.deviation and f"± {cell.deviation}",
-        cell.interval and f"({cell.interval})",
-        cell.published and f"[{cell.published}]",
-    )
-    return " ".join(filter(None, (score + escape(cell.mark), *map(escape, further))))
+        return ABSENT
+    score = f"**{escape_markdown(cell.text)}**" if cell.best else escape_markdown(cell.text)
+    further = map(escape_markdown, [cell.spread, *cell.details])
+    return " ".join(filter(None, (score + cell.mark, *further)))
 
 
 def markdown(table: Table, notes: Sequence[str]) -> str:
@@ -60,8 +44,8 @@ def markdown(table: Table, notes: Sequence[str]) -> str:
     ]
     for block in table.blocks:
         for row in block.rows:
-            labels = map(escape_markdown, [block.label, row.label][-len(stubs) :])
-            lines.append(line([*labels, *(_cell(c, escape_markdown, "**%s**") for c in row.cells)]))
+            labels = map(escape_markdown, [block.label, row.heading][-len(stubs) :])
+            lines.append(line([*labels, *map(_markdown_cell, row.cells)]))
     paragraphs = [
         f"**{escape_markdown(table.title)}.** {escape_markdown(table.caption)}",
         "\n".join(lines) if table.blocks else "",
@@ -70,46 +54,31 @@ def markdown(table: Table, notes: Sequence[str]) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def latex(table: Table, notes: Sequence[str]) -> str:
-    lines = [
-        r"% Needs \usepackage{amssymb,booktabs,graphicx}.",
-        r"\begin{table}",
-        r"\centering",
-        # LaTeX numbers the table itself.
-        rf"\caption{{{escape_latex(re.sub(r'^Table [^:]*: ', '', table.title))}. "
-        rf"{escape_latex(table.caption)}}}",
-        rf"\label{{tab:{table.name}}}",
+def escape_csv(text: str) -> str:
+    """A number stays a number, and a spreadsheet takes nothing else for a formula."""
+    text = " ".join(text.split())
+    if NUMBER.fullmatch(text):
+        return text.replace(",", "").removeprefix("+")
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def csv_text(table: Table, synthetic: bool = False) -> str:
+    """One number a field. CSV has no place for notes, so a column tells of synthetic data."""
+    rows = table.rows
+    # Each column is its heading, its fields, and whether it stays when they are all empty.
+    columns = [
+        ("Policy", [block.label for block in table.blocks for _ in block.rows], False),
+        (table.stub, [row.label for row in rows], True),
+        ("Description", [row.description for row in rows], False),
+        ("Winner", ["yes" if row.winner else "" for row in rows], False),
     ]
-    if table.blocks:
-        lines += [
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *_tabular(table),
-            "}",
-        ]
-    if notes:
-        text = escape_latex(" ".join(notes))
-        lines.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {text}}}")
-    return "\n".join([*lines, r"\end{table}", ""])
-
-
-def _tabular(table: Table) -> list[str]:
-    def line(parts: Iterable[str]) -> str:
-        return " & ".join(parts) + r" \\"
-
-    stubs = ["Policy"] * any(block.label for block in table.blocks) + [table.stub]
-    lines = [rf"\begin{{tabular}}{{{'l' * len(stubs)}{'r' * len(table.columns)}}}", r"\toprule"]
-    if table.groups:
-        spans, rules, first = [], "", len(stubs) + 1
-        for name, width in table.groups:
-            spans.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(name)}}}")
-            rules += rf"\cmidrule(lr){{{first}-{first + width - 1}}}" if name else ""
-            first += width
-        lines += [line([""] * len(stubs) + spans), rules]
-    lines.append(line(map(escape_latex, stubs + [column.heading for column in table.columns])))
-    for block in table.blocks:
-        lines.append(r"\midrule")
-        for index, row in enumerate(block.rows):
-            labels = map(escape_latex, ["" if index else block.label, row.label][-len(stubs) :])
-            cells = (_cell(cell, escape_latex, r"\textbf{%s}") for cell in row.cells)
-            lines.append(line([*labels, *cells]))
-    return [*lines, r"\bottomrule", r"\end{tabular}%"]
+    for index, column in enumerate(table.columns):
+        for suffix, part in CSV_PARTS.items():
+            fields = [part(row.cells[index]) for row in rows]
+            columns.append((f"{column.group} {column.heading} {suffix}", fields, not suffix))
+    columns.append(("Data", ["synthetic" if synthetic else "" for _ in rows], False))
+    kept = [[heading, *fields] for heading, fields, stays in columns if stays or any(fields)]
+    text = io.StringIO()
+    lines = (map(escape_csv, line) for line in zip(*kept, strict=True))
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue()

@@ -1,28 +1,28 @@
 """The report as one HTML file that needs nothing else."""
 
-from importlib.resources import files
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simmt.pipeline.report import figures, summary, table
 from simmt.pipeline.report.adaptive import adaptive_charts
 from simmt.pipeline.report.contents import Contents
-from simmt.pipeline.report.examples import page_data
-from simmt.pipeline.report.results import SIGNIFICANCE
+from simmt.pipeline.report.embedding import import_map, packed, style_sheet
+from simmt.pipeline.report.examples import Sample
+from simmt.pipeline.report.panels import panels
+from simmt.pipeline.report.results import SIGNIFICANCE, Results
+from simmt.pipeline.report.sentences import SplitSentences
 
-PACKAGE = "simmt.pipeline.report"
-STYLES = ("page.css", "figures.css")
-SCRIPTS = ("switches.js", "attention.js", "steps.js")
+# Later sheets override earlier ones.
+STYLES = (
+    *("colours.css", "page.css", "controls.css", "tables.css", "charts.css"),
+    *("figures.css", "finder.css", "print.css"),
+)
+PRINTED_WIDTH = 96  # the digits across a sheet of A4, in the type that print.css gives tables
 
 
-def _joined(names: tuple[str, ...]) -> str:
-    return "\n".join((files(PACKAGE) / "web" / name).read_text("utf-8") for name in names)
-
-
-def render_page(contents: Contents) -> str:
-    results = contents.results
+def _environment(contents: Contents) -> Environment:
+    """Its globals are what the macros of `parts.html.jinja` need."""
     environment = Environment(
-        loader=PackageLoader(PACKAGE, "web"),
+        loader=PackageLoader("simmt.pipeline.report", "web"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -34,19 +34,49 @@ def render_page(contents: Contents) -> str:
         "ensure_ascii": False,
     }
     environment.globals.update(
-        results=results, BETTER=table.BETTER, WORSE=table.WORSE, ABSENT=table.ABSENT
+        results=contents.results,
+        packed_files=lambda each: packed(contents.files(each)),
+        printed_panels=lambda each: panels(each, PRINTED_WIDTH),
+        BETTER=table.BETTER,
+        WORSE=table.WORSE,
+        ABSENT=table.ABSENT,
     )
+    return environment
+
+
+def _script_data(results: Results) -> dict[str, object]:
     splits = {lang: results.splits(lang) for lang in results.langs}
-    start = {"lang": results.langs[0], "policy": results.main_policies[0]}
-    start["split"] = results.main_split(results.langs[0])
-    return environment.get_template("page.html.jinja").render(
+    sample = Sample(results)
+    sentences: dict[str, dict[str, str]] = {lang: {} for lang in results.langs}
+    for lang in results.langs:
+        for split in splits[lang]:
+            found = SplitSentences(results, lang, split)
+            sample.consider(found)
+            sentences[lang][split] = packed(found.data())
+    lang, policy = results.langs[0], results.main_policies[0]
+    return sample.data() | {
+        "sentences": sentences,
+        "splits": splits,
+        "policies": results.policies,
+        "pairs": {lang: results.pair(lang) for lang in results.langs},
+        "systems": [*map(results.label, results.all_systems)],
+        "baseline": next(map(results.label, results.named(results.baseline)), None),
+        "synthetic": results.synthetic,
+        "start": {"lang": lang, "split": results.main_split(lang), "policy": policy},
+    }
+
+
+def render_page(contents: Contents) -> str:
+    results = contents.results
+    template = _environment(contents).get_template("page.html.jinja")
+    return template.render(
         contents=contents,
         figures=figures,
         adaptive_charts=adaptive_charts,
         significance=SIGNIFICANCE,
         cards=[summary.card(results, lang) for lang in results.langs],
-        splits=list(dict.fromkeys(split for each in splits.values() for split in each)),
-        data=page_data(results) | {"splits": splits, "start": start},
-        style=_joined(STYLES),
-        script=_joined(SCRIPTS),
+        splits=list(dict.fromkeys(s for lang in results.langs for s in results.splits(lang))),
+        data=_script_data(results),
+        style=style_sheet(*STYLES),
+        import_map=import_map(),
     )

@@ -2,9 +2,8 @@
 
 from simmt.pipeline.report.cells import number, p_value, score_cell
 from simmt.pipeline.report.results import FULL, Results, System
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
 
-WINNER = "\N{BULLET}"
 MEASURES = {"gate": "Mean gate", "imagined": "Imagined, cosine"}
 
 
@@ -21,7 +20,7 @@ def ranking(results: Results, lang: str, split: str) -> Table:
         for name in measures:
             mean = results.mean(condition, name)
             cells.append(Cell(number(mean.value, decimals=3) if mean else ""))
-        return Row(f"{WINNER} {label}" if test and not test.significant else label, cells)
+        return Row(label, cells, winner=bool(test and not test.significant))
 
     blocks = []
     for policy in results.policies:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -106,6 +107,9 @@ class Results:
         tests = rows_of(self.tables["tests"], [*key, "against", "difference", "p"])
         self._tests = {row[:8]: Comparison(*row[8:]) for row in tests}
         self.conditions = dict.fromkeys(Condition(*row[:6]) for row in means)
+        self._seeds: dict[Condition, set[int]] = defaultdict(set)
+        for *condition, seed in set(rows_of(self.tables["scores"], [*Condition._fields, "seed"])):
+            self._seeds[Condition(*condition)].add(seed)
 
         self.models: dict[System, dict[str, Any]] = {}  # the description of each one's first model
         for about in self.about.values():
@@ -134,6 +138,11 @@ class Results:
 
     def test(self, condition: Condition, metric: str, against: str) -> Comparison | None:
         return self._tests.get((*condition, metric, against))
+
+    def first_seed(self, condition: Condition) -> int:
+        """An outside system has seeds of its own."""
+        first, scored = self.params.seeds[0], self._seeds[condition]
+        return first if first in scored else min(scored, default=first)
 
     def named(self, *names: str) -> list[System]:
         """The systems with these names, in this order, with every feature set."""

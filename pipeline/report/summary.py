@@ -1,10 +1,14 @@
-"""The few numbers that open the page."""
+"""What opens the page: the systems, who leads and who is tied, and a few numbers."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simmt.pipeline.report.cells import number, p_value, signed
-from simmt.pipeline.report.results import SHUFFLED, Comparison, Results, System
+from simmt.pipeline.report.cells import number, p_value, score_cell, signed
+from simmt.pipeline.report.descriptions import describe
+from simmt.pipeline.report.results import SHUFFLED, SIGNIFICANCE, Comparison, Results, System
+from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+
+FIRST, TIED = "first", "tied"
 
 
 class Fact(NamedTuple):
@@ -15,13 +19,75 @@ class Fact(NamedTuple):
 class Card(NamedTuple):
     title: str
     subtitle: str
+    standing: str
     facts: list[Fact]
 
 
+class Contest:
+    """The systems of one language on its main split, at the lowest latency."""
+
+    def __init__(self, results: Results, lang: str) -> None:
+        self.results, self.lang = results, lang
+        self.split, self.policy = results.main_split(lang), results.main_policies[0]
+        self.metric = results.main_metric(lang)
+        scores = self.scores(results.systems, self.metric)
+        self.ranked = sorted(scores, key=lambda system: -scores[system])
+        tests = {system: self.test(system, "best") for system in self.ranked[1:]}
+        self.is_tested = any(tests.values())
+        self.tied = [system for system, test in tests.items() if test and not test.significant]
+
+    def scores(self, systems: list[System], metric: str) -> dict[System, float]:
+        conditions = {each: each.at(self.lang, self.split, self.policy) for each in systems}
+        means = {each: self.results.mean(at, metric) for each, at in conditions.items()}
+        return {system: mean.value for system, mean in means.items() if mean}
+
+    def test(self, system: System, against: str) -> Comparison | None:
+        condition = system.at(self.lang, self.split, self.policy)
+        return self.results.test(condition, self.metric, against)
+
+    def cell(self, system: System) -> Cell:
+        if system not in self.ranked:
+            return Cell(remark="not ranked")
+        cell = score_cell(self.results, system.at(self.lang, self.split, self.policy), self.metric)
+        if len(self.ranked) > 1:
+            cell.remark = FIRST if system == self.ranked[0] else TIED * (system in self.tied)
+            cell.best = bool(cell.remark)
+        return cell
+
+    def standing(self) -> str:
+        if len(self.ranked) < 2:
+            return "There is no second system to compare."
+        first, tied = self.results.label(self.ranked[0]), [*map(self.results.label, self.tied)]
+        if not self.is_tested:
+            return f"{first} scores highest. Ties are unknown, since {self.split} is not tested."
+        if not tied:
+            return f"{first} is first, and significantly better than every other system."
+        return f"{first} is first, tied with {', '.join(tied)}."
+
+
+def summary_table(results: Results) -> Table:
+    contests = [Contest(results, lang) for lang in results.langs]
+    rows = [
+        Row(results.label(s), [each.cell(s) for each in contests], description=describe(results, s))
+        for s in results.all_systems
+    ]
+    columns = [
+        Column(f"{results.pair(c.lang)}, {c.split}", results.metric_name(c.metric, c.lang))
+        for c in contests
+    ]
+    caption = (
+        f"Scores under {results.main_policies[0]}. A system is tied if a paired test cannot tell "
+        f"it from the first at p < {SIGNIFICANCE}. The first and those tied with it are bold."
+    )
+    if any(each not in contest.ranked for contest in contests for each in results.all_systems):
+        caption += " One that is not ranked has no score there, or has source words hidden."
+    return Table("summary", "The systems", caption, columns, [Block("", rows)])
+
+
 def card(results: Results, lang: str) -> Card:
-    split, policy = results.main_split(lang), results.main_policies[0]
-    subtitle = f"{split}, {policy}, {results.metric_name(results.main_metric(lang), lang)}"
-    return Card(results.pair(lang), subtitle, list(_facts(results, lang, split, policy)))
+    contest = Contest(results, lang)
+    subtitle = f"{contest.split}, {contest.policy}, {results.metric_name(contest.metric, lang)}"
+    return Card(results.pair(lang), subtitle, contest.standing(), list(_facts(contest)))
 
 
 def _verdict(test: Comparison) -> str:
@@ -31,28 +97,23 @@ def _verdict(test: Comparison) -> str:
     )
 
 
-def _facts(results: Results, lang: str, split: str, policy: str) -> Iterator[Fact]:
-    def scores(systems: list[System], metric: str) -> dict[System, float]:
-        means = {each: results.mean(each.at(lang, split, policy), metric) for each in systems}
-        return {system: mean.value for system, mean in means.items() if mean}
-
-    metric = results.main_metric(lang)
-    for system, value in scores(results.named(results.baseline), metric).items():
+def _facts(contest: Contest) -> Iterator[Fact]:
+    results = contest.results
+    for system, value in contest.scores(results.named(results.baseline), contest.metric).items():
         yield Fact(number(value), f"{results.label(system)}, the baseline")
     others = [each for each in results.systems if each.name != results.baseline]
-    with_images = scores([each for each in others if each.sees_images], metric)
-    if rivals := with_images or scores(others, metric):
+    with_images = contest.scores([each for each in others if each.sees_images], contest.metric)
+    if rivals := with_images or contest.scores(others, contest.metric):
         best = max(rivals, key=rivals.__getitem__)
-        condition = best.at(lang, split, policy)
         text = f"{results.label(best)}, the best {'with images' if with_images else 'of the rest'}"
-        if test := results.test(condition, metric, "baseline"):
+        if test := contest.test(best, "baseline"):
             text += f": {signed(test.difference)} ({_verdict(test)})"
         yield Fact(number(rivals[best]), text)
-        if test := results.test(condition, metric, SHUFFLED):
+        if test := contest.test(best, SHUFFLED):
             yield Fact(
                 signed(-test.difference), f"when it gets the wrong picture ({_verdict(test)})"
             )
-    if grounded := scores(results.image_systems, "grounding"):
+    if grounded := contest.scores(results.image_systems, "grounding"):
         best = max(grounded, key=grounded.__getitem__)
         text = f"of aligned words find their region in {results.label(best)}, the best grounded"
         yield Fact(f"{grounded[best]:.0f}%", text)

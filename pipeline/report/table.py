@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-BETTER, WORSE, ABSENT = "▲", "▼", "\N{EN DASH}"
+BETTER, WORSE, WINNER, ABSENT = "▲", "▼", "\N{BULLET}", "\N{EN DASH}"
 
 
 @dataclass
@@ -15,10 +15,22 @@ class Cell:
     mark: str = ""
     published: str = ""
     best: bool = False
+    remark: str = ""  # a word or two under the score
 
     @property
     def empty(self) -> bool:
-        return not (self.text or self.published)
+        return not (self.text or self.published or self.remark)
+
+    @property
+    def spread(self) -> str:
+        return self.deviation and f"± {self.deviation}"
+
+    @property
+    def details(self) -> list[str]:
+        """What goes under the score, or after it where a cell has one line."""
+        interval, published = f"({self.interval})", f"[{self.published}]"
+        found = (self.interval and interval, self.published and published, self.remark)
+        return list(filter(None, found))
 
 
 @dataclass
@@ -26,6 +38,14 @@ class Row:
     label: str
     cells: list[Cell]
     aside: bool = False  # an oracle, a yardstick or a quotation, which is never bold
+    winner: bool = False
+    description: str = ""
+
+    @property
+    def heading(self) -> str:
+        """All that precedes the cells, as one line."""
+        label = f"{WINNER} {self.label}" if self.winner else self.label
+        return f"{label}: {self.description}" if self.description else label
 
 
 @dataclass
@@ -78,8 +98,12 @@ class Table:
         return self
 
     @property
+    def rows(self) -> list[Row]:
+        return [row for block in self.blocks for row in block.rows]
+
+    @property
     def cells(self) -> list[Cell]:
-        return [cell for block in self.blocks for row in block.rows for cell in row.cells]
+        return [cell for row in self.rows for cell in row.cells]
 
     @property
     def quotes_paper(self) -> bool:

@@ -1,106 +1,8 @@
-"""The page in headless Chromium."""
+"""The page as a whole in a browser: its top card, its address, a phone and the dark theme."""
 
-import os
-import shutil
+import re
 
-import pytest
-
-from tests.fake_results import MARKUP
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    give_up = pytest.fail if os.environ.get("SIMMT_REQUIRE_BROWSER") else pytest.skip
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        give_up("needs chromium on PATH")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        give_up("needs playwright, from the dev extra")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report. The test fails if the page then logs an error or asks for anything."""
-    problems, pages = [], []
-
-    def open_page(results, **options):
-        page, address = browser.new_page(**options), (results / "report.html").as_uri()
-        pages.append(page)
-        page.set_default_timeout(15_000)
-        page.on("pageerror", problems.append)
-        page.on("console", problems.append)
-        page.on("request", lambda r: r.url.startswith((address, "data:")) or problems.append(r.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not problems
-
-
-def choose(page, key, value):
-    page.locator(f'[data-set="{key}"][value="{value}"]:visible').first.click()
-
-
-def done(page, line):
-    words = page.locator("#step-lines dd").nth(line).locator(".word:not(.pending)")
-    return " ".join(words.all_text_contents())
-
-
-def test_pointing_at_a_word_lights_its_regions(visit, grid):
-    page = visit(grid)
-    words, panels = page.locator("#attention-words button"), page.locator(".panel")
-    assert panels.locator("b").all_text_contents() == ["mmt", "mmt-sup", "mmt-sup-ft", "mmt-ft"]
-    supervised = panels.nth(1)
-    words.nth(0).hover()
-    assert supervised.locator(".top").get_attribute("x") == "0.5"
-    assert supervised.locator(".gold").count() == 0
-    words.nth(1).hover()
-    assert supervised.locator(".top").get_attribute("x") == "0.1"
-    assert supervised.locator(".gold").get_attribute("x") == "0.1"
-    holes = [
-        float(hole.get_attribute("fill-opacity")) for hole in supervised.locator(".hole").all()
-    ]
-    assert holes[0] > holes[1] > 0
-    assert supervised.locator("output").inner_text().split() == ["90%", "on", "cat", "✓", "hit"]
-    assert "miss" in panels.nth(0).locator("output").inner_text()
-    words.nth(2).focus()
-    assert supervised.locator(".top").get_attribute("x") == "0.5"
-    choose(page, "regions", "gold")
-    assert "one region" in supervised.locator("output").inner_text()
-
-
-def test_stepping_reads_and_writes_by_the_policy(visit, grid):
-    page = visit(grid)
-    assert page.locator("#step-lines .changed").all_text_contents() == ["eine"] * 4
-    assert page.locator("#step-lines .unlike").all_text_contents() == ["eine"] * 4
-    choose(page, "policy", "wait-2")
-    page.click("#step-start")
-    seen = [(done(page, 0), done(page, 1), done(page, 2))]
-    for _ in range(3):
-        page.click("#step-next")
-        seen.append((done(page, 0), done(page, 1), done(page, 2)))
-    assert seen == [("", "", ""), ("a", "", ""), ("a cat", "", ""), ("a cat", "ein", "eine")]
-    page.keyboard.press("ArrowLeft")
-    assert done(page, 2) == ""
-    page.keyboard.press("End")
-    assert done(page, 2) == "eine katze im hemd"
-    choose(page, "example", 2)
-    assert "(nothing written)" in page.inner_text("#step-lines")
-
-
-def test_markup_in_captions_and_labels_stays_text(visit, grid):
-    page = visit(grid)
-    words = page.locator("#attention-words button").all_text_contents()
-    assert words == ["a", "cat", "'s", "t", "-", "shirt", "<script>", MARKUP]
-    assert "<img src=x>" in page.locator(".panel output").first.inner_text()
-    assert page.evaluate("window.broken") is None
+from tests.pipeline.report.reader import PHONE, browser, choose, chosen, drawn, texts  # noqa: F401
 
 
 def test_the_switches_show_one_view(visit, grid):
@@ -125,17 +27,104 @@ def test_the_switches_show_one_view(visit, grid):
     assert page.locator("#synthetic").count() == 0
 
 
-def test_a_phone_can_tap_and_need_not_scroll_sideways(visit, grid):
-    page = visit(grid, viewport={"width": 375, "height": 700}, has_touch=True)
-    page.locator("#attention-words button").nth(0).tap()
+def test_the_top_card_says_what_each_system_is_and_which_are_tied(visit, grid):
+    page = visit(grid)
+    rows = [" ".join(row.split()) for row in texts(page, "#summary .scroll tbody tr")]
+    assert rows[0].startswith("nmt The baseline. Text only.")
+    assert [row.split()[0] for row in rows if "tied" in row] == ["their_best"]
+    assert texts(page, ".standing") == ["mmt-sup-ft is first, tied with their_best (outside)."] * 3
+
+
+def test_seeds_published_figures_adaptive_charts_and_probes_show(visit, everything):
+    page = visit(everything)
+    first_score = page.locator("#table-4 tbody").first.locator("td").nth(1)
+    assert re.fullmatch(r"50\.0 ?±0\.2 \[\d+\.\d\]", " ".join(first_score.inner_text().split()))
+    assert page.is_visible("#caveats")
+    assert page.locator("#adaptive .chart:visible").count() == 10
+    legend = page.locator("#adaptive .legend:visible li")
+    assert legend.all_text_contents() == ["wait-K", "wait-if-diff-S", "wait-if-unsure-1-P"]
+    legend.first.hover()
+    assert page.locator("#adaptive .chart:visible").first.locator(".dimmed").count() == 2
+    for probe in ("gains", "noise", "masks", "contrastive"):
+        assert page.locator(f"#{probe}-de-test2016 tbody:visible").count() == 1
+
+
+def test_the_address_gives_a_colleague_the_same_view(visit, everything):
+    page = visit(everything)
+    for key, value in (("lang", "fr"), ("policy", "wait-2"), ("sentence", 5), ("regions", "gold")):
+        choose(page, key, value)
+    page.locator("#attention-words .word").nth(3).click()
+    page.click("#step-back")
+    page.fill("#find", "satz 1")
+    page.select_option("#of", "mmt (butd)")
+    page.click('nav a[href="#unknown"]')
+    page.evaluate("document.getElementById('latency').scrollIntoView()")
+    page.wait_for_url(re.compile("#latency"))
+
+    colleague = visit(everything, "#" + page.url.partition("#")[2])
+    assert colleague.inner_text("main") == page.inner_text("main")
+    assert texts(colleague, '[aria-pressed="true"]') == texts(page, '[aria-pressed="true"]')
+    assert "below" in texts(colleague, '[aria-pressed="true"]')
+    assert colleague.input_value("#find") == "satz 1"
+    assert 0 < colleague.locator("#latency").bounding_box()["y"] < 150
+
+
+def test_back_undoes_choices_but_not_single_letters_or_steps(visit, everything):
+    page = visit(everything)
+    choose(page, "lang", "fr")
+    choose(page, "policy", "full")
+    page.click("#step-start")
+    page.click("#step-next")
+    page.locator("#find").press_sequentially("hund")
+    seen = []
+    for move in (page.go_back, page.go_back, page.go_back, page.go_forward):
+        move()
+        drawn(page)
+        seen.append((chosen(page, "lang"), chosen(page, "policy"), page.input_value("#find")))
+    assert seen == [
+        ("fr", "full", ""),
+        ("fr", "wait-1", ""),
+        ("de", "wait-1", ""),
+        ("fr", "wait-1", ""),
+    ]
+
+
+def test_an_address_from_another_report_falls_back(visit, grid):
+    asked = "lang=constructor&split=x&policy=%&sentence=99&word=99&step=-1&page=0&regions=x&of=x"
+    page = visit(grid, f"#%E0?{asked}&order=gain&within=x")
+    shown = [chosen(page, key) for key in ("lang", "split", "policy", "sentence", "regions")]
+    assert shown == ["de", "test2016", "wait-1", "2", "detected"]
+    assert page.locator("#found li").count() == 3
+    page.evaluate("location.hash = 'table-5?lang=cs'")
+    page.wait_for_selector('[data-set="lang"][value="cs"][aria-pressed="true"]')
+    assert 0 <= page.locator("#table-5").bounding_box()["y"] < 150
+
+
+def test_a_phone_can_tap_and_keeps_the_labels_of_rows_in_sight(visit, everything):
+    page = visit(everything, **PHONE)
+    page.locator("#attention-words .word").nth(0).tap()
     assert page.locator(".panel .gold").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    for name in ("summary", "table-5", "systems-de-test2016"):
+        table = page.locator(f"#{name} .scroll")
+        row = table.locator("tbody:not([hidden]) tr:not(.block)").first
+        assert table.evaluate("each => (each.scrollLeft = 9999, each.scrollLeft)") > 0
+        label, last = row.locator("th").bounding_box(), row.locator("td").last.bounding_box()
+        assert label["x"] == table.bounding_box()["x"]
+        assert label["x"] + label["width"] <= last["x"] + 1 and last["x"] + last["width"] <= 375
 
 
-def test_a_text_only_workspace_still_steps(visit, text_only):
-    page = visit(text_only)
-    assert page.is_visible("#synthetic") and page.is_visible("#no-attention")
-    page.click("#step-start")
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("ArrowRight")
-    assert (done(page, 0), done(page, 1)) == ("a", "ein")
+def brightness(page, selector, name):
+    colour = page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{name}")
+    return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3 / 255
+
+
+def test_the_theme_follows_the_system_unless_the_reader_chooses(visit, grid):
+    page = visit(grid, color_scheme="dark")
+    for behind in ("body", ".live", "#table-5 .label", ".word.changed"):
+        assert brightness(page, behind, "backgroundColor") < 0.3
+    assert brightness(page, "#table-5 .label", "color") > 0.7
+    assert brightness(page, ".colour0 polyline", "stroke") > 0.7
+    page.select_option("#theme", "light")
+    page.reload()
+    assert brightness(drawn(page), "body", "backgroundColor") > 0.9

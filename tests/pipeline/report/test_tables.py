@@ -9,12 +9,11 @@ import pytest
 
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.plan import paths
-from simmt.pipeline.report import formats, published
+from simmt.pipeline.report import published
 from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
-from simmt.pipeline.report.examples import differing, readable
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.sentences import readable
 from simmt.pipeline.stages import report
-from tests.fake_results import ADAPTIVE, GRID, SPLITS, FakeResults, make_report
+from tests.fake_results import ADAPTIVE, GRID, SPLITS, FakeResults, make_report, pass_for_multi30k
 from tests.plans import run_main
 from tests.shared import SHARED, needs_shared
 
@@ -87,6 +86,30 @@ def test_feature_sets_are_named_when_there_are_several(tmp_path):
     assert row(results, "systems-de-val", "full", "other (detr)")[0].startswith("**35.0**")
 
 
+def test_the_summary_describes_each_system_and_marks_ties(everything):
+    rows = pd.read_csv(everything / "tables/summary.csv", index_col="System", keep_default_na=False)
+    assert rows["Description"]["nmt"].startswith("The baseline. Text only.")
+    assert rows["Description"]["eager2"] == "Text only. Trained under wait-2."
+    assert "further from mmt (butd)" in rows["Description"]["mmt-sup-ft (butd)"]
+    assert "supervised" in rows["Description"]["mmt-sup-ft (butd)"]
+    assert "supervised" not in rows["Description"]["mmt-ft (butd)"]
+    assert "noise in place of the picture" in rows["Description"]["mmt-noise (noise)"]
+    remarks = rows["en→de, test2016 Meteor (no paraphrases) remark"]
+    assert remarks[remarks != ""].to_dict() == {
+        "mmt-sup-ft (butd)": "first",
+        "their_best (outside)": "tied",
+        "nmt-colours (without colours)": "not ranked",
+        "mmt-colours (butd, without colours)": "not ranked",
+    }
+
+
+def test_no_tie_is_claimed_or_denied_without_a_test(tmp_path):
+    systems = {name: GRID[name] for name in ("nmt", "mmt")} | {"mmt-ensemble": GRID["mmt-sup"]}
+    page = (make_report(tmp_path, systems=systems, splits=SPLITS[:2]) / "report.html").read_text()
+    assert "mmt-ensemble scores highest. Ties are unknown, since val is not tested." in page
+    assert "An ensemble of the seeds of mmt." in page
+
+
 def test_names_alone_do_not_make_a_corpus_multi30k(grid):
     assert "Published figures" not in text(grid, "table-5")
     assert "Synthetic" not in text(grid, "table-5")
@@ -95,13 +118,7 @@ def test_names_alone_do_not_make_a_corpus_multi30k(grid):
 def test_published_figures_follow_the_text_and_come_with_caveats(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FakeResults(langs=("fr",), systems=GRID | {"mmt": ("detr", "prefix", 0.5)}).write()
-    digests = {
-        split: {
-            lang: published.digest(read_lines(paths.text(lang, split))) for lang in ("en", "fr")
-        }
-        for split in ("train", "test2016")
-    }
-    monkeypatch.setitem(published.paper(), "digests", digests)
+    pass_for_multi30k(monkeypatch, ["fr"])
     run_main(report)
     results = paths.RESULTS
     assert row(results, "table-4", "wait-1", "nmt")[:2] == [r"50.0 \[63.0\]", "50.0"]
@@ -135,21 +152,8 @@ def test_every_published_row_fills_its_columns():
         assert {len(figures) for figures in table["rows"].values()} == {len(table["columns"])}
 
 
-def test_names_stay_text_in_markdown_and_latex():
-    rows = [Row(r"[a]|<b>_50% \x", [Cell("1.0")])]
-    table = Table("name", "Title", "Caption.", [Column("", "x&y")], [Block("", rows)])
-    assert r"| \[a\]\|\<b\>\_50% \\x | 1.0 |" in formats.markdown(table, [])
-    written = formats.latex(table, [])
-    assert r"{[}a{]}\textbar{}\textless{}b\textgreater{}\_50\% \textbackslash{}x & 1.0" in written
-    assert r"x\&y" in written
-
-
 def test_moses_escapes_are_undone_once():
-    assert readable(["&apos;s", "@-@", "&amp;lt;", "&#91;"]) == ["'s", "-", "&lt;", "["]
-
-
-def test_an_inserted_word_does_not_mark_those_after_it():
-    assert differing(["a", "red", "dog", "runs"], ["a", "dog", "runs"]) == [1]
+    assert readable("&apos;s @-@ &amp;lt; &#91;") == "'s - &lt; ["
 
 
 @pytest.mark.parametrize("values", [[0, 0], [49.5], [-0.3, 2.9], [0, 90000], [0.001, 0.0013]])
