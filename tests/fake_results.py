@@ -129,7 +129,7 @@ class FakeResults:
         for split in self.splits:
             write_lines(paths.text("en", split), self.text("en", split))
             used = self.used(split)
-            images = [f"{split}{line}" if self._pictured(split) else None for line in used]
+            images = [f"{split}{line}" if self.pictured(split) else None for line in used]
             Selection(used, images).save(paths.sentences(split))
             for image in filter(None, images[: self.examples]):
                 self.picture().save(paths.picture(image), quality=85)
@@ -168,7 +168,7 @@ class FakeResults:
         lines = self.text(lang, split)
         return [lines[line] for line in self.used(split)]
 
-    def _pictured(self, split):
+    def pictured(self, split):
         return self.has_images and split != "coco"
 
     def _language(self, lang):
@@ -211,9 +211,7 @@ class FakeResults:
             "beam": self.beam,
         }
         (folder / "about.json").write_text(json.dumps(about))
-        rows = {
-            s: range(len(self.used(s)))[: self.examples] for s in filter(self._pictured, splits)
-        }
+        rows = {s: range(len(self.used(s)))[: self.examples] for s in filter(self.pictured, splits)}
         examples = {s: [self.example(s, row) for row in rows.get(s, [])] for s in splits}
         (folder / "examples.json").write_text(json.dumps(examples))
 
@@ -225,7 +223,7 @@ class FakeResults:
         if features == "none":
             return ["none"]
         gold = ["gold"] if split in WITH_BOXES else []
-        return ["detected", "shuffled", *gold] if self._pictured(split) else []
+        return ["detected", "shuffled", *gold] if self.pictured(split) else []
 
     def _description(self, name, features, regime):
         shape = {"encoder_layers": 6, "decoder_layers": 6, "width": 512, "feed_forward": 2048}

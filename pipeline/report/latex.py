@@ -4,22 +4,20 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from simmt.pipeline.report.panels import (
     GAP,
     LONGEST_LABEL,
     column_widths,
-    label_width,
     panels,
     table_width,
-    text_width,
 )
 from simmt.pipeline.report.table import ABSENT, BETTER, WINNER, WORSE, Cell, Row, Table
 
 # In digits and lines of \footnotesize: the class `article`, and one column of two.
-PAGE_WIDTH, PAGE_LINES, COLUMN_WIDTH = 76, 43, 48
+PAGE_WIDTH, PAGE_LINES, COLUMN_WIDTH = 76, 45, 48
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -63,15 +61,17 @@ def latex(table: Table, notes: Sequence[str]) -> str:
     caption, footnote = f"{title}. {table.caption}", " ".join(notes)
     room = PAGE_LINES - math.ceil(1.6 * len(caption) / PAGE_WIDTH)
     parts = panels(table, PAGE_WIDTH) if table.blocks else []
-    pieces = [tabular for part in parts for tabular in _tabulars(part, room)]
-    if notes:
-        source = rf"\parbox{{\linewidth}}{{{escape_latex(footnote)}}}"
-        pieces.append(Piece([source], math.ceil(len(footnote) / PAGE_WIDTH)))
+    box = rf"\parbox{{\linewidth}}{{{escape_latex(footnote)}}}"
+    ending = Piece([box] if notes else [], math.ceil(len(footnote) / PAGE_WIDTH))
+    # The notes stay with the last rows, unless they are very long.
+    rooms = [room] * (len(parts) - 1) + [room - min(ending.height, room // 3)]
+    pieces = list(chain.from_iterable(map(_tabulars, parts, rooms)))
+    pieces[-1:] = _packed([*pieces[-1:], ending], room)
 
     # The starred float spans both columns of a paper that has two.
     name = "table*" if any(table_width(part) > COLUMN_WIDTH for part in parts) else "table"
     lines = [r"% Needs \usepackage{amssymb,booktabs}."]
-    for index, page in enumerate(_packed(pieces, room) or [Piece([], 0)]):
+    for index, page in enumerate(_packed(pieces, room)):
         lines += [rf"\begin{{{name}}}[tp]", r"\centering"]
         if index:
             lines.append(r"\addtocounter{table}{-1}")
@@ -110,8 +110,7 @@ def _tabulars(panel: Table, room: int) -> Iterator[Piece]:
 
 def _head(panel: Table) -> Piece:
     widths = column_widths(panel)
-    labels = rf"p{{{LONGEST_LABEL / 2:g}em}}" if label_width(panel) == LONGEST_LABEL else "l"
-    head = Piece([rf"\begin{{tabular}}{{@{{}}{labels}{'r' * len(widths)}@{{}}}}", r"\toprule"], 1)
+    head = Piece([rf"\begin{{tabular}}{{@{{}}l{'r' * len(widths)}@{{}}}}", r"\toprule"], 1)
     if panel.groups:
         spans, rules, first, height = [""], "", 0, 1
         for name, count in panel.groups:
@@ -127,17 +126,18 @@ def _head(panel: Table) -> Piece:
 
 def _row(row: Row) -> Piece:
     """Intervals and published figures go on lines of their own, which keeps columns narrow."""
-    label, extra = escape_latex(row.heading), text_width(row.heading) // LONGEST_LABEL
-    lines = [_line([rf"\raggedright {label}" if extra else label, *map(_score, row.cells)])]
-    for details in zip_longest(*(cell.details for cell in row.cells), fillvalue=""):
-        lines.append(_line(["", *map(escape_latex, details)]))
-    return Piece(lines, len(lines) + extra)
+    first, *rest = [*map(escape_latex, _wrapped(row.heading, LONGEST_LABEL))] or [""]
+    stub = [first, *(rf"\quad {line}" for line in rest)]
+    lines = [_line(parts) for parts in zip_longest(stub, *map(_cell, row.cells), fillvalue="")]
+    return Piece(lines, len(lines))
 
 
-def _score(cell: Cell) -> str:
-    text = escape_latex(cell.text or ABSENT)
+def _cell(cell: Cell) -> list[str]:
+    text = escape_latex(cell.text)
     score = (rf"\textbf{{{text}}}" if cell.best else text) + escape_latex(cell.mark)
-    return f"{score} {escape_latex(cell.spread)}".strip()
+    if cell.deviation:
+        score += rf"\,{{\scriptsize$\pm${escape_latex(cell.deviation)}}}"
+    return [*filter(None, (score, *map(escape_latex, cell.details)))] or [escape_latex(ABSENT)]
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -16,7 +16,7 @@ STYLES = (
     *("colours.css", "page.css", "controls.css", "tables.css", "charts.css"),
     *("figures.css", "finder.css", "print.css"),
 )
-PRINTED_WIDTH = 96  # the digits across a sheet of A4, in the type that print.css gives tables
+PRINTED_WIDTH = 100  # the digits across a sheet of A4, in the type that print.css gives tables
 
 
 def _environment(contents: Contents) -> Environment:
@@ -61,6 +61,10 @@ def _script_data(results: Results) -> dict[str, object]:
         "pairs": {lang: results.pair(lang) for lang in results.langs},
         "systems": [*map(results.label, results.all_systems)],
         "baseline": next(map(results.label, results.named(results.baseline)), None),
+        "ranked": {
+            lang: [*map(results.label, summary.Contest(results, lang).ranked)]
+            for lang in results.langs
+        },
         "synthetic": results.synthetic,
         "start": {"lang": lang, "split": results.main_split(lang), "policy": policy},
     }

@@ -9,7 +9,7 @@ from itertools import groupby
 from simmt.pipeline.report.table import Block, Table
 
 GAP = 2  # between columns
-LONGEST_LABEL, LONGEST_HEADING = 30, 8  # longer ones are wrapped
+LONGEST_LABEL, LONGEST_HEADING = 24, 8  # longer ones are wrapped
 
 
 def text_width(text: str) -> int:
@@ -18,7 +18,8 @@ def text_width(text: str) -> int:
 
 def label_width(table: Table) -> int:
     labels = [table.stub, *(row.heading for row in table.rows)]
-    return min(LONGEST_LABEL, max(map(text_width, labels)))
+    words = (word for label in labels for word in label.split())
+    return max(min(LONGEST_LABEL, max(map(text_width, labels))), *map(text_width, words))
 
 
 def column_widths(table: Table) -> list[int]:
@@ -26,7 +27,7 @@ def column_widths(table: Table) -> list[int]:
     for index, column in enumerate(table.columns):
         sharing = sum(other.group == column.group for other in table.columns)
         cells = [row.cells[index] for row in table.rows]
-        texts = [f"{cell.text}{cell.mark} {cell.spread}".strip() for cell in cells]
+        texts = [cell.text + cell.mark + cell.spread.replace(" ", "") for cell in cells]
         texts += [detail for cell in cells for detail in cell.details]
         texts += [column.heading[:LONGEST_HEADING], *column.heading.split()]
         of_group = [text_width(word) // sharing for word in column.group.split()]

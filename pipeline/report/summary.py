@@ -6,7 +6,7 @@ from typing import NamedTuple
 from simmt.pipeline.report.cells import number, p_value, score_cell, signed
 from simmt.pipeline.report.descriptions import describe
 from simmt.pipeline.report.results import SHUFFLED, SIGNIFICANCE, Comparison, Results, System
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Table
 
 FIRST, TIED = "first", "tied"
 
@@ -79,6 +79,8 @@ def summary_table(results: Results) -> Table:
         f"Scores under {results.main_policies[0]}. A system is tied if a paired test cannot tell "
         f"it from the first at p < {SIGNIFICANCE}. The first and those tied with it are bold."
     )
+    if any(cell.mark for row in rows for cell in row.cells):
+        caption += f" {BETTER} and {WORSE} mark a significant difference from the baseline."
     if any(each not in contest.ranked for contest in contests for each in results.all_systems):
         caption += " One that is not ranked has no score there, or has source words hidden."
     return Table("summary", "The systems", caption, columns, [Block("", rows)])

@@ -15,7 +15,7 @@ class Cell:
     mark: str = ""
     published: str = ""
     best: bool = False
-    remark: str = ""  # a word or two under the score
+    remark: str = ""  # a word or two about the score
 
     @property
     def empty(self) -> bool:
@@ -42,10 +42,13 @@ class Row:
     description: str = ""
 
     @property
+    def name(self) -> str:
+        return f"{WINNER} {self.label}" if self.winner else self.label
+
+    @property
     def heading(self) -> str:
-        """All that precedes the cells, as one line."""
-        label = f"{WINNER} {self.label}" if self.winner else self.label
-        return f"{label}: {self.description}" if self.description else label
+        """With the description, for a format that gives a row one line."""
+        return f"{self.name}: {self.description}" if self.description else self.name
 
 
 @dataclass

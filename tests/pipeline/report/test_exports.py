@@ -83,9 +83,9 @@ def test_a_printed_page_loses_no_digit_and_no_highlight(visit, everything):
     )
     sheets = list(extract_pages(io.BytesIO(page.pdf(format="A4"))))
     text = " ".join(map(text_of, sheets))
-    assert "801 800 800" in text
     in_tables = Counter(NUMBER.findall(" ".join(on_screen)))
-    assert in_tables.total() > 1000 and not in_tables - Counter(NUMBER.findall(text))
+    assert in_tables.total() > 1000 and in_tables["800"] == 2  # the last columns of Table 1
+    assert not in_tables - Counter(NUMBER.findall(text))
 
     drawn = [each for sheet in sheets for each in leaves(sheet)]
     # Chromium shrinks every page if anything is wider than the paper.

@@ -59,7 +59,8 @@ def test_search_finds_phrases_numbers_and_images(visit, everything):
 
 
 def test_sentences_are_sorted_by_one_systems_gain_over_another(visit, everything):
-    page = visit(everything, "#sentences?lang=de")
+    page = visit(everything, "#sentences")
+    assert [page.input_value(each) for each in ("#of", "#over")] == ["mmt-sup-ft (butd)", "nmt"]
     page.select_option("#of", "mmt (butd)")
     # nmt leaves out the most words, three, where the number is 3 modulo 4.
     assert sorted(numbers(page)[:5]) == [7, 11, 15, 19, 23]

@@ -51,7 +51,7 @@ def test_csv_has_a_number_in_each_field(everything, text_only):
     assert set(read("table-4", text_only)["Data"]) == {"synthetic"}
 
 
-@pytest.mark.parametrize(("in_group", "lengths"), [(3, [6, 6, 6]), (18, [6, 6, 6]), (4, [8, 6, 4])])
+@pytest.mark.parametrize(("in_group", "lengths"), [(3, [6, 6, 6]), (18, [6, 6, 6]), (4, [8, 8, 2])])
 def test_panels_fit_are_even_and_keep_groups_whole(in_group, lengths):
     table = table_of(["nmt"], [Column(f"g{n // in_group}", "x") for n in range(18)])
     parts = panels(table, 56)

@@ -29,8 +29,10 @@ def test_the_switches_show_one_view(visit, grid):
 
 def test_the_top_card_says_what_each_system_is_and_which_are_tied(visit, grid):
     page = visit(grid)
-    rows = [" ".join(row.split()) for row in texts(page, "#summary .scroll tbody tr")]
-    assert rows[0].startswith("nmt The baseline. Text only.")
+    rows = [
+        " ".join(row.split()) for row in page.locator("#summary .scroll tbody tr").all_inner_texts()
+    ]
+    assert rows[0].startswith("nmt ") and rows[1].startswith("The baseline. Text only.")
     assert [row.split()[0] for row in rows if "tied" in row] == ["their_best"]
     assert texts(page, ".standing") == ["mmt-sup-ft is first, tied with their_best (outside)."] * 3
 

@@ -4,7 +4,14 @@ import { data } from "report/data.js";
 import { all, element, shape } from "report/dom.js";
 
 const [MARGIN, LINE, PNG_SCALE] = [10, 16, 4];
-const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin"];
+const PAINT = [
+  "fill",
+  "fill-opacity",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "stroke-linejoin",
+];
 const TYPE = ["fill", "font-size", "font-weight", "text-anchor"];
 
 const label = (x, y, text, more) => shape("text", { x, y, "text-anchor": "start", ...more }, text);
@@ -18,7 +25,10 @@ function legend(chart, top) {
     .flatMap((entry, row) => {
       const y = top + LINE * row;
       const line = shape("polyline", { points: `${MARGIN},${y - 4} ${MARGIN + 22},${y - 4}` });
-      return [shape("g", { class: entry.className }, line), label(MARGIN + 28, y, entry.textContent)];
+      return [
+        shape("g", { class: entry.className }, line),
+        label(MARGIN + 28, y, entry.textContent),
+      ];
     });
 }
 
@@ -64,7 +74,9 @@ export function chartAsSvg(chart) {
 }
 
 export async function chartAsPng(chart) {
-  const image = element("img", { src: `data:image/svg+xml,${encodeURIComponent(chartAsSvg(chart))}` });
+  const image = element("img", {
+    src: `data:image/svg+xml,${encodeURIComponent(chartAsSvg(chart))}`,
+  });
   await image.decode();
   const [width, height] = [PNG_SCALE * image.width, PNG_SCALE * image.height];
   const canvas = element("canvas", { width, height });

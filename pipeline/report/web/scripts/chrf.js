@@ -1,5 +1,5 @@
 // The chrF of one sentence, as sacrebleu defines it: characters up to 6-grams, and beta = 2.
-// Scoring here, only what a reader asks for, spares the stage and the page a score for every output.
+// It is computed on demand, which spares the stage from scoring every output again.
 
 const ORDERS = 6;
 

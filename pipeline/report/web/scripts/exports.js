@@ -19,7 +19,8 @@ function save(name, ending, content) {
 }
 
 // The very text of the table's file in results/tables.
-const tableText = async (button) => (await unpack(button.closest(".table").dataset.files))[button.value];
+const tableText = async (button) =>
+  (await unpack(button.closest(".table").dataset.files))[button.value];
 
 async function saveTable(button) {
   save(button.closest(".table").id, button.value, await tableText(button));
@@ -41,7 +42,10 @@ async function saveChart(button) {
   const chart = button.closest(".chart");
   const title = chart.querySelector("figcaption").textContent;
   const words = `${chart.closest("section").id} ${chart.closest(".charts").dataset.about} ${title}`;
-  const name = words.toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-");
+  const name = words
+    .toLowerCase()
+    .match(/[\p{L}\p{N}]+/gu)
+    .join("-");
   save(name, button.value, button.value === "svg" ? chartAsSvg(chart) : await chartAsPng(chart));
 }
 

@@ -71,7 +71,9 @@ function listed({ sentence, gain }) {
     head.append(element("b", { className }, `${gain > 0 ? "+" : ""}${gain.toFixed(1)} chrF`));
   }
   if (image) head.append(element("span", { className: "note" }, `image ${image}`));
-  head.append(element("button", { type: "button", className: "link", value: number }, "Step through"));
+  head.append(
+    element("button", { type: "button", className: "link", value: number }, "Step through"),
+  );
   const lines = findings.lines(sentence).map((line) => listedLine(sentence, line));
   return element("li", {}, head, element("dl", { className: "lines" }, ...lines));
 }

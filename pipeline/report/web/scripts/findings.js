@@ -8,12 +8,12 @@ import { labelledReferences } from "report/words.js";
 
 export const FINDER_KEYS = ["policy", "find", "within", "order", "of", "over", "variants"];
 
-// The two that the reader named, where they exist here; or else the last system and the baseline.
+// The two that the reader named, where they exist here; or else the best system and the baseline.
 function rivalsAmong(versions) {
   const named = (label) => versions.find((version) => version.label === label);
   const over = named(view.over) ?? named(data.baseline) ?? versions[0];
-  const other = versions.findLast((version) => !version.variant && version !== over);
-  return { of: named(view.of) ?? other ?? versions.at(-1), over };
+  const best = data.ranked[view.lang].map(named).find((version) => version && version !== over);
+  return { of: named(view.of) ?? best ?? versions.at(-1), over };
 }
 
 export class Findings {
@@ -55,7 +55,9 @@ export class Findings {
 
   matches(sentence) {
     if (!this.search.phrase || this.search.names(sentence)) return true;
-    return this.lines(sentence).some((line) => this.isSearched(line) && this.search.isIn(line.text));
+    return this.lines(sentence).some(
+      (line) => this.isSearched(line) && this.search.isIn(line.text),
+    );
   }
 
   score(sentence, version) {

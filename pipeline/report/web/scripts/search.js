@@ -4,8 +4,14 @@ import { remembering } from "report/data.js";
 
 // "Dog's Café" and "dog 's cafe" both become "dog ' s cafe".
 function fold(text) {
-  const plain = text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "");
-  const straight = plain.replace(/[‘’]/g, "'").replace(/[“”„«»]/g, '"').replaceAll("ß", "ss");
+  const plain = text
+    .toLowerCase()
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f]/g, "");
+  const straight = plain
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”„«»]/g, '"')
+    .replaceAll("ß", "ss");
   return (straight.match(/[\p{L}\p{M}\p{N}]+|\S/gu) ?? []).join(" ");
 }
 

@@ -1,4 +1,4 @@
-// The buttons that set a key of the view, and the parts that show for one language, split or policy.
+// The buttons that set a key of the view, and the parts for one language, split or policy.
 
 import { data } from "report/data.js";
 import { all, onClick } from "report/dom.js";
