@@ -96,7 +96,7 @@ def _tabulars(panel: Table, room: int) -> Iterator[Piece]:
     """It breaks between blocks, and inside one only if that is longer than a page."""
     head, foot = _head(panel), Piece([r"\bottomrule", r"\end{tabular}\par\medskip"], 1)
     room -= head.height + foot.height
-    blocks = []
+    blocks: list[Piece] = []
     for block in panel.blocks:
         start = Piece([r"\midrule"], 1)
         if block.label:

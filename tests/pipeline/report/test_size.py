@@ -99,7 +99,7 @@ def test_the_papers_grid_stays_under_25_megabytes(visit, tmp_path, monkeypatch):
         metrics = tools.send("Performance.getMetrics")["metrics"]
         return 1000 * next(each["value"] for each in metrics if each["name"] == "ThreadTime")
 
-    print(f"opening: {page.evaluate('performance.now()'):.0f} ms, {cpu_time():.0f} ms of CPU time")
+    print(f"opening: {page.evaluate('performance.now()'):.0f} ms")
     assert "1,000 sentences" in page.inner_text("#tally")
     for changes in (
         *({"find": "dog"}, {"find": "dogs"}, {"find": ""}, {"order": "gain"}, {"page": 2}),
