@@ -87,7 +87,7 @@ class HubTranslator:
         groups = defaultdict(list)  # a batch's rows must have written equally much
         for row in sorted(sources, key=lambda row: len(sources[row])):
             groups[len(written[row])].append(row)
-        found = {}
+        found: dict[int, list[int]] = {}
         for rows in (g[n : n + BATCH] for g in groups.values() for n in range(0, len(g), BATCH)):
             given = [sources[row] for row in rows], [written[row] for row in rows]
             found |= dict(zip(rows, self._generate(*given, one_word, beam), strict=True))

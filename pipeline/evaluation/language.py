@@ -117,8 +117,8 @@ class LanguageEvaluation:
         decoders = costly_decoders(self.plan, self.lang)
         for open_decoder in progress(decoders, f"evaluating {self.lang}", "model"):
             self.evaluate(open_decoder(machine))
-        for decoder in yardsticks(self.plan, self.lang):
-            self.evaluate(decoder)
+        for yardstick in yardsticks(self.plan, self.lang):
+            self.evaluate(yardstick)
         if (baseline := self.params.evaluate.baseline) not in set(self.board.scores()["system"]):
             notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
         self._write_summaries()

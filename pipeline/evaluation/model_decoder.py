@@ -117,7 +117,7 @@ class ModelDecoder(Decoder):
         def compute() -> object:
             rows = [row for row, own in enumerate(lists) for _ in own]
             regions = [*given.regions] if given.regions else [None] * len(lists)
-            sources, images = ([each[row] for row in rows] for each in (given.sources, regions))
+            sources, images = [given.sources[n] for n in rows], [regions[n] for n in rows]
             texts = [text for own in lists for text in own]
             scores = iter(self.translator.score(sources, texts, None, images))
             return [[*islice(scores, len(own))] for own in lists]

@@ -85,23 +85,27 @@ def training_data(
         both = {model.source_lang: of_source, model.target_lang: of_target}
         check_piece_limit(plan, planned.lang, both, settings.mask)
     regions = _regions(planned, task.train, model, settings)
-    first, *others = own_parts(plan, planned, settings.mask)
-    sources = _encoded(first.sources, task.train, of_source)
-    targets, images = _encoded(first.targets, task.train, of_target), list(first.images)
-    repeats = [*range(len(sources))] * (params.repeat_train - 1)
+    own = own_parts(plan, planned, settings.mask)
+    sources = _encoded(own[0].sources, task.train, of_source)
+    targets, images = _encoded(own[0].targets, task.train, of_target), list(own[0].images)
+    if describes and regions:  # it can learn only from the rows that have a picture
+        sources, targets, images, regions.images = [], [], [], []
     further = further_parts(
         plan, planned, settings.extra_text, bool(regions and regions.alignments)
     )
-    for part in (*others, *further):
+    own_rows = len(sources)
+    for part in (*(own if describes else ()), *further):
         sides = map(of_source.encode, part.sources), map(of_target.encode, part.targets)
         rows = _fitting_rows(part, pairs := [*zip(*sides, strict=True)], describes)
         sources += [pairs[row][0] for row in rows]
         targets += [pairs[row][1] for row in rows]
         images += (pictures := [part.images[row] for row in rows])
+        own_rows += len(rows) * (part.name == task.train.name)
         if regions:
             regions.extend(pictures, [*map(part.boxes, rows)])
     if model.network.fusion.writes_source:
         sources = _with_second_task(plan, planned, of_source, images)
+    repeats = [*range(own_rows)] * (params.repeat_train - 1)
     repeats += [row for row, image in enumerate(images) if image] * (params.repeat_pictured - 1)
     data = TrainingData(
         [[*ids, EOS] for ids in sources],

@@ -105,5 +105,5 @@ evaluate:
   retrieval:
     retrieval: {describer: describer-res4, encoder: nmt-bidirectional}
   rerankers:
-    reranked: {lists_of: phrase-based, models: [nmt-bidirectional]}
+    reranked: {lists_of: phrase-based, models: [nmt-bidirectional, nmt]}
     reranked-neighbours: {lists_of: phrase-based, models: [nmt-bidirectional, neighbours-res4]}

@@ -282,3 +282,21 @@ def test_a_folder_of_weights_is_linked_file_by_file(quick, given):
     assert "DVC sees no change" not in inside("check").err
     Path("study/data/weights/other").symlink_to(Path("mine").resolve())
     assert "DVC sees no change inside data/weights/other" in inside("check").err
+
+
+@pytest.mark.parametrize(
+    ("options", "is_kept"), [([], True), (["--langs", "fr"], False), (["--text-only"], False)]
+)
+def test_rivals_keeps_its_retrieval_system_only_where_it_can_describe(tmp_path, options, is_kept):
+    done = simmt("init", tmp_path / "w", "--preset", "rivals", *options)
+    plan = Plan.read(tmp_path / "w")
+    assert not done.failure and "reranked" in plan.params.evaluate.rerankers
+    assert bool(plan.params.evaluate.retrieval) == bool(plan.descriptions) == is_kept
+
+
+def test_best_back_translates_only_where_the_corpus_has_descriptions(tmp_path):
+    done = simmt("init", tmp_path / "w", "--preset", "best", "--langs", "fr", "--text-only")
+    params = Plan.read(tmp_path / "w").params
+    assert "no descriptions" in done.err and list(params.teachers) == ["forward"]
+    assert params.pretrained["base"].extra_text == ["distilled"]
+    assert params.text_systems["nmt"].start == "base"

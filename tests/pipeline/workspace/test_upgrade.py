@@ -161,3 +161,26 @@ def test_the_marks_of_models_stay_up_to_date_with_their_new_dep(upgraded, tmp_pa
     upgraded(RELEASED)
     (dep,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"]["mark_models@de"]["deps"]
     assert dep["md5"] == hashlib.md5((tmp_path / dep["path"]).read_bytes()).hexdigest()
+
+
+def test_a_pipeline_from_before_added_text_gets_it_and_its_models_stay_up_to_date(
+    upgraded, tmp_path
+):
+    from dvc.repo import Repo
+
+    entry = {"cmd": f"exec python -m simmt.pipeline.stages.{NMT}", "deps": []}
+    YAML().dump({"schema": "2.0", "stages": {"train_text@nmt-de-1": entry}}, tmp_path / "dvc.lock")
+    (tmp_path / "dvc.yaml").write_text(RELEASED)
+    asking = Plan(Preset("best").values, tmp_path)
+    assert upgrade.lacks_stages(asking) and not upgrade.lacks_stages(
+        Plan(Preset("fast").values, tmp_path)
+    )
+    upgraded(RELEASED)
+    assert not upgrade.lacks_stages(asking)
+
+    (entry,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
+    (folder := tmp_path / "other/data/derived/added/de").mkdir(parents=True)
+    (folder / ".lang").write_text("de\n")
+    with Repo.init(tmp_path / "other", no_scm=True) as repo:
+        (stage,) = repo.add(str(folder))
+    assert entry["deps"][0] == stage.outs[0].dumpd() | {"path": "data/derived/added/de"}
