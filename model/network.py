@@ -74,7 +74,7 @@ class Network(nn.Module):
         self.fusion = fusion(shape, config.feature_width, options)
         self.target_embedding = nn.Embedding(config.target_size, shape.width)
         # In a tuple they are not taken for weights of the fusion.
-        self.fusion.tables = self.source_table, self.target_embedding
+        self.fusion.word_tables = self.source_table, self.target_embedding
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.decoder_norm = layer_norm(shape)
         self.output_bias = nn.Parameter(torch.zeros(config.target_size))

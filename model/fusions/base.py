@@ -25,7 +25,7 @@ class Fusion(nn.Module):
     has_source_word = False
     remembers: ClassVar[bool] = False  # whether it wants `remember` to be called
     writes_source: ClassVar[bool] = False  # whether a describer's loss wants source sentences
-    tables: tuple[nn.Embedding, nn.Embedding]  # the network's, of the source and of the target
+    word_tables: tuple[nn.Embedding, nn.Embedding]  # the network's, of the source and of the target
 
     def __init__(self, shape: Shape, feature_width: int, options: Any) -> None:
         super().__init__()

@@ -82,7 +82,7 @@ class Neighbours(Fusion):
     def prepare(self, regions: RegionBatch) -> RegionBatch:
         rows, is_found = self.nearest(regions)
         ids = self.descriptions[rows]  # [batch, images, positions]
-        words = self.tables[1](ids) * self.scale + self.places.weight[: ids.shape[2]]
+        words = self.word_tables[1](ids) * self.scale + self.places.weight[: ids.shape[2]]
         words = words + self.ranks.weight[: ids.shape[1], None]
         weights = [part.weight for each in self.layers for part in (each.key, each.value)]
         seen = kernels.linear(self.dropout(self.norm(words.flatten(1, 2))), torch.cat(weights))

@@ -30,7 +30,7 @@ class SecondDecoder(DecoderSum):
         assert step.source is not None and step.last_target_states
         if step.source.shape[1] < 2:  # no image of the batch has such a description
             return super().loss(step)
-        table, gold = self.tables[0], step.source[:, 1:].flatten()
+        table, gold = self.word_tables[0], step.source[:, 1:].flatten()
         first = self.start(step.last_target_states()).tanh().float()
         states, _ = self.recurrence(table(step.source[:, :-1]) * self.scale, first[None])
         logits = kernels.linear(self.norm(states).flatten(0, 1), table.weight)

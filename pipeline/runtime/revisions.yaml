@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '20309025635be37056cd726089bfe189'
+    digest: 'a0433dae422f42ef09cd50b14b165291'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '5a8ba3422c09db2af4df6f1aa68cbadb'
+    digest: 'f7cef136513b34f18bdc31f2e8a9371e'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: '0c93ecf0266c9ad4cb0e00d937e86a70'
+    digest: '049bf5841edd93af12c155b2b6e05ecf'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/augmentation/hub.py]
@@ -117,12 +117,12 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: 'a4409d4c0eab6412e96d14a7f822fc96'
+    digest: '4026c399ddc05a3cf699a9a4b2cb6195'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: 'd37bde6f3c40f905078ec2cc6761d73d'
+    digest: 'b4a72acbc1134338e255265ccab4a080'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
@@ -139,7 +139,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '14b193d384e0503466c7504df44e5980'
+    digest: '829022f91f2886f23893daf4cbc50724'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

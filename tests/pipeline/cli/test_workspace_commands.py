@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
+from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.parsing import read_params
 from simmt.pipeline.workspace import create
 from tests.own_corpus import paint, simmt, write_corpus
