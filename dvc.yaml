@@ -13,7 +13,8 @@
 # `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
 # `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
 
-vars: [{teachers: {}, added_text: {}, phrase_based: {}}]
+# params.yaml may leave these out.
+vars: [{teachers: {}, added_text: {}, evaluate: {phrase_based: {}}}]
 
 stages:
   code:
@@ -217,9 +218,9 @@ stages:
 
   train_phrase_based:
     desc: Train a phrase-based system, and tune it on val.
-    matrix: {name: "${phrase_based}", lang: "${langs}"}
+    matrix: {name: "${evaluate.phrase_based}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.train_phrase_based ${item.name} ${item.lang}
-    params: [corpus, "phrase_based.${item.name}"]
+    params: [corpus, "evaluate.phrase_based.${item.name}"]
     deps: [data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", data/code/phrase-based]
     outs: ["results/models/${item.lang}/${item.name}"]

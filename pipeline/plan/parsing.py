@@ -18,11 +18,11 @@ from simmt.common.textfiles import read_bytes
 
 VERSION = 1
 PARAMS_FILE = Path("params.yaml")
-OPTIONAL_BLOCKS = ("teachers", "added_text", "phrase_based")  # dvc.yaml has defaults for them
+OPTIONAL_KEYS = ("teachers", "added_text", "evaluate.phrase_based")  # dvc.yaml has their defaults
 BLOCKS = (
     *("version", "langs", "seeds", "inputs", "demo", "corpus", "images", "align", "vocabulary"),
     *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
-    *("pretrained", "probes", "evaluate", *OPTIONAL_BLOCKS),
+    *("pretrained", "teachers", "added_text", "probes", "evaluate"),
 )
 MAX_DEPTH, MAX_VALUES = 50, 100_000  # of a block
 

@@ -32,6 +32,7 @@ class Evaluate(Params):
     baseline: Name = "nmt"  # the system that the others are tested against
     against: list[Name] = []  # further such systems
     hub_systems: dict[Name, further_systems.HubSystem] = {}
+    phrase_based: dict[Name, further_systems.PhraseBased] = {}
     chains: dict[Name, further_systems.Chain] = {}
     retrieval: dict[Name, further_systems.Retrieval] = {}
     rerankers: dict[Name, further_systems.Reranker] = {}
@@ -55,7 +56,6 @@ class AllParams(Params):
     train: dict[str, Any] = {}
     teachers: dict[Name, Teacher] = {}
     added_text: dict[Name, AddedText] = {}
-    phrase_based: dict[Name, further_systems.PhraseBased] = {}
     pretrained: dict[Name, Pretrained] = {}
     text_systems: dict[Name, TextSystem] = {}
     image_systems: dict[Name, ImageSystem] = {}
@@ -191,7 +191,7 @@ class Plan:
         }
         return [
             *dict.fromkeys(decoder.system for decoder in self.decoders(lang)),
-            *(*params.hub_systems, *self.params.phrase_based, *params.chains, *params.rerankers),
+            *(*params.hub_systems, *params.phrase_based, *params.chains, *params.rerankers),
             *(
                 name + ending
                 for name in params.retrieval

@@ -68,7 +68,7 @@ computations:
     sources: [pipeline/reranking, pipeline/stages/train_phrase_based.py]
     without: [pipeline/reranking/moses_format.py, pipeline/reranking/oracle.py]
     revision: 1
-    digest: 'ec0aaea994e053ada3fa1becaba46a44'
+    digest: '70d18893c88cd5ae1100f4fcf52adcb1'
   mert:
     sources: [pipeline/reranking/line_search.py, pipeline/reranking/mert.py]
     revision: 1
@@ -117,17 +117,17 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '4026c399ddc05a3cf699a9a4b2cb6195'
+    digest: '615691d896d90a98585f0a4aafe482ed'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: 'b4a72acbc1134338e255265ccab4a080'
+    digest: '5f4b57e8914dbe0927e84c6da5272d06'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
     revision: 1
-    digest: '8fd7f95edb8e3a82c5e187569d01e5ff'
+    digest: 'f7f8eed96290649ba5dac4259f51a7aa'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/reranking, pipeline/augmentation/hub.py,
       pipeline/augmentation/hub_files.py, pipeline/augmentation/teachers.py,
@@ -139,7 +139,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '829022f91f2886f23893daf4cbc50724'
+    digest: 'fed17355e9674641f56d34e9ba05abcd'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

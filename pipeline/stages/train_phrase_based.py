@@ -25,8 +25,8 @@ def _checked(archive: Path) -> Path:
 
 
 def main(plan: Plan, machine: Machine, name: str, lang: str) -> None:
-    if (entry := plan.params.phrase_based.get(name)) is None:
-        raise InputError(f"params.yaml has no phrase_based.{name}. Add it, or mend dvc.yaml.")
+    if (entry := plan.params.evaluate.phrase_based.get(name)) is None:
+        raise InputError(f"evaluate.phrase_based has no {name}. Add it, or mend dvc.yaml.")
     source, splits = plan.params.corpus.source, plan.splits
     pairs = [selected_references(side, splits[TRAIN])[0] for side in (source, lang)]
     to_tune = [" ".join(words) for words in selected_sources(splits[VAL])]

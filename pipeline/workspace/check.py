@@ -19,7 +19,7 @@ from simmt.pipeline.evaluation.outside_scores import outside_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
-from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_BLOCKS, PARAMS_FILE, value_at
+from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_KEYS, PARAMS_FILE, value_at
 from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
@@ -127,7 +127,7 @@ class Checker:
         self.problems += [
             f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
             for key in re.findall(r"\$\{([^}[]+)", read_text(self.root / PIPELINE_FILE))
-            if key.partition(".")[0] in BLOCKS and key not in OPTIONAL_BLOCKS
+            if key.partition(".")[0] in BLOCKS and key not in OPTIONAL_KEYS
             if value_at(self.plan.values, key) is None
         ]
 

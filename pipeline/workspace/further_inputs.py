@@ -12,7 +12,7 @@ from simmt.pipeline.reranking.phrase_based.library import NEEDS_THOT, has_thot
 
 def lacking_inputs(plan: Plan) -> Iterator[str]:
     params = plan.params
-    if params.phrase_based and not has_thot():
+    if params.evaluate.phrase_based and not has_thot():
         yield NEEDS_THOT
     for name in plan.hub_translators():
         if (

@@ -87,7 +87,7 @@ def _unfit_members(plan: Plan) -> Iterator[str]:
         wanted += [(f"retrieval.{name}.encoder", retrieval.encoder, "text")]
     for name, reranker in params.rerankers.items():
         wanted += [(f"rerankers.{name}.models", each, "any") for each in reranker.models]
-        if reranker.lists_of and reranker.lists_of not in plan.params.phrase_based:
+        if reranker.lists_of and reranker.lists_of not in plan.params.evaluate.phrase_based:
             wanted += [(f"rerankers.{name}.lists_of", reranker.lists_of, "any")]
     models = plan.models(plan.params.langs[0], plan.params.seeds[0])
     for key, name, kind in wanted:
@@ -101,7 +101,7 @@ def _unfit_evaluation(plan: Plan) -> Iterator[str]:
     for name in (name for name, count in names.items() if count > 1):
         yield f"two systems are called {name}. Rename one."
     folders = {each.name for each in plan.decoders(plan.params.langs[0])}
-    for name in sorted(plan.params.phrase_based.keys() & folders):
+    for name in sorted(plan.params.evaluate.phrase_based.keys() & folders):
         yield f"two systems would both be saved as {name}. Rename one."
     for name, each in params.hub_systems.items():
         check_policies(each.policies or [], f"evaluate.hub_systems.{name}.policies")

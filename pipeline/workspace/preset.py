@@ -77,7 +77,7 @@ class Preset(ParamsFile):
         return {(b, name): each for b in BUILT for name, each in evaluate.get(b, {}).items()}
 
     def _drop_built_of_missing_models(self) -> None:
-        known = {*self.values["text_systems"], *self.values.get("phrase_based", ())}
+        known = {*self.values["text_systems"], *self.values["evaluate"].get("phrase_based", ())}
         known |= {f"{s}-{f}" for s in self.values["image_systems"] for f in self.values["features"]}
         for (block, name), entry in self._built_systems().items():
             members = [each for each in entry.values() if isinstance(each, str)]

@@ -30,7 +30,7 @@ def shorten(values: Any, minutes: float) -> None:
     trained += [each for name, each in plan.teachers.items() if plan.teacher(name, lang).is_trained]
     for text in values.get("added_text", {}).values():
         text["select"] = ADDED_SENTENCES
-    for system in values.get("phrase_based", {}).values():
+    for system in values["evaluate"].get("phrase_based", {}).values():
         system["tuning_rounds"] = 0
     # A preset that gives its trainings minutes keeps their proportions.
     usual = {s.key: merged_train(plan.params.train, s.entry.train).get("minutes") for s in trained}

@@ -20,7 +20,7 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.parsing import OPTIONAL_BLOCKS
+from simmt.pipeline.plan.parsing import OPTIONAL_KEYS, value_at
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
@@ -80,7 +80,7 @@ def is_older(workspace: Path) -> bool:
 
 def lacks_stages(plan: Plan) -> bool:
     """An older dvc.yaml serves until the workspace asks for something that it cannot do."""
-    is_asked = any(plan.values.get(block) for block in OPTIONAL_BLOCKS)
+    is_asked = any(value_at(plan.values, key) for key in OPTIONAL_KEYS)
     is_asked |= any((plan.root / paths.JUDGEMENTS).glob("[!.]*"))
     return is_asked and is_older(plan.root)
 

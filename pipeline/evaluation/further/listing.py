@@ -29,7 +29,10 @@ def costly_decoders(plan: Plan, lang: str) -> list[Opener]:
     return [
         *(partial(ModelDecoder, plan, planned) for planned in plan.decoders(lang)),
         *(partial(HubDecoder, plan, name, lang) for name in hubs),
-        *(partial(PhraseBasedDecoder, plan, name, lang) for name in plan.params.phrase_based),
+        *(
+            partial(PhraseBasedDecoder, plan, name, lang)
+            for name in plan.params.evaluate.phrase_based
+        ),
         *(
             of_team(kind, name, seed)
             for kind, names in (

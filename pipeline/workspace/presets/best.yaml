@@ -96,6 +96,6 @@ probes:
   masks: []
   contrastive: []
 evaluate:
-  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-learnt-10, wait-learnt-20, wait-learnt-35]
+  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-learnt-2, wait-learnt-5, wait-learnt-15]
   beam: 5
   baseline: nmt

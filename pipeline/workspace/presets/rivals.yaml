@@ -63,8 +63,6 @@ train:
   validate_on: [wait-1, full]
   stop_on: bleu
 
-phrase_based:
-  phrase-based: {}
 pretrained: {}
 text_systems:
   nmt: {regime: multi-path}
@@ -102,6 +100,8 @@ evaluate:
   beam: 5
   baseline: nmt
   against: [phrase-based, reranked]
+  phrase_based:
+    phrase-based: {}
   retrieval:
     retrieval: {describer: describer-res4, encoder: nmt-bidirectional}
   rerankers:

@@ -28,7 +28,6 @@ BLOCKS = {
     "features": {"f": {"detector": "noise"}},
     "fusion": {"name": "decoder-sum", "dropout": 0.0},
     "added_text": {"captions": {"text": "captions"}},
-    "phrase_based": {"phrases": {"tuning_rounds": 1}},
     "text_systems": {"nmt": {"regime": "consecutive", "train": {"steps": 150}}},
     "image_systems": {
         "plain": DESCRIBING,
@@ -41,6 +40,7 @@ BLOCKS = {
         "policies": ["wait-1", "full"],
         "baseline": "nmt",
         "against": ["constant", "phrases"],
+        "phrase_based": {"phrases": {"tuning_rounds": 1}},
         "chains": {"cuni": {"describer": "english-f", "translator": "nmt"}},
         "retrieval": {"afrl": {"describer": "plain-f", "encoder": "nmt", "candidates": 5}},
         "rerankers": {
@@ -288,7 +288,7 @@ def test_a_translation_test_set_may_have_several_references(tmp_path):
         ({"retrieval": {"r": {"describer": "plain", "encoder": "nmt"}}}, "Use plain-f or cmu-f"),
         ({"rerankers": {"r": {"lists_of": "nmt", "models": ["plain-f"]}}}, "not a translator"),
         ({"rerankers": {"r": {}}}, "either lists_of or files"),
-        ({"rerankers": {"nmt": {"lists_of": "phrases"}}}, "two systems are called nmt"),
+        ({"rerankers": {"nmt": {"lists_of": "nmt"}}}, "two systems are called nmt"),
         ({"yardsticks": {"nearest_image": ["g"]}}, "Add it to features"),
     ],
 )
