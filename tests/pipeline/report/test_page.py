@@ -2,7 +2,7 @@
 
 import re
 
-from tests.pipeline.report.reader import PHONE, browser, choose, chosen, drawn, texts  # noqa: F401
+from tests.pipeline.report.reader import PHONE, choose, chosen, drawn, texts
 
 
 def test_the_switches_show_one_view(visit, grid):

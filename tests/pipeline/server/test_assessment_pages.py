@@ -15,7 +15,8 @@ from tests.campaigns import (
     serving_campaign,
     serving_process,
 )
-from tests.pipeline.server.test_live_page import MARKUP, browser, expect, visit  # noqa: F401
+from tests.pipeline.report.reader import browser  # noqa: F401
+from tests.pipeline.server.test_live_page import MARKUP, expect, visit  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.pipeline.report.test_page import browser  # noqa: F401
+from tests.pipeline.report.reader import browser  # noqa: F401
 from tests.serving import eventually, picture_file, running
 
 MARKUP = "<img src=x onerror=alert(1)>"
