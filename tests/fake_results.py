@@ -29,6 +29,7 @@ ADAPTIVE = {
     "wait-if-unsure-1-60": (2.5, 4),
     "wait-if-diff-1": (3.5, 2),
 }
+LEARNT = {"wait-learnt-20": (1.5, 5)}  # which only nmt has
 # name -> features, regime, points above the baseline
 GRID = {
     "nmt": ("none", "prefix", 0),
@@ -47,6 +48,7 @@ PROBES = {
 SPLITS = ("train", "val", "test2016", "test2017", "coco")
 WITH_BOXES = ("val", "test2016")
 QUALITY = {"bleu": 30, "meteor": 50, "ter": 60, "chrf": 55}
+WITH_INTERVALS = (*QUALITY, "invented", "aligned_lag", "yaal", "atd")
 REGION_EFFECT = {"none": 0, "detected": 0, "gold": 5, "shuffled": -4}
 
 MARKUP = "</script><script>window.broken=1</script>"
@@ -110,7 +112,11 @@ class FakeResults:
         policies=POLICIES,
         beam=1,
         sizes=None,
+        training=None,
+        is_linked=False,
     ):
+        """`training` adds to a system's record. `is_linked` adds `invented` and the lags."""
+        self.training, self.is_linked = training or {}, is_linked
         self.langs, self.seeds, self.systems, self.splits = langs, seeds, systems, splits
         self.outside, self.synthetic, self.policies = outside, synthetic, policies
         self.beam, self.sizes = beam, sizes or {}
@@ -121,7 +127,7 @@ class FakeResults:
             "version": 1,
             "langs": self.langs,
             "seeds": self.seeds,
-            "corpus": {"splits": {split: split for split in self.splits}},
+            "corpus": {"splits": {split: split for split in self.splits}, "extra": {"news": "n"}},
             "demo": {"draw": ["scenes"] if self.synthetic else []},
         }
         write_lines(paths.RESULTS.parent / "params.yaml", [json.dumps(params)])
@@ -187,6 +193,8 @@ class FakeResults:
                     curve = (name, features, lang, seed, 900 * step, step, 0.1, *losses)
                     self.rows["curves"].append((*curve, 40 + gain - 9 / step))
             for split, policy in product(splits, self.policies):
+                if policy in LEARNT and name != "nmt":
+                    continue
                 for regions in self._regions(features, split):
                     condition = Condition(name, features, lang, split, policy, regions)
                     self._score(condition, gain)
@@ -200,6 +208,10 @@ class FakeResults:
             for regions, (choice, value) in product(("detected", "gold"), choices):
                 key = ("butd", lang, "test2016", regions, choice)
                 self.rows["yardsticks"].append((*key, "grounding", value))
+        if self.is_linked:
+            key = ("none", lang, "test2016", "none")
+            self.rows["yardsticks"].append((*key, "reference", "invented", 4))
+            self.rows["yardsticks"].append((*key, "reference wait-1", "aligned_lag", -0.25))
         for name, columns in TABLE_COLUMNS.items():
             table = pd.DataFrame(self.rows[name], columns=columns.split())
             table.to_csv(folder / f"{name}.csv", index=False)
@@ -244,13 +256,17 @@ class FakeResults:
                 "work_key": name,
                 "parent": {"work_key": "mmt"} if name.endswith("-ft") else None,
                 "mask": "colours" if name.endswith("-colours") else None,
+                **self.training.get(name, {}),
             },
         }
 
     def _score(self, condition, gain):
         gain += REGION_EFFECT[condition.regions]
         fixed = {policy: (index + 1, index) for index, policy in enumerate(POLICIES)}
-        (al, lag), deviation = (fixed | ADAPTIVE)[condition.policy], 0.2 if self.seeds[1:] else None
+        (al, lag), deviation = (
+            (fixed | ADAPTIVE | LEARNT)[condition.policy],
+            0.2 if self.seeds[1:] else None,
+        )
         values = {f"prefix{words}": 70 - 10 * words + gain + lag for words in (1, 2, 3)}
         if condition.system in self.systems:
             values |= dict.fromkeys(("al", "laal", "ap", "dal"), al) | {"length_ratio": 0.98}
@@ -266,6 +282,11 @@ class FakeResults:
             # The best system gains 3, and one that gains 2 or more is tied with it.
             against_best = ("best", gain - 3, 0.4 if gain >= 2 else 0.01)
             self.rows["tests"] += [(*condition, metric, *against_best) for metric in self.metrics]
+        if self.is_linked:
+            values |= {"invented": 10 - gain, "aligned_lag": al - 1.5, "atd": al + 1}
+            values |= {} if condition.policy == "full" else {"yaal": al}
+            if condition.system != "nmt":
+                self.rows["tests"].append((*condition, "invented", "baseline", -gain, 0.01))
         for metric in self.metrics:
             sign = -1 if metric == "ter" else 1
             values[metric] = value = QUALITY[metric] + sign * (gain + lag)
@@ -277,7 +298,7 @@ class FakeResults:
                 self.rows["tests"].append((*condition, metric, "baseline", sign * gain, p))
                 self.rows["tests"].append((*condition, metric, "shuffled", sign * 4, 0.02))
         for metric, value in values.items():
-            interval = (value - 1, value + 1) if metric in QUALITY else (None, None)
+            interval = (value - 1, value + 1) if metric in WITH_INTERVALS else (None, None)
             mean = (metric, len(self.seeds), value, deviation, *interval)
             self.rows["means"].append((*condition, *mean))
             seeds = self.seeds if condition.system in self.systems else [7]

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simmt.pipeline.report.cells import number, score_cell, signed
+from simmt.pipeline.report.cells import interval_cell, number, score_cell, signed
 from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
+from simmt.pipeline.report.faithfulness_table import HEADINGS
 from simmt.pipeline.report.results import FULL, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
@@ -24,7 +25,8 @@ def family(policy: str) -> str:
     if not policy.startswith("wait-"):
         return policy  # the user's own
     stem = policy.rpartition("-")[0]
-    return f"{stem}-{'K' if stem == 'wait' else 'P' if stem[-1].isdigit() else 'S'}"
+    is_percentage = stem[-1].isdigit() or stem == "wait-learnt"
+    return f"{stem}-{'K' if stem == 'wait' else 'P' if is_percentage else 'S'}"
 
 
 def _curves(results: Results, system: System, lang: str, split: str) -> dict[str, list[Trade]]:
@@ -45,6 +47,9 @@ def wait_k_at(lag: float, wait_k: list[Trade]) -> float | None:
 
 
 def adaptive_table(results: Results, lang: str, split: str) -> Table:
+    scored = [s.at(lang, split, p) for s in results.systems for p in results.adaptive_policies]
+    further = [metric for metric in HEADINGS if any(results.mean(at, metric) for at in scored)]
+    headings = ["AL", "Length ratio", "BLEU", "Wait-k at this AL", "Gain"]
     rows = defaultdict(list)
     for system in results.systems:
         curves = _curves(results, system, lang, split)
@@ -56,12 +61,13 @@ def adaptive_table(results: Results, lang: str, split: str) -> Table:
                 cells += [Cell(), Cell()]
             else:
                 cells += [Cell(number(fixed)), Cell(signed(bleu - fixed))]
+            cells += [interval_cell(results, condition, metric) for metric in further]
             rows[policy].append(Row(results.label(system), cells))
     return Table(
         f"adaptive-{lang}-{split}",
         f"Adaptive policies on {results.pair(lang)}, {split}",
         "Wait-k's BLEU at the same average lagging is read off the line between the two nearest k.",
-        [Column("", name) for name in ("AL", "Length ratio", "BLEU", "Wait-k at this AL", "Gain")],
+        [Column("", name) for name in (*headings, *(HEADINGS[metric] for metric in further))],
         [Block(policy, each) for policy, each in rows.items()],
     ).or_remedy("In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies.")
 

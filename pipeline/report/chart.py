@@ -13,6 +13,7 @@ class Point(NamedTuple):
     x: float
     y: float
     hint: str = ""  # a point with a hint gets a marker
+    tag: str = ""  # written beside the marker
 
 
 class Series(NamedTuple):

@@ -1,12 +1,14 @@
 """Summaries for `dvc metrics` and `dvc plots`."""
 
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.pipeline.evaluation.tables import write_table
-from simmt.pipeline.report.results import Results
+from simmt.pipeline.report.results import Results, System
 
 PLOTTED = ("al", "bleu", "meteor", "prefix1")
 
@@ -35,30 +37,32 @@ TEMPLATE = {
 }
 
 
-def write_metrics(results: Results, folder: Path) -> None:
+def write_metrics(tasks: Iterable[Results], folder: Path) -> None:
     """A file for each system, since DVC prints a row for each file and a column for each number."""
-    first, last = results.main_policies[0], results.main_policies[-1]
     with atomic_folder(folder) as partial:
-        for lang in results.langs:
-            split = results.main_split(lang)
-            for system in results.systems:
-                summary: dict[str, object] = {}
-                for metric in (*results.headline_metrics(lang), "al"):
-                    means = {
-                        p: results.mean(system.at(lang, split, p), metric) for p in (first, last)
-                    }
-                    if values := {p: round(mean.value, 2) for p, mean in means.items() if mean}:
-                        summary[metric] = values
-                if mean := results.mean(system.at(lang, split, first, "shuffled"), "bleu"):
-                    summary["shuffled_bleu"] = {first: round(mean.value, 2)}
-                if mean := results.mean(system.at(lang, split, first), "grounding"):
-                    summary["grounding"] = round(mean.value, 2)
-                if summary:
+        for results in tasks:
+            for lang, system in product(results.langs, results.systems):
+                split = results.main_split(lang)
+                if summary := _headlines(results, system, lang, split):
                     name = "-".join(system) if system.sees_images else system.name
                     write_json(partial / lang / split / f"{name}.json", summary)
 
 
-def write_plots(results: Results, folder: Path) -> None:
+def _headlines(results: Results, system: System, lang: str, split: str) -> dict[str, object]:
+    first, last = results.main_policies[0], results.main_policies[-1]
+    summary: dict[str, object] = {}
+    for metric in (*results.headline_metrics(lang), "al"):
+        means = {p: results.mean(system.at(lang, split, p), metric) for p in (first, last)}
+        if values := {p: round(mean.value, 2) for p, mean in means.items() if mean}:
+            summary[metric] = values
+    if mean := results.mean(system.at(lang, split, first, "shuffled"), "bleu"):
+        summary["shuffled_bleu"] = {first: round(mean.value, 2)}
+    if mean := results.mean(system.at(lang, split, first), "grounding"):
+        summary["grounding"] = round(mean.value, 2)
+    return summary
+
+
+def write_plots(results: Results, describing: Results, folder: Path) -> None:
     quality = []
     for lang in results.langs:
         split = results.main_split(lang)
@@ -71,7 +75,7 @@ def write_plots(results: Results, folder: Path) -> None:
                     values = (mean.value if mean else None for mean in means.values())
                     quality.append((results.label(system), lang, split, policy, *values))
     curves = results.tables["curves"]
-    labels = {tuple(system): results.label(system) for system in results.all_systems}
+    labels = {tuple(s): task.label(s) for task in (results, describing) for s in task.models}
     names = [labels[key] for key in zip(curves["system"], curves["features"], strict=True)]
     with atomic_folder(folder) as partial:
         columns = ["system", "lang", "split", "policy", *PLOTTED]

@@ -4,12 +4,19 @@ import base64
 import gzip
 import json
 from importlib.resources import files
+from pathlib import Path
+
+from simmt.pipeline.plan import paths
 
 WEB = files("simmt.pipeline.report") / "web"
 
 
 def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_url(root: Path, image: str) -> str:
+    return data_url("image/jpeg", (root / paths.picture(image)).read_bytes())
 
 
 def packed(value: object) -> str:

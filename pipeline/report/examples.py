@@ -4,8 +4,7 @@ import json
 from collections import Counter
 
 from simmt.common.textfiles import read_text
-from simmt.pipeline.plan import paths
-from simmt.pipeline.report.embedding import data_url
+from simmt.pipeline.report.embedding import picture_url
 from simmt.pipeline.report.results import DETECTED, GOLD, SHUFFLED, Results
 from simmt.pipeline.report.sentences import Json, SplitSentences, Version
 
@@ -40,8 +39,7 @@ class Sample:
             chosen = [n for n, _ in self._interest[split].most_common(count) if n in entries]
             examples[lang][split] = [self._example(number, entries[number]) for number in chosen]
             images |= {each["image"] for each in examples[lang][split] if each["image"]}
-        files = {image: self.results.plan.root / paths.picture(image) for image in images}
-        pictures = {image: data_url("image/jpeg", f.read_bytes()) for image, f in files.items()}
+        pictures = {image: picture_url(self.results.plan.root, image) for image in images}
         return {"examples": examples, "pictures": pictures}
 
     def _led_away(self, sentences: SplitSentences, row: int) -> int:

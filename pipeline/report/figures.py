@@ -2,41 +2,48 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from simmt.pipeline.report.cells import number
 from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
-from simmt.pipeline.report.results import FULL, METRIC_NAMES, Results, System, rows_of
+from simmt.pipeline.report.evaluated import rows_of
+from simmt.pipeline.report.results import FULL, METRIC_NAMES, Results, System
 
 PREFIXES = {"prefix1": "First word", "prefix2": "First two words", "prefix3": "First three words"}
+# What each is called in a hint, and on an axis.
+LAGS = {"al": ("AL", "Average lagging"), "aligned_lag": ("aligned lag", "Aligned lag")}
 
 
 def _series(results: Results, system: System) -> Series:
     return Series(results.all_systems.index(system), results.label(system), not system.sees_images)
 
 
-def latency_charts(results: Results, lang: str, split: str) -> list[Chart]:
+def latency_charts(results: Results, lang: str, split: str, lag_metric: str) -> list[Chart]:
+    short_name, long_name = LAGS[lag_metric]
     lags = {
         (system, policy): lag.value
         for system in results.systems
         for policy in results.policies
-        if (lag := results.mean(system.at(lang, split, policy), "al"))
+        if (lag := results.mean(system.at(lang, split, policy), lag_metric))
     }
     # Whole sentences lag so far behind that, drawn to scale, they would crowd the rest together.
     waiting = [lag for (_, policy), lag in lags.items() if policy != FULL]
     axis = Axis.covering(waiting) if waiting else Axis.named([FULL])
-    if waiting and FULL in results.main_policies:
+    if waiting and len(waiting) < len(lags):
         axis = axis.with_tick(FULL)
     charts = []
     for metric in results.headline_metrics(lang):
         points = defaultdict(list)
         for (system, policy), lag_value in lags.items():
             if score := results.mean(system.at(lang, split, policy), metric):
-                hint = f"{policy}: {number(score.value)} at AL {number(lag_value, 'al')}"
+                lagging = f"{short_name} {number(lag_value, lag_metric)}"
+                hint = f"{policy}: {number(score.value)} at {lagging}"
                 x = axis.ticks[-1][0] if policy == FULL else lag_value
                 points[system, policy == FULL].append(Point(x, score.value, hint))
         lines = [Line(_series(results, system), each) for (system, _), each in points.items()]
-        charts.append(
-            Chart(results.metric_name(metric, lang), "Average lagging, words", axis, lines)
-        )
+        title = results.metric_name(metric, lang)
+        title += "" if lag_metric == "al" else f" against {short_name}"
+        charts.append(Chart(title, f"{long_name}, words", axis, lines))
     return [chart for chart in charts if chart.lines]
 
 
@@ -58,7 +65,10 @@ def prefix_charts(results: Results, lang: str, split: str) -> list[Chart]:
 
 def training_charts(results: Results, lang: str) -> list[Chart]:
     curves = results.tables["curves"]
-    curves = curves[curves["lang"] == lang]
+    is_own = [
+        System(*row) in results.all_systems for row in rows_of(curves, ["system", "features"])
+    ]
+    curves = curves[(curves["lang"] == lang) & np.array(is_own, dtype=bool)]
     watched = {model["training"]["params"]["stop_on"] for model in results.models.values()}
     names = [results.metric_name(metric, lang) for metric in METRIC_NAMES if metric in watched]
     titles = {

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from simmt.pipeline.report.table import ABSENT, BETTER, WORSE, Cell, Table
 
 NUMBER = re.compile(r"[+-]?\d+(,\d{3})*(\.\d+)?")
+RANGE = re.compile("\N{EN DASH}| to ")
 # The columns of CSV that one column of a table may need, by what is added to its heading.
 CSV_PARTS: dict[str, Callable[[Cell], str]] = {
     "": lambda cell: cell.text,
     "deviation": lambda cell: cell.deviation,
-    "low": lambda cell: cell.interval.partition("\N{EN DASH}")[0],
-    "high": lambda cell: cell.interval.partition("\N{EN DASH}")[2],
+    "low": lambda cell: RANGE.split(cell.interval)[0],
+    "high": lambda cell: RANGE.split(cell.interval)[-1],
     "against baseline": lambda cell: {BETTER: "better", WORSE: "worse"}.get(cell.mark, ""),
     "published": lambda cell: cell.published,
     "remark": lambda cell: cell.remark,
@@ -36,7 +37,8 @@ def markdown(table: Table, notes: Sequence[str]) -> str:
     def line(parts: Iterable[str]) -> str:
         return f"| {' | '.join(parts)} |"
 
-    stubs = ["Policy"] * any(block.label for block in table.blocks) + [table.stub]
+    kind = "Policy" if any(block.label for block in table.blocks) else "Group"
+    stubs = [kind] * any(block.heading for block in table.blocks) + [table.stub]
     headings = [f"{column.group} {column.heading}" for column in table.columns]
     lines = [
         line(map(escape_markdown, stubs + headings)),
@@ -44,7 +46,7 @@ def markdown(table: Table, notes: Sequence[str]) -> str:
     ]
     for block in table.blocks:
         for row in block.rows:
-            labels = map(escape_markdown, [block.label, row.heading][-len(stubs) :])
+            labels = map(escape_markdown, [block.heading, row.heading][-len(stubs) :])
             lines.append(line([*labels, *map(_markdown_cell, row.cells)]))
     paragraphs = [
         f"**{escape_markdown(table.title)}.** {escape_markdown(table.caption)}",
@@ -68,8 +70,10 @@ def csv_text(table: Table, synthetic: bool = False) -> str:
     # Each column is its heading, its fields, and whether it stays when they are all empty.
     columns = [
         ("Policy", [block.label for block in table.blocks for _ in block.rows], False),
+        ("Group", [block.group for block in table.blocks for _ in block.rows], False),
         (table.stub, [row.label for row in rows], True),
         ("Description", [row.description for row in rows], False),
+        ("Unconstrained", ["yes" if row.is_unconstrained else "" for row in rows], False),
         ("Winner", ["yes" if row.winner else "" for row in rows], False),
     ]
     for index, column in enumerate(table.columns):

@@ -1,9 +1,10 @@
 """The table of metrics that are not simmt's: plugins, and scores that were made elsewhere."""
 
 from simmt.pipeline.evaluation.outputs import Condition
-from simmt.pipeline.report.cells import number, p_value
+from simmt.pipeline.report.blocks import policy_blocks
+from simmt.pipeline.report.cells import interval, number, p_value
 from simmt.pipeline.report.results import Results
-from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import BETTER, WORSE, Cell, Column, Table
 
 DECIMALS = 3  # such metrics often run from 0 to 1
 HEADINGS = ("Score", "Change", "p")
@@ -17,13 +18,6 @@ def further_tables(results: Results, lang: str, split: str) -> list[Table]:
         return [cell for metric in metrics.items() for cell in _cells(results, condition, *metric)]
 
     lowest_wins = [len(HEADINGS) * n for n, is_lower in enumerate(metrics.values()) if is_lower]
-    blocks = [
-        Block(
-            policy,
-            [Row(results.label(s), cells(s.at(lang, split, policy))) for s in results.systems],
-        ).embolden(lowest_wins)
-        for policy in results.policies
-    ]
     table = Table(
         f"further-{lang}-{split}",
         f"Further metrics on {results.pair(lang)}, {split}",
@@ -34,7 +28,7 @@ def further_tables(results: Results, lang: str, split: str) -> list[Table]:
             for metric, is_lower in metrics.items()
             for heading in HEADINGS
         ],
-        blocks,
+        [block.embolden(lowest_wins) for block in policy_blocks(results, lang, split, cells)],
     )
     return [table] if table.blocks else []
 
@@ -43,7 +37,7 @@ def _cells(results: Results, condition: Condition, metric: str, is_lower: bool) 
     if (mean := results.mean(condition, metric)) is None:
         return [Cell() for _ in HEADINGS]
     value, deviation, low, high = (number(each, decimals=DECIMALS) for each in mean)
-    score = Cell(value, float(value), deviation, f"{low}\N{EN DASH}{high}")
+    score = Cell(value, float(value), deviation, interval(low, high))
     if (test := results.test(condition, metric, "baseline")) is None:
         return [score, Cell(), Cell()]
     if test.significant:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from simmt.pipeline.report.cells import number, score_cell
+from simmt.pipeline.report.evaluated import rows_of
 from simmt.pipeline.report.published import Published
 from simmt.pipeline.report.quality_tables import to_add
-from simmt.pipeline.report.results import DETECTED, GOLD, Results, rows_of
+from simmt.pipeline.report.results import DETECTED, GOLD, Results
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
 HEADINGS = {"grounding": "IoU", "label_cosine": "Cosine", "label_match": "Exact match"}
@@ -40,7 +41,9 @@ def grounding_tables(
     )
     if detected.blocks:
         lacking = (item for about in results.about.values() for item in about["lacking"].items())
-        detected.notes = [f"{HEADINGS[name]}: {text}" for name, text in dict.fromkeys(lacking)]
+        detected.notes = [
+            f"{HEADINGS[name]}: {text}" for name, text in dict.fromkeys(lacking) if name in HEADINGS
+        ]
     for table in (gold, detected):
         table.remedy = to_add(results, "mmt", "mmt-sup", "mmt-sup-ft")
         if not table.blocks:

@@ -14,7 +14,16 @@ from simmt.pipeline.report.panels import (
     panels,
     table_width,
 )
-from simmt.pipeline.report.table import ABSENT, BETTER, WINNER, WORSE, Cell, Row, Table
+from simmt.pipeline.report.table import (
+    ABSENT,
+    BETTER,
+    UNCONSTRAINED,
+    WINNER,
+    WORSE,
+    Cell,
+    Row,
+    Table,
+)
 
 # In digits and lines of \footnotesize: the class `article`, and one column of two.
 PAGE_WIDTH, PAGE_LINES, COLUMN_WIDTH = 76, 45, 48
@@ -35,6 +44,7 @@ ESCAPES = str.maketrans(
         "→": r"$\rightarrow$",
         "±": r"$\pm$",
         ABSENT: "--",
+        UNCONSTRAINED: r"$^\dagger$",
         WINNER: r"$\bullet$",
         BETTER: r"$^\blacktriangle$",
         WORSE: r"$^\blacktriangledown$",
@@ -99,8 +109,8 @@ def _tabulars(panel: Table, room: int) -> Iterator[Piece]:
     blocks: list[Piece] = []
     for block in panel.blocks:
         start = Piece([r"\midrule"], 1)
-        if block.label:
-            label = rf"\emph{{{escape_latex(block.label)}}}"
+        if block.heading:
+            label = rf"\emph{{{escape_latex(block.heading)}}}"
             span = rf"\multicolumn{{{len(panel.columns) + 1}}}{{@{{}}l}}{{{label}}} \\"
             start = start.then(Piece([span], 1))
         blocks += map(start.then, _packed(map(_row, block.rows), room - start.height))

@@ -2,25 +2,26 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simmt.pipeline.report import figures, summary, table
+from simmt.pipeline.report import describing, figures, summary, table
 from simmt.pipeline.report.adaptive import adaptive_charts
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.embedding import import_map, packed, style_sheet
+from simmt.pipeline.report.evaluated import SIGNIFICANCE
 from simmt.pipeline.report.examples import Sample
 from simmt.pipeline.report.panels import panels
-from simmt.pipeline.report.results import SIGNIFICANCE, Results
+from simmt.pipeline.report.results import Results
 from simmt.pipeline.report.sentences import SplitSentences
 
 # Later sheets override earlier ones.
 STYLES = (
     *("colours.css", "page.css", "controls.css", "tables.css", "charts.css"),
-    *("figures.css", "finder.css", "print.css"),
+    *("figures.css", "finder.css", "describing.css", "print.css"),
 )
 PRINTED_WIDTH = 100  # the digits across a sheet of A4, in the type that print.css gives tables
 
 
 def _environment(contents: Contents) -> Environment:
-    """Its globals are what the macros of `parts.html.jinja` need."""
+    """Its globals are what the imported macros need."""
     environment = Environment(
         loader=PackageLoader("simmt.pipeline.report", "web"),
         autoescape=True,
@@ -35,16 +36,21 @@ def _environment(contents: Contents) -> Environment:
     }
     environment.globals.update(
         results=contents.results,
+        figures=figures,
+        described_examples=describing.examples,
         packed_files=lambda each: packed(contents.files(each)),
         printed_panels=lambda each: panels(each, PRINTED_WIDTH),
         BETTER=table.BETTER,
         WORSE=table.WORSE,
         ABSENT=table.ABSENT,
+        UNCONSTRAINED=table.UNCONSTRAINED,
     )
     return environment
 
 
 def _script_data(results: Results) -> dict[str, object]:
+    if not results.langs:
+        return {"synthetic": results.synthetic}
     splits = {lang: results.splits(lang) for lang in results.langs}
     sample = Sample(results)
     sentences: dict[str, dict[str, str]] = {lang: {} for lang in results.langs}
@@ -75,10 +81,9 @@ def render_page(contents: Contents) -> str:
     template = _environment(contents).get_template("page.html.jinja")
     return template.render(
         contents=contents,
-        figures=figures,
         adaptive_charts=adaptive_charts,
         significance=SIGNIFICANCE,
-        cards=[summary.card(results, lang) for lang in results.langs],
+        card=summary.card,
         splits=list(dict.fromkeys(s for lang in results.langs for s in results.splits(lang))),
         data=_script_data(results),
         style=style_sheet(*STYLES),

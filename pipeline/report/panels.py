@@ -6,7 +6,7 @@ Widths are estimates, counted in digits.
 from dataclasses import replace
 from itertools import groupby
 
-from simmt.pipeline.report.table import Block, Table
+from simmt.pipeline.report.table import Table
 
 GAP = 2  # between columns
 LONGEST_LABEL, LONGEST_HEADING = 24, 8  # longer ones are wrapped
@@ -65,7 +65,7 @@ def panels(table: Table, width: int) -> list[Table]:
 
 def _with_columns(table: Table, kept: list[int]) -> Table:
     blocks = [
-        Block(block.label, [replace(row, cells=[row.cells[i] for i in kept]) for row in block.rows])
+        replace(block, rows=[replace(r, cells=[r.cells[i] for i in kept]) for r in block.rows])
         for block in table.blocks
     ]
     return replace(table, columns=[table.columns[index] for index in kept], blocks=blocks)

@@ -1,12 +1,13 @@
 """The tables that ask whether a model gains from the picture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from simmt.pipeline.evaluation.controls import is_noise
 from simmt.pipeline.evaluation.outputs import Condition
-from simmt.pipeline.report.cells import interval_cell, p_value, score_cell, signed
-from simmt.pipeline.report.results import SHUFFLED, Results, System
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.blocks import policy_blocks
+from simmt.pipeline.report.cells import interval_cell, p_cell, score_cell, signed
+from simmt.pipeline.report.results import SHUFFLED, Results
+from simmt.pipeline.report.table import Cell, Column, Table
 
 GAINS = {"bleu": "BLEU", "prefix1": "First word, %"}
 CONTRASTS = {
@@ -35,7 +36,9 @@ def gains(results: Results, lang: str, split: str) -> Table:
         f"Gains are over {results.baseline}, and p is from a paired test; val is not tested. "
         "Ranges are 95% bootstrap intervals. Grounding is on detected regions.",
         [*_columns(GAINS), *(Column("Grounding, %", name) for name in grounded.values())],
-        _blocks(results, lang, split, results.systems if results.image_systems else [], cells),
+        policy_blocks(
+            results, lang, split, cells, results.systems if results.image_systems else []
+        ),
     ).or_remedy("Needs an entry in image_systems in params.yaml.")
 
 
@@ -51,7 +54,7 @@ def noise(results: Results, lang: str, split: str) -> Table:
         "A gain that a model trained on noise shares comes from the extra layer, not from the "
         "picture. Gains are over the system of the same name on noise, or else the first on noise.",
         _columns(GAINS),
-        _blocks(results, lang, split, systems, cells),
+        policy_blocks(results, lang, split, cells, systems),
     ).or_remedy("In params.yaml, add `noise: {detector: noise}` to features.")
 
 
@@ -70,7 +73,7 @@ def masks(results: Results, lang: str, split: str) -> Table:
         "These systems were trained and tested with some source words hidden. Gains are over the "
         "text-only system with the same mask.",
         [*_columns(metrics), Column(metrics["masked_words"], "Shuffled")],
-        _blocks(results, lang, split, results.masked_systems, cells),
+        policy_blocks(results, lang, split, cells, results.masked_systems),
     ).or_remedy(
         "In params.yaml, list a mask such as `colours` in probes.masks, and add a text-only "
         "and an image system with `mask: colours`. It must hide some word of this split."
@@ -88,7 +91,7 @@ def contrasts(results: Results, lang: str, split: str) -> Table:
         "translation the lower perplexity, and a pair if both are. Text alone scores 50 and 0. "
         "A tie counts half, but in the last column, as in CoMMuTE's own script, it is wrong.",
         [Column("", name) for name in CONTRASTS.values()],
-        _blocks(results, lang, split, results.systems, cells),
+        policy_blocks(results, lang, split, cells, results.systems),
     ).or_remedy("Needs a split whose lines are in pairs, listed in probes.contrastive.")
 
 
@@ -101,17 +104,4 @@ def _against(results: Results, condition: Condition, metric: str, control: str) 
     score.mark = ""  # it is always about the baseline
     if (test := results.test(condition, metric, control)) is None:
         return [score, Cell(), Cell()]
-    return [score, Cell(signed(test.difference)), Cell(p_value(test.p), best=test.significant)]
-
-
-def _blocks(
-    results: Results,
-    lang: str,
-    split: str,
-    systems: list[System],
-    cells: Callable[[Condition], list[Cell]],
-) -> list[Block]:
-    return [
-        Block(policy, [Row(results.label(s), cells(s.at(lang, split, policy))) for s in systems])
-        for policy in results.policies
-    ]
+    return [score, Cell(signed(test.difference)), p_cell(test)]

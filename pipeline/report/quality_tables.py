@@ -52,12 +52,14 @@ class QualityTables:
         }
 
         def entries(policy: str) -> list[Entry]:
-            found = []
+            found, marked = [], self.results.marked_name
             for regime in ("consecutive", policy, "prefix", "multi-path"):
                 name = "wait-k" if regime == policy else regime
                 systems = [system for system in regime_of if regime_of[system] == regime]
+                # The first gets the published figure, so it should be a constrained one.
+                systems.sort(key=lambda system: system in self.results.unconstrained)
                 found += [
-                    Entry(f"{regime} training ({system.name})", system, "" if index else name)
+                    Entry(f"{regime} training ({marked(system)})", system, "" if index else name)
                     for index, system in enumerate(systems)
                 ]
             return found

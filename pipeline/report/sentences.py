@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
-from simmt.pipeline.evaluation.outputs import INSTANCES, TRANSLATION, output_folder
+from simmt.pipeline.evaluation.outputs import INSTANCES, TRANSLATION
 from simmt.pipeline.report.results import GOLD, SHUFFLED, Results, System
 
 MOSES_ESCAPES = {
@@ -114,7 +114,5 @@ class SplitSentences:
                     condition = system.at(self.lang, self.split, policy, variant)
                     if condition not in results.conditions:
                         continue
-                    model = system.model_name(results.first_seed(condition))
-                    place = results.folders[self.lang] / model
-                    if found := _read(output_folder(place, self.split, policy, condition.regions)):
+                    if found := _read(results.output_folder(condition)):
                         yield Version(system, policy, variant), found

@@ -2,27 +2,25 @@
 
 from simmt.pipeline.evaluation.outputs import Condition
 from simmt.pipeline.metrics.latency import LATENCY_METRICS
-from simmt.pipeline.report.cells import interval_cell, number, p_value, score_cell, signed
-from simmt.pipeline.report.results import SHUFFLED, Results, rows_of
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.blocks import policy_blocks
+from simmt.pipeline.report.cells import interval_cell, number, p_cell, score_cell, signed
+from simmt.pipeline.report.evaluated import rows_of
+from simmt.pipeline.report.results import SHUFFLED, Results
+from simmt.pipeline.report.table import Cell, Column, Table
 
 SUBSETS = {"without-unknown": "Without unknown words", "with-unknown": "With unknown words"}
 
 
 def every_system(results: Results, lang: str, split: str) -> Table:
     metrics = results.quality_metrics(lang)
-    blocks = []
-    for policy in results.policies:
-        rows = []
-        for system in results.systems:
-            condition = system.at(lang, split, policy)
-            cells = [interval_cell(results, condition, metric) for metric in metrics]
-            for metric in ("length_ratio", *LATENCY_METRICS):
-                cells.append(score_cell(results, condition, metric))
-                cells[-1].value = None  # no system wins these
-            rows.append(Row(results.label(system), cells))
-        lowest_wins = [index for index, metric in enumerate(metrics) if metric == "ter"]
-        blocks.append(Block(policy, rows).embolden(lowest_wins))
+
+    def cells(condition: Condition) -> list[Cell]:
+        others = [score_cell(results, condition, m) for m in ("length_ratio", *LATENCY_METRICS)]
+        for cell in others:
+            cell.value = None  # no system wins these
+        return [*(interval_cell(results, condition, metric) for metric in metrics), *others]
+
+    lowest_wins = [index for index, metric in enumerate(metrics) if metric == "ter"]
     columns = [Column("Quality", results.metric_name(metric, lang)) for metric in metrics]
     columns += [Column("Quality", "Length ratio")]
     columns += [Column("Latency", metric.upper()) for metric in LATENCY_METRICS]
@@ -32,7 +30,8 @@ def every_system(results: Results, lang: str, split: str) -> Table:
         f"{results.about[lang]['sentences'][split]:,} sentences. Ranges are 95% bootstrap "
         "intervals. Lower is better for TER and latency.",
         columns,
-        blocks,
+        [block.embolden(lowest_wins) for block in policy_blocks(results, lang, split, cells)],
+        notes=[f"{results.label(s)}: {each['summary']}" for s, each in results.further.items()],
     )
 
 
@@ -48,19 +47,12 @@ def shuffled_images(results: Results, lang: str, split: str) -> Table:
         return [
             *(Cell(number(each.value), deviation=number(each.deviation)) for each in (own, other)),
             Cell(signed(other.value - own.value)),
-            Cell(p_value(test.p), best=test.significant) if test else Cell(),
+            p_cell(test),
         ]
 
-    blocks = []
-    for policy in results.policies:
-        rows = [
-            Row(
-                results.label(system),
-                [cell for m in metrics for cell in cells(system.at(lang, split, policy), m)],
-            )
-            for system in results.image_systems
-        ]
-        blocks.append(Block(policy, rows))
+    blocks = policy_blocks(
+        results, lang, split, lambda at: [cell for m in metrics for cell in cells(at, m)]
+    )
     return Table(
         f"shuffled-{lang}-{split}",
         f"Shuffled pictures on {results.pair(lang)}, {split}",
@@ -90,13 +82,7 @@ def unknown_words(results: Results, lang: str, split: str) -> Table:
             return Cell()
         return Cell(number(found[0]), float(number(found[0])), number(found[1]))
 
-    blocks = []
-    for policy in results.policies:
-        rows = [
-            Row(results.label(system), [cell(system.at(lang, split, policy), p) for p in places])
-            for system in results.systems
-        ]
-        blocks.append(Block(policy, rows).embolden())
+    blocks = policy_blocks(results, lang, split, lambda at: [cell(at, p) for p in places])
     return Table(
         f"unknown-{lang}-{split}",
         f"Unknown words on {results.pair(lang)}, {split}",
@@ -106,5 +92,5 @@ def unknown_words(results: Results, lang: str, split: str) -> Table:
             Column(f"{SUBSETS[subset]} ({sizes.get(subset, 0):,})", results.metric_name(m, lang))
             for subset, m in places
         ],
-        blocks,
+        [block.embolden() for block in blocks],
     )

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from simmt.pipeline.report.blocks import system_blocks
 from simmt.pipeline.report.cells import number, p_value, score_cell, signed
 from simmt.pipeline.report.descriptions import describe
-from simmt.pipeline.report.results import SHUFFLED, SIGNIFICANCE, Comparison, Results, System
-from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.evaluated import SIGNIFICANCE, Comparison
+from simmt.pipeline.report.results import FULL, SHUFFLED, Results, System
+from simmt.pipeline.report.table import BETTER, WORSE, Cell, Column, Row, Table
 
-FIRST, TIED = "first", "tied"
+FIRST, TIED, NOT_RANKED = "first", "tied", "not ranked"
 
 
 class Fact(NamedTuple):
@@ -24,11 +26,11 @@ class Card(NamedTuple):
 
 
 class Contest:
-    """The systems of one language on its main split, at the lowest latency."""
+    """The systems of one language on its main split, by default at the lowest latency."""
 
-    def __init__(self, results: Results, lang: str) -> None:
+    def __init__(self, results: Results, lang: str, policy: str | None = None) -> None:
         self.results, self.lang = results, lang
-        self.split, self.policy = results.main_split(lang), results.main_policies[0]
+        self.split, self.policy = results.main_split(lang), policy or results.main_policies[0]
         self.metric = results.main_metric(lang)
         scores = self.scores(results.systems, self.metric)
         self.ranked = sorted(scores, key=lambda system: -scores[system])
@@ -46,13 +48,18 @@ class Contest:
         return self.results.test(condition, self.metric, against)
 
     def cell(self, system: System) -> Cell:
-        if system not in self.ranked:
-            return Cell(remark="not ranked")
         cell = score_cell(self.results, system.at(self.lang, self.split, self.policy), self.metric)
+        if cell.empty or system not in self.results.with_yardsticks:
+            return Cell(remark=NOT_RANKED)
         if len(self.ranked) > 1:
             cell.remark = FIRST if system == self.ranked[0] else TIED * (system in self.tied)
             cell.best = bool(cell.remark)
         return cell
+
+    def column(self, names_policy: bool) -> Column:
+        place = f"{self.results.pair(self.lang)}, {self.split}"
+        metric = self.results.metric_name(self.metric, self.lang)
+        return Column(f"{place}, {metric}", self.policy) if names_policy else Column(place, metric)
 
     def standing(self) -> str:
         if len(self.ranked) < 2:
@@ -65,30 +72,45 @@ class Contest:
         return f"{first} is first, tied with {', '.join(tied)}."
 
 
+def _policies(results: Results) -> list[str]:
+    """The one of lowest latency, and whole sentences too if a further system has only those."""
+    first = results.main_policies[0]
+    scored = {System(c.system, c.features) for c in results.conditions if c.policy == first}
+    needs_full = results.further.keys() - scored and FULL in {*results.policies} - {first}
+    return [first, FULL] if needs_full else [first]
+
+
 def summary_table(results: Results) -> Table:
-    contests = [Contest(results, lang) for lang in results.langs]
-    rows = [
-        Row(results.label(s), [each.cell(s) for each in contests], description=describe(results, s))
-        for s in results.all_systems
-    ]
-    columns = [
-        Column(f"{results.pair(c.lang)}, {c.split}", results.metric_name(c.metric, c.lang))
-        for c in contests
-    ]
-    caption = (
-        f"Scores under {results.main_policies[0]}. A system is tied if a paired test cannot tell "
-        f"it from the first at p < {SIGNIFICANCE}. The first and those tied with it are bold."
+    policies = _policies(results)
+    contests = [Contest(results, lang, policy) for lang in results.langs for policy in policies]
+
+    def row(system: System) -> Row:
+        cells = [contest.cell(system) for contest in contests]
+        return Row(results.label(system), cells, description=describe(results, system))
+
+    blocks = system_blocks(results, "", results.all_systems, row)
+    cells = [cell for block in blocks for each in block.rows for cell in each.cells]
+    columns = [contest.column(names_policy=len(policies) > 1) for contest in contests]
+    caption = "" if results.describes else f"Scores under {' and '.join(policies)}. "
+    caption += (
+        f"A system is tied if a paired test cannot tell it from the first at p < {SIGNIFICANCE}. "
+        "The first and those tied with it are bold."
     )
-    if any(cell.mark for row in rows for cell in row.cells):
+    if any(cell.mark for cell in cells):
         caption += f" {BETTER} and {WORSE} mark a significant difference from the baseline."
-    if any(each not in contest.ranked for contest in contests for each in results.all_systems):
+    if any(cell.remark == NOT_RANKED for cell in cells):
         caption += " One that is not ranked has no score there, or has source words hidden."
-    return Table("summary", "The systems", caption, columns, [Block("", rows)])
+    if results.yardsticks:
+        caption += " Yardsticks do not compete."
+    if results.describes:
+        return Table("summary-describers", "The describers", caption, columns, blocks)
+    return Table("summary", "The systems", caption, columns, blocks)
 
 
 def card(results: Results, lang: str) -> Card:
     contest = Contest(results, lang)
-    subtitle = f"{contest.split}, {contest.policy}, {results.metric_name(contest.metric, lang)}"
+    policy = [] if results.describes else [contest.policy]
+    subtitle = ", ".join([contest.split, *policy, results.metric_name(contest.metric, lang)])
     return Card(results.pair(lang), subtitle, contest.standing(), list(_facts(contest)))
 
 
@@ -107,7 +129,9 @@ def _facts(contest: Contest) -> Iterator[Fact]:
     with_images = contest.scores([each for each in others if each.sees_images], contest.metric)
     if rivals := with_images or contest.scores(others, contest.metric):
         best = max(rivals, key=rivals.__getitem__)
-        text = f"{results.label(best)}, the best {'with images' if with_images else 'of the rest'}"
+        among = "with images" if with_images and not results.describes else "of the rest"
+        is_alone = results.describes and not results.has_baseline
+        text = f"{results.label(best)}, the best {'describer' if is_alone else among}"
         if test := contest.test(best, "baseline"):
             text += f": {signed(test.difference)} ({_verdict(test)})"
         yield Fact(number(rivals[best]), text)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 BETTER, WORSE, WINNER, ABSENT = "▲", "▼", "\N{BULLET}", "\N{EN DASH}"
+UNCONSTRAINED = "†"  # follows a system's name
 
 
 @dataclass
@@ -42,6 +43,10 @@ class Row:
     description: str = ""
 
     @property
+    def is_unconstrained(self) -> bool:
+        return UNCONSTRAINED in self.label
+
+    @property
     def name(self) -> str:
         return f"{WINNER} {self.label}" if self.winner else self.label
 
@@ -55,11 +60,18 @@ class Row:
 class Block:
     """Rows that are compared with each other."""
 
-    label: str
+    label: str  # their policy, if they have one
     rows: list[Row]
+    group: str = ""  # what else sets them apart
 
     def __post_init__(self) -> None:
         self.rows = [row for row in self.rows if not all(cell.empty for cell in row.cells)]
+        for cell in (cell for row in self.rows if row.aside for cell in row.cells):
+            cell.best = False
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(filter(None, (self.label, self.group)))
 
     def embolden(self, lowest_wins: Iterable[int] = ()) -> "Block":
         """Ties, as printed, are all bold; a score without a rival is not."""
@@ -107,6 +119,13 @@ class Table:
     @property
     def cells(self) -> list[Cell]:
         return [cell for row in self.rows for cell in row.cells]
+
+    @property
+    def footnotes(self) -> list[str]:
+        names = [*(row.label for row in self.rows), *(column.heading for column in self.columns)]
+        is_marked = any(UNCONSTRAINED in name for name in names)
+        legend = f"{UNCONSTRAINED} marks an unconstrained system, which learnt from further data."
+        return [legend] * is_marked + self.notes
 
     @property
     def quotes_paper(self) -> bool:

@@ -144,4 +144,5 @@ parts:
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
-      pipeline/evaluation/tables.py, pipeline/corpus/selection.py]
+      pipeline/evaluation/tables.py, pipeline/corpus/selection.py, pipeline/corpus/image_files.py,
+      pipeline/assessment, pipeline/metrics/direct_assessment]

@@ -5,21 +5,21 @@ from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.dvc_files import write_metrics, write_plots
+from simmt.pipeline.report.evaluated import Evaluated
 from simmt.pipeline.report.page import render_page
-from simmt.pipeline.report.results import Results
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 
 
 def main(plan: Plan, machine: Machine) -> None:
-    results = Results(plan)
-    contents = Contents(results)
+    evaluated = Evaluated(plan)
+    contents = Contents(evaluated)
     page = render_page(contents)
-    for name, table in results.tables.items():
+    for name, table in evaluated.tables.items():
         write_table(paths.RESULTS / f"{name}.csv", table)
     contents.write_tables(paths.RESULTS / "tables")
-    write_metrics(results, paths.RESULTS / "metrics")
-    write_plots(results, paths.RESULTS / "plots")
+    write_metrics(contents.tasks, paths.RESULTS / "metrics")
+    write_plots(contents.results, contents.describing, paths.RESULTS / "plots")
     write_text(paths.RESULTS / "report.html", page)
 
 

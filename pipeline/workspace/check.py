@@ -20,6 +20,7 @@ from simmt.pipeline.extraction.imported import imported_images, imported_stores,
 from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_BLOCKS, PARAMS_FILE, value_at
+from simmt.pipeline.report.judgements import judgement_files, read_judged
 from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
@@ -82,6 +83,8 @@ class Checker:
         self._check_stores()
         self.problems += lacking_inputs(self.plan)
         self._attempt(outside_scores, self.root)
+        for file in judgement_files(self.root):
+            self._attempt(read_judged, self.plan, file)
         if not self.params.demo.draw:
             self._check_corpus()
         self.problems += unfit_for_dvc(self.root, self._inputs)

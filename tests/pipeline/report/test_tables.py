@@ -13,21 +13,19 @@ from simmt.pipeline.report import published
 from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.sentences import readable
 from simmt.pipeline.stages import report
-from tests.fake_results import ADAPTIVE, GRID, SPLITS, FakeResults, make_report, pass_for_multi30k
+from tests.fake_results import (
+    ADAPTIVE,
+    GRID,
+    LEARNT,
+    POLICIES,
+    SPLITS,
+    FakeResults,
+    make_report,
+    pass_for_multi30k,
+)
+from tests.pipeline.report.table_files import DASH, row, text
 from tests.plans import run_main
 from tests.shared import SHARED, needs_shared
-
-DASH = "\N{EN DASH}"
-
-
-def text(results, name):
-    return (results / "tables" / f"{name}.md").read_text()
-
-
-def row(results, name, *labels):
-    start = f"| {' | '.join(labels)} | "
-    (line,) = [line for line in text(results, name).splitlines() if line.startswith(start)]
-    return line.removeprefix(start).removesuffix(" |").split(" | ")
 
 
 def test_scores_carry_deviation_mark_and_bold(grid):
@@ -181,6 +179,60 @@ def test_a_report_of_adaptive_policies_alone(tmp_path):
     results = make_report(tmp_path, policies=list(ADAPTIVE))
     assert row(results, "table-5", "wait-if-diff-1", "nmt")[0] == "52.0"
     assert row(results, "adaptive-de-val", "wait-if-unsure-1-30", "nmt")[3:] == [DASH, DASH]
+
+
+def test_invented_words_and_lags_stand_beside_the_references(tmp_path):
+    systems = {name: GRID[name] for name in ("nmt", "whole", "mmt-sup-ft")}
+    results = make_report(tmp_path, systems=systems, policies=[*POLICIES, *LEARNT], is_linked=True)
+    table, references = "faithfulness-de-test2016", "the references"
+    invented, lag, *_ = row(results, table, "wait-1", "mmt-sup-ft")
+    assert (invented, lag) == (f"**7.0**▲ (6.0{DASH}8.0)", "**-0.50** (-1.50 to 0.50)")
+    assert row(results, table, "wait-1", "whole")[0].startswith("16.0▼")
+    assert row(results, table, "full", "nmt")[2] == DASH
+    assert row(results, table, "wait-1, yardsticks", references) == ["4.0", "-0.25", DASH, DASH]
+    assert row(results, table, "wait-2, yardsticks", references) == ["4.0", DASH, DASH, DASH]
+    first = pd.read_csv(results / f"tables/{table}.csv").iloc[0]
+    assert (first["Aligned lag low"], first["Aligned lag high"]) == (-1.5, 0.5)
+
+    learnt = row(results, "adaptive-de-test2016", "wait-learnt-20", "nmt")
+    assert learnt[3:6] == ["30.5", "+4.5", f"10.0 (9.0{DASH}11.0)"]
+    assert "learnt" not in text(results, table) + text(results, "table-5")
+    page = (results / "report.html").read_text()
+    assert "nmt, wait-2: 31.0 at aligned lag 0.50" in page and ">wait-learnt-P</li>" in page
+
+
+def test_measures_that_are_missing_are_explained(tmp_path, monkeypatch, grid):
+    assert "older than these measures" in text(grid, "faithfulness-de-val")
+    monkeypatch.chdir(tmp_path)
+    FakeResults(splits=SPLITS[:3]).write()
+    path = paths.evaluation("de") / "about.json"
+    path.write_text(path.read_text().replace("label_cosine", "invented"))
+    run_main(report)
+    assert "Invented, %: Needs" in text(paths.RESULTS, "faithfulness-de-val")
+    assert "Needs word" not in text(paths.RESULTS, "table-8")
+
+
+def test_unconstrained_systems_are_marked_and_kept_from_published_figures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    training = {
+        "mmt": {"extra_text": ["distilled"]},
+        "mmt-sup-ft": {"unconstrained": True},
+        "whole": {"parent": {"extra_text": ["news"]}},
+    }
+    FakeResults(splits=SPLITS[:3], training=training).write()
+    pass_for_multi30k(monkeypatch, ["de"])
+    run_main(report)
+    results = paths.RESULTS
+    assert row(results, "table-5", "wait-1", "mmt-sup") == [r"**51.0** \[48.8\]"]
+    assert row(results, "table-5", "wait-1", "mmt-sup-ft, as published") == [r"\[49.2\]"]
+    assert row(results, "table-5", "wait-1, unconstrained", "mmt-sup-ft†") == ["53.0▲"]
+    assert row(results, "table-2", "wait-1, unconstrained", "consecutive training (whole†)")
+    summary = pd.read_csv(results / "tables/summary.csv", index_col="System")
+    assert [*summary["Unconstrained"].dropna().index] == ["whole†", "mmt-sup-ft†"]
+    assert summary["Description"]["mmt"].endswith("Its further text is distilled.")
+    for name in ("summary", "table-6", "table-7", "ranking-de-test2016", "shuffled-de-val"):
+        assert "† marks an unconstrained system" in text(results, name)
+    assert r"mmt-sup-ft$^\dagger$" in (results / "tables/table-5.tex").read_text()
 
 
 def test_files_for_dvc(grid):

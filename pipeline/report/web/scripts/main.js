@@ -1,6 +1,7 @@
 // Starts each part of the page. They are redrawn in this order.
 
 import { startAttention } from "report/attention.js";
+import { data } from "report/data.js";
 import { startExports } from "report/exports.js";
 import { startFinder } from "report/finder.js";
 import { startLegends } from "report/legends.js";
@@ -12,12 +13,17 @@ import { startTheme } from "report/theme.js";
 import { startView } from "report/view.js";
 
 startTheme();
-startSwitches();
-startPickers();
-startAttention();
-startSteps();
-startFinder();
 startLegends();
 startExports();
-measureBar();
-startView();
+// A workspace that only describes pictures has no bar and no live figures.
+if (data.start) {
+  startSwitches();
+  startPickers();
+  startAttention();
+  startSteps();
+  startFinder();
+  measureBar();
+  startView();
+} else {
+  document.body.ariaBusy = false;
+}
