@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'a0433dae422f42ef09cd50b14b165291'
+    digest: '0cd8522c3c9cee9472552c2b722801c6'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,7 +52,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'f7cef136513b34f18bdc31f2e8a9371e'
+    digest: '22476006aa293283f7868933ed8da30d'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
@@ -76,7 +76,7 @@ computations:
   retrieval:
     sources: [pipeline/evaluation/further/retrieval.py]
     revision: 1
-    digest: '7a8bed37178a5c21eb80ed133bd0856c'
+    digest: 'aa828dc91a49d38837e81270f993c192'
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
 # its stages import, but for guards, the cache and the like, which decide no result.
@@ -117,7 +117,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '615691d896d90a98585f0a4aafe482ed'
+    digest: 'd5814ffd4434c51fd96f24fbef5df4c3'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
@@ -139,9 +139,10 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: 'fed17355e9674641f56d34e9ba05abcd'
+    digest: '73cd8008def5d36577986e9ce0373843'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,
       pipeline/metrics/latency.py, pipeline/evaluation/controls.py, pipeline/evaluation/outputs.py,
-      pipeline/evaluation/tables.py, pipeline/corpus/selection.py]
+      pipeline/evaluation/tables.py, pipeline/corpus/selection.py, pipeline/corpus/image_files.py,
+      pipeline/assessment, pipeline/metrics/direct_assessment]

@@ -62,7 +62,11 @@ def _further(plan: Plan, planned: PlannedModel, name: str, with_boxes: bool) -> 
         return None
     sources = text.sides[reads] if reads else [[] for _ in text.images]
     targets = text.sides[writes]
-    return Part(where, sources, targets, text.images, text.alignments, text.is_unconstrained)
+    # A picture's own descriptions are what the task of describing gives.
+    entry = plan.params.added_text.get(name)
+    is_given = not reads and entry and not entry.is_parallel
+    is_unconstrained = text.is_unconstrained and not is_given
+    return Part(where, sources, targets, text.images, text.alignments, is_unconstrained)
 
 
 def source_descriptions(

@@ -47,7 +47,7 @@ def test_every_example_reaches_the_report(study):
     assert set(scores["system"]) == {"humble", "film", "film-ensemble"}
     assert set(scores["policy"]) == {"wait-2", "full", "catch-up"}
     ranking = (study.folder / "results/tables/ranking-de-test.md").read_text()
-    assert all(each in ranking for each in ("film-ensemble", "humble (with more)", "beam of 2"))
+    assert all(each in ranking for each in ("film-ensemble", "humble†", "beam of 2"))
     log = study.folder / "results/evaluation/de/humble-1/test/catch-up.none/instances.log"
     longest = max((json.loads(line)["delays"] for line in log.read_text().splitlines()), key=len)
     assert longest[:5] == [2, 3, 4, 4, 5]

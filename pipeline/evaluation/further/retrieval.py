@@ -38,7 +38,7 @@ class RetrievalDecoder(Decoder):
             f"Of {self.entry.candidates} descriptions by {self.entry.describer}, the nearest to "
             f"the source as {self.entry.encoder} encodes it."
         )
-        return About(summary, self.team.is_unconstrained(self.entry.describer, self.entry.encoder))
+        return About(summary, is_unconstrained=True)  # it has learnt from the descriptions
 
     def policies(self, split: Split) -> list[str]:
         return ["full"] if split.source_lang else []
