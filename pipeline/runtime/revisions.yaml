@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '0cd8522c3c9cee9472552c2b722801c6'
+    digest: '5bd543282d4935d5e195118a9544107c'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,7 +52,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '22476006aa293283f7868933ed8da30d'
+    digest: 'b486b1bae310d83883018e0043e1582a'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
@@ -117,7 +117,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: 'd5814ffd4434c51fd96f24fbef5df4c3'
+    digest: '3b1f2602e4696073904a6743223c57be'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]

@@ -101,7 +101,7 @@ def training_data(
         targets += [pairs[row][1] for row in rows]
         images += (pictures := [part.images[row] for row in rows])
         own_rows += len(rows) * (part.name == task.train.name)
-        if regions:
+        if regions is not None:
             regions.extend(pictures, [*map(part.boxes, rows)])
     if model.network.fusion.writes_source:
         sources = _with_second_task(plan, planned, of_source, images)
