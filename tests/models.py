@@ -36,6 +36,8 @@ def new_model(fusion="none", history="recompute", seed=0, subwords=False, **shap
         history,
     )
     network = Network(config).eval()
+    if network.fusion.remembers:
+        network.fusion.remember(torch.randn(9, FEATURE_WIDTH), torch.randint(4, 16, (9, 5)))
     with torch.no_grad():
         # Large weights make the output depend on the input, and not just repeat the last word.
         for name, parameter in network.named_parameters():

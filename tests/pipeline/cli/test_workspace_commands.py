@@ -103,7 +103,7 @@ def test_local_weights_are_linked_where_dvc_sees_them(quick):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--preset quick", "Choose from demo, fast"),
+        ("--preset quick", "Choose from best, demo"),
         ("--preset demo --multi30k corpus", "The demo draws its own data"),
         ("--preset demo --langs it", "the demo has no it"),
         ("--preset fast --langs de,,fr", "--langs"),

@@ -85,7 +85,9 @@ def test_skipping_padding_changes_no_gradient(fusion, regime):
     logits = functional.linear(states, *network.output_layer())
     padded = functional.cross_entropy(logits.mT, batch.target[:, 1:], ignore_index=PAD)
     seen = encoded.states, encoded.visual, encoded.attention, batch.alignment
-    padded += network.fusion.loss(Step(batch.source != PAD, *seen, None, None, None))
+    last = states[range(20), (batch.target[:, 1:] != PAD).sum(dim=1) - 1]
+    step = Step(batch.source != PAD, *seen, None, None, None, batch.source, lambda: last)
+    padded += network.fusion.loss(step)
     packed = sum(losses(network, batch, smoothing=0)[:3])
     assert (batch.source == PAD).any() and packed.item() == pytest.approx(padded.item(), rel=1e-5)
     gradients = (torch.autograd.grad(each, [*network.parameters()]) for each in (packed, padded))
