@@ -140,7 +140,7 @@ stages:
     desc: Train a text-only model that systems start from, or take it from data/pretrained.
     matrix: {name: "${pretrained}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
-    params: [model, train, "pretrained.${item.name}"]
+    params: [vocabulary, model, train, "pretrained.${item.name}"]
     deps: ["data/derived/plugins/pretrained.${item.name}.json", data/pretrained,
       data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
@@ -162,7 +162,7 @@ stages:
     desc: Train a text-only model.
     matrix: {system: "${text_systems}", lang: "${langs}", seed: "${seeds}"}
     cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
-    params: [model, train, "text_systems.${item.system}"]
+    params: [vocabulary, model, train, "text_systems.${item.system}"]
     deps: ["data/derived/plugins/text_systems.${item.system}.json",
       "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
       data/derived/masks/.mark, data/derived/masks, data/derived/sentences,
@@ -182,7 +182,7 @@ stages:
     cmd: >-
       exec python -m simmt.pipeline.stages.train_image
       ${item.system} ${item.features} ${item.lang} ${item.seed}
-    params: [model, fusion, train, "image_systems.${item.system}"]
+    params: [vocabulary, model, fusion, train, "image_systems.${item.system}"]
     deps: ["data/derived/plugins/image_systems.${item.system}.json",
       "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
       data/derived/masks/.mark, data/derived/masks, data/derived/sentences,

@@ -26,6 +26,11 @@ def choose_subject(plan: Plan, lang: str | None, split: str | None, policy: str)
     lang = _chosen("--lang", lang, plan.params.langs)
     if not (scores := plan.root / paths.evaluation(lang) / "scores.csv").exists():
         raise InputError(f"There is no {scores}, so nothing has been translated. {RERUN}")
+    if split in plan.descriptions:
+        raise InputError(
+            f"{split} is a split of descriptions, and assessors can judge only translations. "
+            "Choose a split that has source sentences."
+        )
     table = read_table(scores)
     split = _chosen(
         "--split",
@@ -48,13 +53,16 @@ def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> 
     """By the name of each system's folder, which has its seed.
 
     A system that is named without a seed gets its lowest. If none is named, all are taken but the
-    probes' masked ones, which translate another source than assessors would see.
+    probes' masked ones, which translate another source than assessors would see, and any ceiling.
     """
     folder = plan.root / paths.evaluation(subject.lang)
     table = read_table(folder / "scores.csv")
     table = table[(table["split"] == subject.split) & (table["policy"] == subject.policy)]
     table = table[table["regions"].isin(HEADLINE_REGIONS)]
-    masked = masked_apart(json.loads(read_text(folder / "about.json"))["models"].values())
+    about = json.loads(read_text(folder / "about.json"))
+    further = about.get("further_systems", {}).values()
+    apart = masked_apart(about["models"].values())
+    apart |= {(each["system"], each["features"]) for each in further if not each["is_ranked"]}
 
     files: dict[str, Path] = {}
     lowest_seeds: dict[str, str] = {}
@@ -66,7 +74,7 @@ def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> 
         place = output_folder(folder / name, subject.split, subject.policy, regions)
         files[name] = place / TRANSLATION
         is_lowest = lowest_seeds.setdefault(name.rpartition("-")[0], name) == name
-        if is_lowest and (system, features) not in masked:
+        if is_lowest and (system, features) not in apart:
             usual.append(name)
 
     names = [name if name in files else lowest_seeds.get(name, name) for name in wanted] or usual

@@ -103,21 +103,26 @@ def init(
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
     if multi30k:
         add_test2018(chosen.values, multi30k)
-    # The other presets have a use without descriptions.
-    may_lack = preset != "describe" and not demo_data and "descriptions" in chosen.values["corpus"]
-    if may_lack and not has_descriptions(chosen.values, multi30k):
-        dropped = ", ".join(chosen.leave_out_descriptions()) or "their back-translation"
-        notice(
-            f"The corpus has no descriptions in these languages, so this is left out: {dropped}."
-        )
     if trial:
         shorten(chosen.values, trial)
     if weights:
         chosen.use_weights(weights)
     for assignment in assignments or []:
         chosen.set(assignment)
-
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
+    Plan(chosen.values, Path())  # what follows relies on the blocks' types
+    # The other presets have a use without descriptions.
+    may_lack = (
+        preset != "describe" and not demo_data and chosen.values["corpus"].get("descriptions")
+    )
+    if may_lack and not has_descriptions(chosen.values, multi30k):
+        chosen.leave_out_descriptions()
+        notice(
+            "The corpus has no descriptions in these languages, so all that needs them is left out."
+        )
+    if dropped := chosen.drop_built_of_missing_models():
+        notice(f"These systems are left out, as a model that they need is: {', '.join(dropped)}.")
+
     plan = validate(Plan(chosen.values, Path()))
     params = plan.params
     timed = [each.partition("=")[0] for each in assignments or [] if "minutes" in each]
@@ -197,7 +202,8 @@ def fetch(
         list[str] | None,
         Argument(
             metavar="[WHAT]...",
-            help="multi30k, entities, weights, labels, wordnet or meteor. Default: all in use.",
+            help="multi30k, entities, weights, translators, labels, wordnet or meteor. "
+            "Default: all in use.",
         ),
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what is missing.")] = False,

@@ -119,8 +119,11 @@ class LanguageEvaluation:
             self.evaluate(open_decoder(machine))
         for yardstick in yardsticks(self.plan, self.lang):
             self.evaluate(yardstick)
-        if (baseline := self.params.evaluate.baseline) not in set(self.board.scores()["system"]):
+        params, scored = self.params.evaluate, set(self.board.scores()["system"])
+        if (baseline := params.baseline) not in scored:
             notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
+        for name in (name for name in params.against if name not in scored):
+            notice(f"evaluate.against names {name}, which is no system here, so no test uses it.")
         self._write_summaries()
 
     def evaluate(self, decoder: Decoder) -> None:

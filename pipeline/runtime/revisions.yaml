@@ -117,7 +117,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '3b1f2602e4696073904a6743223c57be'
+    digest: '0a8d131e85456f243d306326dc950f1d'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
@@ -139,7 +139,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '73cd8008def5d36577986e9ce0373843'
+    digest: '75571b2782ecd8ade16fbf886577b4cd'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

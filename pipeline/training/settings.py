@@ -10,7 +10,7 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugins import FORM, is_plugin
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS, fusion_named
-from simmt.model.policies import policy_named
+from simmt.model.policies import WaitLearnt, policy_named
 from simmt.model.step import Loss
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse, plugin_object
@@ -43,6 +43,11 @@ def settings_of(plan: Plan, system: PlannedSystem, start: Mapping[str, Any] = {}
     check_policies(parse(Train, shared, "train").validate_on, "train.validate_on")
     train = parse(Train, merged_train(shared, entry.train), f"{system.key}.train")
     check_policies(train.validate_on, f"{system.key}.train.validate_on")
+    if learnt := [name for name in train.validate_on if isinstance(policy_named(name), WaitLearnt)]:
+        raise InputError(
+            f"{PARAMS_FILE}: {system.key} cannot validate on {learnt[0]}, which it learns only "
+            "after its training. Put another policy in train.validate_on."
+        )
     if system.describes:
         train = train.model_copy(update={"validate_on": ["full"]})
     supervision = Supervision(**entry.model_dump(include=set(Supervision.model_fields)))

@@ -29,7 +29,7 @@ def add_test2018(values: Any, corpus: Path) -> bool:
 
 def has_descriptions(values: Any, corpus: Path | None) -> bool:
     """In the languages that need them. Without a corpus, the one that will be fetched counts."""
-    langs, texts = values["langs"], values.get("added_text", {}).values()
+    langs, texts = values.get("langs", ()), values.get("added_text", {}).values()
     stem = f"{TASK_2}{values['corpus']['descriptions']['splits'][TRAIN]}.1"
     dataset = corpus and Multi30k(corpus, needs_lines=False)
     found = [dataset.has_text(stem, lang) if dataset else lang == "de" for lang in langs]

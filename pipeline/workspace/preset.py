@@ -1,6 +1,7 @@
 """A `params.yaml`, such as a preset's, edited with its comments kept."""
 
 import io
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ class Preset(ParamsFile):
         super().__init__(PRESETS / f"{name}.yaml", keeps_quotes=False)
         # No key of params.yaml, so it is taken out.
         self._train_if_text_only = self.values.pop("train_if_text_only", {})
+        self._own_built = [*self._built_systems().values()]
 
     def use_demo_data(self) -> None:
         demo = Preset("demo").values
@@ -73,32 +75,38 @@ class Preset(ParamsFile):
 
     def _built_systems(self) -> dict[tuple[str, str], Any]:
         """By their block and name."""
-        evaluate = self.values["evaluate"]
+        evaluate = self.values.get("evaluate", {})
         return {(b, name): each for b in BUILT for name, each in evaluate.get(b, {}).items()}
 
-    def _drop_built_of_missing_models(self) -> None:
-        known = {*self.values["text_systems"], *self.values["evaluate"].get("phrase_based", ())}
-        known |= {f"{s}-{f}" for s in self.values["image_systems"] for f in self.values["features"]}
+    def drop_built_of_missing_models(self) -> list[str]:
+        """Only the preset's own, as a user's may have a misspelt name. Returns their names."""
+        systems, features = (self.values.get(block, ()) for block in ("image_systems", "features"))
+        known = {f"{system}-{each}" for system, each in product(systems, features)}
+        known |= {*self.values.get("text_systems", ())}
+        known |= {*self.values.get("evaluate", {}).get("phrase_based", ())}
+        dropped = []
         for (block, name), entry in self._built_systems().items():
             members = [each for each in entry.values() if isinstance(each, str)]
-            if not known.issuperset([*members, *entry.get("models", ())]):
+            is_own = any(entry is each for each in self._own_built)
+            if is_own and not known.issuperset([*members, *entry.get("models", ())]):
                 del self.values["evaluate"][block][name]
+                dropped.append(name)
+        return dropped
 
-    def leave_out_descriptions(self) -> list[str]:
-        """With all that needs them. Returns the names of those systems."""
-        systems, texts = self.values["image_systems"], self.values.get("added_text", {})
-        self.values["corpus"].pop("descriptions", None)
-        before = {*systems, *(name for _, name in self._built_systems())}
-        for name in [name for name in systems if systems[name].get("describes")]:
+    def leave_out_descriptions(self) -> None:
+        """With the describers and the added text that need them."""
+        systems, texts = (self.values.get(block, {}) for block in ("image_systems", "added_text"))
+        del self.values["corpus"]["descriptions"]
+        for name in [name for name in systems if systems[name].get("describes") == "target"]:
             del systems[name]
         for name in [name for name in texts if texts[name].get("text") == "descriptions"]:
-            del self.values["teachers"][texts.pop(name)["teacher"]]
+            teacher = str(texts.pop(name).get("teacher"))
+            if not any(teacher in each.get("teacher", ()) for each in texts.values()):
+                self.values.get("teachers", {}).pop(teacher, None)
             for block in ("pretrained", "text_systems", "image_systems"):
-                for entry in self.values[block].values():
+                for entry in self.values.get(block, {}).values():
                     if name in entry.get("extra_text", ()):
                         entry["extra_text"].remove(name)
-        self._drop_built_of_missing_models()
-        return sorted(before - {*systems, *(name for _, name in self._built_systems())})
 
     def use_detector(self, detector: str) -> None:
         if detector not in DEFAULT_WEIGHTS:
@@ -128,7 +136,7 @@ class Preset(ParamsFile):
         self.values["pretrained"] = {
             name: pretrained[name] for name in pretrained if name in starts
         }
-        self._drop_built_of_missing_models()
+        self.drop_built_of_missing_models()
         if not any(
             t.get("text") == "descriptions" for t in self.values.get("added_text", {}).values()
         ):
@@ -171,6 +179,7 @@ class Preset(ParamsFile):
             if not isinstance(block, dict):
                 raise InputError(f"--set {assignment}: {parent} has no keys. Set {parent} itself.")
         block[last] = value
+        self._own_built = [each for each in self._own_built if each is not block]
 
     def adopt_local_weights(self) -> dict[Path, Path]:
         """Point weights at the folder that DVC watches. Returns the links that this needs."""

@@ -5,9 +5,7 @@ of its code's revision. Where the two mean the same, the lock file is rewritten 
 finds the stage up to date without reading its inputs again.
 """
 
-import hashlib
 import io
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +26,13 @@ from simmt.pipeline.runtime.code import CHECKED, PACKAGE, write_notes
 from simmt.pipeline.runtime.declaration import PIPELINE_FILE, deps_by_stage
 from simmt.pipeline.runtime.lock import LOCK_FILE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
+from simmt.pipeline.workspace.later_stages import (
+    MARK_ADDED,
+    add_later_inputs,
+    add_later_stages,
+    file_record,
+    record_later_inputs,
+)
 
 # How release 85e7f57, unedited, appears in the lock file's deps of each stage whose results are
 # those of revision 1 today. Evaluation and the report were corrected since.
@@ -53,11 +58,6 @@ OUTDATED = (
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
 )
 MARK_MODELS = "mark_models"  # it had no deps
-# What the first releases lacked. Every training then also depends on a language's added text.
-MARK_ADDED = "mark_added"
-LATER_STAGES = (MARK_ADDED, "train_teacher", "add_text", "train_phrase_based")
-READ_ADDED = ("pretrain", "train_text", "train_image", "fine_tune")
-ADDED, MARK = "data/derived/added/{}", ".lang"
 LACKS_STAGES = (
     "dvc.yaml is too old for teachers, added text, phrase-based systems and judgements. Run "
     "`simmt link --pipeline`, which keeps your own stages and your finished work."
@@ -128,7 +128,7 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
     if MARK_MODELS in stages:
         stages[MARK_MODELS].setdefault("deps", shipped["stages"][MARK_MODELS]["deps"])
     if was_older := MARK_ADDED not in stages:
-        _add_later_stages(pipeline, shipped)
+        add_later_stages(pipeline, shipped)
     if isinstance(plots := pipeline.get("plots"), list) and LIVE_PLOTS not in str(plots):
         plots.extend(each for each in shipped["plots"] if LIVE_PLOTS in each)
     for name, stage in stages.items():
@@ -144,32 +144,14 @@ def _rewrite(pipeline: Any, shipped: Any, notes: dict[str, str]) -> Iterator[str
             stage["deps"].remove(old)
             if new not in stage["deps"]:
                 stage["deps"].append(new)
-        for dep in _later_deps(stage) if was_older and name in shipped["stages"] else ():
-            stage["deps"].insert(len(stage["deps"]) - 1, dep)
+        if was_older and _module(stage) == name:
+            add_later_inputs(name, stage)
         if (ours := shipped["stages"].get(name)) is None:
             yield f"Your stage {name} is kept."
         elif keys := [key for key in {**ours, **stage} if ours.get(key) != stage.get(key)]:
             yield f"Your change to the {' and '.join(keys)} of the stage {name} is kept."
     for name in sorted(shipped["stages"].keys() - pipeline["stages"].keys()):
         yield f"simmt's stage {name} is not in your {PIPELINE_FILE}, and was not added."
-
-
-def _later_deps(stage: Any) -> list[str]:
-    if not stage.get("deps"):
-        return []
-    if _module(stage) in READ_ADDED and "${item.lang}" in stage["cmd"]:
-        folder = ADDED.format("${item.lang}")
-        return [f"{folder}/{MARK}", folder]
-    return [str(paths.JUDGEMENTS)] if _module(stage) == "report" else []
-
-
-def _add_later_stages(pipeline: Any, shipped: Any) -> None:
-    if taken := [name for name in LATER_STAGES if name in pipeline["stages"]]:
-        raise InputError(
-            f"simmt needs the name `{taken[0]}` for a stage. Rename yours in {PIPELINE_FILE}."
-        )
-    pipeline["stages"].update({name: shipped["stages"][name] for name in LATER_STAGES})
-    pipeline.insert(0, "vars", [*pipeline.pop("vars", []), *shipped["vars"]])
 
 
 def _carry_lock(plan: Plan, notes: dict[str, str], was_older: bool) -> None:
@@ -185,37 +167,13 @@ def _carry_lock(plan: Plan, notes: dict[str, str], was_older: bool) -> None:
             deps = [dep for dep in entry["deps"] if dep not in code]
             deps.append(_first_revision(notes[_module(entry)]))
             entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
-        module, arguments = stage_call(entry.get("cmd", ""))
-        if (
-            was_older
-            and name.partition("@")[0] == module
-            and module in READ_ADDED
-            and len(arguments) > 1
-        ):
-            deps = [
-                *entry.get("deps", []),
-                *_no_added_text(arguments[-1 if module == "pretrain" else -2]),
-            ]
-            entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
+    if was_older:
+        record_later_inputs(_stages(lock))
     write_text(file, _dump(lock, sequence=2, offset=0))
 
 
 def _first_revision(note: str) -> dict[str, object]:
-    return _record(note, f"{Path(note).name}-1\n".encode())
-
-
-def _no_added_text(lang: str) -> list[dict[str, object]]:
-    """As DVC records a language's folder that has only its mark, and that mark."""
-    mark = _record(f"{ADDED.format(lang)}/{MARK}", f"{lang}\n".encode())
-    listing = _record(
-        ADDED.format(lang), json.dumps([{"md5": mark["md5"], "relpath": MARK}]).encode()
-    )
-    return [listing | {"md5": f"{listing['md5']}.dir", "size": mark["size"], "nfiles": 1}, mark]
-
-
-def _record(path: str, content: bytes) -> dict[str, object]:
-    digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
-    return {"path": path, "hash": "md5", "md5": digest, "size": len(content)}
+    return file_record(note, f"{Path(note).name}-1\n".encode())
 
 
 def _may_be_corrected(plan: Plan, entry: Any) -> bool:

@@ -161,6 +161,8 @@ def _unfit_for_images(plan: Plan, system: PlannedSystem) -> Iterator[str]:
     has_loss = fusion.loss is not Fusion.loss
     if system.describes and not fusion.needs_image:
         yield f"{where} describes pictures, which its fusion does not see. Use decoder-sum."
+    if fusion.remembers and entry.regions == "gold":
+        yield f"{where} would find its own picture by the gold boxes. Use detected regions."
     if fusion.writes_source and system.describes != "target":
         yield f"{where} has a fusion that is only for describing. Give it `describes: target`."
     if system.describes and entry.beta and fusion.attends:

@@ -47,7 +47,6 @@ fusion:
   dropout: 0.2
   standardize: true
   zero_start: true
-  geometry: true
 train:
   optimizer: muon
   precision: auto
@@ -87,7 +86,9 @@ image_systems:
     start: base
     learn_policy: true
     beta: 0.3
+    fusion: {name: cross-modal, geometry: true}
     train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}
+  mmt: {start: base, learn_policy: true, train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}}
 fine_tune:
   parents: []
   recipes: {}

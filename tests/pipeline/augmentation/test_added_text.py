@@ -220,6 +220,12 @@ def test_selection_finds_captions_among_other_text():
         ({"teachers": {"t": {"hub": "/some/where"}}}, "DVC would not see"),
         ({"teachers": {"t": {"hub": {"nam": "a/b"}}}}, "Did you mean name"),
         ({"text_systems": {"n": {"learn_policy": True}}}, "regime: multi-path"),
+        ({"train": {"validate_on": ["wait-learnt-5"]}}, "only after its training"),
+        (
+            BLOCKS
+            | {"image_systems": {"n": {"fusion": {"name": "neighbours"}, "regions": "gold"}}},
+            "would find its own picture",
+        ),
         ({"evaluate": {"policies": ["wait-learnt-5"]}}, "learn_policy: true"),
     ],
 )

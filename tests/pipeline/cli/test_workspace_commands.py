@@ -286,13 +286,28 @@ def test_a_folder_of_weights_is_linked_file_by_file(quick, given):
 
 
 @pytest.mark.parametrize(
-    ("options", "is_kept"), [([], True), (["--langs", "fr"], False), (["--text-only"], False)]
+    ("options", "is_kept"),
+    [
+        ([], True),
+        (["--langs", "fr"], False),
+        (["--set", "langs=[fr]"], False),
+        (["--text-only"], False),
+    ],
 )
 def test_rivals_keeps_its_retrieval_system_only_where_it_can_describe(tmp_path, options, is_kept):
     done = simmt("init", tmp_path / "w", "--preset", "rivals", *options)
     plan = Plan.read(tmp_path / "w")
     assert not done.failure and "reranked" in plan.params.evaluate.rerankers
     assert bool(plan.params.evaluate.retrieval) == bool(plan.descriptions) == is_kept
+
+
+def test_a_built_system_goes_with_its_model_unless_the_user_edited_it(tmp_path):
+    fewer = "--preset", "rivals", "--set", "image_systems={mmt: {features: [res4]}}"
+    assert "retrieval, reranked-neighbours" in simmt("init", tmp_path / "w", *fewer).err
+    edited = simmt(
+        "init", tmp_path / "x", *fewer, "--set", "evaluate.rerankers.reranked.models=[n]"
+    )
+    assert "names n, which is not a translator" in edited.failure
 
 
 def test_best_back_translates_only_where_the_corpus_has_descriptions(tmp_path):

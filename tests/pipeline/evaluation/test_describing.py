@@ -14,6 +14,7 @@ from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
 from simmt.model import Describer, Translator
 from simmt.model.inputs import pad_regions
+from simmt.pipeline.assessment.candidates import choose_subject, translation_files
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.demo.captions import GERMAN_COLOURS, GERMAN_NOUNS
 from simmt.pipeline.evaluation.tables import read_table
@@ -259,6 +260,13 @@ def test_a_model_is_refused_for_the_other_task(plan):
         plan.root,
     )
     assert "same name" in same.failure
+
+
+def test_assessors_get_neither_the_ceiling_nor_descriptions(plan):
+    files = translation_files(plan, choose_subject(plan, "de", "test", "full"), [])
+    assert {"afrl-f-1", "phrases-1", "nict-f-1"} < files.keys() and "afrl-ceiling-f-1" not in files
+    with pytest.raises(InputError, match="can judge only translations"):
+        choose_subject(plan, "de", TEST, "full")
 
 
 def test_missing_lists_and_a_missing_library_are_named(plan, tmp_path, monkeypatch):

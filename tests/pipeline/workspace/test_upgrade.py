@@ -169,7 +169,11 @@ def test_a_pipeline_from_before_added_text_gets_it_and_its_models_stay_up_to_dat
     from dvc.repo import Repo
 
     entry = {"cmd": f"exec python -m simmt.pipeline.stages.{NMT}", "deps": []}
-    YAML().dump({"schema": "2.0", "stages": {"train_text@nmt-de-1": entry}}, tmp_path / "dvc.lock")
+    learnt = {"cmd": "", "params": {"params.yaml": {"vocabulary": {"subwords": 7}}}}
+    YAML().dump(
+        {"schema": "2.0", "stages": {"train_text@nmt-de-1": entry, "vocabulary": learnt}},
+        tmp_path / "dvc.lock",
+    )
     (tmp_path / "dvc.yaml").write_text(RELEASED)
     asking = Plan(Preset("best").values, tmp_path)
     assert upgrade.lacks_stages(asking) and not upgrade.lacks_stages(
@@ -178,7 +182,8 @@ def test_a_pipeline_from_before_added_text_gets_it_and_its_models_stay_up_to_dat
     upgraded(RELEASED)
     assert not upgrade.lacks_stages(asking)
 
-    (entry,) = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
+    entry, _ = YAML(typ="safe").load(tmp_path / "dvc.lock")["stages"].values()
+    assert entry["params"] == learnt["params"]
     (folder := tmp_path / "other/data/derived/added/de").mkdir(parents=True)
     (folder / ".lang").write_text("de\n")
     with Repo.init(tmp_path / "other", no_scm=True) as repo:
