@@ -64,7 +64,7 @@ class ExtractorSettings(BaseModel):
             raise ValueError(f"the output {self.output} has no grid or layer. Drop them.")
         if self.detector == "encoder" and self.long_side:
             raise ValueError("an encoder sees a square. Drop long_side.")
-        if self.detector == "encoder" and self.precision not in ("float32", "bfloat16"):
+        if self.detector == "encoder" and self.precision in ("float16", "int8"):
             raise ValueError("an encoder computes in float32 or bfloat16. Change precision.")
         if self.detector != "encoder" and self.precision == "bfloat16":
             raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")

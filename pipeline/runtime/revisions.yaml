@@ -24,7 +24,7 @@ computations:
     sources: [features/cells.py, features/encoders, features/extractor.py,
       features/kernels/linear.py]
     revision: 1
-    digest: '51eb1a225766bf91265de9ac1942c026'
+    digest: 'a64514d4925aacbc431e0abeaff01836'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '5bd543282d4935d5e195118a9544107c'
+    digest: '12feb90048ad09e693d0c91814a168b2'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training]
@@ -52,7 +52,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'b486b1bae310d83883018e0043e1582a'
+    digest: 'a71dc8d567dbcf7540a3516795ac4523'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
@@ -107,7 +107,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/attention_picture.py, features/drawing.py]
     revision: 1
-    digest: 'c33fcd8b91a08095f4a94408d7e45b86'
+    digest: '3a3f89557708860545deff2a04e8a20c'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/subwords.py, pipeline/corpus/vocabularies.py,
@@ -117,7 +117,7 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '0a8d131e85456f243d306326dc950f1d'
+    digest: '82969a92ef00fa0860ce3ba5885c9bb3'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]

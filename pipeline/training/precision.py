@@ -6,10 +6,12 @@ from typing import Any
 
 import torch
 
+from simmt.common.hardware import has_bfloat16
+
 
 def product_type(precision: str, device: torch.device) -> torch.dtype:
     """The type that matrix products are computed in."""
-    is_low = _has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    is_low = has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
     return torch.bfloat16 if is_low else torch.float32
 
 
@@ -26,10 +28,3 @@ def tensor_float(is_allowed: bool) -> Iterator[None]:
         yield
     finally:
         torch.backends.cuda.matmul.allow_tf32 = before
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware: torch also emulates it, slowly."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -30,7 +30,7 @@ vocabulary:
   subwords: 5000
 
 features:
-  siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: bfloat16}
+  siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: auto}
 
 model:
   encoder_layers: 4

@@ -26,7 +26,7 @@ vocabulary:
 
 features:
   res4: {detector: encoder, weights: timm/resnet50.a1_in1k, layer: 3, grid: 4}
-  siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: bfloat16}
+  siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: auto}
 
 model:
   encoder_layers: 1
