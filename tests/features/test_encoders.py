@@ -234,3 +234,13 @@ def test_bfloat16_approximates_the_same_encoder(tmp_path):
     )
     error = np.linalg.norm(rounded.features - exact.features) / np.linalg.norm(exact.features)
     assert 0 < error < 0.03 and one.weights_digest == other.weights_digest
+
+
+@pytest.mark.parametrize(("is_there", "meant"), [(True, "bfloat16"), (False, "float32")])
+def test_auto_rounds_only_where_the_hardware_has_bfloat16(tmp_path, monkeypatch, is_there, meant):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: is_there)
+    folder = saved(tmp_path, transformers.ViTModel(transformers.ViTConfig(**SMALL)))
+    auto, named = (
+        extract(PIXELS, weights=str(folder), precision=each)[0] for each in ("auto", meant)
+    )
+    assert np.array_equal(auto.features, named.features)
