@@ -49,7 +49,7 @@ def record_later_inputs(entries: Mapping[str, Any]) -> None:
             continue
         lang = arguments[-1 if module == "pretrain" else -2]
         deps = [*entry.get("deps", []), *_no_added_text(lang)]
-        entry["deps"] = sorted(deps, key=lambda dep: dep["path"])
+        entry["deps"] = sorted(deps, key=lambda dep: str(dep["path"]))
         if module in START_MODELS and VOCABULARY in used:
             # A copy, or YAML would write an alias.
             params = entry.setdefault("params", {}).setdefault(str(PARAMS_FILE), {})
