@@ -129,9 +129,13 @@ def _facts(contest: Contest) -> Iterator[Fact]:
     with_images = contest.scores([each for each in others if each.sees_images], contest.metric)
     if rivals := with_images or contest.scores(others, contest.metric):
         best = max(rivals, key=rivals.__getitem__)
-        among = "with images" if with_images and not results.describes else "of the rest"
-        is_alone = results.describes and not results.has_baseline
-        text = f"{results.label(best)}, the best {'describer' if is_alone else among}"
+        if with_images and not results.describes:
+            among = "with images"
+        elif results.has_baseline:
+            among = "of the rest"
+        else:
+            among = "describer" if results.describes else "translator"
+        text = f"{results.label(best)}, the best {among}"
         if test := contest.test(best, "baseline"):
             text += f": {signed(test.difference)} ({_verdict(test)})"
         yield Fact(number(rivals[best]), text)

@@ -14,7 +14,7 @@ def weights_tables(results: Results, lang: str) -> list[Table]:
 
     def row(feature: str) -> Row:
         found = (each.get(feature) for each in weights.values())
-        return Row(feature, [Cell("" if w is None else number(w, decimals=3)) for w in found])
+        return Row(feature, [Cell("" if w is None else number(w, decimals=6)) for w in found])
 
     features = dict.fromkeys(feature for each in weights.values() for feature in each)
     table = Table(

@@ -96,7 +96,7 @@ def test_further_systems_are_explained_and_tested_against_those_named(results):
 
     about = json.loads((results / "evaluation/de/about.json").read_text())
     weight = about["further_systems"]["beam-1"]["weights"]["simmt:rank"]
-    assert table(results, "weights-de").set_index("Feature").beam["simmt:rank"] == f"{weight:.3f}"
+    assert table(results, "weights-de").set_index("Feature").beam["simmt:rank"] == f"{weight:.6f}"
 
 
 def test_examples_stand_beside_their_pictures(plan, results, visit):
