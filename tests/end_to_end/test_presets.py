@@ -34,7 +34,7 @@ def test_it_runs_to_the_report_and_then_has_nothing_to_do(tmp_path, preset, opti
     )
     workspace.run("simmt check")
     # As parallel jobs, which is also how a cluster runs them.
-    workspace.run("simmt repro --jobs 2")
+    workspace.run("simmt repro --local --jobs 2")
     assert systems <= set(read_table(workspace.folder / "results/scores.csv").system)
     assert (workspace.folder / "results/report.html").exists()
     assert stages_in(workspace.run("dvc repro")) == set()
