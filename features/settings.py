@@ -65,7 +65,7 @@ class ExtractorSettings(BaseModel):
         if self.detector == "encoder" and self.long_side:
             raise ValueError("an encoder sees a square. Drop long_side.")
         if self.detector == "encoder" and self.precision in ("float16", "int8"):
-            raise ValueError("an encoder computes in float32 or bfloat16. Change precision.")
+            raise ValueError("an encoder computes in float32 or bfloat16. Drop precision.")
         if self.detector != "encoder" and self.precision == "bfloat16":
             raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")
         if self.weights and self.detector not in DEFAULT_WEIGHTS:

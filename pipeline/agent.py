@@ -12,7 +12,7 @@ from simuleval.agents.actions import Action, ReadAction, WriteAction
 
 from simmt.common.textfiles import read_parallel_lines
 from simmt.model import InputError, Stream, Translator
-from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.extraction.from_store import store_for_model
 
 

@@ -71,7 +71,7 @@ def align(
     from simmt.pipeline.corpus import moses
     from simmt.pipeline.corpus.aligner import align_file
     from simmt.pipeline.corpus.entities import Entities
-    from simmt.pipeline.corpus.multi30k import read_image_list
+    from simmt.pipeline.corpus.image_files import read_image_list
     from simmt.pipeline.runtime.machine import Machine
 
     moses.check_lang(lang)

@@ -93,7 +93,7 @@ def translate(
         if ignored := features or image:
             notice(f"{model} is text-only, so it ignores {ignored}.")
     elif features:
-        from simmt.pipeline.corpus.multi30k import read_image_list
+        from simmt.pipeline.corpus.image_files import read_image_list
         from simmt.pipeline.extraction.from_store import only_image, store_for_model
 
         listed = read_image_list(images) if images else None

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_parallel_lines, write_lines
+from simmt.pipeline.corpus.image_files import image_ids_in
 from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
-from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, image_ids_in, plain_or_gzip
+from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, plain_or_gzip
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
 from simmt.pipeline.plan.data import IMAGE_COLUMN, TASK_2, Table, is_train, is_val
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import filled_length, read_lines
 
 IMAGE_SUFFIXES = {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 # Pictures that a search leaves out, and names.
@@ -80,3 +81,23 @@ def _walk(folder: Path) -> Iterator[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+
+
+def read_image_list(path: Path) -> list[str]:
+    """The image id of each line. The COCO list ends its names in `#123`."""
+    lines = read_lines(path)
+    return image_ids_in(lines[: filled_length(lines)], str(path))
+
+
+def image_ids_in(lines: list[str], path: str) -> list[str]:
+    ids = []
+    for number, line in enumerate(lines, start=1):
+        name = line.strip().strip('"')
+        ids.append(image_id(re.sub(r"#\d+$", "", name).replace("\\", "/")))
+        if not ids[-1]:
+            raise InputError(f"{path}, line {number} is empty. Name an image there.")
+        if "\t" in name:
+            raise InputError(f"{path}, line {number} has several columns. Keep the image's name.")
+    if not ids:
+        raise InputError(f"{path} is empty. List the image of each sentence, one a line.")
+    return ids

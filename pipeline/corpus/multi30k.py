@@ -10,7 +10,7 @@ from pathlib import Path
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
-from simmt.pipeline.corpus.image_files import image_id
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.plan.data import TASK_2
 
 SOURCE = "https://github.com/multi30k/dataset"
@@ -20,26 +20,6 @@ TEXT_NAME = re.compile(
 )
 COMMUTE_ORDER = "img.order"
 NO_IMAGE = ""  # the id of every line of a split that has no image list
-
-
-def read_image_list(path: Path) -> list[str]:
-    """The image id of each line. The COCO list ends its names in `#123`."""
-    lines = read_lines(path)
-    return image_ids_in(lines[: filled_length(lines)], str(path))
-
-
-def image_ids_in(lines: list[str], path: str) -> list[str]:
-    ids = []
-    for number, line in enumerate(lines, start=1):
-        name = line.strip().strip('"')
-        ids.append(image_id(re.sub(r"#\d+$", "", name).replace("\\", "/")))
-        if not ids[-1]:
-            raise InputError(f"{path}, line {number} is empty. Name an image there.")
-        if "\t" in name:
-            raise InputError(f"{path}, line {number} has several columns. Keep the image's name.")
-    if not ids:
-        raise InputError(f"{path} is empty. List the image of each sentence, one a line.")
-    return ids
 
 
 def plain_or_gzip(plain: Path) -> Path:

@@ -88,7 +88,7 @@ parts:
       features/butd/checkpoint.py, features/butd/network.py, features/images.py,
       features/jpeg_damage.py]
     revision: 1
-    digest: '8a02042eafbee729bfc550736596fb58'
+    digest: 'ab13b0ecc7ede4675e0778c2a9cbb452'
   text:
     sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
       common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
@@ -99,7 +99,7 @@ parts:
     without: [pipeline/corpus/added.py, pipeline/corpus/overlap.py,
       pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: '6d0f4f94ca6ed701403a274668935622'
+    digest: 'ccf3ab96bdbe1ead3e62b9ae303e2bab'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
@@ -107,7 +107,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/attention_picture.py, features/drawing.py]
     revision: 1
-    digest: '3a3f89557708860545deff2a04e8a20c'
+    digest: '7e9d166d832ed658f5e2a8bade60c3bc'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/subwords.py, pipeline/corpus/vocabularies.py,
@@ -122,7 +122,7 @@ parts:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: '5f4b57e8914dbe0927e84c6da5272d06'
+    digest: 'ab63a6cc8e792b1d8536c48269ac9082'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
@@ -139,7 +139,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '75571b2782ecd8ade16fbf886577b4cd'
+    digest: '78f8aa9a73dfd514dcc81e61d1b0aaeb'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

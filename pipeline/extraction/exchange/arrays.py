@@ -11,7 +11,7 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.features.boxes import as_boxes
 from simmt.features.regions import NO_SIZE, Regions
-from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.extraction.exchange.array_files import StoredArray, open_npy, open_npz, open_pth
 from simmt.pipeline.extraction.exchange.axes import ambiguous, as_vectors, evident_side
 from simmt.pipeline.extraction.exchange.rows import Row, are_shares, without_padding

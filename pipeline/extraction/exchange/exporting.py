@@ -14,7 +14,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import write_lines
 from simmt.features.boxes import areas, rescale
 from simmt.features.store import FeatureStore
-from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.extraction.exchange.arrays import NPZ_NAMES
 from simmt.pipeline.extraction.exchange.tsv import write_tsv
 from simmt.pipeline.runtime.exclusive import sole_writer

@@ -15,7 +15,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_text
 from simmt.features.regions import Regions
 from simmt.features.store import write_store
-from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.extraction.exchange.arrays import read_arrays
 from simmt.pipeline.extraction.exchange.folders import files_of, read_files
 from simmt.pipeline.extraction.exchange.rows import Row, checked, without_padding

@@ -16,8 +16,8 @@ from simmt.common.textfiles import read_lines
 from simmt.features.images import load_image
 from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.entities import Entities, Piece, parse_annotation, parse_caption
+from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.corpus.moses import tokenize
-from simmt.pipeline.corpus.multi30k import read_image_list
 from simmt.pipeline.extraction.box_file import read_box_file
 from tests.own_corpus import paint
 

@@ -5,8 +5,7 @@ import pytest
 from PIL import Image
 
 from simmt.common.errors import InputError
-from simmt.pipeline.corpus.image_files import find_images
-from simmt.pipeline.corpus.multi30k import read_image_list
+from simmt.pipeline.corpus.image_files import find_images, read_image_list
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import shuffle_images
 from simmt.pipeline.stages import sentences

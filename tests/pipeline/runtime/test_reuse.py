@@ -12,7 +12,7 @@ import pytest
 
 import simmt
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation import model_decoder
+from simmt.pipeline.evaluation import model_decoder, pieces
 from simmt.pipeline.evaluation.decoder import split_inputs
 from simmt.pipeline.runtime.code import check_unedited
 from simmt.pipeline.training import job
@@ -74,7 +74,7 @@ def test_the_key_of_a_training_is_the_first_releases(root):
 @pytest.mark.parametrize("lost", [".work/training", "results"])
 def test_work_under_another_pythons_released_key_is_found(tmp_path, monkeypatch, lost):
     with monkeypatch.context() as other_python:
-        for module in (job, model_decoder):
+        for module in (job, pieces):
             keys = module.code_keys
             other_python.setattr(module, "code_keys", lambda name, keys=keys: keys(name)[1:])
         assert pieces_after(tmp_path) == {"training", "translations"}
@@ -97,8 +97,8 @@ def test_a_damaged_piece_is_made_again(tmp_path, capsys, content):
     assert pieces_after(tmp_path, system=system) == {"pace", "training", "translations"}
     for place in ("results", ".work/training"):
         shutil.rmtree(tmp_path / place)
-    for piece in (pieces := list(tmp_path.glob(".work/**/*.json"))):
+    for piece in (files := list(tmp_path.glob(".work/**/*.json"))):
         piece.write_bytes(content)
     pieces_after(tmp_path, system=system)
     assert capsys.readouterr().err.count("is damaged, so that work is done again") == 2
-    assert all(len(piece.read_bytes()) > len(content) for piece in pieces)
+    assert all(len(piece.read_bytes()) > len(content) for piece in files)
