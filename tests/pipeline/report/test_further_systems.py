@@ -43,7 +43,7 @@ def describing_workspace(plan, root, text_systems):
     """The same models evaluated again, with a describer as the baseline."""
     shutil.copytree(plan.root, root, ignore=shutil.ignore_patterns("judgements"))
     evaluate = {"policies": ["full"], "baseline": "cmu", "against": ["constant"]}
-    blocks = BLOCKS | {"text_systems": text_systems, "phrase_based": {}}
+    blocks = BLOCKS | {"text_systems": text_systems}
     blocks["evaluate"] = evaluate | {"yardsticks": {"constant": True}}
     blocks["image_systems"] = {name: BLOCKS["image_systems"][name] for name in ("plain", "cmu")}
     run(plan_in(root, **blocks), "evaluate de", "report")
@@ -72,7 +72,7 @@ def test_the_describers_table_has_the_evaluations_numbers(results):
 def test_yardsticks_stand_apart_and_never_win(results):
     for name in ("summary", "ranking-de-test", "shuffled-de-test", "judged-de-test-full"):
         rows = table(results, name)
-        assert [*rows.System[rows.Group == "yardsticks"]] == ["afrl-ceiling"]
+        assert [*rows.System[rows.Group == "yardsticks"]] == ["afrl-ceiling†"]
     lines = (line for file in (results / "tables").glob("*.md") for line in read_lines(file))
     label = re.compile(r"\|([^|]*)\| (• )?(afrl-ceiling|constant|nearest-image|human)\b")
     apart = [found for found in map(label.match, lines) if found]
@@ -91,7 +91,7 @@ def test_further_systems_are_explained_and_tested_against_those_named(results):
 
     tests = read_table(results / "tests.csv").set_index(["system", "regions", "metric", "against"])
     change = tests.sort_index().difference["afrl", "detected", "bleu", "system phrases"].item()
-    assert row(results, "against-de-test", "full, against phrases", "afrl")[0] == f"{change:+.1f}"
+    assert row(results, "against-de-test", "full, against phrases", "afrl†")[0] == f"{change:+.1f}"
     assert row(results, f"against-de-{TEST}", "against constant", "plain")[-1].startswith("**")
 
     about = json.loads((results / "evaluation/de/about.json").read_text())

@@ -121,7 +121,7 @@ def test_bad_input(folder, tmp_path):
 
 def test_a_missing_library_is_named(monkeypatch, tmp_path):
     monkeypatch.setattr(library, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="needs the library sil-thot"):
+    with pytest.raises(InputError, match="sil-thot is missing"):
         train(["a"], ["b"], tmp_path / "model")
 
 
