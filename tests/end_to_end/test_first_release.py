@@ -20,6 +20,7 @@ FROM_A_START = (
     *("pretrained={base: {}}", "image_systems={mmt: {start: base}}"),
     "fine_tune.recipes.sup-ft.train={lr: 0.0005, minutes: 0.02}",
 )
+LATER_METRICS = ("bleu_cased", "chrf_cased", "invented", "aligned_lag", "yaal", "atd")
 OWN_STAGE = """\
   weigh:
     cmd: du -bs results/models/de/nmt-1/weights.safetensors > weight.txt
@@ -82,8 +83,7 @@ def assert_nothing_was_computed(log, workspace, released):
     ours, theirs = (
         pd.read_csv(each.folder / "results/scores.csv") for each in (workspace, released)
     )
-    # The release had no cased scores, which come once the text is prepared again.
-    assert ours[~ours.metric.str.endswith("_cased")].values.tolist() == theirs.values.tolist()
+    assert ours[~ours.metric.isin(LATER_METRICS)].values.tolist() == theirs.values.tolist()
     for name in ("curves.csv", "models/de/mmt-sup-ft-butd-1/weights.safetensors"):
         ours, theirs = (each.folder / "results" / name for each in (workspace, released))
         assert ours.read_bytes() == theirs.read_bytes()
