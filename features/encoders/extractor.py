@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from simmt.common.errors import InputError
-from simmt.common.hardware import has_bfloat16
+from simmt.common.hardware import uses_bfloat16
 from simmt.features.cells import box_means, cell_boxes
 from simmt.features.encoders.backbones import REMEDY, load_backbone
 from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, scaled, tensor_digest
@@ -33,9 +33,7 @@ class EncoderExtractor(Extractor):
             tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
             self.weights_digest = tensor_digest(tensors)
             self.backbone.network.eval().to(device)
-            self._is_rounded = settings.precision == "bfloat16" or (
-                settings.precision == "auto" and has_bfloat16(device)
-            )
+            self._is_rounded = uses_bfloat16(settings.precision, device)
             for layer in self.backbone.network.modules() if self._is_rounded else ():
                 if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every image
                     layer.bfloat16()

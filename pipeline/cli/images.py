@@ -34,8 +34,8 @@ def extract(
         Literal["float32", "float16", "bfloat16", "int8", "auto"],
         Option(
             help="The type to compute in. float16 is for GPUs, bfloat16 for encoders, and int8 for "
-            "BUTD on CPUs. auto is float16 on a GPU, and float32 elsewhere. For an encoder, it is "
-            "bfloat16 on hardware that has it."
+            "BUTD on CPUs. auto gives an encoder bfloat16 where the hardware has it, BUTD and DETR "
+            "float16 on a GPU, and float32 in every other case."
         ),
     ] = "float32",
     regions: Annotated[int, Option(min=1, help="The most regions to keep of an image.")] = 36,

@@ -22,9 +22,9 @@ computations:
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     sources: [features/cells.py, features/encoders, features/extractor.py,
-      features/kernels/linear.py]
+      features/kernels/linear.py, common/hardware.py]
     revision: 1
-    digest: 'a64514d4925aacbc431e0abeaff01836'
+    digest: '407770da69a085d8dbab1f4b78bad8b2'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/noise.py]
@@ -37,22 +37,22 @@ computations:
     digest: 'a4e83d1c70952882bef64ca262327dff'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
-    sources: [model, pipeline/training, pipeline/metrics/quality]
+    sources: [model, pipeline/training, pipeline/metrics/quality, common/hardware.py]
     without: [model/text, model/folder.py, model/provenance.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/lengths.py, pipeline/training/live_curves.py,
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '12feb90048ad09e693d0c91814a168b2'
+    digest: '5e820cc49a495748b7ed874b22257957'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
-    sources: [model, pipeline/training]
+    sources: [model, pipeline/training, common/hardware.py]
     without: [model/text, model/folder.py, model/provenance.py, pipeline/training/job.py,
       pipeline/training/lengths.py, pipeline/training/live_curves.py,
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'a71dc8d567dbcf7540a3516795ac4523'
+    digest: '40841cdbe937d6dc7686fa577b6fd3b1'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
@@ -102,22 +102,23 @@ parts:
     digest: 'ccf3ab96bdbe1ead3e62b9ae303e2bab'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
+      common/hardware.py,
       pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
       pipeline/extraction/runner.py, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
       pipeline/corpus/selection.py]
     without: [features/attention_picture.py, features/drawing.py]
     revision: 1
-    digest: '7e9d166d832ed658f5e2a8bade60c3bc'
+    digest: 'ff9daa8bf8bd7ed34afc6008777dacf6'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/subwords.py, pipeline/corpus/vocabularies.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
-      model, pipeline/training, pipeline/plan, pipeline/metrics/quality,
+      model, pipeline/training, pipeline/plan, pipeline/metrics/quality, common/hardware.py,
       pipeline/corpus/alignment.py, pipeline/corpus/masks.py, pipeline/corpus/overlap.py,
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '82969a92ef00fa0860ce3ba5885c9bb3'
+    digest: 'd371934701634510d37caf8c70b9e77e'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]

@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 
-from simmt.common.hardware import has_bfloat16
+from simmt.common.hardware import uses_bfloat16
 
 
 def product_type(precision: str, device: torch.device) -> torch.dtype:
     """The type that matrix products are computed in."""
-    is_low = has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.bfloat16 if is_low else torch.float32
+    return torch.bfloat16 if uses_bfloat16(precision, device) else torch.float32
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[Any]:
