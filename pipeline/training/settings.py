@@ -65,7 +65,9 @@ def shape_of(plan: Plan, system: PlannedSystem, inherited: Shape | None = None) 
     parse(Shape, plan.params.model, "model")
     shared = asdict(inherited) if inherited else plan.params.model
     shape = parse(Shape, shared | changes, f"{system.key}.model")
-    if inherited and (fixed := [key for key in changes if not key.endswith("dropout")]):
+    # The other keys decide which weights there are, or what they mean.
+    fixed = [key for key in changes if not key.endswith("dropout") and key != "bidirectional"]
+    if inherited and fixed:
         raise InputError(
             f"{PARAMS_FILE}: {system.key} takes its {fixed[0]} from the model that it starts "
             "from. Remove that key."

@@ -4,8 +4,10 @@ import json
 import shutil
 
 import pytest
+import torch
 
 from simmt.common.errors import InputError
+from simmt.model.translator import Translator
 from tests.plans import TINY, lay_out, plan_of, train
 
 MEASURING = """
@@ -55,3 +57,21 @@ def test_a_measure_named_like_a_score_is_refused_before_training(tmp_path):
     with pytest.raises(InputError, match="has a measure called bleu"):
         train(plan, "train_image mmt f de 1")
     assert not (tmp_path / ".work/training").exists()
+
+
+def test_a_model_for_whole_sentences_goes_on_from_a_simultaneous_one(tmp_path):
+    lay_out(tmp_path)
+    whole = {
+        "start": "base",
+        "regime": "consecutive",
+        "model": {"bidirectional": True},
+        "train": {"validate_on": ["full"], "lr": 1e-9},
+    }
+    blocks = {"pretrained": {"base": {"regime": "multi-path"}}, "text_systems": {"whole": whole}}
+    plan = plan_of(tmp_path, **TINY | blocks)
+    start, made = (
+        Translator.load(train(plan, stage)).model.network
+        for stage in ("pretrain base de", "train_text whole de 1")
+    )
+    assert made.config.shape.bidirectional and not start.config.shape.bidirectional
+    torch.testing.assert_close(made.state_dict(), start.state_dict())
