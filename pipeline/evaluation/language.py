@@ -119,11 +119,17 @@ class LanguageEvaluation:
             self.evaluate(open_decoder(machine))
         for yardstick in yardsticks(self.plan, self.lang):
             self.evaluate(yardstick)
-        params, scored = self.params.evaluate, set(self.board.scores()["system"])
+        params, scores = self.params.evaluate, self.board.scores()
+        scored = set(scores["system"])
         if (baseline := params.baseline) not in scored:
             notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
         for name in (name for name in params.against if name not in scored):
             notice(f"evaluate.against names {name}, which is no system here, so no test uses it.")
+        if unused := [p for p in params.policies if p not in set(scores["policy"])]:
+            notice(
+                f"No system here can translate under {', '.join(unused)}, so there is no score. "
+                "A learnt policy needs `learn_policy: true`, and wait-k needs a causal encoder."
+            )
         self._write_summaries()
 
     def evaluate(self, decoder: Decoder) -> None:

@@ -27,7 +27,7 @@ from simmt.pipeline.training.live_curves import live_curves
 from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.read_head import learn_read_head
 from simmt.pipeline.training.resume import Checkpoints, finished_state, read_state, write_curve
-from simmt.pipeline.training.settings import check_reading, settings_of
+from simmt.pipeline.training.settings import can_learn_policy, check_reading, settings_of
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
@@ -139,9 +139,15 @@ class Training:
             trainer.fit(validate, checkpoints, self.label, curves.update)
         return state
 
-    def _read_head(self, weights_key: str) -> ReadHead:
+    def _read_head(self, weights_key: str) -> ReadHead | None:
         """It has a key of its own, so asking for it does not train the translator again."""
         cache, network, out = self.machine.cache, self.model.network, self.planned.folder
+        if not can_learn_policy(network.config.shape, self.settings):
+            notice(
+                f"{self.label} learns no policy, as that needs a causal encoder and a cached "
+                "history. Give it `regime: multi-path` if you want one."
+            )
+            return None
 
         def read(file: Path) -> ReadHead:
             return ReadHead.load(file, network)

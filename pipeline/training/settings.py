@@ -111,6 +111,10 @@ def check_policies(names: Iterable[str], key: str) -> None:
             raise InputError(f"{PARAMS_FILE}: {key}.{number}: {error}") from None
 
 
+def can_learn_policy(shape: Shape, settings: Settings) -> bool:
+    return settings.history == "cache" and not shape.bidirectional
+
+
 def check_reading(shape: Shape, settings: Settings, where: str) -> None:
     reads_whole = settings.train.validate_on == ["full"]
     reads_whole &= settings.regime in ("consecutive", DESCRIBING)

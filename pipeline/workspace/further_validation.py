@@ -116,6 +116,6 @@ def _unfit_evaluation(plan: Plan) -> Iterator[str]:
         yield "evaluate.yardsticks.human needs two descriptions an image. Remove it."
     for name in (name for name in yardsticks.nearest_image if name not in plan.features):
         yield f"evaluate.yardsticks.nearest_image names {name}. Add it to features, or remove it."
-    learnt = [name for name in params.policies if isinstance(policy_named(name), WaitLearnt)]
-    if learnt and not any(system.entry.learn_policy for system in plan.systems):
-        yield f"evaluate.policies has {learnt[0]}. Give some system `learn_policy: true`."
+    all_learnt = all(isinstance(policy_named(name), WaitLearnt) for name in params.policies)
+    if all_learnt and not any(system.entry.learn_policy for system in plan.systems):
+        yield "evaluate.policies has only learnt ones. Give some system `learn_policy: true`."

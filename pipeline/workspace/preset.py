@@ -131,7 +131,9 @@ class Preset(ParamsFile):
         systems, pretrained = self.values["text_systems"], self.values["pretrained"]
         for name in [name for name in systems if "start" in systems[name]]:
             if not (start := pretrained[systems[name]["start"]]).get("extra_text"):
+                learns = systems[name].get("learn_policy")
                 systems[name] = start.copy()  # after added text, though, the real pairs must follow
+                systems[name].update({"learn_policy": True} if learns else {})
         starts = {each.get("start") for each in systems.values()}
         self.values["pretrained"] = {
             name: pretrained[name] for name in pretrained if name in starts

@@ -28,6 +28,8 @@ def shorten(values: Any, minutes: float) -> None:
     trained += [each for each in plan.image_systems.values() if each.describes == "source"]
     lang = plan.params.langs[0]
     trained += [each for name, each in plan.teachers.items() if plan.teacher(name, lang).is_trained]
+    for system in (*values["text_systems"].values(), *values["image_systems"].values()):
+        system.pop("learn_policy", None)  # no policy that is left would use it
     for text in values.get("added_text", {}).values():
         text["select"] = ADDED_SENTENCES
     for system in values["evaluate"].get("phrase_based", {}).values():

@@ -19,6 +19,7 @@ from simmt.pipeline.plan.parsing import PARAMS_FILE, parse
 from simmt.pipeline.plan.systems import FineTuning, ImageSystem, Teacher
 from simmt.pipeline.training.settings import (
     Settings,
+    can_learn_policy,
     check_policies,
     check_reading,
     fusion_of,
@@ -69,7 +70,9 @@ def _checked_settings(plan: Plan, system: PlannedSystem) -> Settings:
     shape, settings = _as_trained(plan, system)
     if shape:
         check_reading(shape, settings, system.key)
-        if system.entry.learn_policy and (settings.history != "cache" or shape.bidirectional):
+        # A system that cannot only goes without, so `fast` still runs under any regime.
+        is_needed = isinstance(system.entry, Teacher) and system.entry.learn_policy
+        if is_needed and not can_learn_policy(shape, settings):
             raise InputError(
                 f"{PARAMS_FILE}: {system.key} can learn a policy only with a cached history. "
                 "Give it `regime: multi-path`."

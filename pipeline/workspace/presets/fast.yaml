@@ -68,10 +68,11 @@ train_if_text_only: {steps: 10000, risk: {share: 0.1}}
 pretrained:
   base: {regime: multi-path}
 text_systems:
-  nmt: {start: base, train: {minutes: 3, lr: 0.0005}}
+  nmt: {start: base, learn_policy: true, train: {minutes: 3, lr: 0.0005}}
 image_systems:
   mmt-overlap:
     start: base
+    learn_policy: true
     train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
@@ -97,5 +98,5 @@ probes:
 evaluate:
   policies: [wait-1, wait-2, wait-3, wait-4, full, wait-1-to-2-50, wait-1-to-2-65, wait-1-to-2-80,
     wait-if-worse-1, wait-if-worse-2, wait-if-diff-2, wait-if-diff-5, wait-if-unsure-2-30,
-    wait-if-unsure-2-45]
+    wait-if-unsure-2-45, wait-learnt-5, wait-learnt-10, wait-learnt-20]
   baseline: nmt

@@ -219,7 +219,7 @@ def test_selection_finds_captions_among_other_text():
         ({"teachers": {"t": {"hub": "a/b", "regime": "prefix"}}}, "Remove regime, or hub"),
         ({"teachers": {"t": {"hub": "/some/where"}}}, "DVC would not see"),
         ({"teachers": {"t": {"hub": {"nam": "a/b"}}}}, "Did you mean name"),
-        ({"text_systems": {"n": {"learn_policy": True}}}, "regime: multi-path"),
+        ({"teachers": {"t": {"learn_policy": True}}}, "regime: multi-path"),
         ({"train": {"validate_on": ["wait-learnt-5"]}}, "only after its training"),
         (
             BLOCKS

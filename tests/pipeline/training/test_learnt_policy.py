@@ -35,7 +35,8 @@ def plan(tmp_path_factory):
         "train_text nmt de 1",
     )
     shutil.copytree(root / paths.model("de", "nmt-1"), root / "before")
-    systems = {"nmt": SYSTEM | {"learn_policy": True}, "plain": {"train": {"steps": 1}}}
+    cannot_learn = {"regime": "prefix", "learn_policy": True, "train": {"steps": 1}}
+    systems = {"nmt": SYSTEM | {"learn_policy": True}, "plain": cannot_learn}
     plan = plan_in(
         root, **blocks, text_systems=systems, evaluate={"policies": ["wait-1", "wait-learnt-20"]}
     )
@@ -95,6 +96,17 @@ def test_a_model_without_one_is_refused_or_passed_over(plan):
     assert new < set(tests.metric) and new < set(means.dropna(subset="low").metric)
     yardsticks = read_table(plan.root / paths.evaluation("de") / "yardsticks.csv")
     assert set(yardsticks.choice) == {"reference", "reference wait-1"}
+
+
+def test_a_policy_that_no_system_has_learnt_is_named_and_the_report_is_made(plan, tmp_path, capsys):
+    root = shutil.copytree(plan.root, tmp_path / "copy")
+    blocks = {"corpus": {"splits": {s: s for s in ("train", "val", "test")}}}
+    blocks["text_systems"] = {"plain": {"learn_policy": True, "train": {"steps": 1}}}
+    alone = plan_in(root, **blocks, evaluate={"policies": ["wait-1", "wait-learnt-20"]})
+    run(alone, "train_text plain de 1", "evaluate de", "report")
+    said = " ".join(capsys.readouterr().err.split())
+    assert "learns no policy" in said and "can translate under wait-learnt-20" in said
+    assert set(read_table(root / "results/scores.csv").policy) == {"wait-1"}
 
 
 @pytest.mark.parametrize("dropout", [0.0, 0.3])

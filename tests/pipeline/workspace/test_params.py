@@ -171,7 +171,7 @@ def test_text_only_fast_adds_a_risk_phase_to_the_same_steps():
     alone, fast = valid(preset.values), checked("fast")
     ours = settings_of(alone, alone.text_systems["nmt"]).train
     start = settings_of(fast, fast.pretrained["base"]).train
-    assert ours.risk and not start.risk
+    assert ours.risk and not start.risk and alone.params.text_systems["nmt"].learn_policy
     assert steps_before_risk(ours, ours.steps) == start.steps
 
 
