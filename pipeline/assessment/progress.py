@@ -8,6 +8,8 @@ from simmt.pipeline.assessment.campaign import Assessor, Campaign
 from simmt.pipeline.metrics.direct_assessment.quality_control import AssessorCheck
 from simmt.pipeline.metrics.direct_assessment.ranking import Ranking, rank
 
+EARLY_ITEMS = 5  # a few equal scores in a row say nothing of an assessor
+
 
 @dataclass(frozen=True)
 class AssessorProgress:
@@ -16,10 +18,16 @@ class AssessorProgress:
     check: AssessorCheck | None
 
     @property
+    def has_just_begun(self) -> bool:
+        return self.assessor.judged < min(EARLY_ITEMS, self.assessor.total)
+
+    @property
     def verdict(self) -> str:
         """What quality control makes of the judgements so far."""
         if not self.check:
             return "Not started" if self.assessor.total else "Replaced"
+        if self.has_just_begun:
+            return "Too early to check"
         if self.check.left_out:
             is_done = self.assessor.judged == self.assessor.total
             return f"Left out{'' if is_done else ' so far'}: {self.check.left_out}"

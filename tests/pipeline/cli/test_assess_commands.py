@@ -146,13 +146,18 @@ def test_a_spreadsheet_takes_no_name_or_text_for_a_formula(root):
     assert set(rank_files(root / EXPORT).assessors) == set(names)
 
 
+def test_the_status_does_not_leave_an_assessor_out_after_one_item(root):
+    judge_all(file := create(root, assessors=3), "scripted-1", most=1)
+    assert assess(root, "status", file).out.splitlines()[1].endswith("Too early to check")
+
+
 def test_the_status_shows_progress_and_quality_control(root):
     file = create(root, assessors=3)
     judge_all(file, "scripted-1")
-    judge_all(file, "scripted-2", lambda source, text: 50, most=4)
+    judge_all(file, "scripted-2", lambda source, text: 50, most=6)
     lines = [" ".join(line.split()) for line in assess(root, "status", file).out.splitlines()]
     assert lines[1] == "scripted-1 72 72 Passes (p = 0.00098, 10 pairs)"
-    assert lines[2].startswith("scripted-2 4 73 Left out so far: ")
+    assert lines[2].startswith("scripted-2 6 73 Left out so far: ")
     assert lines[3] == "scripted-3 0 72 Not started"
     assert [line.split()[-1] for line in lines[6:]] == [str(SEGMENTS)] * 3
 
