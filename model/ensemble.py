@@ -51,15 +51,24 @@ class Ensemble:
         return scores, [_OfEach(new) for _, new in made]
 
 
-def check_alike(first: Model, other: Model) -> None:
+def joined(models: Sequence[Model]) -> list[Model]:
+    """An ensemble reads as its first member does, so one that needs whole sentences comes first."""
+    first, *others = sorted(models, key=lambda each: not each.network.config.shape.bidirectional)
+    for other in others:
+        _check_alike(first, other)
+    return [first, *others]
+
+
+def _check_alike(first: Model, other: Model) -> None:
+    reads_whole = first.network.config.shape.bidirectional
+
     def traits(model: Model) -> dict[str, object]:
         config = model.network.config
         return {
             "languages": (model.source_lang, model.target_lang),
             "vocabularies": (model.source_vocabulary.lines(), model.target_vocabulary.lines()),
             "task": config.describes,
-            "history": config.history,
-            "kind of encoder": config.shape.bidirectional,
+            "history": reads_whole or config.history,
             "use of images": (config.feature_width, model.network.fusion.needs_image),
         }
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from simmt.common.errors import InputError
 from simmt.model.beam import beam_search
 from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search
-from simmt.model.ensemble import Ensemble, check_alike
+from simmt.model.ensemble import Ensemble, joined
 from simmt.model.fast.choice import Precision, predictor_for
 from simmt.model.folder import Model, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
@@ -48,10 +48,9 @@ class Translator:
     def __init__(self, model: Model, *others: Model, precision: Precision = "float32") -> None:
         if precision not in get_args(Precision):
             raise InputError(f"{precision!r} is not a precision. Use float32 or int8.")
-        for other in others:
-            check_alike(model, other)
-        self._model = model
-        self._networks = [each.network for each in (model, *others)]
+        members = joined([model, *others])
+        self._model = members[0]
+        self._networks = [each.network for each in members]
         self._precision = precision
         self._prepared: tuple[object, Predictor] | None = None  # for which state of the networks
         if precision == "int8":  # not every model has it, and a refusal should come at once

@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'a170bfa0bc4e9aa38028b0e162c97b4f'
+    digest: '96b11e2b717f860e9934afc7fbb4de9e'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training, common/hardware.py]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/resume.py, pipeline/training/settings.py]
     revision: 1
-    digest: '4b7bd399a31285aac2a3598d2ad621a9'
+    digest: '047633047415f9f4c66eeda0e7b69f30'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/evaluation/model_decoder.py]
     without: [model/text, model/folder.py, model/provenance.py]
     revision: 1
-    digest: '0ad8a7cc768d41c335a67045cf6ed9eb'
+    digest: '3238cb433408bd61e0a887114bf4ff6f'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/augmentation/hub.py]
@@ -118,12 +118,12 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/boxes.py,
       features/hdf5_output.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '6be22817811adc46cc3854a7c04fb40f'
+    digest: '06f7ad2745c844d77085fdd55b112be0'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/augmentation, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels/linear.py]
     revision: 1
-    digest: '4dd9a1aa1bb73e45d41fdead97f20fd9'
+    digest: 'c25423f5decc146f3feaa1dd17f4fb5b'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/reranking, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
@@ -140,7 +140,7 @@ parts:
       common/scripts.py, pipeline/corpus/token_signs.py, features/boxes.py, features/hdf5_output.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '0373eec718d264f5cd9182a0d76fb551'
+    digest: 'c70cec6538a13e18a14755375c1c1d0c'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

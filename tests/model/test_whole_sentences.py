@@ -109,6 +109,21 @@ def test_an_ensemble_loads_from_folders_and_searches_a_beam(tmp_path):
     assert [each.words for each in made] == [plain_beam(model, w, 2, both) for w in batch]
 
 
+def test_a_simultaneous_model_joins_a_bidirectional_one_for_whole_sentences():
+    causal, whole = new_model(history="cache"), new_model(seed=1, bidirectional=True)
+    both, batch = Ensemble([causal.network, whole.network]), [["a", "b", "c"], ["c"]]
+    translator = Translator(causal, whole)
+    made = translator.translate(batch, beam=2)
+    assert [each.words for each in made] == [plain_beam(whole, w, 2, both) for w in batch]
+    stream = translator.stream()
+    assert [w for word in batch[0] for w in stream.push(word)] == []
+    assert stream.finish() == translator.translate(batch)[0].words
+    with pytest.raises(InputError, match="Give it whole sentences"):
+        translator.translate(batch, 1)
+    with pytest.raises(InputError, match="differ in their history"):
+        Translator(causal, new_model(history="recompute"))
+
+
 def test_what_cannot_work_is_refused():
     model = shared_model()
     for other in (new_model(subwords=True), new_model("gated"), replace(model, target_lang="fr")):
