@@ -94,19 +94,11 @@ class Preset(ParamsFile):
         return dropped
 
     def leave_out_descriptions(self) -> None:
-        """With the describers and the added text that need them."""
-        systems, texts = (self.values.get(block, {}) for block in ("image_systems", "added_text"))
+        """With the describers that need them."""
+        systems = self.values.get("image_systems", {})
         del self.values["corpus"]["descriptions"]
         for name in [name for name in systems if systems[name].get("describes") == "target"]:
             del systems[name]
-        for name in [name for name in texts if texts[name].get("text") == "descriptions"]:
-            teacher = str(texts.pop(name).get("teacher"))
-            if not any(teacher in each.get("teacher", ()) for each in texts.values()):
-                self.values.get("teachers", {}).pop(teacher, None)
-            for block in ("pretrained", "text_systems", "image_systems"):
-                for entry in self.values.get(block, {}).values():
-                    if name in entry.get("extra_text", ()):
-                        entry["extra_text"].remove(name)
 
     def use_detector(self, detector: str) -> None:
         if detector not in DEFAULT_WEIGHTS:
@@ -139,10 +131,7 @@ class Preset(ParamsFile):
             name: pretrained[name] for name in pretrained if name in starts
         }
         self.drop_built_of_missing_models()
-        if not any(
-            t.get("text") == "descriptions" for t in self.values.get("added_text", {}).values()
-        ):
-            self.values["corpus"].pop("descriptions", None)
+        self.values["corpus"].pop("descriptions", None)
         self.values["train"].update(self._train_if_text_only)
         self.values["fine_tune"] = {"parents": [], "recipes": {}}
 

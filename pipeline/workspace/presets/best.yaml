@@ -20,8 +20,6 @@ corpus:
     test2016: test_2016_flickr
     test2017: test_2017_flickr
     coco: test_2017_mscoco
-  descriptions:
-    splits: {train: train, val: val, test2016: test_2016}
 images:
   missing: error # or drop, mask, or mask-train
   limit: null
@@ -55,32 +53,42 @@ train:
   weight_decay: 0.2
   batch_size: 1500
   batch_unit: tokens
-  validate_every: 5
+  validate_every: 100 # so only at the end
   validate_on: [wait-1, full]
   stop_on: bleu
 
 teachers:
-  forward:
+  plain-whole:
     regime: consecutive
     model: {bidirectional: true}
-    train: {steps: 8000, consistency: 1, validate_on: [full]}
-  backward:
-    reverse: true
-    langs: [de] # only German has descriptions
-    regime: consecutive
-    model: {bidirectional: true}
-    train: {steps: 4000, validate_on: [full]}
+    train: {steps: 2000, validate_on: [full]}
+  plain:
+    regime: multi-path
+    train: {steps: 2000, risk: {share: 0.1}}
 added_text:
-  distilled: {text: captions, teacher: forward, beam: 4}
-  back-translated: {text: descriptions, teacher: backward}
+  distilled: {text: captions, teacher: [plain-whole, plain], beam: 2}
 
 pretrained:
   base:
     regime: multi-path
-    extra_text: [distilled, back-translated]
-    train: {steps: 24000, repeat_train: 2, validate_every: 2}
-text_systems: # these end on the real pairs alone
+    extra_text: [distilled]
+    model: {dropout: 0.05}
+    train: {steps: 5000, weight_decay: 0.1, repeat_train: 2}
+text_systems:
   nmt: {start: base, learn_policy: true, train: {steps: 600, lr: 0.0005}}
+  whole:
+    start: base
+    regime: consecutive
+    model: {bidirectional: true}
+    train: {steps: 600, lr: 0.0005, validate_on: [full]}
+  # The teachers, as constrained systems. While their settings are the same, they cost no training.
+  plain-whole:
+    regime: consecutive
+    model: {bidirectional: true}
+    train: {steps: 2000, validate_on: [full]}
+  plain:
+    regime: multi-path
+    train: {steps: 2000, risk: {share: 0.1}}
 image_systems:
   mmt-overlap:
     start: base
@@ -88,7 +96,6 @@ image_systems:
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
     train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}
-  mmt: {start: base, learn_policy: true, train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}}
 fine_tune:
   parents: []
   recipes: {}
@@ -97,6 +104,7 @@ probes:
   masks: []
   contrastive: []
 evaluate:
-  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-learnt-2, wait-learnt-5, wait-learnt-15]
+  policies: [wait-1, wait-2, wait-3, full, wait-learnt-2, wait-learnt-5, wait-learnt-10,
+    wait-learnt-20]
   beam: 5
   baseline: nmt

@@ -310,9 +310,18 @@ def test_a_built_system_goes_with_its_model_unless_the_user_edited_it(tmp_path):
     assert "names n, which is not a translator" in edited.failure
 
 
-def test_best_back_translates_only_where_the_corpus_has_descriptions(tmp_path):
-    done = simmt("init", tmp_path / "w", "--preset", "best", "--langs", "fr", "--text-only")
+def test_a_describer_is_left_out_where_the_corpus_has_no_descriptions(tmp_path):
+    done = simmt("init", tmp_path / "w", "--preset", "rivals", "--langs", "fr")
+    systems = Plan.read(tmp_path / "w").params.image_systems
+    assert "no descriptions" in done.err and "mmt" in systems
+    assert not [name for name, each in systems.items() if each.describes == "target"]
+
+
+def test_best_scores_its_teachers_without_training_them_again(tmp_path):
+    simmt("init", tmp_path / "w", "--preset", "best", "--text-only")
     params = Plan.read(tmp_path / "w").params
-    assert "no descriptions" in done.err and list(params.teachers) == ["forward"]
-    assert params.pretrained["base"].extra_text == ["distilled"]
     assert params.text_systems["nmt"].start == "base"
+    for name, teacher in params.teachers.items():
+        system = params.text_systems[name]
+        assert system.model_dump(exclude_unset=True) == teacher.model_dump(exclude_unset=True)
+        assert [teacher.seed] == params.seeds
