@@ -67,6 +67,7 @@ teachers:
     train: {steps: 2000, risk: {share: 0.1}}
 added_text:
   distilled: {text: captions, teacher: [plain-whole, plain], beam: 2}
+  monotonic: {text: train, teacher: plain, policy: wait-3}
 
 pretrained:
   base:
@@ -75,12 +76,16 @@ pretrained:
     model: {dropout: 0.05}
     train: {steps: 5000, weight_decay: 0.1, repeat_train: 2}
 text_systems:
-  nmt: {start: base, learn_policy: true, train: {steps: 600, lr: 0.0005}}
+  nmt:
+    start: base
+    extra_text: [monotonic]
+    learn_policy: true
+    train: {steps: 400, lr: 0.0005, risk: {share: 0.6}}
   whole:
     start: base
     regime: consecutive
-    model: {bidirectional: true}
-    train: {steps: 600, lr: 0.0005, validate_on: [full]}
+    model: {bidirectional: true, dropout: 0.1}
+    train: {steps: 500, lr: 0.001, validate_on: [full]}
   # The teachers, as constrained systems. While their settings are the same, they cost no training.
   plain-whole:
     regime: consecutive
@@ -92,10 +97,11 @@ text_systems:
 image_systems:
   mmt-overlap:
     start: base
+    extra_text: [monotonic]
     learn_policy: true
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
-    train: {steps: 600, lr: 0.0005, fusion_lr: 0.006}
+    train: {steps: 600, lr: 0.0005, fusion_lr: 0.006, risk: {share: 0.4}}
 fine_tune:
   parents: []
   recipes: {}
