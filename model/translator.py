@@ -80,7 +80,7 @@ class Translator:
 
     @property
     def model(self) -> Model:
-        """An ensemble's first."""
+        """An ensemble's first member, or its first bidirectional one."""
         return self._model
 
     @property
