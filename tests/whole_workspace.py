@@ -1,13 +1,23 @@
 """A workspace's stages on the drawn scenes, run in this process and without DVC."""
 
 import contextlib
+import graphlib
 import importlib
+import re
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+from dvc.fs import localfs
+from dvc.parsing import DataResolver
+from ruamel.yaml import YAML
 
 from simmt.pipeline.demo.dataset import write_dataset
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.data import Scenes
 from simmt.pipeline.workspace.validation import validate
 from tests.plans import machine_of
+from tests.shared import ROOT
 
 SPLITS = {"train": "train", "val": "val", "test": "test"}
 SMALL = {
@@ -23,6 +33,17 @@ SMALL = {
     "text_systems": {"nmt": {}},
     "evaluate": {"policies": ["wait-1", "full"]},
 }
+# The keys that dvc.yaml names and a plan may lack.
+SWITCHED_OFF = {
+    "demo": {"draw": [], "train": []},
+    "corpus": {"source": "en"},
+    "align": [],
+    "features": {},
+    "pretrained": {},
+    "image_systems": {},
+    "fine_tune": {"parents": [], "recipes": {}},
+    "probes": {"masks": []},
+}
 
 
 def scenes_in(root, **sizes):
@@ -37,9 +58,39 @@ def plan_in(root, **blocks):
     return validate(Plan(SMALL | blocks, root))
 
 
-def run(plan, *calls, **variables):
-    """Each call is a stage's module and arguments."""
+def run(plan, *names, **variables):
+    """Run stages by their names in DVC, such as `train_text@nmt-de-1`. With none, run them all."""
+    stages = stages_of(plan)
     with contextlib.chdir(plan.root):
-        for module, *arguments in map(str.split, calls):
-            stage = importlib.import_module(f"simmt.pipeline.stages.{module}")
-            stage.main(plan, machine_of(plan.root, SIMMT_WORKERS="1", **variables), *arguments)
+        for name in names or in_order(stages):
+            command = stages[name]["cmd"]
+            if call := re.fullmatch(r"exec python -m (\S+)(.*)", command):
+                machine = machine_of(plan.root, SIMMT_WORKERS="1", **variables)
+                importlib.import_module(call[1]).main(plan, machine, *call[2].split())
+            else:
+                subprocess.run(command, shell=True, check=True)
+
+
+def stages_of(plan):
+    """Write the plan's params.yaml, and have DVC fill in the shipped dvc.yaml from it."""
+    yaml, values = YAML(typ="safe"), SWITCHED_OFF | dict(plan.values)
+    yaml.sort_base_mapping_type_on_output = False
+    values |= {key: off | values[key] for key, off in SWITCHED_OFF.items() if isinstance(off, dict)}
+    yaml.dump(values, plan.root / "params.yaml")
+    project, pipeline = SimpleNamespace(fs=localfs, config={}), yaml.load(ROOT / "dvc.yaml")
+    return DataResolver(project, str(plan.root), pipeline).resolve()["stages"]
+
+
+def in_order(stages):
+    """Each stage comes after those whose outputs hold its deps, or lie in them."""
+    outs = [(name, Path(out)) for name, stage in stages.items() for out in stage["outs"]]
+    needs = {
+        name: [
+            maker
+            for dep in map(Path, stage.get("deps", ()))
+            for maker, out in outs
+            if dep.is_relative_to(out) or out.is_relative_to(dep)
+        ]
+        for name, stage in stages.items()
+    }
+    return graphlib.TopologicalSorter(needs).static_order()

@@ -60,9 +60,9 @@ def plan(tmp_path_factory):
     write_lines(root / RAW / "news.en", english)
     write_lines(root / RAW / "news.de", (f"Ein Kängurú {n}." for n in range(len(english))))
     plan = plan_in(root, **BLOCKS)
-    run(plan, "text", "sentences", "vocabulary", "align", "detected_features noise")
-    run(plan, *(f"train_teacher {name} de" for name in BLOCKS["teachers"]))
-    run(plan, *(f"add_text {name} de" for name in BLOCKS["added_text"]))
+    run(plan, "text", "sentences", "vocabulary", "align", "detected_features@noise")
+    run(plan, *(f"train_teacher@{name}-de" for name in BLOCKS["teachers"]))
+    run(plan, *(f"add_text@{name}-de" for name in BLOCKS["added_text"]))
     return plan
 
 
@@ -114,7 +114,7 @@ def test_nothing_of_a_held_out_image_gets_in_even_if_train_lists_it(plan, tmp_pa
     reference = root / RAW / "test.de"
     taught = " ".join(added(plan, "distilled").sides["de"][-1])
     write_lines(reference, [taught, *read_lines(reference)[1:]])
-    run(changed := plan_in(root, **BLOCKS), "add_text distilled de", "add_text back de")
+    run(changed := plan_in(root, **BLOCKS), "add_text@distilled-de", "add_text@back-de")
     for name in ("distilled", "back"):
         assert "train00000" in added(plan, name).images
         assert all(i.startswith("train") and i != "train00000" for i in added(changed, name).images)
@@ -126,7 +126,7 @@ def test_a_teacher_that_leaves_a_language_out_adds_nothing_to_it(plan):
 
 
 def test_a_models_vocabulary_covers_its_added_text_and_it_is_marked(plan):
-    run(plan, "pretrain base de", "train_text nmt de 1", "train_text mono de 1")
+    run(plan, "pretrain@base-de", "train_text@nmt-de-1", "train_text@mono-de-1")
     nmt, mono = (
         Translator.load(plan.root / paths.model("de", f"{n}-1")).model for n in ("nmt", "mono")
     )
@@ -150,11 +150,11 @@ def test_an_image_system_is_supervised_on_the_added_captions(plan):
 def test_jobs_share_the_pieces_and_the_stage_only_assembles_them(plan, tmp_path, monkeypatch):
     monkeypatch.setattr(teachers, "PIECE", 25)
     before, work = added(plan, "distilled"), {"SIMMT_WORK": str(tmp_path)}
-    run(plan, "add_text distilled de", SIMMT_ROLE="1/2", **work)
+    run(plan, "add_text@distilled-de", SIMMT_ROLE="1/2", **work)
     with pytest.raises(InputError, match="The work cache lacks a piece"):
-        run(plan, "add_text distilled de", SIMMT_ROLE="assemble", **work)
-    run(plan, "add_text distilled de", SIMMT_ROLE="2/2", **work)
-    run(plan, "add_text distilled de", SIMMT_ROLE="assemble", **work)
+        run(plan, "add_text@distilled-de", SIMMT_ROLE="assemble", **work)
+    run(plan, "add_text@distilled-de", SIMMT_ROLE="2/2", **work)
+    run(plan, "add_text@distilled-de", SIMMT_ROLE="assemble", **work)
     assert added(plan, "distilled") == before
 
 

@@ -130,7 +130,7 @@ def test_it_can_teach_and_can_stand_in_the_tables_as_unconstrained(root):
             "hub_systems": {"marian": {"hub": hub}},
         },
     )
-    run(plan, "text", "sentences", "vocabulary", "train_teacher marian de", "add_text taught de")
+    run(plan, "text", "sentences", "vocabulary", "train_teacher@marian-de", "add_text@taught-de")
     added = Added.load(root / paths.added_text("de", "taught"))
     first = read_lines(root / "in/multi30k/data/task1/raw/train.en")[:1]
     assert (
@@ -138,7 +138,7 @@ def test_it_can_teach_and_can_stand_in_the_tables_as_unconstrained(root):
         and added.sides["de"][0] == opened(hub, root).translate(first)[0].tokens
     )
 
-    run(plan, "train_text nmt de 1", "evaluate de")
+    run(plan, "train_text@nmt-de-1", "evaluate@de")
     scores = read_table(root / paths.evaluation("de") / "scores.csv").query("system == 'marian'")
     assert set(scores.policy) == {"wait-1", "full"} and {"al", "invented", "bleu_cased"} < set(
         scores.metric

@@ -67,7 +67,7 @@ def telling_regions(image, entities):
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     root = scenes_in(tmp_path_factory.mktemp("describing"), train=150, val=12, test=20)
-    run(plan := plan_in(root, **BLOCKS), "text", "sentences", "vocabulary", "add_text captions de")
+    run(plan := plan_in(root, **BLOCKS), "text", "sentences", "vocabulary", "add_text@captions-de")
     entities, images = Entities(root / "in/entities.zip"), sorted((root / "in/images").iterdir())
     stored = ((image.stem, telling_regions(image.stem, entities)) for image in images)
     write_store(plan.features["f"].store("detected"), stored, {"weights_digest": "0"})
@@ -80,11 +80,11 @@ def plan(tmp_path_factory):
                 for rank, text in enumerate([" ".join(sorted(line.split())), line])
             ),
         )
-    run(plan, "train_text nmt de 1", "train_phrase_based phrases de")
-    run(plan, *(f"train_image {name} f de 1" for name in BLOCKS["image_systems"]))
-    run(plan, "evaluate de", SIMMT_ROLE="1/2")
-    run(plan, "evaluate de", SIMMT_ROLE="2/2")
-    run(plan, "evaluate de", SIMMT_ROLE="assemble")
+    run(plan, "train_text@nmt-de-1", "train_phrase_based@phrases-de")
+    run(plan, *(f"train_image@{name}-f-de-1" for name in BLOCKS["image_systems"]))
+    run(plan, "evaluate@de", SIMMT_ROLE="1/2")
+    run(plan, "evaluate@de", SIMMT_ROLE="2/2")
+    run(plan, "evaluate@de", SIMMT_ROLE="assemble")
     return plan
 
 

@@ -46,7 +46,7 @@ def describing_workspace(plan, root, text_systems):
     blocks = BLOCKS | {"text_systems": text_systems}
     blocks["evaluate"] = evaluate | {"yardsticks": {"constant": True}}
     blocks["image_systems"] = {name: BLOCKS["image_systems"][name] for name in ("plain", "cmu")}
-    run(plan_in(root, **blocks), "evaluate de", "report")
+    run(plan_in(root, **blocks), "evaluate@de", "report")
     return root / "results"
 
 

@@ -32,7 +32,7 @@ def plan(tmp_path_factory):
         "text",
         "sentences",
         "vocabulary",
-        "train_text nmt de 1",
+        "train_text@nmt-de-1",
     )
     shutil.copytree(root / paths.model("de", "nmt-1"), root / "before")
     cannot_learn = {"regime": "prefix", "learn_policy": True, "train": {"steps": 1}}
@@ -40,7 +40,7 @@ def plan(tmp_path_factory):
     plan = plan_in(
         root, **blocks, text_systems=systems, evaluate={"policies": ["wait-1", "wait-learnt-20"]}
     )
-    run(plan, "train_text nmt de 1", "train_text plain de 1")
+    run(plan, "train_text@nmt-de-1", "train_text@plain-de-1")
     return plan
 
 
@@ -81,14 +81,14 @@ def test_asking_for_it_leaves_the_weights_and_a_pulled_model_needs_no_work(plan,
     folder = plan.root / paths.model("de", "nmt-1")
     assert (folder / WEIGHTS).read_bytes() == (plan.root / "before" / WEIGHTS).read_bytes()
     learnt = (folder / POLICY).read_bytes()
-    run(plan, "train_text nmt de 1", SIMMT_WORK=str(tmp_path), SIMMT_ROLE="assemble")
+    run(plan, "train_text@nmt-de-1", SIMMT_WORK=str(tmp_path), SIMMT_ROLE="assemble")
     assert (folder / POLICY).read_bytes() == learnt
 
 
 def test_a_model_without_one_is_refused_or_passed_over(plan):
     with pytest.raises(InputError, match="learn_policy: true"):
         Translator.load(plan.root / "before").translate(["a"], policy="wait-learnt-20")
-    run(plan, "evaluate de")
+    run(plan, "evaluate@de")
     means = read_table(plan.root / paths.evaluation("de") / "means.csv")
     assert set(means[means.policy == "wait-learnt-20"].system) == {"nmt"}
     tests = read_table(plan.root / paths.evaluation("de") / "tests.csv")
@@ -103,7 +103,7 @@ def test_a_policy_that_no_system_has_learnt_is_named_and_the_report_is_made(plan
     blocks = {"corpus": {"splits": {s: s for s in ("train", "val", "test")}}}
     blocks["text_systems"] = {"plain": {"learn_policy": True, "train": {"steps": 1}}}
     alone = plan_in(root, **blocks, evaluate={"policies": ["wait-1", "wait-learnt-20"]})
-    run(alone, "train_text plain de 1", "evaluate de", "report")
+    run(alone, "train_text@plain-de-1", "evaluate@de", "report")
     said = " ".join(capsys.readouterr().err.split())
     assert "learns no policy" in said and "can translate under wait-learnt-20" in said
     assert set(read_table(root / "results/scores.csv").policy) == {"wait-1"}
