@@ -60,7 +60,7 @@ def plan(tmp_path_factory):
     write_lines(root / RAW / "news.en", english)
     write_lines(root / RAW / "news.de", (f"Ein Kängurú {n}." for n in range(len(english))))
     plan = plan_in(root, **BLOCKS)
-    run(plan, "text", "sentences", "vocabulary", "align", "detected_features@noise")
+    run(plan, "text", "sentences", "vocabulary", "align@entities", "detected_features@noise")
     run(plan, *(f"train_teacher@{name}-de" for name in BLOCKS["teachers"]))
     run(plan, *(f"add_text@{name}-de" for name in BLOCKS["added_text"]))
     return plan
