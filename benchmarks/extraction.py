@@ -13,15 +13,17 @@ from PIL import Image
 from torch import Tensor
 
 from benchmarks.race import BASELINE, Race, Turn, row
-from simmt.features.boxes import pairwise_iou
-from simmt.features.butd.architecture import Architecture
-from simmt.features.butd.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from simmt.features.butd.checkpoint import (
+    Architecture,
+    Checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+)
+from simmt.features.butd.extractor import select_caffe
 from simmt.features.butd.network import Network, network_input
-from simmt.features.butd.selection import select_caffe
 from simmt.features.detectors import open_extractor
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions
-from simmt.features.regions import Regions
-from simmt.features.resizing import resize
+from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, resize
+from simmt.features.regions import Regions, pairwise_iou
 from simmt.features.settings import ExtractorSettings
 
 PRECISIONS = {"butd": "float32", "butd-int8": "int8", "butd-float16": "float16"}

@@ -12,7 +12,7 @@ from simmt.model.layers import Attention
 from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS, PAD
 from simmt.pipeline.plan.systems import Train
-from simmt.pipeline.training.precision import autocast, product_type
+from simmt.pipeline.training.optimizer import autocast, product_type
 
 
 class PlainTransformer(nn.Module):

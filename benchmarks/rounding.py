@@ -12,7 +12,7 @@ from benchmarks.workload import Workload
 from simmt.model.config import Shape
 from simmt.pipeline.plan.systems import Train
 from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.precision import autocast, product_type, tensor_float
+from simmt.pipeline.training.optimizer import autocast, product_type, tensor_float
 
 PRODUCTS = ("mm", "bmm", "addmm", "addmm_", "baddbmm")  # their last two operands are the factors
 DROPPED_BITS = 13  # of float32's 23

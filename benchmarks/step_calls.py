@@ -19,7 +19,7 @@ from benchmarks.workload import Workload
 from simmt.model.config import Shape
 from simmt.pipeline.plan.systems import Train
 from simmt.pipeline.training.batches import CPU
-from simmt.pipeline.training.fixed_shapes import FixedShapes
+from simmt.pipeline.training.graphs import FixedShapes
 
 FREE = ("empty", "_unsafe_view", "_record_function", "lift_fresh")  # beside views, these do no work
 

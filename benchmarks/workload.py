@@ -12,9 +12,9 @@ from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model
 from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
-from simmt.pipeline.corpus.moses import tokenize
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.corpus.tokens import tokenize
 from simmt.pipeline.corpus.vocabularies import frequent_words
 
 SHAPES = {"tiny": Shape(4, 4, 128, 256, 4), "base": Shape()}

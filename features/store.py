@@ -1,5 +1,6 @@
 """The HDF5 feature store. docs/formats.md describes the file."""
 
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,9 +13,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.atomic import atomic_file
+from simmt.common.console import uninterrupted
 from simmt.common.errors import InputError
-from simmt.features.hdf5_output import Hdf5Output
 from simmt.features.regions import OPTIONAL_ARRAYS, Regions
+
+# Writing an HDF5 file that may meet a full disk. HDF5 crashes the process after a failed write.
+
+
+class _QuietFile(io.FileIO):
+    """Keeps a failure to itself, for us to raise once HDF5 has returned."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return size or 0
+
+
+class Hdf5Output:
+    def __init__(self, path: Path) -> None:
+        self._raw = _QuietFile(path, "w+")
+        self._file = h5py.File(self._raw, "w")
+
+    @contextmanager
+    def writing(self) -> Iterator[h5py.File]:
+        with uninterrupted():  # a signal's exception inside `write` would be a failure too
+            yield self._file
+        if self._raw.failure:
+            raise self._raw.failure
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._raw, self.writing() as file:
+            file.close()
+
 
 FORMAT = "simmt-features"
 VERSION = 1

@@ -3,8 +3,7 @@
 from simmt.common.errors import InputError
 from simmt.model.describer import Describer, Description
 from simmt.model.stream import Stream, Translation
-from simmt.model.text.stream import TextStream
-from simmt.model.text.translator import TextTranslator
+from simmt.model.text.translator import TextStream, TextTranslator
 from simmt.model.text.writer import Piece, TextTranslation
 from simmt.model.translator import Translator
 

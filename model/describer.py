@@ -10,7 +10,7 @@ from torch import Tensor
 from simmt.common.errors import InputError
 from simmt.model.fusions.decoder_attention import DecoderSum
 from simmt.model.inputs import pad_regions
-from simmt.model.text.spelling import spell
+from simmt.model.text.typesetter import spell
 from simmt.model.translator import Translator
 from simmt.model.vocabulary import BOS, EOS
 

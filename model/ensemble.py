@@ -10,9 +10,8 @@ from torch import Tensor
 
 from simmt.common.errors import InputError
 from simmt.model.decoding import Predictor
-from simmt.model.folder import Model
+from simmt.model.folder import Model, check_same_detector
 from simmt.model.inputs import RegionBatch
-from simmt.model.provenance import check_same_detector
 
 
 @dataclass(frozen=True)

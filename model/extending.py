@@ -3,8 +3,7 @@
 from simmt.common.options import Options
 from simmt.model.config import Shape
 from simmt.model.fusions.base import Fusion
-from simmt.model.inputs import RegionBatch
+from simmt.model.inputs import Loss, RegionBatch, Step
 from simmt.model.policies import Policy, State
-from simmt.model.step import Loss, Step
 
 __all__ = ["Fusion", "Loss", "Options", "Policy", "RegionBatch", "Shape", "State", "Step"]

@@ -1,15 +1,63 @@
 """Padded batches of words and regions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from simmt.common.errors import InputError
+from simmt.common.options import Options
 from simmt.model.vocabulary import PAD
+
+# Leaving padding out of the layers that treat each position by itself.
+
+
+class Layout:
+    """States are [batch, positions, width], padding and all."""
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        return packed
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Layout":
+        """With that change to any tensors that it holds."""
+        return self
+
+
+PADDED = Layout()
+
+
+@dataclass(frozen=True)
+class Packed(Layout):
+    """States are [real positions, width]. Unpacking fills the padding with zeros."""
+
+    shape: torch.Size  # [batch, positions]
+    places: Tensor  # of the real positions, counted row by row
+
+    @classmethod
+    def of(cls, is_real: Tensor) -> "Packed":
+        return cls(is_real.shape, is_real.flatten().nonzero()[:, 0])
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
+        return Packed(self.shape, change(self.places))
+
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.flatten(0, 1)
+        return rows if len(rows) == len(self.places) else rows.index_select(0, self.places)
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        if len(packed) != self.shape.numel():
+            zeros = packed.new_zeros(self.shape.numel(), packed.shape[1])
+            packed = zeros.index_copy_(0, self.places, packed)
+        return packed.view(*self.shape, -1)
 
 
 class RegionBatch(NamedTuple):
@@ -91,3 +139,33 @@ def _features(image: Any, width: int) -> NDArray[Any]:
 
 def pad_regions(images: Sequence[Any], width: int, device: torch.device) -> RegionBatch:
     return stack_regions(images, width).to(device)
+
+
+# What a loss sees of one training step.
+
+
+@dataclass(frozen=True)
+class Step:
+    source_mask: Tensor  # [batch, source positions]; False on padding
+    source_states: Tensor  # [batch, source positions, width], after the fusion
+    visual: RegionBatch  # from the fusion's `prepare`
+    attention: Tensor | None  # [batch, source positions, regions]
+    alignment: Tensor  # the same shape: where attention should fall, or zeros
+    target_states: Tensor  # [target ids of the whole batch, width]
+    gold: Tensor  # [target ids]: what each of those should predict
+    output_layer: tuple[Tensor, Tensor]
+    source: Tensor | None = None  # [batch, source positions]: the ids
+    last_target_states: Callable[[], Tensor] | None = None  # [batch, width]
+
+    def logits(self) -> Tensor:
+        """[target ids, vocabulary]. Training itself never holds them all, so they cost extra."""
+        return functional.linear(self.target_states, *self.output_layer).float()
+
+
+@dataclass(frozen=True)
+class Loss(Options, ABC):
+    """A further loss. Derive a frozen dataclass, whose fields are its params."""
+
+    @abstractmethod
+    def __call__(self, step: Step) -> Tensor:
+        """One number, which is added to the others."""

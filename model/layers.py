@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from simmt.model import kernels
 from simmt.model.config import Shape
+from simmt.model.inputs import PADDED, Layout
 from simmt.model.kernels import Mask
-from simmt.model.layout import PADDED, Layout
 
 MAX_POSITIONS = 2048
 ROTARY_BASE = 100  # sentences are short

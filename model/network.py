@@ -12,7 +12,7 @@ from torch.nn import functional
 from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.fusions import fusion_named
-from simmt.model.inputs import RegionBatch
+from simmt.model.inputs import PADDED, Layout, RegionBatch
 from simmt.model.kernels import Mask
 from simmt.model.layers import (
     DecoderLayer,
@@ -22,7 +22,6 @@ from simmt.model.layers import (
     layer_norm,
     projected_heads,
 )
-from simmt.model.layout import PADDED, Layout
 from simmt.model.vocabulary import PAD
 
 

@@ -1,27 +1,58 @@
 """Translating with a trained model, in batches or word by word."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
-from simmt.model.beam import beam_search
-from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search
+from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search, beam_search
 from simmt.model.ensemble import Ensemble, joined
 from simmt.model.fast.choice import Precision, predictor_for
-from simmt.model.folder import Model, read_model
+from simmt.model.folder import Model, check_same_detector, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.network import Network
-from simmt.model.parallel import in_parallel
 from simmt.model.policies import Policy, WaitLearnt, WholeSentence, chosen_policy, is_built_in
-from simmt.model.provenance import check_same_detector
-from simmt.model.raw_text import warn_if_raw
-from simmt.model.stream import MAX_WORDS, Stream, Translation
+from simmt.model.stream import MAX_WORDS, Stream, Translation, warn_if_raw
 from simmt.model.vocabulary import EOS, Vocabulary
+
+# Giving each core a batch of its own, which is faster than all cores on one.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """As `map`. It takes items only a little ahead, since they may be large."""
+    if workers == 1:
+        yield from map(work, items)
+        return
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, initializer=_use_one_thread)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # the workers' setting is also the default of later threads
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # a thread's first use of torch would undo the next line
+    torch.set_num_threads(1)
+
 
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096

@@ -16,11 +16,11 @@ from simmt.common.atomic import write_json
 from simmt.common.textfiles import write_lines
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
-from simmt.pipeline.assessment.campaign import Campaign
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.plan import paths
-from simmt.pipeline.server.assessment import LIMITS, make_assessment_app
-from simmt.pipeline.server.running import guarded_server, listen
+from simmt.pipeline.tools.assessment.campaign import Campaign
+from simmt.pipeline.tools.server.assessment import LIMITS, make_assessment_app
+from simmt.pipeline.tools.server.running import guarded_server, listen
 from tests.own_corpus import simmt
 from tests.serving import Client, eventually, picture_file
 

@@ -27,8 +27,7 @@ def small_checkpoint(tmp_path_factory):
     """A narrow BUTD network with random weights."""
     import torch
 
-    from simmt.features.butd.architecture import Architecture
-    from simmt.features.butd.checkpoint import Checkpoint, write_checkpoint
+    from simmt.features.butd.checkpoint import Architecture, Checkpoint, write_checkpoint
     from simmt.features.butd.network import Network
 
     sizes = Architecture((1, 1, 1, 1), 2, 8, (16, 32), (1.0,), 3, 3, 2, 64, 96, 50)

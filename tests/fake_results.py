@@ -10,16 +10,16 @@ from PIL import Image
 
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.outputs import (
+from simmt.pipeline.plan import paths
+from simmt.pipeline.report import published
+from simmt.pipeline.stages import report
+from simmt.pipeline.systems.decoder import (
     TRANSLATION,
     Condition,
     Output,
     output_folder,
     write_output,
 )
-from simmt.pipeline.plan import paths
-from simmt.pipeline.report import published
-from simmt.pipeline.stages import report
 from tests.plans import run_main
 
 POLICIES = ("wait-1", "wait-2", "wait-3", "full")

@@ -16,9 +16,9 @@ from websockets.sync.client import connect
 
 from simmt.features.detectors import open_extractor
 from simmt.features.settings import ExtractorSettings
-from simmt.pipeline.server.limits import Limits
-from simmt.pipeline.server.running import listen, make_server
-from simmt.pipeline.server.service import Service
+from simmt.pipeline.tools.server.limits import Limits
+from simmt.pipeline.tools.server.running import listen, make_server
+from simmt.pipeline.tools.server.service import Service
 from tests.models import FEATURE_WIDTH
 from tests.stores import save_model
 

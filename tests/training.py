@@ -8,9 +8,8 @@ from simmt.pipeline.plan.systems import Supervision, Train
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.resume import Checkpoints, read_state
 from simmt.pipeline.training.settings import Settings
-from simmt.pipeline.training.state import State
+from simmt.pipeline.training.state import Checkpoints, State, read_state
 from simmt.pipeline.training.trainer import Trainer
 from tests.models import FEATURE_WIDTH, random_regions, vocabularies
 

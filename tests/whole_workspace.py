@@ -12,7 +12,7 @@ from dvc.fs import localfs
 from dvc.parsing import DataResolver
 from ruamel.yaml import YAML
 
-from simmt.pipeline.demo.dataset import write_dataset
+from simmt.pipeline.corpus.scenes import write_dataset
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.data import Scenes
 from simmt.pipeline.workspace.validation import validate

@@ -19,8 +19,29 @@ from torch import Tensor
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError, name_some
-from simmt.features.butd.architecture import Architecture
 from simmt.features.hub import locate_weights
+
+# The sizes of a BUTD network.
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The defaults are those of the published ResNet-101 trained on Visual Genome."""
+
+    blocks: tuple[int, ...] = (3, 4, 23, 3)  # res2 to res5
+    width: int = 64  # of the stem; the features are 32 times as wide
+    proposal_width: int = 512
+    anchor_sizes: tuple[int, ...] = (64, 128, 256, 512)
+    anchor_ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
+    pooled_side: int = 14
+    objects: int = 1600
+    attributes: int = 400
+
+    # How the network is meant to be run, unless the settings say otherwise.
+    short_side: int = 600
+    long_side: int = 1000
+    proposals: int = 300
+
 
 HUB_FILE = "pytorch_model.bin"
 REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {HUB_FILE} of unc-nlp/frcnn-vg-finetuned."

@@ -9,19 +9,68 @@ import torch
 from detectron2.structures import ImageList
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torchvision.ops import clip_boxes_to_image
+from torchvision.ops import box_iou, clip_boxes_to_image, nms
 
 from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
 from simmt.features.butd.head import CpuHead, Head
 from simmt.features.butd.network import Network, network_input
-from simmt.features.butd.selection import select_caffe, select_port
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, running, tensor_digest
-from simmt.features.kernels.fused import FusedBottleneck, FusedConvolution
-from simmt.features.kernels.winograd import TiledMaps
+from simmt.features.extractor import (
+    EncodedImage,
+    Extractor,
+    numpy_regions,
+    resize,
+    running,
+    tensor_digest,
+)
+from simmt.features.kernels import FusedBottleneck, FusedConvolution, TiledMaps
 from simmt.features.regions import Regions
-from simmt.features.resizing import resize
 from simmt.features.settings import ExtractorSettings
+
+# The two published rules for choosing regions among the proposals.
+
+CAFFE_OVERLAP = 0.3
+CAFFE_CONFIDENCE = 0.2
+PORT_OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+def caffe_confidences(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
+    """Each box's best probability among the classes in whose NMS it survives, or 0.
+
+    boxes: [boxes, 4]; probabilities: [boxes, classes]. All classes take each step together.
+    A value under both the threshold and the `count` best may be too low, as it chooses nothing.
+    """
+    inclusive = boxes + boxes.new_tensor([0, 0, 1, 1])  # Caffe counts both edge pixels
+    spares = box_iou(inclusive, inclusive) < CAFFE_OVERLAP
+    remaining = probabilities.T.clone(memory_format=torch.contiguous_format)
+    confidences = boxes.new_zeros(len(boxes))
+    for _ in range(len(boxes)):
+        best, survivors = remaining.max(dim=1)
+        least = confidences.topk(min(count, len(boxes))).values[-1].clamp(max=CAFFE_CONFIDENCE)
+        if not ((best >= least) & (best > 0)).any():
+            break
+        confidences.scatter_reduce_(0, survivors, best, "amax")
+        remaining *= spares[survivors]  # a survivor overlaps itself, so it leaves too
+    return confidences
+
+
+def select_caffe(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
+    """Rows chosen by the rule of the paper's extractor, for boxes in original pixels."""
+    confidences = caffe_confidences(boxes, probabilities, count)
+    confident = (confidences >= CAFFE_CONFIDENCE).nonzero()[:, 0]
+    if len(confident) == count:
+        return confident
+    return confidences.argsort(descending=True, stable=True)[:count]
+
+
+def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
+    """Rows that survive the strictest class-agnostic NMS that leaves `count`."""
+    for overlap in PORT_OVERLAPS:
+        kept: Tensor = nms(boxes, confidences, overlap)
+        if len(kept) >= count:
+            break
+    return kept[:count]
+
 
 # The size of res5's output for the regions that pass through it together.
 CHUNK_VALUES = {"cpu": 30 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}

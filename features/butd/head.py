@@ -7,10 +7,7 @@ from torch import Tensor, nn
 from torchvision.ops import roi_pool
 
 from simmt.features.butd.network import STRIDE
-from simmt.features.kernels.fused import FusedBottleneck
-from simmt.features.kernels.int8 import Int8Pointwise
-from simmt.features.kernels.pooling import pool_distinct
-from simmt.features.kernels.winograd import WholeMaps
+from simmt.features.kernels import FusedBottleneck, Int8Pointwise, WholeMaps, pool_distinct
 
 LARGEST_TILE = 7  # beyond it, Winograd's method loses too many digits
 

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import RoIPool
 
-from simmt.features.butd.architecture import Architecture
+from simmt.features.butd.checkpoint import Architecture
 
 # detectron2's anchor generator trips this notice, which asks nothing of our users.
 warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from simmt.model.fast import stacks
+from simmt.model.fast import graph
 from simmt.model.fast.graph import Array
 from simmt.model.inputs import RegionBatch
 from simmt.model.network import Network
@@ -45,9 +45,9 @@ class FastNetwork:
         self._table = network.positions.table.numpy()
         self._source_embedding = (network.source_table.weight * network.scale).numpy()
         self._target_embedding = (network.target_embedding.weight * network.scale).numpy()
-        self._encoder = stacks.encoder(network, int8)
-        self._source_keys_values = stacks.source_keys_values(network, int8)
-        self._decoder = stacks.decoder(network, int8)
+        self._encoder = graph.encoder(network, int8)
+        self._source_keys_values = graph.source_keys_values(network, int8)
+        self._decoder = graph.decoder(network, int8)
 
     def __reduce__(self) -> tuple[type, tuple[Network, bool]]:
         """A translator or a stream may be copied, and ONNX Runtime's sessions cannot be."""

@@ -6,12 +6,11 @@ from types import MappingProxyType
 from simmt.common.plugins import is_plugin, load_plugin
 from simmt.model.fusions.base import Fusion
 from simmt.model.fusions.cross_modal import CrossModalAttention
-from simmt.model.fusions.decoder_attention import DecoderHierarchical, DecoderSum
+from simmt.model.fusions.decoder_attention import DecoderHierarchical, DecoderSum, SecondDecoder
 from simmt.model.fusions.gated import Gated, Selective
 from simmt.model.fusions.global_vector import GlobalVector
 from simmt.model.fusions.imagination import Imagination
 from simmt.model.fusions.neighbours import Neighbours
-from simmt.model.fusions.second_decoder import SecondDecoder
 
 __all__ = ["FUSIONS", "Fusion", "fusion_named"]
 

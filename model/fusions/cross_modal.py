@@ -7,10 +7,9 @@ from torch import Tensor, nn
 
 from simmt.common.errors import InputError
 from simmt.model.config import Shape
-from simmt.model.fusions.projecting import Projecting, ProjectionOptions, attend
-from simmt.model.inputs import RegionBatch
+from simmt.model.fusions.base import Projecting, ProjectionOptions, attend
+from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention, layer_norm
-from simmt.model.step import Step
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from simmt.model.config import Shape
+from simmt.model.fusions.base import Projecting, ProjectionOptions, attend
 from simmt.model.fusions.cross_modal import alignment_loss
-from simmt.model.fusions.projecting import Projecting, ProjectionOptions, attend
-from simmt.model.inputs import RegionBatch
+from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention
-from simmt.model.step import Step
 
 
 class Gated(Projecting):

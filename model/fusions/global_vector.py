@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from simmt.model.config import Shape
-from simmt.model.fusions.projecting import Projecting, ProjectionOptions
+from simmt.model.fusions.base import Projecting, ProjectionOptions
 from simmt.model.inputs import RegionBatch
 
 Place = Literal["source-word", "source-embeddings", "encoder", "decoder", "target-embeddings"]

@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from simmt.model.config import Shape
-from simmt.model.fusions.projecting import ProjectionOptions, Standardising
-from simmt.model.inputs import RegionBatch
+from simmt.model.fusions.base import ProjectionOptions, Standardising
+from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Dropout
-from simmt.model.step import Step
 
 
 @dataclass(frozen=True)

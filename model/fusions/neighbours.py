@@ -9,8 +9,7 @@ from torch.nn import functional
 
 from simmt.model import kernels
 from simmt.model.config import Shape, Sizes
-from simmt.model.fusions.base import Fusion
-from simmt.model.fusions.projecting import attend
+from simmt.model.fusions.base import Fusion, attend
 from simmt.model.inputs import RegionBatch
 from simmt.model.layers import Attention, Dropout
 from simmt.model.vocabulary import PAD

@@ -2,18 +2,7 @@
 
 import typer
 
-from simmt.pipeline.cli import (
-    assess,
-    describe,
-    exchange,
-    images,
-    rank,
-    repro,
-    serve,
-    text,
-    translation,
-    workspace,
-)
+from simmt.pipeline.cli import assess, images, repro, serve, text, translation, workspace
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -28,8 +17,8 @@ for command in (
     *(workspace.init, workspace.check, workspace.fetch, workspace.link),
     *(repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
-    *(exchange.import_, exchange.export),
-    *(translation.translate, describe.describe, serve.serve, translation.score, rank.rank),
+    *(images.import_, images.export),
+    *(translation.translate, translation.describe, serve.serve, translation.score, assess.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(assess.app, name="assess")

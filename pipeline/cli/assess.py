@@ -1,13 +1,96 @@
 """The commands that prepare and run a human assessment."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from simmt.pipeline.cli.rank import aligned
 from simmt.pipeline.cli.serve import AllowedHosts, Host, Port
 from simmt.pipeline.cli.text import print_lines
+
+# The command that ranks systems by people's judgements.
+
+if TYPE_CHECKING:
+    from simmt.pipeline.metrics.direct_assessment import Ranking
+
+
+def rank(
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="JUDGEMENTS...",
+            help="A CSV with the columns assessor, system, segment and score, Appraise's export, "
+            "or a campaign of `simmt assess`. Several files are ranked together.",
+        ),
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with every p-value.")] = False,
+    pair: Annotated[
+        str | None, Option(help="The languages to rank, such as eng-deu, if there are several.")
+    ] = None,
+    ignore_controls: Annotated[
+        bool,
+        Option("--ignore-controls", help="Keep the assessors who fail on the degraded items."),
+    ] = False,
+) -> None:
+    """Rank systems by people's scores from 0 to 100, as WMT's direct assessment does.
+
+    It prints each system's raw and standardised (z) score, its cluster of tied systems, and the
+    pairwise tests. Assessors whom quality control leaves out are named on stderr.
+
+    \b
+    Example:
+      simmt rank data/judgements/de/test.full.csv
+    """
+    import json
+    from dataclasses import asdict
+
+    from simmt.common.console import notice
+    from simmt.pipeline.tools.assessment.judgement_files import rank_files, remarks_on
+
+    ranking = rank_files(*files, pair=pair, uses_controls=not ignore_controls)
+    if as_json:
+        systems = {name: asdict(score) for name, score in ranking.systems.items()}
+        print_lines([json.dumps({"systems": systems, "p": ranking.p}, indent=2)])
+    else:
+        print_lines(_tables(ranking))
+    for remark in remarks_on(ranking):
+        notice(remark)
+
+
+def _tables(ranking: "Ranking") -> list[str]:
+    from simmt.pipeline.metrics.direct_assessment import SIGNIFICANCE
+
+    numbered = list(enumerate(ranking.systems.items(), start=1))
+    scores = [
+        [str(number), name, str(each.cluster), f"{each.raw:.1f}", f"{each.z:z.3f}", str(each.n)]
+        for number, (name, each) in numbered
+    ]
+    lines = aligned([["#", "system", "cluster", "raw", "z", "n"], *scores], left=(1,))
+    if len(numbered) == 1:
+        return lines
+
+    tests = [["#", "system", *(str(number) for number, _ in numbered)]]
+    for number, (name, _) in numbered:
+        values = (ranking.p[name].get(other, 1.0) for other in ranking.systems)
+        tests.append(
+            [str(number), name, *(f"{p:.1e}" if p < SIGNIFICANCE else "-" for p in values)]
+        )
+    legend = f"Where a row beats a column at p < {SIGNIFICANCE} (one-sided rank-sum test), p is:"
+    return [*lines, "", legend, *aligned(tests, left=(1,))]
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Sequence[int]) -> list[str]:
+    """The lines of a table. All columns but those in `left` hold numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(widths[column]) if column in left else cell.rjust(widths[column])
+            for column, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    ]
+
 
 CampaignFile = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign's file.")]
 
@@ -66,16 +149,16 @@ def create(
       simmt assess create data/campaign.sqlite --lang de --policy wait-1 --assessors 4
     """
     from simmt.common.console import notice
-    from simmt.pipeline.assessment import candidates
-    from simmt.pipeline.assessment.assessors import assessor_names
-    from simmt.pipeline.assessment.creating import (
+    from simmt.pipeline.plan import Plan
+    from simmt.pipeline.tools.assessment import candidates
+    from simmt.pipeline.tools.assessment.campaign import assessor_names
+    from simmt.pipeline.tools.assessment.creating import (
         Design,
         assign,
         refuse_existing,
         summary,
         write_campaign,
     )
-    from simmt.pipeline.plan import Plan
 
     refuse_existing(file)
     design = Design(assessor_names(assessors), segments, times, not no_controls, seed)
@@ -83,7 +166,7 @@ def create(
     subject = candidates.choose_subject(plan, lang, split, policy)
     files = candidates.translation_files(plan, subject, system or [])
 
-    from simmt.pipeline.corpus.proper_text import ProperText  # it loads torch
+    from simmt.pipeline.corpus.tokens import ProperText  # it loads torch
 
     target = ProperText(plan.root, subject.lang, subject.source_lang)
     if not target.recaser:
@@ -113,14 +196,14 @@ def serve(
       simmt assess serve data/campaign.sqlite --host 0.0.0.0
     """
     from simmt.common.console import notice
-    from simmt.pipeline.assessment.campaign import Campaign
-    from simmt.pipeline.server.assessment import (
+    from simmt.pipeline.tools.assessment.campaign import Campaign
+    from simmt.pipeline.tools.server.assessment import (
         LIMITS,
         assessor_path,
         make_assessment_app,
         organiser_path,
     )
-    from simmt.pipeline.server.running import address_of, guarded_server, is_private, listen
+    from simmt.pipeline.tools.server.running import address_of, guarded_server, is_private, listen
 
     with Campaign(file) as campaign, listen(host, port) as listener:
         campaign.check_writable()
@@ -143,8 +226,7 @@ def status(file: CampaignFile) -> None:
     Example:
       simmt assess status data/campaign.sqlite
     """
-    from simmt.pipeline.assessment.campaign import Campaign
-    from simmt.pipeline.assessment.progress import progress_of
+    from simmt.pipeline.tools.assessment.campaign import Campaign, progress_of
 
     with Campaign(file) as campaign:
         progress = progress_of(campaign)
@@ -174,7 +256,7 @@ def replace(
     Example:
       simmt assess replace data/campaign.sqlite assessor-2 --by assessor-5
     """
-    from simmt.pipeline.assessment.campaign import Campaign
+    from simmt.pipeline.tools.assessment.campaign import Campaign
 
     with Campaign(file) as campaign:
         added = campaign.hand_over(leaver, by, is_whole)
@@ -201,9 +283,13 @@ def export(
     """
     from simmt.common.atomic import write_text
     from simmt.common.errors import InputError
-    from simmt.pipeline.assessment.campaign import Campaign
-    from simmt.pipeline.assessment.export import as_csv, judgements_path, refuse_losing_judgements
     from simmt.pipeline.plan.parsing import PARAMS_FILE
+    from simmt.pipeline.tools.assessment.campaign import Campaign
+    from simmt.pipeline.tools.assessment.export import (
+        as_csv,
+        judgements_path,
+        refuse_losing_judgements,
+    )
 
     if not out and not PARAMS_FILE.exists():
         raise InputError(f"There is no {PARAMS_FILE} here. Change to a workspace, or give -o FILE.")

@@ -59,8 +59,8 @@ def repro(
     Example:
       cd study && simmt repro --partition gpu --time 4:00:00 --mem 16G --sbatch qos=normal
     """
-    from simmt.pipeline.cluster.command import reproduce
-    from simmt.pipeline.cluster.options import Options
+    from simmt.pipeline.tools.cluster.command import reproduce
+    from simmt.pipeline.tools.cluster.options import Options
 
     options = Options(jobs, gpus, cpus, partition, account, time, memory, sbatch or [])
     reproduce(targets or [], options, shards, local, dry_run)
@@ -82,13 +82,14 @@ def prune(
       cd study && simmt prune --days 0
     """
     from simmt.pipeline.plan.parsing import read_params
-    from simmt.pipeline.runtime import pruning
+    from simmt.pipeline.runtime.cache import KINDS
+    from simmt.pipeline.runtime.cache import prune as prune_folder
     from simmt.pipeline.runtime.machine import Machine
 
     read_params()
     folder = Machine.from_environment(os.environ).cache.folder
-    for kind in pruning.KINDS:
+    for kind in KINDS:
         age = days if training or kind != "training" else float("inf")
-        freed, kept = pruning.prune(folder / kind, age, dry_run)
+        freed, kept = prune_folder(folder / kind, age, dry_run)
         verb = "to free" if dry_run else "freed"
         print(f"{kind}: {freed / 1e6:,.1f} MB {verb}, {kept / 1e6:,.1f} MB kept")

@@ -56,10 +56,9 @@ def serve(
     from simmt.common.errors import InputError
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.runtime.machine import Machine
-    from simmt.pipeline.server.limits import Limits
-    from simmt.pipeline.server.models import load_models
-    from simmt.pipeline.server.running import host_of, is_private, listen, make_server
-    from simmt.pipeline.server.service import Service
+    from simmt.pipeline.tools.server.limits import Limits
+    from simmt.pipeline.tools.server.running import host_of, is_private, listen, make_server
+    from simmt.pipeline.tools.server.service import Service, load_models
 
     machine = Machine.from_environment(os.environ)
     offered = list(find_images(samples or []).values())[:MOST_SAMPLES]

@@ -42,11 +42,11 @@ def tokenize(
     Example:
       simmt tokenize --lang de < raw.de > tokens.de
     """
-    from simmt.pipeline.corpus import moses
+    from simmt.pipeline.corpus.tokens import check_lang, tokenize_lines
 
-    moses.check_lang(lang)
+    check_lang(lang)
     for lines in input_batches():
-        print_lines(moses.tokenize_lines(lines, lang, STDIN, tokenised=tokenised))
+        print_lines(tokenize_lines(lines, lang, STDIN, tokenised=tokenised))
 
 
 def align(
@@ -68,17 +68,17 @@ def align(
 
     from simmt.common.atomic import refuse_overwriting
     from simmt.common.textfiles import read_parallel_lines
-    from simmt.pipeline.corpus import moses
     from simmt.pipeline.corpus.aligner import align_file
     from simmt.pipeline.corpus.entities import Entities
     from simmt.pipeline.corpus.image_files import read_image_list
+    from simmt.pipeline.corpus.tokens import check_lang, tokenize_lines
     from simmt.pipeline.runtime.machine import Machine
 
-    moses.check_lang(lang)
+    check_lang(lang)
     refuse_overwriting(jsonl, [entities, text, images])
     image_ids, annotations = read_image_list(images), Entities(entities)
     given = read_parallel_lines(text, len(image_ids), images)
-    lines = moses.tokenize_lines(given, lang, str(text), tokenised=tokenised)
+    lines = tokenize_lines(given, lang, str(text), tokenised=tokenised)
     workers = Machine.from_environment(os.environ).workers
     print(
         json.dumps(align_file(jsonl, image_ids, lines, annotations, str(text), workers), indent=2)

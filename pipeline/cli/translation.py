@@ -11,6 +11,74 @@ from typer import Argument, Option
 
 from simmt.pipeline.cli.text import STDIN, Tokenised, print_lines
 
+# The command that describes pictures.
+
+
+def describe(
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder of a model that describes.")],
+    images: Annotated[
+        list[Path], Argument(metavar="IMAGE...", help="The pictures; with --features, their ids.")
+    ],
+    beam: Annotated[int, Option(min=1, help="The size of the beam.")] = 5,
+    draw: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also draw where each word looked, as DIR/IMAGE.png."),
+    ] = None,
+    features: Annotated[
+        Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
+    ] = None,
+    tokens: Annotated[bool, Option("--tokens", help="Print Moses tokens.")] = False,
+    weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
+    ] = False,
+) -> None:
+    """Describe each picture in one sentence, and print a line for each.
+
+    \b
+    Example:
+      simmt describe results/models/de/ours-siglip-1 dog.jpg beach.jpg --draw looks
+    """
+    from simmt.common.atomic import atomic_file
+    from simmt.common.errors import InputError
+    from simmt.features.drawing import draw_attention
+    from simmt.features.for_model import Detector
+    from simmt.features.images import image_size, load_image
+    from simmt.model import Describer, Translator
+    from simmt.model.text.reader import unescape
+    from simmt.pipeline.cli.text import print_lines
+    from simmt.pipeline.corpus.image_files import image_id
+    from simmt.pipeline.extraction.from_store import store_for_model
+    from simmt.pipeline.runtime.machine import Machine
+
+    names = [image_id(image.name) for image in images]
+    for image in images if draw or not features else ():
+        image_size(image)  # a bad picture shows before anything is printed
+    drawings = {
+        image: draw / f"{name}.png" for image, name in zip(images, names, strict=True) if draw
+    }
+    if len({*drawings.values()}) < len(drawings):
+        raise InputError("Two pictures have the same name, so --draw would keep one. Rename one.")
+    if kept := [image for image, out in drawings.items() if out.exists() and out.samefile(image)]:
+        raise InputError(f"--draw would write over {kept[0]}. Name another folder.")
+
+    device = Machine.from_environment(os.environ).device
+    describer = Describer(translator := Translator.load(model, device, trust_code=trust_code))
+    provenance = translator.features or {}
+    if features:
+        found = map(store_for_model(features, names, model, provenance).__getitem__, names)
+    else:
+        found = map(Detector(provenance, model, weights, device).regions, images)
+    for image, regions in zip(images, found, strict=True):
+        (made,) = describer.describe([regions], beam)
+        if draw:
+            looks = describer.attention(made.words, regions).numpy()
+            sheet = draw_attention(load_image(image), regions, [*map(unescape, made.words)], looks)
+            with atomic_file(drawings[image]) as partial:
+                sheet.save(partial, "PNG")
+        print_lines([" ".join(made.words) if tokens else made.text])
+
+
 LINES_AT_ONCE = 1024  # bounds the features in memory
 
 Precision = Annotated[
@@ -69,8 +137,7 @@ def translate(
     from simmt.model import TextStream, TextTranslator, Translator
     from simmt.model.policies import WholeSentence, chosen_policy
     from simmt.pipeline.cli.live import TokenStream, translate_live
-    from simmt.pipeline.corpus import moses
-    from simmt.pipeline.corpus.token_signs import is_moses_output
+    from simmt.pipeline.corpus.tokens import is_moses_output, tokenize_lines
     from simmt.pipeline.runtime.machine import Machine
 
     # A mistake in these shows before any input is read.
@@ -100,7 +167,7 @@ def translate(
         store = store_for_model(features, listed or [], model, provenance)
         shared = None if listed else store[only_image(store, image)]
     elif image:
-        from simmt.pipeline.extraction.for_model import features_for_model
+        from simmt.pipeline.extraction.own_images import features_for_model
 
         shared = features_for_model(image, model, provenance, weights, device)
     else:
@@ -124,7 +191,7 @@ def translate(
     if listed:  # nothing is printed until the lines are known to match the list
         batches = [(1, _as_listed((lines for _, lines in batches), len(listed), images))]
     for first, lines in batches:
-        sentences = moses.tokenize_lines(lines, source, STDIN, tokenised=tokenised, first=first)
+        sentences = tokenize_lines(lines, source, STDIN, tokenised=tokenised, first=first)
         texts = [
             sentence.split() if tokens or tokenised or is_moses_output(line) else line
             for line, sentence in zip(lines, sentences, strict=True)
@@ -184,7 +251,7 @@ def score(
     import json
 
     from simmt.common.console import notice
-    from simmt.pipeline.corpus.moses import check_lang
+    from simmt.pipeline.corpus.tokens import check_lang
     from simmt.pipeline.evaluation.resources import open_metrics, open_raw_metrics
     from simmt.pipeline.evaluation.score_files import score_files
     from simmt.pipeline.metrics.quality.cider import Cider

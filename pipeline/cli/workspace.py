@@ -63,9 +63,8 @@ def init(
     from simmt.pipeline.plan import Plan, paths
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
-    from simmt.pipeline.workspace.further_splits import add_test2018, has_descriptions
-    from simmt.pipeline.workspace.preset import Preset
-    from simmt.pipeline.workspace.trial import own_minutes, shorten
+    from simmt.pipeline.workspace.preset import Preset, own_minutes, shorten
+    from simmt.pipeline.workspace.test_sets import add_test2018, has_descriptions
     from simmt.pipeline.workspace.validation import validate
 
     if features and (detector or weights or text_only):
@@ -221,8 +220,8 @@ def fetch(
     from simmt.common.errors import InputError
     from simmt.pipeline.plan import Plan
     from simmt.pipeline.runtime.machine import Machine
-    from simmt.pipeline.workspace.fetching.download import Downloader
-    from simmt.pipeline.workspace.fetching.items import chosen_items
+    from simmt.pipeline.workspace.download import Downloader
+    from simmt.pipeline.workspace.fetch import chosen_items
     from simmt.pipeline.workspace.validation import validate
 
     items = chosen_items(plan := validate(Plan.read(Path())), groups or ())
@@ -254,9 +253,9 @@ def _score_test2018(corpus: Path) -> None:
     """No preset lists it, since copies of Multi30k without it must still run."""
     from simmt.common.atomic import write_text
     from simmt.pipeline.plan.parsing import PARAMS_FILE
-    from simmt.pipeline.runtime.lock import LOCK_FILE
-    from simmt.pipeline.workspace.further_splits import add_test2018
+    from simmt.pipeline.runtime.dvc_files import LOCK_FILE
     from simmt.pipeline.workspace.preset import ParamsFile
+    from simmt.pipeline.workspace.test_sets import add_test2018
 
     params = ParamsFile(PARAMS_FILE)
     # A study that has run, such as a colleague's, keeps its test sets.
@@ -268,8 +267,8 @@ def _score_test2018(corpus: Path) -> None:
 def _link_commute(folder: Path) -> None:
     from simmt.common.atomic import write_text
     from simmt.pipeline.plan.parsing import PARAMS_FILE
-    from simmt.pipeline.workspace.further_splits import add_commute
     from simmt.pipeline.workspace.preset import ParamsFile
+    from simmt.pipeline.workspace.test_sets import add_commute
 
     params = ParamsFile(PARAMS_FILE)
     splits = add_commute(params.values, folder, Path())
@@ -296,16 +295,16 @@ def link(
     from simmt.pipeline.plan import Plan
     from simmt.pipeline.plan.parsing import read_params
     from simmt.pipeline.runtime.code import PACKAGE
-    from simmt.pipeline.workspace import create, upgrade
+    from simmt.pipeline.workspace import create, migrations
 
     read_params()
     create.make_empty_folders(here := Path())
     if pipeline:
-        for remark in upgrade.upgrade(Plan.read(here)):
+        for remark in migrations.upgrade(Plan.read(here)):
             notice(remark)
         print("dvc.yaml is up to date. Commit it with dvc.lock, and run `dvc push` if you share.")
-    elif upgrade.needs_upgrade(here):
-        notice(upgrade.OUTDATED)
+    elif migrations.needs_upgrade(here):
+        notice(migrations.OUTDATED)
     create.link_code(here)
     if commute:
         _link_commute(commute)

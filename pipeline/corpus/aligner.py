@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
 from simmt.pipeline.corpus.dataset import open_corpus
 from simmt.pipeline.corpus.entities import Box, Entities, Piece
 from simmt.pipeline.plan import TRAIN, Plan, Split, paths
-from simmt.pipeline.runtime.workers import worker_pool
+from simmt.pipeline.runtime.machine import worker_pool
 
 # The two sides tokenise differently, but agree on letters and digits.
 NOT_COMPARED = re.compile(r"[\W_]+")

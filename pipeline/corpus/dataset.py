@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_parallel_lines, write_lines
+from simmt.model.text.reader import Word, words_of
+from simmt.model.text.recaser import Recaser
 from simmt.pipeline.corpus.image_files import image_ids_in
-from simmt.pipeline.corpus.moses import check_lang, tokenize_lines
 from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, plain_or_gzip
+from simmt.pipeline.corpus.tokens import check_lang, looks_tokenised, tokenize_lines
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
 from simmt.pipeline.plan.data import IMAGE_COLUMN, TASK_2, Table, is_train, is_val
 
@@ -133,3 +135,25 @@ def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
     if incorrect := dataset.incorrect_text(split.stem, lang):
         name = str(dataset.incorrect_file(split.stem, lang))
         write_lines(paths.incorrect_text(out), tokenize_lines(incorrect, lang, name))
+
+
+# What lower-cased tokens lose: the raw sentences, and a recaser that is learnt from them.
+
+MOST_SENTENCES = 100_000  # more would only slow the stage
+
+
+def write_cased(plan: Plan, split: Split, lang: str, folder: Path) -> None:
+    """Nothing, for a corpus that came as tokens."""
+    lines = raw_text(dataset := open_corpus(plan), split, lang)
+    if plan.params.corpus.tokenised or looks_tokenised(lines):
+        return
+    if split.name != TRAIN:
+        write_lines(paths.raw_text(lang, split.name, folder), lines)
+    elif lang in plan.params.langs:
+        source = plan.params.corpus.source
+        sources = _sample(raw_text(dataset, split, source), source)
+        Recaser.learn(sources, _sample(lines, lang)).save(paths.recaser(lang, folder))
+
+
+def _sample(lines: list[str], lang: str) -> list[list[Word]]:
+    return [words_of(line, lang) for line in lines[:: len(lines) // MOST_SENTENCES + 1]]

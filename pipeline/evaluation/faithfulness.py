@@ -1,17 +1,72 @@
 """`invented` and `aligned_lag` for the outputs of one language, and for its references."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
 
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
-from simmt.pipeline.evaluation.outputs import Output
-from simmt.pipeline.evaluation.word_links import WordLinks
-from simmt.pipeline.metrics.faithfulness import aligned_lag, invented
-from simmt.pipeline.metrics.means import MeanOf
+from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
-from simmt.pipeline.reranking.phrase_based.library import has_thot
+from simmt.pipeline.systems.decoder import Output
+from simmt.pipeline.systems.phrase_based.thot import escaped_words, has_thot
+
+# Which source word each word of a translation stands for, by aligners that know no system.
+
+Text = Sequence[Sequence[str]]
+
+PASSES = 4
+MOST_PAIRS = 100_000  # more would only slow the stage
+UNKNOWN = "UNKNOWN_WORD"  # Thot's own. It would learn any other new word, and so change its answers
+
+
+class WordLinks:
+    """Two words are linked if fast_align (Dyer et al. 2013) links them in both directions.
+
+    One direction alone finds a partner for almost any filler, such as an article that the target
+    language has no word for.
+    """
+
+    def __init__(self, sources: Text, targets: Text) -> None:
+        pairs = [pair for pair in zip(sources, targets, strict=True) if all(pair)]
+        pairs = pairs[:: len(pairs) // MOST_PAIRS + 1]
+        ours, theirs = ([escaped_words(" ".join(pair[n])) for pair in pairs] for n in (0, 1))
+        self._known = [{word for words in side for word in words} for side in (ours, theirs)]
+        self._forward, self._backward = _trained(ours, theirs), _trained(theirs, ours)
+
+    def __call__(self, sources: Text, lines: Sequence[str]) -> list[list[int]]:
+        """For each word of each line, its source word's place from 1, or 0 if it has none."""
+        return [self._links(" ".join(s), line) for s, line in zip(sources, lines, strict=True)]
+
+    def _links(self, *lines: str) -> list[int]:
+        source, target = (
+            [word if word in known else UNKNOWN for word in escaped_words(line)]
+            for line, known in zip(lines, self._known, strict=True)
+        )
+        if not (source and target and all(self._known)):
+            return [0] * len(target)
+        forward = self._forward.get_best_alignment(source, target)[1].to_numpy()
+        backward = self._backward.get_best_alignment(target, source)[1].to_numpy()
+        places = np.arange(1, len(source) + 1)[:, None]
+        return [*map(int, ((forward & backward.T) * places).max(axis=0))]
+
+
+def _trained(given: Text, made: Text) -> Any:
+    from thot.alignment import FastAlignModel  # which some machines lack
+
+    model = FastAlignModel()
+    model.variational_bayes = True
+    for pair in zip(given, made, strict=True):
+        model.add_sentence_pair(*pair)
+    model.start_training()
+    for _ in range(PASSES):
+        model.train()
+    model.end_training()
+    return model
+
 
 REFERENCE = "reference"  # its `choice` among the yardsticks
 

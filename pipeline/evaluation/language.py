@@ -20,16 +20,10 @@ from simmt.pipeline.corpus.selection import (
     selected_text,
 )
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
-from simmt.pipeline.evaluation.controls import controls_of, masked_apart
-from simmt.pipeline.evaluation.decoder import Decoder, SplitInput, split_inputs
-from simmt.pipeline.evaluation.examples import Examples
 from simmt.pipeline.evaluation.faithfulness import Faithfulness
-from simmt.pipeline.evaluation.further.listing import Opener, costly_decoders, yardsticks
-from simmt.pipeline.evaluation.further_metrics import FurtherMetrics
-from simmt.pipeline.evaluation.grounding import Grounding
-from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
-from simmt.pipeline.evaluation.outputs import output_folder, write_output
-from simmt.pipeline.evaluation.outside import outside_decoders
+from simmt.pipeline.evaluation.grounding import Examples, Grounding
+from simmt.pipeline.evaluation.plugin_metrics import FurtherMetrics
+from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, Text, controls_of, masked_apart
 from simmt.pipeline.evaluation.resources import LabelComparison, open_metrics, paraphrase_table
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
@@ -37,8 +31,17 @@ from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.reranking.phrase_based.library import NEEDS_THOT, has_thot
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems import Opener, costly_decoders, yardsticks
+from simmt.pipeline.systems.decoder import (
+    Decoder,
+    SplitInput,
+    output_folder,
+    split_inputs,
+    write_output,
+)
+from simmt.pipeline.systems.files import outside_decoders
+from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]
 

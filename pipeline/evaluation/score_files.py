@@ -6,14 +6,14 @@ from pathlib import Path
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import filled_length, parallel_lines, read_lines
-from simmt.pipeline.evaluation.tokenised import (
+from simmt.pipeline.corpus.translations import (
     like_raw_reference,
     like_reference,
     looks_raw,
     notice_tokens,
+    read_translations,
     refuse_columns,
 )
-from simmt.pipeline.evaluation.translation_file import read_translations
 from simmt.pipeline.metrics.latency import corpus_latency
 from simmt.pipeline.metrics.quality import Metric
 

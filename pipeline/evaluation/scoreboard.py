@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from simmt.common.console import progress
-from simmt.pipeline.evaluation.controls import SystemKey
-from simmt.pipeline.evaluation.outputs import Condition, Output, ranking_metric
+from simmt.pipeline.evaluation.probes import SystemKey
 from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
-from simmt.pipeline.metrics.means import MeanOf, tallied
-from simmt.pipeline.metrics.prefix_accuracy import prefix_matches
+from simmt.pipeline.metrics.means import MeanOf, prefix_matches, tallied
 from simmt.pipeline.metrics.quality import Metric, rejoin_hyphens
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.systems.decoder import Condition, Output, ranking_metric
 
 Result = TypeVar("Result")
 

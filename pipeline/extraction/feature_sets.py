@@ -4,9 +4,8 @@ from pathlib import Path
 
 from simmt.common.errors import InputError, name_some
 from simmt.features import extending
-from simmt.features.boxes import as_boxes
-from simmt.features.detectors import open_extractor
-from simmt.features.plugin import plugin_class
+from simmt.features.detectors import open_extractor, plugin_class
+from simmt.features.regions import as_boxes
 from simmt.features.store import write_store
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
 from simmt.pipeline.corpus.image_files import find_images

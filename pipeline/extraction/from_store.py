@@ -6,7 +6,7 @@ from typing import Any
 
 from simmt.common.errors import InputError, name_some
 from simmt.features.store import FeatureStore
-from simmt.model.provenance import check_same_detector
+from simmt.model.folder import check_same_detector
 from simmt.pipeline.corpus.image_files import image_id
 
 

@@ -19,11 +19,9 @@ from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
-from simmt.features.boxes import rescale
-from simmt.features.extractor import EncodedImage, Extractor
-from simmt.features.gpu_memory import BackingOff
+from simmt.features.extractor import BackingOff, EncodedImage, Extractor
 from simmt.features.images import load_image
-from simmt.features.regions import Regions
+from simmt.features.regions import Regions, rescale
 from simmt.features.settings import without_ignored_keys
 from simmt.features.store import FeatureStore, stored_features, write_store
 from simmt.pipeline.runtime.cache import Found, content_key

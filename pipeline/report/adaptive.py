@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simmt.pipeline.report.cells import interval_cell, number, score_cell, signed
-from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
-from simmt.pipeline.report.faithfulness_table import HEADINGS
+from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.results import FULL, Results, System
+from simmt.pipeline.report.split_tables import HEADINGS
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
 

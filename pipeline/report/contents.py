@@ -4,28 +4,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.atomic import atomic_folder, write_text
-from simmt.pipeline.report import formats, split_tables
+from simmt.pipeline.report import split_tables
 from simmt.pipeline.report.adaptive import adaptive_table
-from simmt.pipeline.report.blocks import unconstrained_apart
-from simmt.pipeline.report.caveats import caveats
-from simmt.pipeline.report.corpus_table import corpus_table
+from simmt.pipeline.report.cells import unconstrained_apart
 from simmt.pipeline.report.describing import describers_table
-from simmt.pipeline.report.evaluated import SIGNIFICANCE, Evaluated
-from simmt.pipeline.report.faithfulness_table import faithfulness_table
-from simmt.pipeline.report.further_table import further_tables
-from simmt.pipeline.report.grounding_tables import grounding_tables
-from simmt.pipeline.report.judgement_tables import JudgementTables
-from simmt.pipeline.report.judgements import judgement_files, read_judged
+from simmt.pipeline.report.judgements import JudgementTables, judgement_files, read_judged
 from simmt.pipeline.report.latex import latex
-from simmt.pipeline.report.probe_tables import probe_tables
-from simmt.pipeline.report.published import Published
+from simmt.pipeline.report.picture_tables import grounding_tables, probe_tables
+from simmt.pipeline.report.published import Published, caveats, corpus_table
 from simmt.pipeline.report.quality_tables import QualityTables
-from simmt.pipeline.report.ranking import ranking
-from simmt.pipeline.report.results import Results
-from simmt.pipeline.report.rival_table import rival_tables
+from simmt.pipeline.report.results import SIGNIFICANCE, Evaluated, Results
+from simmt.pipeline.report.split_tables import (
+    faithfulness_table,
+    further_tables,
+    ranking,
+    rival_tables,
+    weights_tables,
+)
 from simmt.pipeline.report.summary import summary_table
-from simmt.pipeline.report.table import BETTER, WORSE, Table
-from simmt.pipeline.report.weights_table import weights_tables
+from simmt.pipeline.report.table import BETTER, WORSE, Table, csv_text, markdown
 
 SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothing about Multi30k."
 
@@ -151,8 +148,8 @@ class Contents:
         notes = self._notes(table)
         return {
             "tex": latex(table, notes),
-            "md": formats.markdown(table, notes),
-            "csv": formats.csv_text(table, self.results.synthetic),
+            "md": markdown(table, notes),
+            "csv": csv_text(table, self.results.synthetic),
         }
 
     def _notes(self, table: Table) -> list[str]:

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from simmt.common.textfiles import read_lines, read_text
 from simmt.pipeline.corpus.selection import Selection, selected_references
-from simmt.pipeline.evaluation.outputs import TRANSLATION
-from simmt.pipeline.report.blocks import system_blocks
-from simmt.pipeline.report.cells import interval_cell, p_cell, score_cell
-from simmt.pipeline.report.embedding import picture_url
-from simmt.pipeline.report.ranking import in_order_of_merit, is_winner
+from simmt.pipeline.report.cells import interval_cell, p_cell, score_cell, system_blocks
 from simmt.pipeline.report.results import FULL, SHUFFLED, Results, System
-from simmt.pipeline.report.sentences import readable
+from simmt.pipeline.report.sentences import picture_url, readable
+from simmt.pipeline.report.split_tables import in_order_of_merit, is_winner
 from simmt.pipeline.report.table import WINNER, Column, Row, Table
+from simmt.pipeline.systems.decoder import TRANSLATION
 
 EXAMPLES = 6  # for each language
 

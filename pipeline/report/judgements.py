@@ -1,17 +1,26 @@
 """Finding and ranking the human judgements in `data/judgements/LANG/SPLIT.POLICY.csv`."""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from simmt.common.errors import InputError
-from simmt.pipeline.assessment.export import judgements_path
-from simmt.pipeline.assessment.judgement_files import rank_files
-from simmt.pipeline.assessment.judgement_table import VERSION_COLUMN, read_rows
+from scipy.stats import pearsonr, spearmanr
+
+from simmt.common.errors import InputError, name_some
 from simmt.pipeline.corpus.image_files import CLUTTER
-from simmt.pipeline.metrics.direct_assessment.ranking import Ranking
+from simmt.pipeline.metrics.direct_assessment import Ranking
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.data import is_train
+from simmt.pipeline.report.cells import LOWER_IS_BETTER, YARDSTICKS, number, p_value
+from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
+from simmt.pipeline.report.results import SIGNIFICANCE, Results, System, rows_of
+from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
+from simmt.pipeline.tools.assessment.export import judgements_path
+from simmt.pipeline.tools.assessment.judgement_files import rank_files, remarks_on
+from simmt.pipeline.tools.assessment.judgement_table import VERSION_COLUMN, read_rows
 
 
 @dataclass(frozen=True)
@@ -49,3 +58,173 @@ def read_judged(plan: Plan, path: Path) -> Judged:
     if VERSION_COLUMN in cells and (judged := cells.get("target_lang") or lang) != lang:
         raise InputError(f"{path} judges translations into {judged}. Move it out of {lang}.")
     return Judged(lang, split, policy, ranking)
+
+
+# One file of judgements as Tables 9 to 12 and Figures 4 and 5 of WMT17's findings.
+
+FEWEST_SYSTEMS = 4  # three can be in a metric's order by chance one time in six
+SCRIPTED = "scripted"  # begins the name of an assessor that is a program
+
+
+class Entrant(NamedTuple):
+    """A judged system: one seed of one of ours, or else only a name."""
+
+    label: str
+    scores: dict[str, float]
+    is_yardstick: bool = False
+
+
+def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
+    """By their names in the file, best first."""
+    table = results.tables["scores"]
+    for column in ("lang", "split", "policy"):
+        table = table[table[column] == getattr(judged, column)]
+    models: dict[str, tuple[System, int]] = {}
+    scores: dict[str, dict[str, float]] = defaultdict(dict)
+    columns = ["system", "features", "seed", "regions", "metric", "value"]
+    for name, features, seed, regions, metric, value in rows_of(table, columns):
+        model = (system := System(name, features)).model_name(seed)
+        if model in judged.ranking.systems and regions == system.headline_regions:
+            models[model], scores[model][metric] = (system, seed), value
+    seeds = Counter(system for system, _ in models.values())
+
+    def entrant(name: str) -> Entrant:
+        if name not in models:
+            return Entrant(name, {})
+        system, seed = models[name]
+        label = results.label(system) + (f", seed {seed}" if seeds[system] > 1 else "")
+        return Entrant(label, scores[name], system in results.yardsticks)
+
+    return {name: entrant(name) for name in judged.ranking.systems}
+
+
+class JudgementTables:
+    def __init__(self, results: Results, judged: Judged) -> None:
+        self.results, self.lang, self.ranking = results, judged.lang, judged.ranking
+        self.entrants = _entrants(results, judged)
+        self.name = f"{judged.lang}-{judged.split}-{judged.policy}"
+        self.title = f"{results.pair(judged.lang)}, {judged.split}, {judged.policy}"
+        self.caution: list[str] = []
+        if any(name.startswith(SCRIPTED) for name in self.ranking.assessors):
+            self.title += ", scripted"
+            self.caution = ["Scripted assessors took part, so this is not what people think."]
+        self.scores, self.correlations = self._scores(), self._correlations()
+        self.pairs = [self._pairs()] if len(self.entrants) > 1 else []
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.scores, *self.pairs, self.correlations]
+
+    def charts(self) -> list[Chart]:
+        """Each point has its system's place in the legend beside it."""
+        charts = []
+        for metric in self.results.headline_metrics(self.lang):
+            heading, lines = self.results.metric_name(metric, self.lang), []
+            for place, (name, score) in enumerate(self._scored_by(metric).items(), start=1):
+                z = self.ranking.systems[name].z
+                hint = f"z {number(z, decimals=3)} at {heading} {number(score)}"
+                series = Series(place - 1, f"{place}. {self.entrants[name].label}", False)
+                lines.append(Line(series, [Point(score, z, hint, str(place))]))
+            axis = Axis.covering([line.points[0].x for line in lines])
+            charts.append(Chart(f"Judgement (z) against {heading}", heading, axis, lines))
+        return [chart for chart in charts if chart.lines]
+
+    def _scored_by(self, metric: str) -> dict[str, float]:
+        """A yardstick lies so far from the rest that it would decide a correlation alone."""
+        competing = ((name, each) for name, each in self.entrants.items() if not each.is_yardstick)
+        return {name: each.scores[metric] for name, each in competing if metric in each.scores}
+
+    def _scores(self) -> Table:
+        results, metrics = self.results, self.results.headline_metrics(self.lang)
+        groups: dict[str, list[Row]] = defaultdict(list)
+        for name, entrant in sorted(self.entrants.items(), key=lambda each: each[1].is_yardstick):
+            judged, scores = self.ranking.systems[name], entrant.scores
+            texts = [number(judged.raw), number(judged.z, decimals=3), f"{judged.n:,}"]
+            texts += [number(scores[metric]) if metric in scores else "" for metric in metrics]
+            group = YARDSTICKS if entrant.is_yardstick else f"cluster {judged.cluster}"
+            groups[group].append(Row(entrant.label, [*map(Cell, texts)], entrant.is_yardstick))
+        for row in next(iter(groups.values())):
+            row.winner = not row.aside and len(self.entrants) > 1
+        notes = [*self.caution, *remarks_on(self.ranking)]
+        if unknown := [name for name, each in self.entrants.items() if not each.scores]:
+            notes.append(
+                f"No evaluated system here is called {name_some(unknown)}, so those rows have no "
+                "metrics. A system is named as its folder in `results/evaluation` is."
+            )
+        checks = self.ranking.assessors.values()
+        kept = [check.judgements for check in checks if not check.left_out]
+        return Table(
+            f"judged-{self.name}",
+            f"Judgements on {self.title}",
+            f"Judgements used: {sum(kept):,}. Assessors kept: {len(kept)} of {len(checks)}. Raw is "
+            "the mean score from 0 to 100, and z the mean once each assessor's scores are "
+            f"standardised. Systems in one cluster are tied, and {WINNER} marks the best cluster. "
+            "The metrics are the judged seed's, on the whole split.",
+            [Column("Judged", heading) for heading in ("Raw", "z", "Segments")]
+            + [Column("Metrics", results.metric_name(metric, self.lang)) for metric in metrics],
+            [Block("", rows, group) for group, rows in groups.items()],
+            notes=notes,
+        )
+
+    def _pairs(self) -> Table:
+        def rows(names: Iterable[str]) -> list[Row]:
+            return [
+                Row(
+                    self.entrants[name].label, [cell(name, other) for other in order], name in apart
+                )
+                for name in names
+            ]
+
+        def cell(name: str, other: str) -> Cell:
+            p = self.ranking.p[name].get(other)
+            return Cell() if p is None else Cell(p_value(p), best=p < SIGNIFICANCE)
+
+        apart = [name for name, each in self.entrants.items() if each.is_yardstick]
+        competing = [name for name in self.entrants if name not in apart]
+        order = [*competing, *apart]
+        return Table(
+            f"judged-pairs-{self.name}",
+            f"Pairwise tests of the judgements on {self.title}",
+            "The p of a one-sided Wilcoxon rank-sum test that the row's system is judged better "
+            f"than the column's. It is bold below {SIGNIFICANCE}, except for a yardstick.",
+            [Column("", self.entrants[name].label) for name in order],
+            [Block("", rows(competing)), Block("", rows(apart), YARDSTICKS)],
+            notes=self.caution,
+        )
+
+    def _correlations(self) -> Table:
+        results, lang = self.results, self.lang
+        further: dict[str, bool] = results.about[lang].get("further_metrics", {})
+        names = {each: results.metric_name(each, lang) for each in results.quality_metrics(lang)}
+        names |= {"invented": "Invented words"} | {metric: metric for metric in further}
+        rows = []
+        left_out: dict[str, list[str]] = defaultdict(list)
+        for metric, name in names.items():
+            scores = self._scored_by(metric)
+            if not scores and metric not in results.headline_metrics(lang):
+                continue
+            sides = [*scores.values()], [self.ranking.systems[each].z for each in scores]
+            if len(scores) < FEWEST_SYSTEMS:
+                reason = f"it takes {FEWEST_SYSTEMS} judged systems with a score, not {len(scores)}"
+                left_out[reason].append(name)
+            elif any(len(set(side)) == 1 for side in sides):
+                left_out["every system has the same score or the same judgement"].append(name)
+            else:
+                (r, p), (rho, _) = pearsonr(*sides), spearmanr(*sides)
+                texts = number(r, decimals=2), p_value(p), number(rho, decimals=2), str(len(scores))
+                is_lower = metric in LOWER_IS_BETTER or further.get(metric, False)
+                rows.append(Row(name + " (lower is better)" * is_lower, [*map(Cell, texts)]))
+        reasons = (
+            f"There is no correlation for {', '.join(metrics)}, since {reason}."
+            for reason, metrics in left_out.items()
+        )
+        return Table(
+            f"judged-metrics-{self.name}",
+            f"The metrics' correlation with the judgements on {self.title}",
+            "Between the systems' scores and their z, without yardsticks. Where lower is better, a "
+            "negative correlation is agreement. With few systems, a high one can be chance.",
+            [Column("", heading) for heading in ("Pearson", "p", "Spearman", "Systems")],
+            [Block("", rows)],
+            notes=[*self.caution, *reasons],
+            stub="Metric",
+        )

@@ -5,12 +5,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from simmt.pipeline.report import describing, figures, summary, table
 from simmt.pipeline.report.adaptive import adaptive_charts
 from simmt.pipeline.report.contents import Contents
-from simmt.pipeline.report.embedding import import_map, packed, style_sheet
-from simmt.pipeline.report.evaluated import SIGNIFICANCE
-from simmt.pipeline.report.examples import Sample
-from simmt.pipeline.report.panels import panels
-from simmt.pipeline.report.results import Results
-from simmt.pipeline.report.sentences import SplitSentences
+from simmt.pipeline.report.latex import panels
+from simmt.pipeline.report.results import SIGNIFICANCE, Results
+from simmt.pipeline.report.sentences import Sample, SplitSentences, import_map, packed, style_sheet
 
 # Later sheets override earlier ones.
 STYLES = (

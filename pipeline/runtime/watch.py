@@ -1,12 +1,29 @@
 """Noticing that an input was edited while it was in use."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 from simmt.common.errors import InputError, name_some
+
+# Folders of links. DVC looks into those, but not into a link to a folder inside an input.
+
+
+def mirror(source: Path, place: Path, skipped: Collection[Path] = ()) -> None:
+    """Make `place` show what `source` holds. What is there already stays."""
+    if source in skipped or place.is_symlink():
+        return
+    if source.is_dir() and (place.is_dir() or not source.is_symlink()):
+        place.mkdir(parents=True, exist_ok=True)
+        for child in source.iterdir():
+            if child.name != ".git":
+                mirror(child, place / child.name, skipped)
+    elif source.exists() and not place.exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(source.resolve())
+
 
 # As in a workspace's .dvcignore.
 CLUTTER = ("__pycache__", ".DS_Store", "Thumbs.db", "._*", ".*.partial", ".git", ".gitkeep")

@@ -2,10 +2,10 @@
 
 from simmt.common.atomic import atomic_folder
 from simmt.common.errors import InputError
-from simmt.pipeline.augmentation.making import make_added
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.systems.teaching import make_added
 
 
 def main(plan: Plan, machine: Machine, name: str, lang: str) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.code import write_notes
-from simmt.pipeline.runtime.links import mirror
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.watch import mirror
 from simmt.pipeline.stages.guard import run_stage
 
 

@@ -1,7 +1,7 @@
 """Draw the demo's scenes and caption them."""
 
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.demo.dataset import write_dataset
+from simmt.pipeline.corpus.scenes import write_dataset
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage

@@ -13,8 +13,13 @@ from simmt.common.plugins import file_digest
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE, read_params, value_at
 from simmt.pipeline.runtime.code import check_unedited, code_units
-from simmt.pipeline.runtime.declaration import STAGE_VARIABLE, Declaration, declaration_of
-from simmt.pipeline.runtime.lock import LOCK_FILE, pull_missing
+from simmt.pipeline.runtime.dvc_files import (
+    LOCK_FILE,
+    STAGE_VARIABLE,
+    Declaration,
+    declaration_of,
+    pull_missing,
+)
 from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
 from simmt.pipeline.runtime.reads import Reads, recorded_reads
 from simmt.pipeline.runtime.watch import Watch, edited_error, unwatched_links

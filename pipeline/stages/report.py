@@ -5,8 +5,8 @@ from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.dvc_files import write_metrics, write_plots
-from simmt.pipeline.report.evaluated import Evaluated
 from simmt.pipeline.report.page import render_page
+from simmt.pipeline.report.results import Evaluated
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 

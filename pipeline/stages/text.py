@@ -2,11 +2,15 @@
 
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
-from simmt.pipeline.corpus.cased import write_cased
-from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references, write_tokenised
+from simmt.pipeline.corpus.dataset import (
+    languages_of,
+    open_corpus,
+    raw_references,
+    write_cased,
+    write_tokenised,
+)
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.runtime.workers import worker_pool
+from simmt.pipeline.runtime.machine import Machine, worker_pool
 from simmt.pipeline.stages.guard import run_stage
 
 

@@ -1,7 +1,7 @@
 """Train the demo's detector on the drawn scenes."""
 
 from simmt.features.butd.checkpoint import write_checkpoint
-from simmt.pipeline.demo.detector import train_detector
+from simmt.pipeline.extraction.demo_detector import train_detector
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage

@@ -10,11 +10,11 @@ from simmt.common.errors import InputError
 from simmt.pipeline.corpus.selection import selected_references, selected_sources
 from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.plan import TRAIN, VAL, Plan, paths
-from simmt.pipeline.reranking.phrase_based import train, tune
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.systems.phrase_based import train, tune
 
 
 def _checked(archive: Path) -> Path:

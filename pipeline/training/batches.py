@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from simmt.model.inputs import RegionBatch, pad_words, sent, stack_regions
-from simmt.model.layout import Layout, Packed
+from simmt.model.inputs import Layout, Packed, RegionBatch, pad_words, sent, stack_regions
 from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.plan.systems import Train

@@ -18,8 +18,7 @@ from simmt.model.network import Network
 from simmt.pipeline.runtime.cache import WorkCache, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import Batch, TrainingData
-from simmt.pipeline.training.optimizer import steps_before_risk
-from simmt.pipeline.training.precision import product_type
+from simmt.pipeline.training.optimizer import product_type, steps_before_risk
 from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer

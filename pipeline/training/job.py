@@ -12,8 +12,7 @@ from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
-from simmt.model.folder import POLICY, Model, read_model, write_model
-from simmt.model.provenance import check_same_detector
+from simmt.model.folder import POLICY, Model, check_same_detector, read_model, write_model
 from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.plan import Plan, PlannedModel, paths
@@ -26,10 +25,15 @@ from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.live_curves import live_curves
 from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.read_head import learn_read_head
-from simmt.pipeline.training.resume import Checkpoints, finished_state, read_state, write_curve
 from simmt.pipeline.training.settings import can_learn_policy, check_reading, settings_of
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
-from simmt.pipeline.training.state import State
+from simmt.pipeline.training.state import (
+    Checkpoints,
+    State,
+    finished_state,
+    read_state,
+    write_curve,
+)
 from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.training.training_data import ValSet, training_data
 

@@ -1,15 +1,109 @@
 """What training minimises."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
+from torch.nn import functional
 
+from simmt.model import kernels
+from simmt.model.inputs import Loss, Step
 from simmt.model.network import Encoded, Network
-from simmt.model.step import Loss, Step
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.training.batches import Batch
-from simmt.pipeline.training.output_loss import smoothed_loss
+
+# The output layer and its loss. On a CPU they are one kernel, as the logits outgrow the cache.
+
+BLOCK = 1024  # words of the vocabulary
+LARGEST_ODDS = 1e25  # against the gold word; beyond them, the gradient could overflow
+
+
+def smoothed_loss(
+    states: Tensor, weight: Tensor, bias: Tensor, gold: Tensor, smoothing: float
+) -> Tensor:
+    """The summed KL divergence from a target with 1 - smoothing on the gold word.
+
+    The other words, padding apart, share the rest evenly.
+    states: [words, width]; weight: [vocabulary, width]; gold: [words]. A gold PAD adds nothing.
+    """
+    confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
+    entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
+    is_real = gold != PAD
+    if states.is_cpu and is_real.all():
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
+        with torch.autocast("cpu", enabled=False):
+            loss: Tensor = _InBlocks.apply(  # type: ignore[no-untyped-call]
+                states.to(weight.dtype), weight, bias, gold, confidence, share, dtype
+            )
+        if loss.isfinite():
+            return loss - len(gold) * entropy
+    log_probabilities = functional.linear(states, weight, bias).log_softmax(1, weight.dtype)
+    # One gather for both columns, since each gather costs a gradient of the full size.
+    columns = torch.stack([gold, torch.full_like(gold, PAD)], dim=1)
+    on_gold, on_padding = log_probabilities.gather(1, columns).unbind(dim=1)
+    on_others = log_probabilities.sum(dim=1) - on_gold - on_padding
+    return -((confidence * on_gold + share * on_others + entropy) * is_real).sum()
+
+
+class _InBlocks(torch.autograd.Function):
+    """The cross-entropy is the log of the softmax's sum, less the target's mean logit.
+
+    Only the first part needs every logit. Each block of words is used up while it is in cache.
+    The result is infinite if a gold word is too unlikely for this way.
+    """
+
+    @staticmethod
+    def forward(
+        context: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        gold: Tensor,
+        confidence: float,
+        share: float,
+        dtype: torch.dtype,
+    ) -> Tensor:
+        gold_rows = weight[gold]
+        shift = -(states * gold_rows).sum(dim=1) - bias[gold]
+        sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
+        factors, shifts = states.to(dtype), shift.to(dtype)
+        shift = shifts.to(shift.dtype)  # any shift will do, if it is the one that was used
+        for rows, biases in zip(
+            weight.to(dtype).split(BLOCK), bias.to(dtype).split(BLOCK), strict=True
+        ):
+            odds = kernels.product(rows, factors, shifts).add_(biases[:, None])  # [block, words]
+            odds.exp_()
+            sums += odds.sum(dim=0)
+            expected += odds.T @ rows
+            blocks.append(odds)
+        sums[sums > LARGEST_ODDS] = torch.inf
+
+        wanted = (confidence - share) * gold_rows + share * weight[PAD + 1 :].sum(dim=0)
+        wanted_bias = (confidence - share) * bias[gold] + share * bias[PAD + 1 :].sum()
+        context.shares = confidence, share
+        context.save_for_backward(
+            states, weight, gold, sums, expected / sums[:, None] - wanted, *blocks
+        )
+        return (sums.log() - shift - (states * wanted).sum(dim=1) - wanted_bias).sum()
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, gold, sums, of_states, *blocks = context.saved_tensors
+        (scale,), (confidence, share) = outer, context.shares
+        states, scales = states * scale, scale.expand(len(gold))
+        normalised, factors = (states / sums[:, None]).to(blocks[0]), (scale / sums).to(blocks[0])
+        of_weight, of_bias = torch.empty_like(weight), weight.new_empty(len(weight))
+        even, parts = share * states.sum(dim=0), (of_weight.split(BLOCK), of_bias.split(BLOCK))
+        for odds, rows, biases in zip(blocks, *parts, strict=True):
+            torch.sub(odds @ normalised, even, out=rows)
+            biases.copy_(odds @ factors)
+        of_weight[PAD] += even
+        of_bias[PAD + 1 :] -= share * scales.sum()
+        of_weight.index_add_(0, gold, states, alpha=share - confidence)
+        of_bias.index_add_(0, gold, scales, alpha=share - confidence)
+        return of_states * scale, of_weight, of_bias, None, None, None, None
 
 
 class Losses(NamedTuple):

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from simmt.model import kernels
 from simmt.model.decoding import rule_out
-from simmt.model.layout import Packed
+from simmt.model.inputs import Packed
 from simmt.model.network import Encoded, Network
 from simmt.model.vocabulary import BOS, EOS, PAD, SPECIAL_SYMBOLS, UNK, Vocabulary
 from simmt.pipeline.metrics.quality.sacrebleu_metrics import Bleu

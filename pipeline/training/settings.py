@@ -10,8 +10,8 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugins import FORM, is_plugin
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS, fusion_named
+from simmt.model.inputs import Loss
 from simmt.model.policies import WaitLearnt, policy_named
-from simmt.model.step import Loss
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse, plugin_object
 from simmt.pipeline.plan.systems import Supervision, Train, merged_train

@@ -18,7 +18,7 @@ from simmt.pipeline.plan import Plan, PlannedModel, paths
 from simmt.pipeline.plan.systems import FineTuning, ImageSystem
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.settings import FusionChoice, fusion_of, shape_of
-from simmt.pipeline.training.training_text import further_parts, own_parts, source_descriptions
+from simmt.pipeline.training.training_data import further_parts, own_parts, source_descriptions
 
 CALIBRATION_SENTENCES = 256
 

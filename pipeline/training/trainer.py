@@ -7,25 +7,24 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from simmt.common.console import notice, progress
+from simmt.common.console import notice, progress, uninterrupted
 from simmt.common.errors import InputError
-from simmt.common.signals import uninterrupted
 from simmt.model.network import Network
-from simmt.pipeline.training.averaging import Averaging
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.graphs import graphed
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import (
     Optimizer,
+    autocast,
     in_risk_phase,
     learning_rate,
+    product_type,
     steps_before_risk,
+    tensor_float,
 )
-from simmt.pipeline.training.precision import autocast, product_type, tensor_float
-from simmt.pipeline.training.resume import Checkpoints
 from simmt.pipeline.training.risk import Risk
 from simmt.pipeline.training.settings import Settings
-from simmt.pipeline.training.state import State, Validation
+from simmt.pipeline.training.state import Averaging, Checkpoints, State, Validation
 
 COLLECT_EVERY = 50  # steps; reading the losses makes the host wait for a GPU
 

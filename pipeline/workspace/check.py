@@ -15,28 +15,28 @@ from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_referen
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.evaluation.outside_scores import outside_scores
+from simmt.pipeline.evaluation.plugin_metrics import outside_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_KEYS, PARAMS_FILE, value_at
 from simmt.pipeline.report.judgements import judgement_files, read_judged
 from simmt.pipeline.runtime.code import PACKAGE
-from simmt.pipeline.runtime.declaration import PIPELINE_FILE, declaration_of
+from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
 from simmt.pipeline.training.job import outside_model
 from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
-from simmt.pipeline.workspace.fetching.items import chosen_items
+from simmt.pipeline.workspace.fetch import chosen_items
 from simmt.pipeline.workspace.further_inputs import lacking_inputs, lacking_text
-from simmt.pipeline.workspace.rehearsal import Rehearsal
-from simmt.pipeline.workspace.upgrade import (
+from simmt.pipeline.workspace.migrations import (
     LACKS_STAGES,
     OUTDATED,
     is_older,
     lacks_stages,
     needs_upgrade,
 )
+from simmt.pipeline.workspace.rehearsal import Rehearsal
 
 Result = TypeVar("Result")
 Listed = dict[str, list[str]]  # each split's image ids

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from simmt.pipeline.augmentation.making import langs_read
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.evaluation.further.reranker import list_file
 from simmt.pipeline.plan import VAL, Plan, paths
-from simmt.pipeline.reranking.phrase_based.library import NEEDS_THOT, has_thot
+from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
+from simmt.pipeline.systems.reranker import list_file
+from simmt.pipeline.systems.teaching import langs_read
 
 
 def lacking_inputs(plan: Plan) -> Iterator[str]:

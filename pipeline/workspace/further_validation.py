@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from simmt.common.errors import InputError
 from simmt.model.policies import WaitLearnt, policy_named
-from simmt.pipeline.augmentation.teachers import hub_wait_k
 from simmt.pipeline.plan import Plan, PlannedModel
 from simmt.pipeline.plan.added_text import AddedText
 from simmt.pipeline.plan.systems import Teacher
+from simmt.pipeline.systems.teaching import hub_wait_k
 from simmt.pipeline.training.settings import check_policies, shape_of
 
 KINDS = {

@@ -15,13 +15,13 @@ from simmt.pipeline.corpus.dataset import write_tokenised
 from simmt.pipeline.corpus.masks import masks_of
 from simmt.pipeline.corpus.selection import Selection, select
 from simmt.pipeline.corpus.vocabularies import learn_vocabularies
-from simmt.pipeline.evaluation.contrastive import partners
-from simmt.pipeline.evaluation.decoder import split_inputs
-from simmt.pipeline.evaluation.further.reranker import list_file, lists_from_file
-from simmt.pipeline.evaluation.outside import outside_decoders
 from simmt.pipeline.plan import Plan, Split, paths
-from simmt.pipeline.runtime.workers import worker_pool
-from simmt.pipeline.training.lengths import check_piece_limit
+from simmt.pipeline.runtime.machine import worker_pool
+from simmt.pipeline.systems.decoder import split_inputs
+from simmt.pipeline.systems.files import outside_decoders
+from simmt.pipeline.systems.network.decoder import partners
+from simmt.pipeline.systems.reranker import list_file, lists_from_file
+from simmt.pipeline.training.training_data import check_piece_limit
 
 
 class Rehearsal:

@@ -6,17 +6,17 @@ from operator import attrgetter
 from typing import Any
 
 from simmt.common.errors import InputError
-from simmt.features.plugin import plugin_class
+from simmt.features.detectors import plugin_class
 from simmt.model.config import Shape
 from simmt.model.fusions import FUSIONS, Fusion, fusion_named
-from simmt.pipeline.demo.captions import LANGUAGES
-from simmt.pipeline.evaluation.further_metrics import plugin_metrics
-from simmt.pipeline.evaluation.model_decoder import policies_of
+from simmt.pipeline.corpus.scenes import LANGUAGES
+from simmt.pipeline.evaluation.plugin_metrics import plugin_metrics
 from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.metrics.quality import meteor_supports
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse
 from simmt.pipeline.plan.systems import FineTuning, ImageSystem, Teacher
+from simmt.pipeline.systems.network.decoder import policies_of
 from simmt.pipeline.training.settings import (
     Settings,
     can_learn_policy,

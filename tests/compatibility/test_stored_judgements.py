@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from simmt.pipeline.assessment.judgement_files import rank_files
+from simmt.pipeline.tools.assessment.judgement_files import rank_files
 
 FIRST = Path(__file__).parent / "version-1"
 

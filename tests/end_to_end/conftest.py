@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from simmt.pipeline.demo.dataset import write_dataset
+from simmt.pipeline.corpus.scenes import write_dataset
 from simmt.pipeline.plan.data import Scenes
 from tests.shared import ROOT
 from tests.workspaces import Workspace

@@ -7,7 +7,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from simmt.pipeline.demo.dataset import write_dataset
+from simmt.pipeline.corpus.scenes import write_dataset
 from simmt.pipeline.plan.data import Scenes
 from tests.end_to_end.conftest import SETTINGS
 from tests.shared import ROOT

@@ -95,8 +95,8 @@ def edit_code(workspace, file, old, new):
     [
         ("pipeline/cli/text.py", "STDIN =", "STDIN = OTHER =", set()),
         ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
-        ("pipeline/corpus/moses.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT | EVALUATE),
-        ("features/butd/selection.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
+        ("pipeline/corpus/tokens.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT | EVALUATE),
+        ("features/butd/extractor.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
         ("pipeline/training/losses.py", "clamp(min=1)", "clamp(min=2)", {NMT} | IMAGE_SYSTEMS),
     ],
 )
@@ -109,7 +109,7 @@ def test_rewording_messages_reruns_nothing(workspace):
     edit_code(workspace, "pipeline/training/trainer.py", "Lower train.lr", "Try a lower train.lr")
     edit_code(workspace, "model/translator.py", "Give one each.", "Give one for each sentence.")
     edit_code(workspace, "pipeline/extraction/runner.py", "images extracted", "images are new")
-    edit_code(workspace, "pipeline/corpus/moses.py", "looks tokenised", "seems to be tokenised")
+    edit_code(workspace, "pipeline/corpus/tokens.py", "looks tokenised", "seems to be tokenised")
     assert workspace.repro() == set()
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmt.common.errors import InputError
-from simmt.features.butd.selection import caffe_confidences, select_caffe, select_port
+from simmt.features.butd.extractor import caffe_confidences, select_caffe, select_port
 from simmt.features.detectors import open_extractor
+from simmt.features.extractor import resize
 from simmt.features.images import load_image
-from simmt.features.resizing import resize
 from simmt.features.settings import ExtractorSettings
 from tests.devices import DEVICES, needs_gpu
 from tests.shared import SHARED, needs_shared

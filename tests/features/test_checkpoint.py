@@ -8,8 +8,7 @@ import pytest
 import torch
 
 from simmt.common.errors import InputError
-from simmt.features.butd.architecture import Architecture
-from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
+from simmt.features.butd.checkpoint import Architecture, check_tensors, read_checkpoint
 from simmt.features.butd.network import Network
 from tests.shared import SHARED, needs_shared
 

@@ -4,12 +4,11 @@ import torch
 from torchvision.ops import roi_align
 
 from simmt.common.errors import InputError
-from simmt.features.boxes import as_boxes, pairwise_iou
 from simmt.features.detectors import open_extractor
-from simmt.features.detr import PIXEL_DEVIATION, PIXEL_MEAN
-from simmt.features.detr_weights import load_detr
+from simmt.features.detr import PIXEL_DEVIATION, PIXEL_MEAN, load_detr
+from simmt.features.extractor import resize
 from simmt.features.images import load_image
-from simmt.features.resizing import resize
+from simmt.features.regions import as_boxes, pairwise_iou
 from simmt.features.settings import DEFAULT_WEIGHTS, ExtractorSettings
 from simmt.pipeline.corpus.entities import Entities
 from tests.shared import SHARED, needs_shared

@@ -11,13 +11,14 @@ from torchvision.models.resnet import Bottleneck
 from torchvision.ops import roi_pool
 
 from simmt.features.butd.head import CpuHead, Head
-from simmt.features.gpu_memory import BackingOff
-from simmt.features.kernels.batching import SameSizeBatches
-from simmt.features.kernels.fused import FusedBottleneck
-from simmt.features.kernels.int8 import Int8Pointwise
-from simmt.features.kernels.linear import speed_up_linear_layers
-from simmt.features.kernels.pooling import pool_distinct
-from simmt.features.kernels.winograd import TiledMaps
+from simmt.features.extractor import BackingOff, SameSizeBatches
+from simmt.features.kernels import (
+    FusedBottleneck,
+    Int8Pointwise,
+    TiledMaps,
+    pool_distinct,
+    speed_up_linear_layers,
+)
 
 
 def plain_block(stride=1, dilation=1, inputs=16):

@@ -16,7 +16,7 @@ from simmt.model.fast.network import FastNetwork
 from simmt.model.fusions import FUSIONS, Fusion
 from simmt.model.inputs import pad_regions
 from simmt.model.layers import DecoderLayer
-from simmt.model.parallel import in_parallel
+from simmt.model.translator import in_parallel
 from tests.models import FEATURE_WIDTH, WORDS, new_model, random_regions
 
 RNG = random.Random(0)

@@ -10,9 +10,8 @@ from simmt.common.errors import InputError
 from simmt.features import Regions
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
-from simmt.model.inputs import RegionBatch, pad_regions
+from simmt.model.inputs import PADDED, RegionBatch, pad_regions
 from simmt.model.layers import SelfAttention
-from simmt.model.layout import PADDED
 from simmt.model.network import Network
 from tests.models import FEATURE_WIDTH, SHAPE, new_model, random_regions
 

@@ -1,7 +1,7 @@
 import pytest
 
 from simmt.model import Translator
-from simmt.model.raw_text import warn_if_raw
+from simmt.model.stream import warn_if_raw
 from simmt.model.vocabulary import Vocabulary
 from tests.models import shared_model
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmt.model import InputError, Translator
-from simmt.model.beam import beam_search
+from simmt.model.decoding import beam_search
 from simmt.model.ensemble import Ensemble
 from simmt.model.folder import write_model
 from simmt.model.inputs import pad_regions

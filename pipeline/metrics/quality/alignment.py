@@ -3,11 +3,181 @@
 Published scores depend on two oddities of the jar's search, which are kept and marked below.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+import gzip
+import hashlib
+import io
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from itertools import count, groupby, zip_longest
 from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple
 
-from simmt.pipeline.metrics.quality.matching import Kind, Match
+from simmt.common.errors import InputError
+
+# Snowball stems as Meteor 1.5 has them. They are for comparing, not for showing.
+
+Stemmer = Callable[[str], str]
+
+PRIVATE_USE = 0xF0000
+
+
+@cache
+def open_snowball(language: str) -> Stemmer:
+    from nltk.stem.snowball import SnowballStemmer  # Slow to import, and Czech needs none.
+
+    stem: Stemmer = SnowballStemmer(language).stem
+    return stem
+
+
+def stem_keeping_case(word: str, language: str, markers: str) -> str:
+    """NLTK lower-cases a word first, and the jar does not, so capitals are hidden from it.
+
+    Snowball uses the capitals in `markers` for its own ends, and lower-cases them when done.
+    """
+    hidden = "".join(chr(PRIVATE_USE + ord(char)) if char.isupper() else char for char in word)
+    lowered = {PRIVATE_USE + ord(marker): marker.lower() for marker in markers}
+    return open_snowball(language)(hidden).translate(lowered)
+
+
+@cache
+def stem_german(word: str) -> str:
+    stem = stem_keeping_case(word, "german", markers="UY")
+    # NLTK cuts `-nisse` down to `-nis`, a rule that the jar's Snowball lacks.
+    if stem.endswith("nis") and word.replace("ß", "ss").endswith(("nisse", "nissen", "nisses")):
+        return stem + "s"
+    return stem
+
+
+@cache
+def stem_french(word: str) -> str:
+    return stem_keeping_case(word, "french", markers="IUY")
+
+
+# Meteor's paraphrase tables: gzip, three lines an entry (probability, phrase, paraphrase).
+
+Span = tuple[int, int]
+
+REMEDY = "Give one of Meteor 1.5's tables as it comes, such as data/paraphrase-de.gz."
+
+
+class ParaphraseTable:
+    def __init__(self, path: Path) -> None:
+        # A phrase's paraphrases stay one undecoded string, since a table has millions.
+        self._paraphrases: dict[bytes, bytes] = {}
+        self._longest = 0
+        try:
+            with path.open("rb") as file:
+                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+            for phrase, entries in groupby(read_entries(path), key=itemgetter(0)):
+                self._add(phrase, [paraphrase for _, paraphrase in entries])
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{path} is not a whole gzip file ({error}). {REMEDY}") from None
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. {REMEDY}") from None
+        if not self._paraphrases:
+            raise InputError(f"{path} holds no paraphrases. {REMEDY}")
+
+    def _add(self, phrase: bytes, paraphrases: list[bytes]) -> None:
+        earlier = self._paraphrases.get(phrase, b"").splitlines()
+        self._paraphrases[phrase] = b"\n".join(earlier + paraphrases)
+        spaces = max([text.count(b" ") for text in (phrase, *paraphrases)])
+        self._longest = max(self._longest, spaces + 1)
+
+    def find(self, words: Sequence[str], others: Sequence[str]) -> Iterator[tuple[Span, Span]]:
+        """Each span of `words` with each span of `others` that the table gives for it."""
+        places = defaultdict(list)
+        for phrase, span in list_phrases(others, self._longest):
+            places[phrase].append(span)
+        for phrase, span in list_phrases(words, self._longest):
+            for paraphrase in self._paraphrases.get(phrase, b"").splitlines():
+                for other_span in places.get(paraphrase, ()):
+                    yield span, other_span
+
+
+def list_phrases(words: Sequence[str], longest: int) -> Iterator[tuple[bytes, Span]]:
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + longest, len(words)) + 1):
+            yield " ".join(words[start:end]).encode(), (start, end)
+
+
+def read_entries(path: Path) -> Iterator[tuple[bytes, bytes]]:
+    # The extra buffer splits lines in C; a GzipFile alone makes a Python call for each.
+    with io.BufferedReader(gzip.open(path)) as file:
+        entries = zip_longest(file, file, file, fillvalue=b"")
+        for line, (probability, phrase, paraphrase) in zip(count(1, 3), entries):
+            try:
+                float(probability)  # Scores ignore it, but it shows that the lines are in step.
+            except ValueError:
+                raise InputError(f"{path}, line {line}: not a probability. {REMEDY}") from None
+            phrase, paraphrase = phrase.strip(), paraphrase.strip()
+            if not (phrase and paraphrase):
+                raise InputError(f"{path}, line {line}: the entry lacks a phrase. {REMEDY}")
+            yield phrase, paraphrase
+
+
+# Every way in which Meteor may match words of a hypothesis to words of its reference.
+
+
+class Kind(Enum):
+    EXACT = auto()
+    STEM = auto()
+    PARAPHRASE = auto()
+
+
+class Match(NamedTuple):
+    """hypothesis[start:end] may stand for reference[reference_start:reference_end]."""
+
+    kind: Kind
+    start: int
+    end: int
+    reference_start: int
+    reference_end: int
+
+
+def find_candidates(
+    hypothesis: Sequence[str],
+    reference: Sequence[str],
+    stem: Stemmer | None,
+    table: ParaphraseTable | None,
+) -> list[list[Match]]:
+    """For each reference word, the matches that start there.
+
+    Their order is the jar's. It decides ties in the search, and so the score.
+    """
+    matches = [Match(Kind.EXACT, i, i + 1, j, j + 1) for i, j in equal_pairs(hypothesis, reference)]
+    if hypothesis != reference:
+        if stem is not None:
+            matches += [
+                Match(Kind.STEM, i, i + 1, j, j + 1)
+                for i, j in equal_pairs(map(stem, hypothesis), map(stem, reference))
+                if hypothesis[i] != reference[j]
+            ]
+        if table is not None:
+            # A table lists a pair in one direction or both; both make two candidates.
+            matches += [
+                Match(Kind.PARAPHRASE, *span, *reference_span)
+                for reference_span, span in table.find(reference, hypothesis)
+            ]
+            matches += [
+                Match(Kind.PARAPHRASE, *span, *reference_span)
+                for span, reference_span in table.find(hypothesis, reference)
+            ]
+    candidates: list[list[Match]] = [[] for _ in reference]
+    for match in matches:
+        candidates[match.reference_start].append(match)
+    return candidates
+
+
+def equal_pairs(hypothesis: Iterable[str], reference: Iterable[str]) -> Iterator[tuple[int, int]]:
+    places = defaultdict(list)
+    for i, word in enumerate(hypothesis):
+        places[word].append(i)
+    return ((i, j) for j, word in enumerate(reference) for i in places.get(word, ()))
+
 
 BEAM = 40
 NO_OPEN_CHUNK = -1

@@ -9,11 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality.alignment import align
-from simmt.pipeline.metrics.quality.matching import Kind, find_candidates
+from simmt.pipeline.metrics.quality.alignment import (
+    Kind,
+    ParaphraseTable,
+    Stemmer,
+    align,
+    find_candidates,
+    stem_french,
+    stem_german,
+)
 from simmt.pipeline.metrics.quality.metric import Floats, Metric, ratio
-from simmt.pipeline.metrics.quality.paraphrases import ParaphraseTable
-from simmt.pipeline.metrics.quality.stemming import Stemmer, stem_french, stem_german
 
 # Unlike `str.split`, the jar does not split at a no-break space.
 WORD = re.compile(r"[^ \t\n\r\f]+")

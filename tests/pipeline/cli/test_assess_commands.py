@@ -7,8 +7,8 @@ import shutil
 import pytest
 from PIL import Image
 
-from simmt.pipeline.assessment.campaign import Campaign
-from simmt.pipeline.assessment.judgement_files import rank_files
+from simmt.pipeline.tools.assessment.campaign import Campaign
+from simmt.pipeline.tools.assessment.judgement_files import rank_files
 from tests.campaigns import (
     FIRST_LINE,
     REFERENCES,

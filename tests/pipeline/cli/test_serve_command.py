@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from benchmarks import serving
-from simmt.pipeline.server.running import listen
+from simmt.pipeline.tools.server.running import listen
 from tests.own_corpus import simmt
 from tests.serving import PATIENCE, Client, picture_file, save_seeing_model, say
 from tests.stores import save_model

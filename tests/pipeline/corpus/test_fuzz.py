@@ -17,8 +17,8 @@ from simmt.features.images import load_image
 from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.entities import Entities, Piece, parse_annotation, parse_caption
 from simmt.pipeline.corpus.image_files import read_image_list
-from simmt.pipeline.corpus.moses import tokenize
-from simmt.pipeline.extraction.box_file import read_box_file
+from simmt.pipeline.corpus.tokens import tokenize
+from simmt.pipeline.extraction.own_images import read_box_file
 from tests.own_corpus import paint
 
 fuzzed = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)))

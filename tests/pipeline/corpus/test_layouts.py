@@ -10,7 +10,7 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
-from simmt.pipeline.corpus import annotation_files
+from simmt.pipeline.corpus import entities as annotation_files
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images, read_image_list
 from simmt.pipeline.corpus.multi30k import Multi30k

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from simmt.features import Regions
-from simmt.features.boxes import as_boxes
-from simmt.features.cells import cell_boxes
+from simmt.features.extractor import cell_boxes
+from simmt.features.regions import as_boxes
 from simmt.pipeline.corpus.alignment import Alignment, Phrase
 from simmt.pipeline.corpus.masks import Masked
-from simmt.pipeline.corpus.overlap import overlap_targets
+from simmt.pipeline.corpus.sentence_regions import overlap_targets
 
 # Drawn on 200x200, and the image is stored at half that size.
 ALIGNMENT = Alignment(

@@ -2,7 +2,7 @@ import pytest
 
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
-from simmt.pipeline.corpus.proper_text import ProperText
+from simmt.pipeline.corpus.tokens import ProperText
 from simmt.pipeline.plan import paths
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmt.model.vocabulary import UNK, Vocabulary
-from simmt.pipeline.corpus.subwords import learn_pieces
+from simmt.pipeline.corpus.vocabularies import learn_pieces
 from simmt.pipeline.plan.data import VocabularyParams
 
 ALPHABET = "abß+@<>▁犬"

@@ -4,10 +4,10 @@ import pytest
 
 from simmt.common.textfiles import write_lines
 from simmt.model import TextTranslator
-from simmt.pipeline.corpus.cased import write_cased
-from simmt.pipeline.evaluation.decoder import split_inputs
-from simmt.pipeline.evaluation.model_decoder import ModelDecoder
+from simmt.pipeline.corpus.dataset import write_cased
 from simmt.pipeline.plan import paths
+from simmt.pipeline.systems.decoder import split_inputs
+from simmt.pipeline.systems.network.decoder import ModelDecoder
 from tests.plans import TINY, lay_out, machine_of, plan_of, train
 
 

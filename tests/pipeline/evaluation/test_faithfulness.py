@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from simmt.common.textfiles import read_lines
-from simmt.pipeline.evaluation.word_links import WordLinks
-from simmt.pipeline.metrics.faithfulness import aligned_lag, invented
+from simmt.pipeline.evaluation.faithfulness import WordLinks
 from simmt.pipeline.metrics.latency import corpus_latency
+from simmt.pipeline.metrics.means import aligned_lag, invented
 from tests.shared import SHARED, needs_shared
 
 

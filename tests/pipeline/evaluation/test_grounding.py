@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from simmt.features import Regions
-from simmt.features.boxes import as_boxes
+from simmt.features.regions import as_boxes
 from simmt.pipeline.corpus.alignment import Alignment, Phrase
 from simmt.pipeline.evaluation import labels, resources
 from simmt.pipeline.evaluation.grounding import Grounding

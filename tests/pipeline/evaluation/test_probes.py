@@ -6,10 +6,9 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.contrastive import contrastive_statistics, partners
-from simmt.pipeline.evaluation.controls import controls_of
-from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords
+from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, controls_of
 from simmt.pipeline.plan import Split, paths
+from simmt.pipeline.systems.network.decoder import contrastive_statistics, partners
 
 
 def split(*lines):

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 
-from simmt.pipeline.evaluation.outputs import Condition, Output
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
+from simmt.pipeline.systems.decoder import Condition, Output
 
 RIGHT = [f"ein hund {number} läuft" for number in range(20)]
 

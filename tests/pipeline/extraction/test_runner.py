@@ -8,12 +8,11 @@ from PIL import Image
 
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore
-from simmt.features.boxes import as_boxes
 from simmt.features.detectors import open_extractor
+from simmt.features.regions import as_boxes
 from simmt.features.settings import ExtractorSettings
-from simmt.model.provenance import check_same_detector
-from simmt.pipeline.extraction.box_file import read_box_file
-from simmt.pipeline.extraction.for_model import features_for_model
+from simmt.model.folder import check_same_detector
+from simmt.pipeline.extraction.own_images import features_for_model, read_box_file
 from simmt.pipeline.extraction.runner import Extraction, GivenBoxes
 from tests.plans import machine_of
 

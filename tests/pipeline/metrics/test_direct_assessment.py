@@ -5,9 +5,7 @@ from random import Random
 
 import pytest
 
-from simmt.pipeline.metrics.direct_assessment.judgement import Judgement, Kind
-from simmt.pipeline.metrics.direct_assessment.quality_control import check_assessor
-from simmt.pipeline.metrics.direct_assessment.ranking import rank
+from simmt.pipeline.metrics.direct_assessment import Judgement, Kind, check_assessor, rank
 
 
 def scored(assessor="scripted", kind=Kind.CANDIDATE, **systems):

@@ -1,7 +1,7 @@
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.prefix_accuracy import prefix_matches
+from simmt.pipeline.metrics.means import prefix_matches
 
 
 def prefix_accuracy(*arguments):

@@ -10,7 +10,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER, lib_ter
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics.quality import QUALITY_METRICS, open_metric, rejoin_hyphens
-from simmt.pipeline.metrics.quality.long_ter import count_edits
+from simmt.pipeline.metrics.quality.sacrebleu_metrics import count_edits
 from tests.shared import SHARED, needs_shared
 
 REFERENCE = SHARED / "reference" / "metrics"

@@ -8,10 +8,8 @@ import subprocess
 import pandas as pd
 import pytest
 
-from simmt.pipeline.report.formats import csv_text, markdown
-from simmt.pipeline.report.latex import latex
-from simmt.pipeline.report.panels import panels, table_width
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.latex import latex, panels, table_width
+from simmt.pipeline.report.table import Block, Cell, Column, Row, Table, csv_text, markdown
 
 
 def table_of(labels, columns):

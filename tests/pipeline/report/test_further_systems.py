@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.assessment.export import judgements_path
 from simmt.pipeline.evaluation.tables import read_table
-from tests.pipeline.evaluation.test_describing import BLOCKS, TEST, output, plan  # noqa: F401
+from simmt.pipeline.tools.assessment.export import judgements_path
 from tests.pipeline.report.reader import PHONE, choose, texts
 from tests.pipeline.report.table_files import row, text
+from tests.pipeline.systems.test_describing import BLOCKS, TEST, output, plan  # noqa: F401
 from tests.whole_workspace import plan_in, run
 
 # ruff: noqa: F811

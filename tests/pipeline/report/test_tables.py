@@ -10,7 +10,7 @@ import pytest
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.plan import paths
 from simmt.pipeline.report import published
-from simmt.pipeline.report.chart import Axis, Chart, Line, Point, Series
+from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.sentences import readable
 from simmt.pipeline.stages import report
 from tests.fake_results import (

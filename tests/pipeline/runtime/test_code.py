@@ -12,8 +12,7 @@ from pydantic import create_model
 from simmt.common.options import recorded_fields
 from simmt.model.config import NetworkConfig, Shape
 from simmt.pipeline.plan.systems import Train
-from simmt.pipeline.runtime.code import PACKAGE, code_units
-from simmt.pipeline.runtime.source_digest import source_digest
+from simmt.pipeline.runtime.code import PACKAGE, code_units, source_digest
 from tests.shared import ROOT
 from tools.revisions import KINDS, undeclared
 

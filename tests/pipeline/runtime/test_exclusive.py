@@ -13,8 +13,8 @@ from dvc.repo import Repo
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError
-from simmt.pipeline.cluster import graph
 from simmt.pipeline.runtime.exclusive import exclusive, sole_writer
+from simmt.pipeline.tools.cluster import graph
 from tests.own_corpus import paint, simmt
 
 RUN = Path(__file__).parents[3] / "run"

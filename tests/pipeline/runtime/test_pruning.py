@@ -1,6 +1,6 @@
 import os
 
-from simmt.pipeline.runtime.pruning import prune
+from simmt.pipeline.runtime.cache import prune
 
 
 def test_only_old_pieces_go(tmp_path):

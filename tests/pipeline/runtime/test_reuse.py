@@ -12,9 +12,10 @@ import pytest
 
 import simmt
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation import model_decoder, pieces
-from simmt.pipeline.evaluation.decoder import split_inputs
 from simmt.pipeline.runtime.code import check_unedited
+from simmt.pipeline.systems import decoder as pieces
+from simmt.pipeline.systems.decoder import split_inputs
+from simmt.pipeline.systems.network import decoder as model_decoder
 from simmt.pipeline.training import job
 from tests.plans import TINY, lay_out, machine_of, plan_of, train
 

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.runtime.workers import worker_pool
+from simmt.pipeline.runtime.machine import worker_pool
 
 KILLED = """
 import os, signal, time
-from simmt.pipeline.runtime.workers import worker_pool
+from simmt.pipeline.runtime.machine import worker_pool
 with worker_pool(3) as pool:
     pool.submit(time.sleep, 200)
     print(pool.submit(abs, -1).result(), flush=True)

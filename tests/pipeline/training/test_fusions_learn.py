@@ -12,8 +12,7 @@ from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model, read_model, write_model
 from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS, Vocabulary
-from simmt.pipeline.demo.captions import LANGUAGES
-from simmt.pipeline.demo.scenes import compose, draw, vaguely
+from simmt.pipeline.corpus.scenes import LANGUAGES, compose, draw, vaguely
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 from tests.training import copying

@@ -11,8 +11,7 @@ from benchmarks.step_calls import as_on_a_gpu, calls_of, traced
 from simmt.common.errors import InputError
 from simmt.model.fusions import FUSIONS
 from simmt.pipeline.training import graphs
-from simmt.pipeline.training.fixed_shapes import FixedShapes, rounded_up
-from simmt.pipeline.training.graphs import GraphedStep
+from simmt.pipeline.training.graphs import FixedShapes, GraphedStep, rounded_up
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer

@@ -4,10 +4,10 @@ from itertools import count
 import pytest
 import torch
 
+from simmt.common.console import Stopped, stoppable
 from simmt.common.errors import InputError
-from simmt.common.signals import Stopped, stoppable
 from simmt.pipeline.training import trainer
-from simmt.pipeline.training.resume import Checkpoints, read_state
+from simmt.pipeline.training.state import Checkpoints, read_state
 from tests.disk import room_for
 from tests.models import new_model
 from tests.training import GoldRegions, copying, fit

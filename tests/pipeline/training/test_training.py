@@ -13,16 +13,16 @@ from torch.nn import functional
 from simmt.common.errors import InputError
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
-from simmt.model.step import Step
+from simmt.model.inputs import Step
 from simmt.model.vocabulary import BOS, EOS, PAD
 from simmt.pipeline.plan.systems import Train
 from simmt.pipeline.runtime.cache import WorkCache
-from simmt.pipeline.training import budget, muon, output_loss
+from simmt.pipeline.training import budget
+from simmt.pipeline.training import losses as output_loss
+from simmt.pipeline.training import optimizer as muon
 from simmt.pipeline.training.batches import prefetched
-from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.optimizer import Optimizer, learning_rate
-from simmt.pipeline.training.output_loss import smoothed_loss
-from simmt.pipeline.training.precision import product_type
+from simmt.pipeline.training.losses import losses, smoothed_loss
+from simmt.pipeline.training.optimizer import Optimizer, learning_rate, product_type
 from simmt.pipeline.training.regimes import Regime
 from tests.devices import DEVICES
 from tests.models import new_model

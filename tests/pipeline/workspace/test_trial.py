@@ -4,8 +4,7 @@ import pytest
 
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.training.settings import settings_of
-from simmt.pipeline.workspace.preset import Preset
-from simmt.pipeline.workspace.trial import shorten
+from simmt.pipeline.workspace.preset import Preset, shorten
 from simmt.pipeline.workspace.validation import validate
 from tests.own_corpus import simmt
 

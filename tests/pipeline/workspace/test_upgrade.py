@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from simmt.common.errors import InputError
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.workspace import upgrade
+from simmt.pipeline.workspace import migrations as upgrade
 from simmt.pipeline.workspace.create import installed_pipeline
 from simmt.pipeline.workspace.preset import Preset
 from tests.shared import ROOT
@@ -19,7 +19,7 @@ OWN_STAGE = """\
   # Counts words.
   count:
     cmd: python count.py
-    deps: [count.py, src/simmt/model/beam.py, src/simmt/pipeline/common/paths.py]
+    deps: [count.py, src/simmt/model/fast, src/simmt/pipeline/common/paths.py]
     outs: [count.txt]
 
 plots:"""
@@ -58,7 +58,11 @@ def test_the_users_stages_and_edits_are_kept(upgraded):
     assert (
         stages["text"]["cmd"].endswith("2>log") and stages["text"]["deps"][-1] == "data/code/text"
     )
-    assert stages["count"]["deps"] == ["count.py", "src/simmt/model/beam.py", "src/simmt/pipeline"]
+    assert stages["count"]["deps"] == [
+        "count.py",
+        "src/simmt/model/fast",
+        "src/simmt/pipeline",
+    ]
     assert "# Counts words." in text and "stage_code" not in text
     assert remarks == [
         "Your change to the cmd of the stage text is kept.",

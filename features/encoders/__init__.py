@@ -1,1 +1,0 @@
-"""Image encoders of timm and Hugging Face, as extractors."""

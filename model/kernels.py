@@ -1,0 +1,137 @@
+"""Fast stand-ins for plain code. Each has a test against the plain one."""
+
+from functools import cache
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+# Faster equals of a few torch functions, for a CPU. On other devices they are torch's own.
+
+GROUP, LOTS = 8, 2**16  # for dropout
+FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
+# cuDNN makes a plan for every new shape, and batches of sentences have hundreds.
+WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+# A tensor is added to the scores, and holds 0 or minus infinity. "causal" hides later positions.
+Mask = Tensor | Literal["causal"] | None
+
+
+@cache
+def _dropout_patterns(rate: float) -> tuple[Tensor, Tensor]:
+    """Every mask of a group of values, and lots that name each mask as often as it is likely."""
+    kept = (torch.arange(2**GROUP)[:, None] >> torch.arange(GROUP)) & 1
+    chances = (kept.double() - rate * (2 * kept - 1)).prod(dim=1)
+    lots = torch.searchsorted(
+        chances.cumsum(dim=0)[:-1], (torch.arange(LOTS).double() + 0.5) / LOTS
+    )
+    return kept / (1 - rate), lots.int()
+
+
+def dropout(states: Tensor, rate: float) -> Tensor:
+    """torch's generator is slow, so one number is drawn for a whole group of values."""
+    if not rate:
+        return states
+    if not states.is_cpu:
+        return functional.dropout(states, rate)
+    (masks, lots), count = _dropout_patterns(rate), states.numel()
+    drawn = lots.index_select(0, torch.randint(LOTS, (-(-count // GROUP),), dtype=torch.int32))
+    factors = masks.index_select(0, drawn).view(-1)[:count]
+    return states * factors.view(states.shape).to(states.dtype)
+
+
+def causal_mask(ids: Tensor, earlier: int) -> Mask:
+    """For ids [batch, positions] that follow so many earlier ones."""
+    if (length := ids.shape[1]) == 1:
+        return None
+    if not (ids.is_cpu or earlier):
+        return "causal"  # a GPU's fastest attention takes no tensor
+    return torch.full((length, earlier + length), -torch.inf, device=ids.device).triu(earlier + 1)
+
+
+def laid_out(heads: Tensor) -> Tensor:
+    """As `attend` likes them. A GPU's attention reads any view, so it needs no copy."""
+    return heads.contiguous() if heads.is_cpu else heads
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Mask, rate: float) -> Tensor:
+    """Scaled dot-product attention with dropout. Sentences are too short for the fused kind."""
+    if isinstance(mask, str) or not queries.is_cpu:
+        added, is_causal = (None, True) if isinstance(mask, str) else (mask, False)
+        with sdpa_kernel(WITHOUT_CUDNN):
+            return functional.scaled_dot_product_attention(
+                queries, keys, values, added, rate, is_causal
+            )
+    if not rate and len(queries) * queries.shape[1] < FEW_HEADS:
+        return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
+    products, scale = queries @ keys.mT, queries.shape[-1] ** -0.5
+    scores = products * scale if mask is None else torch.add(mask, products, alpha=scale)
+    return dropout(scores.softmax(dim=-1), rate) @ values
+
+
+def best_columns(scores: Tensor) -> Tensor:
+    """The argmax of each row, which NumPy vectorises and torch does not."""
+    if not scores.is_cpu:
+        return scores.argmax(dim=1)
+    return torch.from_numpy(scores.numpy().argmax(axis=1))
+
+
+# Linear layers with a large side. On an AMD CPU, BLAS writes a large output slowly.
+
+LARGE, FEW = 1024, 16
+
+
+def linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As `functional.linear`, with oneDNN for those products that it is faster at."""
+    suits = (
+        max(*weight.shape, states.shape[-2]) >= LARGE
+        and min(*weight.shape, len(states)) >= FEW
+        and states.is_cpu
+        and states.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.enabled
+    )
+    if not suits:
+        return functional.linear(states, weight, bias)
+    rows: Tensor = _Linear.apply(states.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
+    return rows.view(*states.shape[:-1], -1)
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """left @ right.T + bias."""
+    if left.dtype == torch.bfloat16:  # which torch gives to oneDNN itself
+        return left @ right.T if bias is None else (left @ right.T).add_(bias)
+    if max(len(left), len(right)) < LARGE:
+        return functional.linear(left, right, bias)
+    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+    return outputs
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(states, weight)
+        return product(states, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        (states, weight), (errors,) = context.saved_tensors, outer
+        is_wide = weight.shape[1] >= LARGE
+        of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
+        of_bias = errors.sum(dim=0) if context.needs_input_grad[2] else None
+        return product(errors, weight.T), of_weight, of_bias
+
+
+__all__ = [
+    "Mask",
+    "attend",
+    "best_columns",
+    "causal_mask",
+    "dropout",
+    "laid_out",
+    "linear",
+    "product",
+]

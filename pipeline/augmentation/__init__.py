@@ -1,1 +1,0 @@
-"""More training text: choosing its sentences, and having a teacher translate them."""

@@ -1,0 +1,143 @@
+"""The paper's preprocessing of files, which may be tokenised already."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from sacremoses import MosesDetokenizer
+
+from simmt.common import scripts
+from simmt.common.console import notice
+from simmt.common.errors import InputError
+from simmt.common.moses import tokenize as tokenize
+from simmt.common.moses import without_region
+from simmt.common.textfiles import check_lengths
+from simmt.model.text.reader import words_of
+from simmt.model.text.recaser import Recaser
+from simmt.model.text.typesetter import spell
+from simmt.pipeline.plan import paths
+
+# Telling raw text from tokens and from subwords.
+
+MOSES_MARK = re.compile(r"@-@|&(?:amp|apos|quot|lt|gt|#91|#93|#124);")
+TOKENISED = re.compile(r" \.\s*$| @-@ |(?<!\S)&(?:apos|quot);|&apos; ")
+RAW = re.compile(r"\w[.!?]\s*$|\w, ")
+# Moses leaves none of these: a bare special character, or an escape inside a word.
+UNTOUCHED = re.compile(r"""['"<>|[\]]|\(\w|\w\)|\S&(?!apos;)|&(?!apos;)#?\w+;\S|\w&apos;\w""")
+SUBWORD = re.compile(r"\w@@ |(?<!\S)\u2581\w")  # of BPE and of SentencePiece
+
+
+def count_lines(sign: re.Pattern[str], lines: Sequence[str]) -> int:
+    return sum(bool(sign.search(line)) for line in lines)
+
+
+def looks_tokenised(lines: Sequence[str]) -> bool:
+    """More lines show a tokeniser's work than have punctuation attached to a word."""
+    return count_lines(TOKENISED, lines) > max(count_lines(RAW, lines), len(lines) // 100)
+
+
+def is_moses_output(line: str) -> bool:
+    """The line has Moses' own marks and no sign of raw text. No other line has a say in this."""
+    # Text from the web has `&amp;` too, so that counts only in a lower-cased line.
+    marked = MOSES_MARK.search(line if line == line.lower() else line.replace("&amp;", ""))
+    return bool(marked) and not (RAW.search(line) or UNTOUCHED.search(line))
+
+
+def has_subwords(lines: Sequence[str]) -> bool:
+    return count_lines(SUBWORD, lines) > len(lines) // 100
+
+
+def refuse_subwords(lines: Sequence[str], name: str, start: int = 1) -> None:
+    """Delays and scores count words, so pieces of words would change both."""
+    if has_subwords(lines):
+        first = next(n for n, line in enumerate(lines, start) if SUBWORD.search(line))
+        raise InputError(
+            f"{name}, line {first}: the text is split into subwords (@@ or \u2581). "
+            "Join them into words."
+        )
+
+
+# Finished lines of Moses tokens as people write them, with no model at hand.
+
+
+class ProperText:
+    """The same tokens give the same text, whichever system or person wrote them."""
+
+    def __init__(self, root: Path, lang: str, source_lang: str) -> None:
+        file = root / paths.recaser(lang)
+        self.recaser = Recaser.load(file) if file.exists() else None
+        self._lang, self._source_lang = lang, source_lang
+
+    def spell(self, tokens: Sequence[str], source: str = "") -> str:
+        """A name that the recaser does not know gets the capitals that it has in the `source`."""
+        return spell(tokens, self._lang, self.recaser, _capitalised(source, self._source_lang))
+
+
+@cache
+def _capitalised(source: str, lang: str) -> dict[str, str]:
+    """The first word's capital says nothing."""
+    return {word.token: word.text for word in words_of(source, lang)[1:] if word.has_capitals}
+
+
+INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
+ESCAPES = str.maketrans({"'": "&apos;", '"': "&quot;"})
+
+
+def check_lang(lang: str) -> None:
+    """Moses would silently treat a name such as `German` as a language with no rules."""
+    if not re.fullmatch("[a-z]{2,3}([-_][A-Za-z0-9]+)*", lang):
+        raise InputError(f"{lang!r} is not a language code. Use one such as en, de, fr or pt-BR.")
+
+
+def tokenize_lines(
+    lines: Sequence[str], lang: str, name: str, *, tokenised: bool = False, first: int = 1
+) -> list[str]:
+    """The tokens of each line of the file `name`, joined by spaces.
+
+    They depend only on that line, and on whether the user says that it is `tokenised` already.
+    `first` is the number of the first line, if the file comes in parts.
+    """
+    refuse_subwords(lines, name, first)
+
+    def tokens(line: str) -> list[str]:
+        line = line.translate(ESCAPES) if tokenised else line
+        # The rules would take escapes apart, but do no harm to other tokens.
+        if MOSES_MARK.search(line) and (tokenised or is_moses_output(line)):
+            return INNER_HYPHEN.sub(" @-@ ", scripts.lower(line, without_region(lang))).split()
+        return tokenize(line, lang)
+
+    if (
+        first == 1
+        and not tokenised
+        and (looks_tokenised(lines) or any(map(is_moses_output, lines)))
+    ):
+        _notice_tokens(lines, name)
+    made = [" ".join(tokens(line)) for line in lines]
+    check_lengths(made, name, first)
+    return made
+
+
+def _notice_tokens(lines: Sequence[str], name: str) -> None:
+    again = [
+        number
+        for number, line in enumerate(lines, start=1)
+        if MOSES_MARK.search(line) and not is_moses_output(line)
+    ]
+    outcome = (
+        f"Line {again[0]} was taken for raw text, so its escapes were tokenised again "
+        f"({len(again):,} such lines in all)."
+        if again
+        else "Its escapes are kept, but only raw text is sure to give the paper's tokens."
+    )
+    notice(
+        f"{name} looks tokenised already, in whole or in part. {outcome} If it is tokenised, say "
+        "so with --tokenised, or with corpus.tokenised in params.yaml."
+    )
+
+
+def readable(tokens: list[str], lang: str) -> str:
+    """Tokens as a sentence. Only the first letter's case can be restored."""
+    lang = without_region(lang)
+    text: str = MosesDetokenizer(lang).detokenize(tokens)
+    return scripts.capitalise(scripts.remove_spaces(text, lang), lang)

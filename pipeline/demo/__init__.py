@@ -1,1 +1,0 @@
-"""Drawn scenes, and a small detector for them."""

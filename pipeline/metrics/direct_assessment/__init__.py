@@ -1,1 +1,0 @@
-"""Direct assessment as WMT does it: from people's scores to a ranking of systems."""

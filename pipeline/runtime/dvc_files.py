@@ -1,0 +1,134 @@
+"""What `dvc.yaml` declares about a stage."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from os.path import normpath
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Literal
+
+from ruamel.yaml import YAML
+
+from simmt.common.console import notice
+from simmt.common.errors import InputError, name_some
+
+# What `dvc.lock` records, which may have been made on another machine.
+
+LOCK_FILE = Path("dvc.lock")
+
+
+def recorded(workspace: Path, kind: Literal["deps", "outs"]) -> dict[Path, dict[str, Any]]:
+    file = workspace / LOCK_FILE
+    lock = YAML(typ="safe").load(file) if file.exists() else None
+    stages = (lock or {}).get("stages", {}).values()
+    return {workspace / entry["path"]: entry for stage in stages for entry in stage.get(kind, [])}
+
+
+def recorded_file(workspace: Path, out: Path, member: str = "") -> Path | None:
+    """Where DVC's own cache keeps an output, or a file in it.
+
+    DVC deletes an output before its stage runs, but the lock file still names its content.
+    """
+
+    def in_cache(digest: str) -> Path:
+        return _cache_folder(workspace.absolute()) / "files" / "md5" / digest[:2] / digest[2:]
+
+    digest = recorded(workspace, "outs").get(out, {}).get("md5")
+    if digest and member and (listing := in_cache(digest)).exists():
+        members = {each["relpath"]: each["md5"] for each in json.loads(listing.read_bytes())}
+        digest = members.get(member)
+    return in_cache(digest) if digest else None
+
+
+@cache
+def _cache_folder(workspace: Path) -> Path:
+    command = [sys.executable, "-m", "dvc", "cache", "dir"]
+    asked = subprocess.run(command, cwd=workspace, capture_output=True, text=True)
+    return workspace / asked.stdout.strip()
+
+
+def pull_missing(workspace: Path, places: Sequence[Path]) -> None:
+    """Complete the outputs in or around `places`.
+
+    `dvc repro --pull --allow-missing` pulls no dep that is partly there, such as a folder of
+    models of which one was just trained.
+    """
+    missing = [
+        path
+        for path, entry in recorded(workspace, "outs").items()
+        if any(path.is_relative_to(place) or place.is_relative_to(path) for place in places)
+        and sum(each.is_file() for each in (path, *path.rglob("*"))) < entry.get("nfiles", 1)
+    ]
+    if not missing:
+        return
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    with Repo(str(workspace)) as repo:
+        # The lock file keeps the stages of systems that are no longer listed.
+        current = {workspace / out.def_path for out in repo.index.outs}
+        if targets := [str(path) for path in missing if path in current]:
+            notice(f"Pulling {name_some(targets, 3)}.")
+            try:
+                repo.pull(targets)
+            except DvcException as error:
+                raise InputError(
+                    f"Cannot pull {name_some(targets, 3)} ({error}). Have them pushed, or make "
+                    "them with `dvc repro`."
+                ) from None
+
+
+PIPELINE_FILE = Path("dvc.yaml")
+STAGE_VARIABLE = "DVC_STAGE"  # DVC sets it to the name of the stage that it runs
+
+
+@dataclass(frozen=True)
+class Declaration:
+    deps: list[Path] = field(default_factory=list)
+    params: list[str] = field(default_factory=list)  # dotted keys
+    outs: list[Path] = field(default_factory=list)
+
+
+def _resolver(workspace: Path) -> Any:
+    """DVC's own templating. Opening the whole project would cost seconds a stage."""
+    from dvc.fs import localfs
+    from dvc.parsing import DataResolver
+
+    pipeline = YAML(typ="safe").load(workspace / PIPELINE_FILE)
+    return DataResolver(SimpleNamespace(fs=localfs, config={}), str(workspace.absolute()), pipeline)
+
+
+def deps_by_stage(workspace: Path) -> dict[str, set[Path]]:
+    """Relative to the workspace. Empty if DVC cannot fill in the templates, as it will then say."""
+    from dvc.exceptions import DvcException
+
+    try:
+        stages = _resolver(workspace).resolve()["stages"]
+    except DvcException:
+        return {}
+    return {
+        name: {Path(normpath(Path(stage.get("wdir", ""), dep))) for dep in stage.get("deps") or ()}
+        for name, stage in stages.items()
+    }
+
+
+def declaration_of(stage: str, workspace: Path) -> Declaration | None:
+    from dvc.exceptions import DvcException
+
+    name = stage.rpartition(":")[2]
+    try:
+        found = _resolver(workspace).resolve_one(name)[name]
+    except (DvcException, FileNotFoundError, KeyError):
+        return None
+
+    def paths(*kinds: str) -> list[Path]:
+        entries: list[Any] = [entry for kind in kinds for entry in found.get(kind, [])]
+        # An output with options is a mapping from its path to them.
+        return [workspace / (e if isinstance(e, str) else next(iter(e))) for e in entries]
+
+    keys = [key for key in found.get("params", []) if isinstance(key, str)]
+    return Declaration(paths("deps"), keys, paths("outs", "metrics"))

@@ -1,0 +1,219 @@
+"""Whatever evaluation can ask for translations."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Container
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from simmt.common.atomic import atomic_file
+from simmt.common.textfiles import write_lines
+from simmt.features.store import FeatureStore
+from simmt.pipeline.corpus.selection import selected_sources
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.plan import PlannedFeatures, Split, paths
+from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.runtime.cache import WorkCache, content_key
+from simmt.pipeline.runtime.code import code_keys
+
+# One system's translation of one split, and its files.
+
+INSTANCES, TRANSLATION, PROPER = "instances.log", "translation.txt", "proper.txt"
+
+
+class Condition(NamedTuple):
+    """All that tells outputs apart, but the seed."""
+
+    system: str
+    features: str
+    lang: str
+    split: str
+    policy: str
+    regions: str
+
+
+@dataclass(frozen=True)
+class Output:
+    condition: Condition
+    seed: int
+    lines: list[str]
+    delays: list[list[int]] | None  # None for a translation that came without them
+    proper: list[str] | None = None  # the same lines, cased and detokenised
+    is_first_reference: bool = False  # if so, it is scored against the others
+
+
+def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> Path:
+    return model_folder / split / f"{policy}.{regions}"
+
+
+def write_output(
+    folder: Path, output: Output, sources: list[list[str]], references: list[str]
+) -> None:
+    """The tokenised translation, any proper text, and SimulEval's log if there are delays."""
+    write_lines(folder / TRANSLATION, output.lines)
+    if output.proper is not None:
+        write_lines(folder / PROPER, output.proper)
+    if output.delays is None:
+        return
+    rows = zip(output.lines, output.delays, sources, references, strict=True)
+    instances = (
+        {
+            "index": index,
+            "prediction": line,
+            "delays": delays,
+            "elapsed": [0] * len(delays),
+            "prediction_length": len(delays),
+            "reference": reference,
+            "source": " ".join(source),
+            "source_length": len(source),
+        }
+        for index, (line, delays, source, reference) in enumerate(rows)
+    )
+    write_lines(folder / INSTANCES, map(json.dumps, instances))
+
+
+def ranking_metric(measured: Container[str]) -> str:
+    return "meteor" if "meteor" in measured else "bleu"
+
+
+# Keeping a decoder's costly results in the work cache.
+
+# By the ending of a piece's file, how it is read and written.
+FORMATS: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
+    "json": (json.loads, lambda value: json.dumps(value).encode()),
+    "safetensors": (safetensors.numpy.load, safetensors.numpy.save),
+}
+Arrays = dict[str, Any]
+
+
+def cached(
+    cache: WorkCache,
+    what: str,
+    computation: str,
+    inputs: tuple[object, ...],
+    compute: Callable[[], object],
+    kind: Any,
+    sentences: int,
+) -> Any:
+    """`kind` is what the piece holds, unless it is damaged: an entry for each of the `sentences`,
+    or a tuple of such."""
+    ending = "safetensors" if kind is Arrays else "json"
+    load, dump = FORMATS[ending]
+
+    def read(piece: Path) -> Any:
+        found = TypeAdapter(kind).validate_python(load(piece.read_bytes()))
+        parts = found if isinstance(found, tuple) else (found,)
+        if any(len(part) != sentences for part in parts):
+            raise ValueError("It is not of this split.")
+        return found
+
+    def make(piece: Path, _: object) -> Any:
+        with atomic_file(piece) as partial:
+            partial.write_bytes(dump(made := compute()))
+        return made
+
+    keys = [content_key(code, *inputs) for code in code_keys(computation)]
+    pieces = {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys}
+    return cache.obtain(what, pieces, read, make).value
+
+
+@dataclass(frozen=True)
+class SplitInput:
+    """A split's source sentences with one kind of regions."""
+
+    split: Split
+    kind: str
+    sources: list[list[str]]
+    regions: SentenceRegions | None
+    regions_key: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return content_key(self.sources, self.regions_key)
+
+
+def split_inputs(split: Split, features: PlannedFeatures | None, aligned: bool) -> list[SplitInput]:
+    """Every kind of regions that the split has. Image systems get none if it has no images."""
+    sources = selected_sources(split)
+    if features is None:
+        return [SplitInput(split, NONE, sources, None)]
+    # The gold store of features that cannot describe a box is empty.
+    has_gold = aligned and len(FeatureStore(features.store("gold"))) > 0
+    kinds = ("detected", "gold", "shuffled") if has_gold else ("detected", "shuffled")
+    found = {kind: SentenceRegions(features, kind, split) for kind in kinds}
+    return [
+        SplitInput(split, kind, sources, regions, regions.digest())
+        for kind, regions in found.items()
+        if any(regions.images)
+    ]
+
+
+@dataclass(frozen=True)
+class About:
+    """What the report says of a system that is not one of our networks."""
+
+    summary: str
+    is_unconstrained: bool = False
+    is_ranked: bool = True  # False for a yardstick, which competes with nothing
+    weights: dict[str, float] = field(default_factory=dict)  # of a reranker's features
+
+
+class Decoder(ABC):
+    """One seed of one system in one language. Only two methods need to be written."""
+
+    mask: str | None = None  # the source words that are hidden from it
+
+    def __init__(self, system: str, features: str | None, lang: str, seed: int) -> None:
+        self.system, self.features, self.lang, self.seed = system, features, lang, seed
+        self.name = paths.model_name(system, features, seed)
+
+    @abstractmethod
+    def policies(self, split: Split) -> Collection[str]:
+        """The names of those under which it translates this split. It may have none."""
+
+    @abstractmethod
+    def translate(self, given: SplitInput, policy: str) -> Output: ...
+
+    def condition(self, given: SplitInput, policy: str) -> Condition:
+        features = self.features or NONE
+        return Condition(self.system, features, self.lang, given.split.name, policy, given.kind)
+
+    def after_reading_all(self, given: SplitInput, lines: list[str]) -> Output:
+        pairs = zip(given.sources, lines, strict=True)
+        delays = [[len(source)] * len(line.split()) for source, line in pairs]
+        return Output(self.condition(given, "full"), self.seed, lines, delays)
+
+    def proper(self, given: SplitInput, output: Output) -> list[str] | None:
+        """The lines of its output, cased and detokenised, if it can restore them."""
+        return None
+
+    def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
+        """The statistics of a contrastive split, if it can score given translations."""
+        return {}
+
+    def measures(self, given: SplitInput) -> dict[str, Floats]:
+        """The statistics of any further numbers that it reports."""
+        return {}
+
+    def attention(self, given: SplitInput) -> list[NDArray[np.float32]] | None:
+        """For each sentence, [words, regions]."""
+        return None
+
+    def description(self) -> dict[str, object] | None:
+        """Its network and training, for the report."""
+        return None
+
+    def about(self) -> About | None:
+        return None
+
+    def curve(self) -> pd.DataFrame | None:
+        return None

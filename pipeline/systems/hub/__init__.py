@@ -1,0 +1,1 @@
+"""Pretrained translators from the hub."""

@@ -1,0 +1,311 @@
+"""The decoder of a trained model, or of an ensemble. The work cache keeps what it computes."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simmt.common.errors import InputError
+from simmt.common.options import recorded_fields
+from simmt.common.plugins import plugin_digests
+from simmt.common.textfiles import read_lines
+from simmt.model.folder import FILES, POLICY, check_same_detector, read_model
+from simmt.model.fusions import Fusion
+from simmt.model.policies import Policy, WaitLearnt, WholeSentence, policy_named
+from simmt.model.stream import Translation
+from simmt.model.text.translator import TextTranslator
+from simmt.model.text.typesetter import spell
+from simmt.model.translator import Translator
+from simmt.pipeline.corpus.selection import Selection, Sentences, selected_raw, selected_text
+from simmt.pipeline.metrics import check_measure_names
+from simmt.pipeline.metrics.means import tallied
+from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.plan import Plan, PlannedDecoder, Split, paths
+from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.plan.parsing import plugin_object
+from simmt.pipeline.runtime.cache import content_key, files_key
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems.decoder import Arrays, Decoder, Output, SplitInput, cached, split_inputs
+
+# CoMMuTE's test (Futeral et al. 2023): one source, two pictures, and a translation for each.
+
+TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
+
+
+def check_pairs(sources: Sequence[str], name: str) -> None:
+    for first in range(0, len(sources), 2):
+        if [line.split() for line in sources[first : first + 2]] != [sources[first].split()] * 2:
+            raise InputError(
+                f"{name}, line {first + 1} is not repeated on the next line. "
+                "A split in probes.contrastive has each source twice, once for each picture."
+            )
+
+
+def partners(split: Split) -> list[int]:
+    """For each sentence in use, the other of its pair; itself, if that one is not in use."""
+    # CoMMuTE is taken as published: each of its lines has both translations to itself.
+    is_commute = any(split.root.glob(str(paths.incorrect_text(paths.text("*", split.name)))))
+    if (lang := split.source_lang) and not is_commute:
+        check_pairs(read_lines(split.text(lang)), f"{split.stem}.{lang}")
+    row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
+    return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
+
+
+def incorrect_translations(split: Split, lang: str) -> Sentences:
+    """For each sentence in use: CoMMuTE's own, or else its partner's translation."""
+    if (file := paths.incorrect_text(split.text(lang))).exists():
+        lines = read_lines(file)
+        return [lines[line].split() for line in Selection.load(split).lines]
+    references = selected_text(lang, split)
+    return [references[row] for row in partners(split)]
+
+
+def contrastive_statistics(
+    own: Sequence[float], other: Sequence[float], partner_of: Sequence[int]
+) -> dict[str, Floats]:
+    """From each picture's log-perplexities of its own translation and of the incorrect one.
+
+    A pair is tallied at its first sentence, so that it is resampled as one.
+    """
+    credit = [
+        0.5 if abs(ours - theirs) <= TIE else float(ours < theirs)
+        for ours, theirs in zip(own, other, strict=True)
+    ]
+    pairs = [(row, credit[row], credit[p]) for row, p in enumerate(partner_of) if row < p]
+    return {
+        "contrastive": tallied(len(own), ((row, 50 * (one + two)) for row, one, two in pairs)),
+        # CoMMuTE's own script counts a tie as wrong.
+        "contrastive_strict": tallied(
+            len(own), ((row, 50 * each.count(1)) for row, *each in pairs)
+        ),
+        "contrastive_both": tallied(len(own), ((row, 100 * (a == b == 1)) for row, a, b in pairs)),
+    }
+
+
+# What a piece holds, unless it is damaged. Each outer list has an entry for each sentence.
+Translations = tuple[list[str], list[list[int]]]
+Contrasts = tuple[list[float], list[float]]
+Measures = list[dict[str, list[float]]]
+
+
+def policies_of(plan: Plan) -> dict[str, Policy]:
+    params = plan.params.evaluate
+    if taken := [name for name in params.own_policies if re.match("full$|wait-", name)]:
+        raise InputError(f"evaluate.own_policies.{taken[0]} sounds built in. Rename it.")
+    return {name: policy_named(name) for name in params.policies} | {
+        name: plugin_object(entry, Policy, f"evaluate.own_policies.{name}", plan.root)
+        for name, entry in params.own_policies.items()
+    }
+
+
+class ModelDecoder(Decoder):
+    def __init__(self, plan: Plan, planned: PlannedDecoder, machine: Machine) -> None:
+        first, folders = planned.members[0], [member.folder for member in planned.members]
+        super().__init__(planned.system, first.features_name, first.lang, first.seed)
+        self.plan, self.cache, self.is_ensemble = plan, machine.cache, planned.is_ensemble
+        models = [read_model(folder, machine.device, plan.root) for folder in folders]
+        self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
+        self._text_translator = TextTranslator(self.translator)
+        config, self.mask = self.model.network.config, self.model.training.get("mask")
+        self._policies = {
+            name: policy
+            for name, policy in policies_of(plan).items()
+            if self.translator.has_learnt_policy or not isinstance(policy, WaitLearnt)
+        }
+        if config.shape.bidirectional or config.describes:
+            self._policies = {"full": WholeSentence()}
+        files = files_key(folder / name for folder in folders for name in FILES)
+        self.key = content_key(files, plugin_digests(config.fusion, plan.root))
+        self._identity = {"system": self.system, "features": self.features or NONE}
+
+    def policies(self, split: Split) -> list[str]:
+        is_its_task = self.translator.describes == (split.source_lang is None)
+        return list(self._policies) if is_its_task else []
+
+    def description(self) -> dict[str, object]:
+        network = self.model.network
+        return {
+            **self._identity,
+            "parameters": sum(parameter.numel() for parameter in network.parameters()),
+            "network": recorded_fields(network.config),
+            "provenance": self.model.features,
+            "training": self.model.training,
+        }
+
+    def curve(self) -> pd.DataFrame | None:
+        if self.is_ensemble:
+            return None
+        curve = pd.read_csv(self.folder / paths.CURVE_FILE)
+        keys = {**self._identity, "lang": self.lang, "seed": self.seed}
+        return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
+
+    def translate(self, given: SplitInput, policy: str) -> Output:
+        def compute() -> object:
+            made = self._decode(given.sources, given.regions, policy)
+            return [each.text for each in made], [each.delays for each in made]
+
+        key = content_key(self._policy_key(policy), self._beam(policy))
+        lines, delays = self._cached(given, key, compute, Translations)
+        return Output(self.condition(given, policy), self.seed, lines, delays)
+
+    def n_best(self, given: SplitInput, size: int) -> list[list[str]]:
+        def compute() -> object:
+            return self.translator.n_best(given.sources, size, given.regions)
+
+        found: list[list[str]] = self._cached(given, f"{size}-best", compute, list[list[str]])
+        return found
+
+    def score(self, given: SplitInput, lists: list[list[str]]) -> list[list[float]]:
+        """The log-probability of each of each sentence's candidates."""
+
+        def compute() -> object:
+            rows = [row for row, own in enumerate(lists) for _ in own]
+            regions = [*given.regions] if given.regions else [None] * len(lists)
+            sources, images = [given.sources[n] for n in rows], [regions[n] for n in rows]
+            texts = [text for own in lists for text in own]
+            scores = iter(self.translator.score(sources, texts, None, images))
+            return [[*islice(scores, len(own))] for own in lists]
+
+        found: list[list[float]] = self._cached(
+            given, content_key(lists), compute, list[list[float]]
+        )
+        return found
+
+    def proper(self, given: SplitInput, output: Output) -> list[str] | None:
+        """What `simmt translate` prints. Only sentences with stand-ins are decoded again."""
+        if self.translator.describes:
+            return self.spelt(output.lines)
+        lang, policy = given.split.source_lang, output.condition.policy
+        raw = selected_raw(lang, given.split) if lang and not self.mask else None
+
+        def translate_tokens(rows: list[int], sources: list[list[str]]) -> list[Translation]:
+            assert output.delays is not None
+            made = [Translation(output.lines[row].split(), output.delays[row]) for row in rows]
+            if changed := [n for n, row in enumerate(rows) if sources[n] != given.sources[row]]:
+                regions = given.regions and [given.regions[rows[n]] for n in changed]
+                again = self._decode([sources[n] for n in changed], regions, policy)
+                for n, translation in zip(changed, again, strict=True):
+                    made[n] = translation
+            return made
+
+        made = self._text_translator.translate_with(raw or given.sources, translate_tokens)
+        return [each.text for each in made]
+
+    def spelt(self, lines: list[str]) -> list[str]:
+        """As proper text, with no source to take names from."""
+        return [spell(line.split(), self.model.target_lang, self.model.recaser) for line in lines]
+
+    def contrast(self, given: SplitInput, policy: str) -> dict[str, Floats]:
+        references, partner_of = selected_text(self.lang, given.split), partners(given.split)
+        incorrect = incorrect_translations(given.split, self.lang)
+
+        def log_perplexities(targets: list[list[str]]) -> list[float]:
+            lengths = [len(self.model.target_vocabulary.encode(words)) + 1 for words in targets]
+            scores = self.translator.score(
+                given.sources, targets, None, given.regions, policy=self._policies[policy]
+            )
+            return [-score / length for score, length in zip(scores, lengths, strict=True)]
+
+        def compute() -> object:
+            return log_perplexities(references), log_perplexities(incorrect)
+
+        is_swap = incorrect == [references[row] for row in partner_of]
+        key = content_key(
+            self._policy_key(policy), references, partner_of if is_swap else incorrect
+        )
+        ours, theirs = self._cached(given, key, compute, Contrasts)
+        return contrastive_statistics(ours, theirs, partner_of)
+
+    def measures(self, given: SplitInput) -> dict[str, Floats]:
+        """Those of the fusion, over the words that have a picture. An ensemble has none."""
+        network, regions = self.model.network, given.regions
+        if self.is_ensemble or not regions or type(network.fusion).measures is Fusion.measures:
+            return {}
+        found = self._cached(
+            given, "measures", lambda: self.translator.measures(given.sources, regions), Measures
+        )
+        check_measure_names(found[0], network.config.fusion)
+        rows = [row for row, image in enumerate(regions.images) if image]
+        return {
+            name: tallied(len(found), ((row, each) for row in rows for each in found[row][name]))
+            for name in found[0]
+        }
+
+    def attention(self, given: SplitInput) -> list[NDArray[np.float32]] | None:
+        if (
+            self.is_ensemble
+            or not (regions := given.regions)
+            or not self.model.network.fusion.attends
+        ):
+            return None
+
+        def compute() -> object:
+            made = self.translator.attention(given.sources, regions)
+            return {str(row): each.contiguous().numpy() for row, each in enumerate(made)}
+
+        rows = self._cached(given, "attention", compute, Arrays)
+        return [rows[str(row)] for row in range(len(rows))]
+
+    def _beam(self, policy: str) -> int:
+        return self.plan.params.evaluate.beam if policy == "full" else 1
+
+    def _decode(
+        self, sources: list[list[str]], regions: Sequence[Any] | None, policy: str
+    ) -> list[Translation]:
+        chosen, beam = self._policies.get(policy, policy), self._beam(policy)
+        return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
+
+    def _policy_key(self, policy: str) -> str:
+        if isinstance(self._policies.get(policy), WaitLearnt):
+            return content_key(policy, files_key([self.folder / POLICY]))
+        entry = self.plan.params.evaluate.own_policies.get(policy)
+        return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
+
+    def _cached(
+        self, given: SplitInput, task: str, compute: Callable[[], object], kind: Any
+    ) -> Any:
+        if given.regions and self.model.features:
+            store = given.regions.store
+            check_same_detector(
+                self.model.features, store.provenance, str(self.folder), str(store.path)
+            )
+        what, count = f"the translation of {given.split.name} by {self.folder}", len(given.sources)
+        inputs = self.key, given.key, task
+        return cached(self.cache, what, "translations", inputs, compute, kind, count)
+
+
+# The models of one language and seed, for decoders that are built of them.
+
+
+class Team:
+    def __init__(self, plan: Plan, lang: str, seed: int, machine: Machine) -> None:
+        self.plan, self.lang, self.seed, self.machine = plan, lang, seed, machine
+        self.planned = plan.models(lang, seed)
+        self.member, self._inputs = cache(self._load), cache(self._inputs_by_kind)
+
+    def features_of(self, *names: str) -> str | None:
+        """The first feature set that any of these models sees."""
+        return next(filter(None, (self.planned[name].features_name for name in names)), None)
+
+    def is_unconstrained(self, *names: str) -> bool:
+        return any(self.member(name).model.training.get("unconstrained") for name in names)
+
+    def input_of(self, name: str, split: Split, kind: str) -> SplitInput:
+        """That split as the model takes it. `kind` matters only if it sees pictures."""
+        features = self.planned[name].features_name
+        return self._inputs(split, features)[kind if features else NONE]
+
+    def _load(self, name: str) -> ModelDecoder:
+        model = self.planned[name]
+        return ModelDecoder(self.plan, PlannedDecoder(model.system.name, (model,)), self.machine)
+
+    def _inputs_by_kind(self, split: Split, features: str | None) -> dict[str, SplitInput]:
+        planned = self.plan.features[features] if features else None
+        return {
+            each.kind: each for each in split_inputs(split, planned, bool(self.plan.params.align))
+        }

@@ -1,0 +1,1 @@
+"""What is built beside the pipeline. No stage needs any of it."""

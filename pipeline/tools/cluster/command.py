@@ -1,0 +1,106 @@
+"""`simmt repro`, from its options to its last message."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from simmt.common.console import notice
+from simmt.common.errors import InputError, name_some
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.plugin_uses import plugin_uses
+from simmt.pipeline.runtime.code import code_units
+from simmt.pipeline.runtime.exclusive import exclusive
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.tools.cluster.coordinator import Coordinator, Splitting
+from simmt.pipeline.tools.cluster.graph import Status, open_graph
+from simmt.pipeline.tools.cluster.jobs import Backend, last_words
+from simmt.pipeline.tools.cluster.local import Local
+from simmt.pipeline.tools.cluster.options import Options
+from simmt.pipeline.tools.cluster.slurm import Slurm, has_slurm
+from simmt.pipeline.workspace.migrations import OUTDATED, needs_upgrade
+from simmt.pipeline.workspace.validation import validate
+
+RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
+ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for it, or stop it."
+
+
+def reproduce(
+    targets: Sequence[str], options: Options, shards: int | None, local: bool, dry_run: bool
+) -> None:
+    plan = validate(Plan.read(Path()))
+    if needs_upgrade(plan.root):
+        raise InputError(OUTDATED)
+    run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    logs = Machine.from_environment(os.environ).cache.folder / "jobs" / run
+    backend = _backend(options, local, logs)
+    splitting = Splitting(plan, shards or backend.shards)
+    notice(backend.describe())
+    if dry_run:
+        _print_stages(targets, splitting)
+        return
+    with open_graph() as graph:
+        coordinator = Coordinator(graph.stages(targets), splitting, backend, logs)
+    # Stages say `python`, which must be this one.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
+    try:
+        with exclusive(RUN_LOCK, ALREADY_RUNNING):
+            coordinator.run()
+    except KeyboardInterrupt:
+        notice("Stopped, and the jobs with it. `simmt repro` goes on from their work.")
+        raise
+    _print_outcome(coordinator)
+
+
+def _backend(options: Options, local: bool, logs: Path) -> Backend:
+    if not local and has_slurm():
+        return Slurm(options, logs)
+    if options.mention_slurm:
+        notice("SLURM is not in use, so the options for it have no effect.")
+    return Local(options, logs)
+
+
+def _print_stages(targets: Sequence[str], splitting: Splitting) -> None:
+    """`code` and `plugins` run often but seldom change a note, so look at the notes themselves."""
+    changed_notes, changing, lines = _changed_notes(splitting.plan), set[str](), []
+    with open_graph() as graph:
+        for stage in graph.stages(targets):
+            count = len(splitting.jobs(stage))
+            how = f"{count} job{'s' * (count > 1)}" if count else "here"
+            if stage.needs & changing or stage.deps & changed_notes:
+                how += ", if its inputs change"
+            elif stage.name == "code" or (status := graph.status(stage.name)) is Status.CURRENT:
+                continue
+            elif status is Status.RESTORABLE:
+                how = "from DVC's cache"
+            changing |= {stage.name} - {"plugins"}
+            lines.append(f"{stage.name}: {how}")
+    print("\n".join(lines) or "Everything is up to date.")
+
+
+def _changed_notes(plan: Plan) -> set[Path]:
+    code = {paths.CODE_NOTES / name: each.identity() for name, each in code_units("parts").items()}
+    plugins = {paths.PLUGIN_USES / name: uses for name, uses in plugin_uses(plan).items()}
+    return {n for n in code if n.exists() and n.read_text().strip() != code[n]} | {
+        note for note in plugins if note.exists() and json.loads(note.read_bytes()) != plugins[note]
+    }
+
+
+def _print_outcome(coordinator: Coordinator) -> None:
+    ran, done = (len({*stages} - {"code"}) for stages in (coordinator.recorded, coordinator.done))
+    print(f"Stages: {ran} done, {done - ran} up to date already.", flush=True)
+    if not coordinator.failures:
+        return
+    lines = ["the run is incomplete."]
+    for failure in coordinator.failures:
+        lines.append(f"{failure.name} failed ({failure.how}). Its log is {failure.log}")
+        lines.append(f"    {last_words(failure.log)}")
+    if blocked := [stage.name for stage in coordinator.waiting]:
+        lines.append(f"Not run for that reason: {name_some(blocked)}.")
+    lines.append("All other work is kept. Mend the cause, and `simmt repro` does what is left.")
+    raise InputError("\n".join(lines))

@@ -1,0 +1,148 @@
+"""The stage graph, and which stages would run, both as DVC itself sees them."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import psutil
+from dvc.exceptions import DvcException
+from dvc.lock import LockError
+from dvc.repo import Repo, lock_repo
+from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
+
+from simmt.common.console import notice
+from simmt.common.errors import InputError
+from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
+from simmt.pipeline.runtime.exclusive import has_flock
+
+# `dvc repro` on one stage: the only writer of outputs and of `dvc.lock`.
+
+
+class Recording:
+    def __init__(self, stage: str, log: Path, variables: Mapping[str, str]) -> None:
+        self.stage, self.log = stage, log
+        # Waiting lets a user run `dvc status` meanwhile.
+        command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage]
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                command,
+                env={**os.environ, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # out of the reach of Ctrl-C
+            )
+
+    def stop(self) -> None:
+        """Stop the stage but not DVC, which rewrites `dvc.lock` in place and could leave half."""
+        while self.process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(self.process.pid).children():
+                    child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(timeout=0.2)
+
+
+# DVC would take the empty files of its default locks for hard links that are held.
+REMOVE_LOCKS = "rm -f .dvc/tmp/lock .dvc/tmp/rwlock.lock"
+USE_HARDLINKS = f"dvc config --local core.hardlink_lock true && {REMOVE_LOCKS}"
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    command: str
+    needs: frozenset[str]
+    deps: frozenset[Path] = frozenset()
+
+
+class Status(Enum):
+    CURRENT = auto()
+    RESTORABLE = auto()  # DVC has the outputs of an equal run, or the stage is frozen
+    STALE = auto()
+
+
+class Graph:
+    """A view at one moment: a stage's status holds only once those before it have run."""
+
+    def __init__(self, repo: Any) -> None:
+        self._repo = repo
+
+    def stages(self, targets: Sequence[str]) -> list[Stage]:
+        """What `dvc repro TARGETS` would visit, each after those that it needs."""
+        graph = get_active_graph(self._repo.index.graph)
+        wanted = collect_stages(self._repo, targets or [str(PIPELINE_FILE)])
+        return [
+            Stage(
+                stage.addressing,
+                stage.cmd if isinstance(stage.cmd, str) else "",
+                frozenset(each.addressing for each in graph.successors(stage)),
+                frozenset(Path(dep.def_path) for dep in stage.deps),
+            )
+            for stage in plan_repro(graph, wanted)
+        ]
+
+    def status(self, name: str) -> Status:
+        stage = next((each for each in self._repo.index.stages if each.addressing == name), None)
+        if stage is None:  # params.yaml has been edited since
+            return Status.STALE
+        if not stage.changed():
+            return Status.CURRENT
+        return Status.RESTORABLE if stage.frozen or self._is_cached(stage) else Status.STALE
+
+    def _is_cached(self, stage: Any) -> bool:
+        try:
+            if stage.changed_stage() or not stage.deps_cached():
+                # A dry restore would look up the deps in dvc.lock, not those on disk.
+                stage.save_deps()
+                stage.cmd_changed = True
+            self._repo.stage_cache.restore(stage, dry=True)
+        except DvcException:
+            return False
+        return True
+
+
+@contextmanager
+def open_graph() -> Iterator[Graph]:
+    logging.getLogger("dvc").setLevel(logging.WARNING)  # below that, it writes to stdout
+    try:
+        with Repo() as repo, ExitStack() as held:
+            _lock(repo, held)
+            yield Graph(repo)
+    except DvcException as error:
+        cause = f": {error.__cause__}" if error.__cause__ else ""
+        raise InputError(
+            f"DVC says: {error}{cause}\nMend that; `dvc stage list` shows the stages."
+        ) from None
+
+
+def _lock(repo: Any, held: ExitStack) -> None:
+    """DVC would wait without a word, and takes a file system without locks for a busy one."""
+    for attempt in count():
+        try:
+            held.enter_context(lock_repo(repo))
+            return
+        except LockError:  # after a few seconds
+            if attempt == 0:
+                _explain_waiting(repo)
+
+
+def _explain_waiting(repo: Any) -> None:
+    waiting = "Waiting for another DVC command in this workspace to end."
+    if repo.config["core"].get("hardlink_lock"):
+        notice(f"{waiting} If none is running, run `{REMOVE_LOCKS}`.")
+    elif has_flock(Path(repo.tmp_dir)):
+        notice(waiting)
+    else:
+        raise InputError(
+            "This file system has no flock, which DVC locks with by default. Run "
+            f"`{USE_HARDLINKS}`, and then this command again."
+        )

@@ -1,0 +1,195 @@
+"""The routes."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import (
+    FastAPI,
+    HTTPException,
+    Request,
+    Response,
+    WebSocket,
+    WebSocketDisconnect,
+    status,
+)
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from pydantic import ValidationError
+
+from simmt.common.errors import InputError
+from simmt.model import TextStream
+from simmt.pipeline.tools.server.limits import add_refusals, count_words, first_problem, too_large
+from simmt.pipeline.tools.server.messages import (
+    About,
+    Batch,
+    Fragment,
+    PictureDescription,
+    Refusal,
+    Released,
+    StreamChoices,
+    Translations,
+)
+from simmt.pipeline.tools.server.service import Service, translated
+
+# The WebSocket. Each message of a client gets exactly one answer.
+
+PROTOCOL = """
+Streams use a WebSocket, which OpenAPI cannot describe. Connect to `/stream?wait_k=2`; `model`,
+`policy` and `picture` are as in `/translate`. Send `{"text": "any fragment"}`, and add
+`"finish": true` to end a sentence. Each message gets one answer, with what it released as `text`,
+`words` and `delays`, and the source words that it completed as `read`. With `attention=true` in the
+address, `attention` has each of those words' weights over the picture's regions. A refusal is
+`{"status", "detail"}`, and closes the stream.
+"""
+UP_TO_A_SPACE = re.compile(r"\S+\s*|\s+")
+FAREWELL_SECONDS = 1
+REASON_BYTES = 123  # all that a closing frame holds
+
+
+async def serve_stream(socket: WebSocket, service: Service) -> None:
+    await socket.accept()
+    seconds = service.limits.idle_seconds
+    try:
+        with service.streams.take():
+            await _converse(socket, service)
+    except WebSocketDisconnect:
+        pass
+    except TimeoutError:
+        detail = f"This stream stood still for {seconds:g} s. Open another."
+        await _refuse(socket, HTTPStatus.REQUEST_TIMEOUT, detail)
+    except InputError as error:
+        await _refuse(socket, HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
+    except HTTPException as error:
+        await _refuse(socket, error.status_code, error.detail)
+
+
+async def _converse(socket: WebSocket, service: Service) -> None:
+    limits, run = service.limits, service.streams.run
+    try:
+        choices = StreamChoices.model_validate(dict(socket.query_params))
+    except ValidationError as error:
+        raise InputError(
+            first_problem(error.errors(), "an address like /stream?wait_k=2")
+        ) from None
+    model, regions = service.model_and_regions(choices)
+    open_stream = partial(model.translator.stream, choices.wait_k, regions, policy=choices.policy)
+    stream: TextStream = await run(open_stream)
+    unfinished, words = "", 0
+    while True:
+        await asyncio.sleep(0)  # messages that have piled up must not keep the loop to themselves
+        async with asyncio.timeout(limits.idle_seconds):
+            fragment = _fragment(await socket.receive())
+        words -= count_words(unfinished)  # its last word may go on
+        words += count_words(unfinished + fragment.text)
+        if words > limits.words:
+            raise too_large(f"A stream may have {limits.words:,} words. Open another.")
+        unfinished = limits.check_sentences(unfinished + fragment.text, "this stream")
+
+        pieces, known = [], len(stream.source_words)
+        for word in UP_TO_A_SPACE.findall(fragment.text):  # other streams have a turn in between
+            pieces += await run(stream.push, word)
+        if fragment.finish:
+            pieces += await run(stream.finish)
+            unfinished = ""
+        read = stream.source_words[known:]
+        attention = await run(stream.attention, known) if choices.attention else None
+        answer = Released(**dict(translated(pieces)), read=read, attention=attention)
+        async with asyncio.timeout(limits.idle_seconds):  # a client may also stop reading
+            await socket.send_text(answer.model_dump_json())
+
+
+def _fragment(message: Any) -> Fragment:
+    if message["type"] == "websocket.disconnect":
+        raise WebSocketDisconnect
+    try:
+        return Fragment.model_validate_json(message.get("text") or message.get("bytes") or "")
+    except ValidationError as error:
+        example = 'a message like {"text": "A dog ", "finish": false}'
+        raise InputError(first_problem(error.errors(), example)) from None
+
+
+async def _refuse(socket: WebSocket, code: int, detail: str) -> None:
+    is_busy = code == HTTPStatus.SERVICE_UNAVAILABLE
+    closing = status.WS_1013_TRY_AGAIN_LATER if is_busy else status.WS_1008_POLICY_VIOLATION
+    with suppress(WebSocketDisconnect, TimeoutError):
+        async with asyncio.timeout(FAREWELL_SECONDS):
+            await socket.send_json({"status": code, "detail": detail})
+            await socket.close(closing, detail.encode()[:REASON_BYTES].decode(errors="ignore"))
+
+
+WEB = Path(__file__).parent / "web"
+PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
+FILE_AS_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+
+
+def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
+    app = FastAPIOffline(
+        title="simmt",
+        summary="Simultaneous translation, with or without a picture.",
+        description=PROTOCOL,
+        version=version("simmt"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},  # which is on another host
+        responses={"4XX": {"model": Refusal, "description": "A refusal"}},
+    )
+    app.mount("/web", StaticFiles(directory=WEB))
+    add_refusals(app, '{"text": ["A dog runs."], "wait_k": 2}')
+    descriptions = [model.describe() for model in service.models]
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(WEB / "index.html", headers=PAGE_HEADERS)
+
+    @app.post("/translate")
+    async def translate(batch: Batch, request: Request) -> Translations:
+        """Translate raw texts, as a stream would have. Punctuation counts as words."""
+        return await service.translate(batch, request.is_disconnected)
+
+    @app.websocket("/stream")
+    async def stream(socket: WebSocket) -> None:
+        await serve_stream(socket, service)
+
+    @app.post("/pictures", openapi_extra=FILE_AS_BODY)
+    async def add_picture(request: Request) -> PictureDescription:
+        """Find the regions of a picture, whose file is the whole body. Recent ones are kept."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise InputError("Send the file as the body, not in a form: curl --data-binary @FILE.")
+        return (await service.add_picture(await request.body())).description
+
+    @app.get("/pictures/{picture}", response_class=Response)
+    async def preview(picture: str) -> Response:
+        """A small JPEG copy of a picture that was sent."""
+        return Response(service.pictures[picture].preview, media_type="image/jpeg")
+
+    @app.get("/samples/{number}", response_class=FileResponse)
+    async def sample(number: int) -> FileResponse:
+        """One of the pictures that the page offers."""
+        if not (0 <= number < len(samples) and samples[number].is_file()):
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no sample {number}. See /about.")
+        return FileResponse(samples[number], headers={"Cache-Control": "no-cache"})
+
+    @app.get("/about")
+    async def about() -> About:
+        """The models, the samples and the limits."""
+        names = [path.name for path in samples]
+        return About(models=descriptions, samples=names, limits=service.limits)
+
+    @app.get("/health")
+    async def health() -> dict[str, str | int]:
+        """Answers once the models are loaded, with the number of open streams."""
+        return {"status": "ok", "streams": service.streams.taken}
+
+    return app
