@@ -1,9 +1,12 @@
-"""All that it takes to build a network."""
+"""All that it takes to build a network. This loads no torch, so settings can be checked quickly."""
 
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal
 
 from simmt.common.options import Options
+
+Place = Literal["source-word", "source-embeddings", "encoder", "decoder", "target-embeddings"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,69 @@ class Shape(Sizes):
             raise ValueError(f"width {self.width} must be a multiple of heads ({self.heads}).")
         if self.rotary and self.width // self.heads % 2:
             raise ValueError(f"rotary needs a width that is a multiple of {2 * self.heads}.")
+
+
+@dataclass(frozen=True)
+class ProjectionOptions(Sizes):
+    dropout: float = 0.5  # on the projected features
+    standardize: bool = False  # each feature dimension, by its mean and deviation in training
+
+
+@dataclass(frozen=True)
+class CrossModalOptions(ProjectionOptions):
+    heads: int = 1
+    zero_start: bool = False  # start as a text-only model, which adds nothing from the regions
+    geometry: bool = False  # also see each region's box, and the detector's confidence in it
+
+
+@dataclass(frozen=True)
+class GlobalOptions(ProjectionOptions):
+    into: tuple[Place, ...] = ("source-word",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.into:
+            raise ValueError("into is empty. List where the vector goes.")
+
+
+@dataclass(frozen=True)
+class ImaginationOptions(ProjectionOptions):
+    dropout: float = 0.0  # on the mean of the encoder's states
+    margin: float = 0.1
+
+
+@dataclass(frozen=True)
+class NeighboursOptions(Sizes):
+    dropout: float = 0.5  # on the words that are found
+    images: int = 3
+
+
+@dataclass(frozen=True)
+class FusionTraits:
+    """What a fusion takes and needs. `Fusion` explains each."""
+
+    options_type: type[Options] = ProjectionOptions
+    attends: bool = False
+    needs_image: bool = True
+    remembers: bool = False
+    writes_source: bool = False
+    has_loss: bool = False
+
+
+# A test holds these equal to what the classes in `fusions/` say of themselves.
+FUSION_TRAITS = MappingProxyType(
+    {
+        "cross-modal": FusionTraits(CrossModalOptions, attends=True, has_loss=True),
+        "gated": FusionTraits(),
+        "selective": FusionTraits(attends=True, has_loss=True),
+        "decoder-sum": FusionTraits(),
+        "decoder-hierarchical": FusionTraits(),
+        "global": FusionTraits(GlobalOptions),
+        "imagination": FusionTraits(ImaginationOptions, needs_image=False, has_loss=True),
+        "neighbours": FusionTraits(NeighboursOptions, remembers=True),
+        "second-decoder": FusionTraits(writes_source=True, has_loss=True),
+    }
+)
 
 
 @dataclass(frozen=True)

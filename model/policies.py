@@ -1,16 +1,18 @@
 """When to read another source word, and when to write."""
 
+from __future__ import annotations
+
 import math
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Protocol
 
 from simmt.common.errors import InputError
 from simmt.common.options import Options
+
+if TYPE_CHECKING:  # a policy's name can be checked without torch
+    from torch import Tensor
 
 ROUNDING = 1e-4  # of a log-probability, which differs between a batch and a stream
 
@@ -63,7 +65,7 @@ class WholeSentence(Policy):
     """Read everything first."""
 
     def reads(self, state: State) -> Tensor:
-        return torch.ones_like(state.read, dtype=torch.bool)
+        return state.read >= 0  # always
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The places at which a picture can enter the network."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
@@ -8,7 +7,7 @@ from torch import Tensor, nn
 
 from simmt.common.options import Options
 from simmt.model import kernels
-from simmt.model.config import Shape, Sizes
+from simmt.model.config import FusionTraits, ProjectionOptions, Shape
 from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention, Dropout, KeysValues
 
@@ -32,6 +31,11 @@ class Fusion(nn.Module):
 
     def __init__(self, shape: Shape, feature_width: int, options: Any) -> None:
         super().__init__()
+
+    @classmethod
+    def traits(cls) -> FusionTraits:
+        needs = cls.attends, cls.needs_image, cls.remembers, cls.writes_source
+        return FusionTraits(cls.options_type, *needs, has_loss=cls.loss is not Fusion.loss)
 
     def calibrate(self, sample: RegionBatch) -> None:
         """See some training images, once, before its first training."""
@@ -77,12 +81,6 @@ class Fusion(nn.Module):
 
 
 # What the fusions share: bringing features to the network's scale and width.
-
-
-@dataclass(frozen=True)
-class ProjectionOptions(Sizes):
-    dropout: float = 0.5  # on the projected features
-    standardize: bool = False  # each feature dimension, by its mean and deviation in training
 
 
 class Standardising(Fusion):

@@ -1,22 +1,13 @@
 """The paper's cross-modal layer (section 3.3.2) and its supervision (3.3.3)."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
 from simmt.common.errors import InputError
-from simmt.model.config import Shape
-from simmt.model.fusions.base import Projecting, ProjectionOptions, attend
+from simmt.model.config import CrossModalOptions, Shape
+from simmt.model.fusions.base import Projecting, attend
 from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention, layer_norm
-
-
-@dataclass(frozen=True)
-class CrossModalOptions(ProjectionOptions):
-    heads: int = 1
-    zero_start: bool = False  # start as a text-only model, which adds nothing from the regions
-    geometry: bool = False  # also see each region's box, and the detector's confidence in it
 
 
 class Geometry(nn.Module):

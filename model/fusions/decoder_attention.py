@@ -5,10 +5,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from simmt.model import kernels
-from simmt.model.config import Shape
+from simmt.model.config import (
+    ProjectionOptions,
+    Shape,
+)
 from simmt.model.fusions.base import (
     Projecting,
-    ProjectionOptions,
     attend,
     attend_with_all_heads,
 )

@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from simmt.model.config import Shape
-from simmt.model.fusions.base import Projecting, ProjectionOptions, attend
+from simmt.model.config import (
+    ProjectionOptions,
+    Shape,
+)
+from simmt.model.fusions.base import Projecting, attend
 from simmt.model.fusions.cross_modal import alignment_loss
 from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention

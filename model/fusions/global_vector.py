@@ -1,26 +1,11 @@
 """One vector for the whole image, put in as WMT17's systems did."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import torch
 from torch import Tensor
 
-from simmt.model.config import Shape
-from simmt.model.fusions.base import Projecting, ProjectionOptions
+from simmt.model.config import GlobalOptions, Shape
+from simmt.model.fusions.base import Projecting
 from simmt.model.inputs import RegionBatch
-
-Place = Literal["source-word", "source-embeddings", "encoder", "decoder", "target-embeddings"]
-
-
-@dataclass(frozen=True)
-class GlobalOptions(ProjectionOptions):
-    into: tuple[Place, ...] = ("source-word",)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.into:
-            raise ValueError("into is empty. List where the vector goes.")
 
 
 class GlobalVector(Projecting):

@@ -1,21 +1,13 @@
 """Imagination (Elliott and Kádár 2017): the image is something to predict, not an input."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from simmt.model.config import Shape
-from simmt.model.fusions.base import ProjectionOptions, Standardising
+from simmt.model.config import ImaginationOptions, Shape
+from simmt.model.fusions.base import Standardising
 from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Dropout
-
-
-@dataclass(frozen=True)
-class ImaginationOptions(ProjectionOptions):
-    dropout: float = 0.0  # on the mean of the encoder's states
-    margin: float = 0.1
 
 
 class Imagination(Standardising):

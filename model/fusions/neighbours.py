@@ -1,6 +1,5 @@
 """Reading what was written about the most similar training images (NICT, Zhang et al. 2017)."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -8,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from simmt.model import kernels
-from simmt.model.config import Shape, Sizes
+from simmt.model.config import NeighboursOptions, Shape
 from simmt.model.fusions.base import Fusion, attend
 from simmt.model.inputs import RegionBatch
 from simmt.model.layers import Attention, Dropout
@@ -20,12 +19,6 @@ LONGEST = 24  # ids of a description
 # it again on another machine, moves a key by less than this.
 SAME_IMAGE = 0.995
 MEMORY = ("centre", "axes", "keys", "descriptions")
-
-
-@dataclass(frozen=True)
-class NeighboursOptions(Sizes):
-    dropout: float = 0.5  # on the words that are found
-    images: int = 3
 
 
 class Neighbours(Fusion):

@@ -8,7 +8,8 @@ import torch
 
 from simmt.common.errors import InputError
 from simmt.features import Regions
-from simmt.model.config import NetworkConfig, Shape
+from simmt.model.config import FUSION_TRAITS, NetworkConfig, Shape
+from simmt.model.fusions import FUSIONS
 from simmt.model.fusions.cross_modal import CrossModalAttention, CrossModalOptions
 from simmt.model.inputs import PADDED, RegionBatch, pad_regions
 from simmt.model.layers import SelfAttention
@@ -121,3 +122,7 @@ def test_geometry_sees_boxes_as_shares_of_the_picture_and_needs_them():
     torch.testing.assert_close(first, encoded(network, [small])[0])
     with pytest.raises(InputError, match="features alone"):
         encoded(network, [small.features])
+
+
+def test_the_traits_that_the_plan_checks_are_those_of_the_fusions():
+    assert {n: kind.traits() for n, kind in FUSIONS.items() if n != "none"} == FUSION_TRAITS
