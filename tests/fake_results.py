@@ -13,7 +13,7 @@ from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.plan import paths
 from simmt.pipeline.report import published
 from simmt.pipeline.stages import report
-from simmt.pipeline.systems.decoder import (
+from simmt.pipeline.systems.outputs import (
     TRANSLATION,
     Condition,
     Output,

@@ -11,7 +11,7 @@ from simmt.pipeline.corpus.selection import selected_references, selected_source
 from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
-from simmt.pipeline.systems.decoder import Output
+from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based.thot import escaped_words, has_thot
 
 # Which source word each word of a translation stands for, by aligners that know no system.

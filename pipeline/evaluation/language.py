@@ -32,15 +32,10 @@ from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems import Opener, costly_decoders, yardsticks
-from simmt.pipeline.systems.decoder import (
-    Decoder,
-    SplitInput,
-    output_folder,
-    split_inputs,
-    write_output,
-)
+from simmt.pipeline.systems.decoder import Decoder, SplitInput, split_inputs
 from simmt.pipeline.systems.files import outside_decoders
+from simmt.pipeline.systems.listing import Opener, costly_decoders, yardsticks
+from simmt.pipeline.systems.outputs import output_folder, write_output
 from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]

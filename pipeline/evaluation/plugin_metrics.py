@@ -20,7 +20,7 @@ from simmt.pipeline.metrics.means import Sentence, SentenceMetric, tallied
 from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE, plugin_object
-from simmt.pipeline.systems.decoder import Output
+from simmt.pipeline.systems.outputs import Output
 
 # Scores made elsewhere: `data/resources/scores/METRIC[.ANYTHING].json`, as COMET writes them.
 #

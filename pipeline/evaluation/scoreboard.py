@@ -18,7 +18,7 @@ from simmt.pipeline.metrics.quality.metric import Floats
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.systems.decoder import Condition, Output, ranking_metric
+from simmt.pipeline.systems.outputs import Condition, Output, ranking_metric
 
 Result = TypeVar("Result")
 

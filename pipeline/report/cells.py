@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from simmt.pipeline.report.results import Comparison, Results, System
 from simmt.pipeline.report.table import BETTER, UNCONSTRAINED, WORSE, Block, Cell, Row, Table
-from simmt.pipeline.systems.decoder import Condition
+from simmt.pipeline.systems.outputs import Condition
 
 # Systems as the blocks of a table, with those that must not compete kept apart.
 

@@ -10,7 +10,7 @@ from simmt.pipeline.report.results import FULL, SHUFFLED, Results, System
 from simmt.pipeline.report.sentences import picture_url, readable
 from simmt.pipeline.report.split_tables import in_order_of_merit, is_winner
 from simmt.pipeline.report.table import WINNER, Column, Row, Table
-from simmt.pipeline.systems.decoder import TRANSLATION
+from simmt.pipeline.systems.outputs import TRANSLATION
 
 EXAMPLES = 6  # for each language
 

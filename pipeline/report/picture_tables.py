@@ -15,7 +15,7 @@ from simmt.pipeline.report.published import Published
 from simmt.pipeline.report.quality_tables import to_add
 from simmt.pipeline.report.results import DETECTED, GOLD, SHUFFLED, Results, rows_of
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
-from simmt.pipeline.systems.decoder import Condition
+from simmt.pipeline.systems.outputs import Condition
 
 # The paper's Tables 7 and 8: whether attention finds what a word names.
 

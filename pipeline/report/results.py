@@ -15,7 +15,7 @@ from simmt.pipeline.evaluation.tables import TABLES, read_table
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.report.table import UNCONSTRAINED
-from simmt.pipeline.systems.decoder import Condition, output_folder, ranking_metric
+from simmt.pipeline.systems.outputs import Condition, output_folder, ranking_metric
 
 # The files of every language's evaluation, joined and indexed.
 

@@ -14,7 +14,7 @@ from simmt.common.textfiles import read_lines, read_text
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
 from simmt.pipeline.plan import paths
 from simmt.pipeline.report.results import DETECTED, GOLD, SHUFFLED, Results, System
-from simmt.pipeline.systems.decoder import INSTANCES, TRANSLATION
+from simmt.pipeline.systems.outputs import INSTANCES, TRANSLATION
 
 # How pictures, data, styles and scripts get into the one file.
 

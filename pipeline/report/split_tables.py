@@ -18,7 +18,7 @@ from simmt.pipeline.report.cells import (
 )
 from simmt.pipeline.report.results import FULL, SHUFFLED, Results, System, rows_of
 from simmt.pipeline.report.table import BETTER, WINNER, WORSE, Block, Cell, Column, Row, Table
-from simmt.pipeline.systems.decoder import Condition
+from simmt.pipeline.systems.outputs import Condition
 
 # Every system in order of merit, as in Table 4 of WMT17's findings.
 

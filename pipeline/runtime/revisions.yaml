@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '022ba8cb0eb2e3ea4c7ebbac137b728b'
+    digest: 'bfaeae810cee308e4018a0a767482f10'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training, common/hardware.py]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '2dfb33da16095d610feb37ed9f2c3ecc'
+    digest: '5dced206b7688752ce7d9967c8364013'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/systems/network/decoder.py]
     without: [model/text, model/folder.py, model/folder.py]
     revision: 1
-    digest: '3a11d90314e4a732b60fa057f09a8195'
+    digest: 'b4caba3a44533f1acfadbd350f8ffa11'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/systems/hub/translator.py]
@@ -68,7 +68,7 @@ computations:
     sources: [pipeline/systems, pipeline/stages/train_phrase_based.py]
     without: [pipeline/systems/nbest.py, pipeline/systems/nbest.py]
     revision: 1
-    digest: 'c190dc7c626ad15e00940cd19681ad2c'
+    digest: 'f0d8ad9a00ec519b649d213e926dbaf4'
   mert:
     sources: [pipeline/systems/mert.py, pipeline/systems/mert.py]
     revision: 1
@@ -76,7 +76,7 @@ computations:
   retrieval:
     sources: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '4b2da92dd4e6184ea237dc1b7324a609'
+    digest: '9bb059ca33bc27a4b481b595c78ec530'
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
 # its stages import, but for guards, the cache and the like, which decide no result.
@@ -118,17 +118,17 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/regions.py,
       features/store.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '934d4fff1360f6f1db5cec8b69778993'
+    digest: '0f7f2946de9fa3056ab68df8dea03168'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/systems, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels.py]
     revision: 1
-    digest: 'edfa866313d04fd9829c3591c47e1078'
+    digest: 'c9b8c75fbbdb00df7c842e56ae539d7b'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
     revision: 1
-    digest: 'e10d43b7a5608ad6aa84f645495915ee'
+    digest: 'a2b8e1ff0e47df91ae143bc70550c925'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/systems, pipeline/systems/hub/translator.py,
       pipeline/systems/hub/files.py, pipeline/systems/teaching.py,
@@ -140,7 +140,7 @@ parts:
       common/scripts.py, pipeline/corpus/tokens.py, features/regions.py, features/store.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '3eaff91bdd783fdb5300c71d985326f3'
+    digest: '8c515512013d12b4eb20ba8db03c3ae6'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,

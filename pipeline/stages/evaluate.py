@@ -5,7 +5,7 @@ from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
-from simmt.pipeline.systems import costly_decoders
+from simmt.pipeline.systems.listing import costly_decoders
 
 
 def main(plan: Plan, machine: Machine, lang: str) -> None:

@@ -2,8 +2,9 @@
 
 from simmt.pipeline.plan import Split
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput
 from simmt.pipeline.systems.network.decoder import Team
+from simmt.pipeline.systems.outputs import Output
 
 
 class ChainDecoder(Decoder):

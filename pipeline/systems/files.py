@@ -10,7 +10,8 @@ from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.translations import like_reference, read_translations
 from simmt.pipeline.plan import Plan, Split, paths
-from simmt.pipeline.systems.decoder import Decoder, Output, SplitInput
+from simmt.pipeline.systems.decoder import Decoder, SplitInput
+from simmt.pipeline.systems.outputs import Output
 
 FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.(?:txt|log|out)(?:\.gz)?")
 

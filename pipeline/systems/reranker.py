@@ -12,10 +12,11 @@ from simmt.pipeline.corpus.translations import like_reference
 from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.plan import VAL, Split, paths
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput, cached
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
 from simmt.pipeline.systems.mert import mert
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, read_nbest
 from simmt.pipeline.systems.network.decoder import Team
+from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based.decoder import PhraseBasedDecoder
 
 WORDS = "simmt:words"  # a feature of every list; no file or model has such a name

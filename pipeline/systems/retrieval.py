@@ -16,9 +16,10 @@ from simmt.pipeline.evaluation.resources import open_ranking_metric
 from simmt.pipeline.plan import TRAIN, Split
 from simmt.pipeline.plan.further_systems import CEILING
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput, cached
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, oracle
 from simmt.pipeline.systems.network.decoder import Team
+from simmt.pipeline.systems.outputs import Output
 
 BATCH = 256
 Text = Sequence[Sequence[str]]

@@ -16,7 +16,8 @@ from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split
 from simmt.pipeline.plan.data import DESCRIBED
 from simmt.pipeline.plan.further_systems import CONSTANT, HUMAN, NEAREST_IMAGE
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput
+from simmt.pipeline.systems.outputs import Output
 
 CONSTANT_CANDIDATES = 200
 

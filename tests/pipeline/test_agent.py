@@ -14,7 +14,7 @@ from simmt.common.textfiles import write_lines
 from simmt.features import FeatureStore
 from simmt.model import Translator
 from simmt.pipeline.metrics.latency import corpus_latency
-from simmt.pipeline.systems.decoder import Output, write_output
+from simmt.pipeline.systems.outputs import Output, write_output
 from tests.imports import file_of, imports_of, reached_from
 from tests.models import WORDS
 from tests.shared import ROOT

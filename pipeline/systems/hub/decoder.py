@@ -7,8 +7,9 @@ from simmt.pipeline.corpus.selection import selected_raw
 from simmt.pipeline.corpus.tokens import readable
 from simmt.pipeline.plan import Plan, Split
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput, cached
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
 from simmt.pipeline.systems.hub.translator import HubTranslator
+from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.teaching import hub_wait_k
 
 Made = tuple[list[str], list[str], list[list[int]]]  # proper text, tokens and delays

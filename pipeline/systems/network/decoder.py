@@ -30,7 +30,8 @@ from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.plan.parsing import plugin_object
 from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems.decoder import Arrays, Decoder, Output, SplitInput, cached, split_inputs
+from simmt.pipeline.systems.decoder import Arrays, Decoder, SplitInput, cached, split_inputs
+from simmt.pipeline.systems.outputs import Output
 
 # CoMMuTE's test (Futeral et al. 2023): one source, two pictures, and a translation for each.
 

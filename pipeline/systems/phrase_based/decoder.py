@@ -5,8 +5,9 @@ from functools import cached_property
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.runtime.cache import files_key
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems.decoder import About, Decoder, Output, SplitInput, cached
+from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
 from simmt.pipeline.systems.nbest import Candidate, NBestLists
+from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based import PhraseBased
 from simmt.pipeline.systems.phrase_based.thot import FEATURES
 

@@ -14,7 +14,7 @@ from simmt.pipeline.evaluation.probes import masked_apart
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import VAL, Plan, paths
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.systems.decoder import TRANSLATION, output_folder
+from simmt.pipeline.systems.outputs import TRANSLATION, output_folder
 from simmt.pipeline.tools.assessment.database import Candidate, Segment, Subject, Tokens
 
 HEADLINE_REGIONS = (NONE, "detected")

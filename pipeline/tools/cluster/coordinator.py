@@ -14,7 +14,7 @@ from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import Shard
 from simmt.pipeline.runtime.machine import ASSEMBLE, ROLE
-from simmt.pipeline.systems import costly_decoders
+from simmt.pipeline.systems.listing import costly_decoders
 from simmt.pipeline.tools.cluster.graph import Recording, Stage, Status, open_graph
 from simmt.pipeline.tools.cluster.jobs import Backend, Ending, Job, log_file, thread_variables
 from simmt.pipeline.tools.cluster.local import is_small

@@ -10,7 +10,7 @@ from sacrebleu.metrics import BLEU
 
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.corpus.translations import like_reference
-from simmt.pipeline.systems.decoder import Output, write_output
+from simmt.pipeline.systems.outputs import Output, write_output
 from tests.own_corpus import simmt
 from tests.shared import SHARED, needs_shared
 

@@ -6,7 +6,7 @@ import sacrebleu
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
-from simmt.pipeline.systems.decoder import Condition, Output
+from simmt.pipeline.systems.outputs import Condition, Output
 
 RIGHT = [f"ein hund {number} läuft" for number in range(20)]
 

@@ -7,7 +7,8 @@ import pytest
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.evaluation.language import LanguageEvaluation
 from simmt.pipeline.metrics import METRIC_NAMES
-from simmt.pipeline.systems.decoder import Decoder, Output, split_inputs
+from simmt.pipeline.systems.decoder import Decoder, split_inputs
+from simmt.pipeline.systems.outputs import Output
 from tests.plans import TINY, lay_out, plan_of
 
 LINE = "ein hund läuft im park"
