@@ -1,15 +1,13 @@
-"""docs/sharing.md, run as it is written."""
+"""The section on sharing of docs/scaling.md, run as it is written."""
 
-import re
 import shutil
 
 import pytest
 
-from tests.shared import ROOT
+from tests.manual import examples
 from tests.workspaces import IMAGE_SYSTEMS, NMT, SCORING, Workspace, stages_in
 
-PAGE = (ROOT / "docs/sharing.md").read_text(encoding="utf-8")
-FOLDER, S3, PUSH, ELSEWHERE, LAB = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+FOLDER, S3, PUSH, ELSEWHERE, LAB = examples("scaling.md", "Sharing a workspace", "sh")
 
 
 @pytest.fixture

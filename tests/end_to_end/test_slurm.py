@@ -1,4 +1,4 @@
-"""`simmt repro` on a real SLURM. docs/cluster.md says what to install."""
+"""`simmt repro` on a real SLURM. README.md says what to install."""
 
 import json
 import os

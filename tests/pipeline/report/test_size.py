@@ -1,4 +1,4 @@
-"""The page at the size of the `paper` preset. With `-s`, it prints what docs/report.md quotes."""
+"""The page at the size of the `paper` preset. With `-s`, it prints what docs/results.md quotes."""
 
 import random
 import time

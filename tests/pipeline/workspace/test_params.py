@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from simmt.pipeline.training.optimizer import steps_before_risk
 from simmt.pipeline.training.settings import fusion_of, settings_of, shape_of
 from simmt.pipeline.workspace.preset import Preset
 from simmt.pipeline.workspace.validation import validate
-from tests.shared import ROOT
+from tests.manual import examples
 
 
 def valid(values):
@@ -188,7 +187,7 @@ def test_gold_boxes_need_an_own_extractor_that_describes_them(tmp_path, monkeypa
 
 
 def test_the_manuals_tiny_recipe_is_valid():
-    recipe = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rivals.md").read_text(), re.DOTALL)[-1]
+    (recipe,) = examples("systems.md", "A tiny model for whole sentences", "yaml")
     preset = Preset("paper")
     preset.leave_out_images()
     plan = valid(dict(preset.values) | YAML(typ="safe").load(recipe))
