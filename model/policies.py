@@ -24,7 +24,7 @@ class State(Protocol):
     written: Tensor  # [batch]
 
     def next_word(self, without: int = 0) -> Tensor:
-        """[batch, vocabulary] log-probabilities of the next word, or of its first piece.
+        """[batch, vocabulary] log-probabilities of the next word, or of its first subword.
 
         They are given what has been read, `without` so many of its last words. A cached
         history keeps what its positions saw.
@@ -45,6 +45,11 @@ class Policy(Options, ABC):
     def reads(self, state: State) -> Tensor:
         """[batch]: True to read, False to write. Asked before each word, and after every read."""
 
+    @property
+    def plain_k(self) -> int | None:
+        """The k of plain wait-k. Any other policy has none, even if it has a field `k`."""
+        return None
+
 
 @dataclass(frozen=True)
 class WaitK(Policy):
@@ -58,6 +63,10 @@ class WaitK(Policy):
 
     def reads(self, state: State) -> Tensor:
         return state.read - state.written < self.k
+
+    @property
+    def plain_k(self) -> int | None:
+        return self.k if type(self) is WaitK else None  # a derived policy may read otherwise
 
 
 @dataclass(frozen=True)
@@ -151,16 +160,34 @@ _NAMES = {
 }
 
 
-def policy_named(name: str) -> Policy:
+def built_in_policy(name: str) -> Policy | None:
+    """None for any other name, such as that of a user's own policy."""
     for pattern, kind in _NAMES.items():
         if match := re.fullmatch(pattern, name):
             policy: Policy = kind(*map(int, match.groups()))
             return policy
-    raise InputError(
-        f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S, "
-        "wait-if-unsure-S-P, wait-K-to-L-P or wait-learnt-P. K, L and S are words, and P is 1 to "
-        "99 percent."
-    )
+    return None
+
+
+def policy_named(name: str) -> Policy:
+    if (policy := built_in_policy(name)) is None:
+        raise InputError(
+            f"{name!r} is not a policy. Use full, wait-K, wait-if-worse-S, wait-if-diff-S, "
+            "wait-if-unsure-S-P, wait-K-to-L-P or wait-learnt-P. K, L and S are words, and P is 1 "
+            "to 99 percent."
+        )
+    return policy
+
+
+def plain_k(name: str) -> int | None:
+    """K for the name wait-K, and None for every other name."""
+    policy = built_in_policy(name)
+    return None if policy is None else policy.plain_k
+
+
+def is_fixed(name: str) -> bool:
+    """Whether the name is full or wait-K, whose reads depend on no model. The rest are adaptive."""
+    return isinstance(built_in_policy(name), WholeSentence | WaitK)
 
 
 def is_built_in(policy: Policy) -> bool:

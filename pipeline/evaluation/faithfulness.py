@@ -1,12 +1,12 @@
 """`invented` and `aligned_lag` for the outputs of one language, and for its references."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
 from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
 from simmt.pipeline.metrics.quality.metric import Floats
@@ -91,9 +91,10 @@ class Faithfulness:
         links = self._links(sources, selected_references(self.lang, split)[0])
         yield REFERENCE, "invented", _mean(invented(links))
         for policy in self.plan.params.evaluate.policies:
-            if k := re.fullmatch(r"full|wait-(\d+)", policy):
+            if is_fixed(policy):
+                k = plain_k(policy)
                 delays = [
-                    [min(int(k[1] or len(source)) + n, len(source)) for n in range(len(words))]
+                    [min((k or len(source)) + n, len(source)) for n in range(len(words))]
                     for source, words in zip(sources, links, strict=True)
                 ]
                 yield f"{REFERENCE} {policy}", "aligned_lag", _mean(aligned_lag(links, delays))

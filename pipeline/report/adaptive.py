@@ -1,10 +1,12 @@
 """Adaptive policies, against what wait-k scores at the same latency."""
 
 from collections import defaultdict
+from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
 
+from simmt.model.policies import built_in_policy
 from simmt.pipeline.report.cells import interval_cell, number, score_cell, signed
 from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.results import FULL, Results, System
@@ -22,11 +24,11 @@ class Trade(NamedTuple):
 
 def family(policy: str) -> str:
     """The policy's name with a letter for its last number, which a curve varies."""
-    if not policy.startswith("wait-"):
-        return policy  # the user's own
-    stem = policy.rpartition("-")[0]
-    is_percentage = stem[-1].isdigit() or stem == "wait-learnt"
-    return f"{stem}-{'K' if stem == 'wait' else 'P' if is_percentage else 'S'}"
+    built_in = built_in_policy(policy)
+    if built_in is None:
+        return policy
+    letter = fields(built_in)[-1].name[0].upper()  # of k, start or percent
+    return f"{policy.rpartition('-')[0]}-{letter}"
 
 
 def _curves(results: Results, system: System, lang: str, split: str) -> dict[str, list[Trade]]:

@@ -1,6 +1,5 @@
 """Finding and ranking the human judgements in `data/judgements/LANG/SPLIT.POLICY.csv`."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from scipy.stats import pearsonr, spearmanr
 
 from simmt.common.errors import InputError, name_some
+from simmt.model.policies import is_fixed
 from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.metrics.direct_assessment import Ranking
 from simmt.pipeline.plan import Plan, paths
@@ -43,7 +43,7 @@ def read_judged(plan: Plan, path: Path) -> Judged:
     lang, (split, _, policy) = path.parent.name, path.stem.partition(".")
     langs, splits = plan.params.langs, [name for name in plan.all_splits if not is_train(name)]
     policies = [*plan.params.evaluate.policies, *plan.params.evaluate.own_policies]
-    is_policy = policy in policies or re.fullmatch(r"full|wait-[1-9]\d*", policy)
+    is_policy = policy in policies or is_fixed(policy)
     is_in_place = path.is_file() and path == plan.root / judgements_path(lang, split, policy)
     if not (is_in_place and lang in langs and split in splits and is_policy):
         raise InputError(

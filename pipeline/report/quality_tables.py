@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from simmt.model.policies import plain_k
 from simmt.pipeline.report.cells import score_cell
 from simmt.pipeline.report.published import TEST2016, Published, paper
-from simmt.pipeline.report.results import FULL, GOLD, Results, System, is_adaptive
+from simmt.pipeline.report.results import FULL, GOLD, Results, System
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
 
 ORACLE = "gold boxes (oracle)"
@@ -66,7 +67,7 @@ class QualityTables:
 
         caption = "Text-only systems. One trained with wait-k is decoded at its own k."
         table = self._grid("table-2", "Table 2: Training regimes", caption, "regimes", entries)
-        waits = (policy for policy in self.policies if policy != FULL and not is_adaptive(policy))
+        waits = (policy for policy in self.policies if plain_k(policy))
         wanted = ["consecutive", *waits, "prefix"]
         if missing := [
             f"`{{regime: {each}}}`" for each in wanted if each not in regime_of.values()

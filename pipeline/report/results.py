@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from simmt.common.textfiles import read_text
+from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.probes import masked_apart
 from simmt.pipeline.evaluation.tables import TABLES, read_table
 from simmt.pipeline.plan import Plan, paths
@@ -111,10 +112,6 @@ class System(NamedTuple):
         return paths.model_name(self.name, self.features if self.sees_images else None, seed)
 
 
-def is_adaptive(policy: str) -> bool:
-    return not re.fullmatch(r"full|wait-\d+", policy)
-
-
 def in_order(policies: Iterable[str]) -> list[str]:
     """Each kind by its numbers, and whole sentences last."""
 
@@ -178,10 +175,10 @@ class Results:
 
         used = {each.policy for each in self.conditions}
         trained = {c.policy for c in self.conditions if System(c.system, c.features) in self.models}
-        self.adaptive_policies = in_order(filter(is_adaptive, trained))
+        self.adaptive_policies = in_order(policy for policy in trained if not is_fixed(policy))
         # Adaptive policies have a section to themselves, unless there are no others.
         self.main_policies = in_order(trained - {*self.adaptive_policies} or trained or used)
-        fixed = {policy for policy in used if not is_adaptive(policy)}
+        fixed = filter(is_fixed, used)
         self.policies = in_order({*fixed, *self.main_policies})
 
     @property

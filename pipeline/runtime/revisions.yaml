@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'bfaeae810cee308e4018a0a767482f10'
+    digest: '59948405d260770f82533bfb9d7a377a'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training, common/hardware.py]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '5dced206b7688752ce7d9967c8364013'
+    digest: 'f412dccaf16c3a104e840a74df0b22a3'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/systems/network/decoder.py]
     without: [model/text, model/folder.py, model/folder.py]
     revision: 1
-    digest: 'b4caba3a44533f1acfadbd350f8ffa11'
+    digest: 'eee7b50f89b88729ea9e88c4c3d95b03'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/systems/hub/translator.py]
@@ -118,12 +118,12 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/regions.py,
       features/store.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '0f7f2946de9fa3056ab68df8dea03168'
+    digest: 'e8820574d0ca22d4eef48c963469833f'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/systems, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels.py]
     revision: 1
-    digest: 'c9b8c75fbbdb00df7c842e56ae539d7b'
+    digest: '8b5bb1b29693f49c7bc0afc1539230b6'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics/quality,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
@@ -140,7 +140,7 @@ parts:
       common/scripts.py, pipeline/corpus/tokens.py, features/regions.py, features/store.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: '8c515512013d12b4eb20ba8db03c3ae6'
+    digest: 'ad99a1491a7181370e05f88296eb4e0f'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,
