@@ -1,7 +1,10 @@
 """The `simmt` command. Each command imports its libraries when it runs, to keep --help quick."""
 
+from typing import Annotated
+
 import typer
 
+from simmt import __version__
 from simmt.pipeline.cli import assess, images, repro, serve, text, translation, workspace
 
 app = typer.Typer(
@@ -13,15 +16,30 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+# --help lists them in this order: the pipeline, its steps one by one, and then the tools beside it.
 for command in (
-    *(workspace.init, workspace.check, workspace.fetch, workspace.link),
-    *(repro.repro, repro.prune),
+    *(workspace.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
-    *(images.import_, images.export),
-    *(translation.translate, translation.describe, serve.serve, translation.score, assess.rank),
+    *(translation.translate, translation.score),
+    *(translation.describe, images.import_, images.export, serve.serve, assess.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(assess.app, name="assess")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"simmt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Those that come before the command."""
 
 
 def main() -> None:

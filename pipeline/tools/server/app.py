@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
 
+from simmt import __version__
 from simmt.common.errors import InputError
 from simmt.model import TextStream
 from simmt.pipeline.tools.server.limits import add_refusals, count_words, first_problem, too_large
@@ -140,7 +140,7 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
         title="simmt",
         summary="Simultaneous translation, with or without a picture.",
         description=PROTOCOL,
-        version=version("simmt"),
+        version=__version__,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},  # which is on another host
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
