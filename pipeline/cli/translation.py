@@ -252,16 +252,14 @@ def score(
 
     from simmt.common.console import notice
     from simmt.pipeline.corpus.tokens import check_lang
-    from simmt.pipeline.evaluation.resources import open_metrics, open_raw_metrics
     from simmt.pipeline.evaluation.score_files import score_files
-    from simmt.pipeline.metrics.quality.cider import Cider
+    from simmt.pipeline.metrics import open_metric, open_metrics
 
     check_lang(lang)
-    metrics = (open_raw_metrics if raw else open_metrics)(lang, paraphrases)
-    references = [ref] if isinstance(ref, Path) else ref  # a program may still pass just one
-    if len(references) > 1:
-        metrics.append(Cider(lang if raw else None))
-    scores = score_files(hypotheses, references, metrics, lang, raw)
+    metrics = open_metrics(lang, paraphrases, raw)
+    if len(ref) > 1:
+        metrics.append(open_metric("cider", lang, is_raw=raw))
+    scores = score_files(hypotheses, ref, metrics, lang, raw)
 
     for metric in metrics:
         notice(f"{metric.name}: {metric.signature}")

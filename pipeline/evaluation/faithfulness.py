@@ -9,7 +9,7 @@ import numpy as np
 from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
 from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
 from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based.thot import escaped_words, has_thot

@@ -14,7 +14,7 @@ from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.metrics.means import tallied
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import Split, paths
 
 # A few sentences with their boxes and each system's attention, for the report to draw.

@@ -18,15 +18,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import rejoin_hyphens
+from simmt.pipeline.metrics.metric import rejoin_hyphens
+from simmt.pipeline.plan import paths
 
 Lemmatiser = Callable[[str], str]
 Name = tuple[str, ...]
-Pairs = Iterable[tuple[str, str]]
-"""(predicted label, gold noun)"""
+Pair = tuple[str, str]  # a predicted label and a gold noun
+Pairs = Iterable[Pair]
 Vector = NDArray[np.float32]
 
+VECTORS = paths.RESOURCES / "glove.txt"
+NLTK_DATA = paths.RESOURCES / "nltk_data"
+NEEDS_WORDNET = "Needs WordNet: run `simmt fetch wordnet`."
+NEEDS_VECTORS = f"Needs word vectors: link a GloVe-format text file to {VECTORS}."
+NEEDS_LABELS = (
+    "Needs the detector's labels: run `simmt fetch labels` for BUTD's, or give `simmt import` "
+    "its --labels."
+)
 REMEDY = "Give an unpacked GloVe text file, in which each line is a word and its numbers."
+
+
+class LabelComparison:
+    """Scores labels against nouns with what is installed, and remembers what is not."""
+
+    def __init__(self, workspace: Path) -> None:
+        self.vectors, self.nltk_data = workspace / VECTORS, workspace / NLTK_DATA
+        self.lacking: dict[str, str] = {}  # metric -> what to supply
+
+    def lack_labels(self) -> None:
+        self.lacking = dict.fromkeys(("label_match", "label_cosine"), NEEDS_LABELS)
+
+    def __call__(self, pairs: set[Pair]) -> dict[str, dict[Pair, float]]:
+        import nltk.data
+
+        if (folder := str(self.nltk_data.resolve())) not in nltk.data.path:
+            nltk.data.path.insert(0, folder)
+        lemmatise = open_lemmatiser()
+        if lemmatise is None:
+            also = "" if self.vectors.exists() else f" {NEEDS_VECTORS}"
+            self.lacking = {"label_match": NEEDS_WORDNET, "label_cosine": NEEDS_WORDNET + also}
+            return {}
+        matches = {pair: exact_match([pair], lemmatise) for pair in pairs}
+        if not self.vectors.exists():
+            self.lacking["label_cosine"] = NEEDS_VECTORS
+            return {"label_match": matches}
+        vectors = read_vectors(self.vectors, words_needed(pairs, lemmatise))
+        cosines = {pair: mean_cosine([pair], lemmatise, vectors) for pair in pairs}
+        if all(cosine is None for cosine in cosines.values()):
+            self.lacking["label_cosine"] = f"{VECTORS} has none of the words. Link English vectors."
+            return {"label_match": matches}
+        filled = {pair: matches[pair] / 100 if c is None else c for pair, c in cosines.items()}
+        return {"label_match": matches, "label_cosine": filled}
 
 
 def open_lemmatiser() -> Lemmatiser | None:

@@ -22,13 +22,12 @@ from simmt.pipeline.corpus.selection import (
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
 from simmt.pipeline.evaluation.faithfulness import Faithfulness
 from simmt.pipeline.evaluation.grounding import Examples, Grounding
+from simmt.pipeline.evaluation.labels import LabelComparison
 from simmt.pipeline.evaluation.plugin_metrics import FurtherMetrics
 from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, Text, controls_of, masked_apart
-from simmt.pipeline.evaluation.resources import LabelComparison, open_metrics, paraphrase_table
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
-from simmt.pipeline.metrics.quality import open_metric
-from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
+from simmt.pipeline.metrics import Family, names_of, open_metric, open_metrics, paraphrases_in
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
@@ -106,8 +105,9 @@ class LanguageEvaluation:
             name: self._tasks(plan.features.get(name or "")) for name in (None, *plan.features)
         }
         self.references = {split.name: self._reference(split) for split in splits}
-        metrics = open_metrics(lang, paraphrase_table(plan.root, lang))
-        self.board = Scoreboard(metrics, self.references, [CasedBleu(lang), CasedChrf()])
+        metrics = open_metrics(lang, paraphrases_in(plan.root / paths.RESOURCES, lang))
+        cased = [open_metric(name, lang) for name in names_of(Family.CASED)]
+        self.board = Scoreboard(metrics, self.references, cased)
 
     def run(self, machine: Machine) -> None:
         for decoder in outside_decoders(self.plan, self.lang):

@@ -17,7 +17,7 @@ from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.corpus.tokens import readable
 from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.metrics.means import Sentence, SentenceMetric, tallied
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE, plugin_object
 from simmt.pipeline.systems.outputs import Output

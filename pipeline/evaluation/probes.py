@@ -6,7 +6,7 @@ from typing import Any
 
 from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.metrics.means import tallied
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan.data import NONE
 
 # Whether a translation has the words that stand for the hidden ones.

@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.translations import (
     refuse_columns,
 )
 from simmt.pipeline.metrics.latency import corpus_latency
-from simmt.pipeline.metrics.quality import Metric
+from simmt.pipeline.metrics.metric import Metric
 
 
 def score_files(

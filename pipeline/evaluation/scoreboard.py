@@ -11,14 +11,14 @@ import pandas as pd
 
 from simmt.common.console import progress
 from simmt.pipeline.evaluation.probes import SystemKey
+from simmt.pipeline.metrics import METRICS, ranking_metric
 from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
 from simmt.pipeline.metrics.means import MeanOf, prefix_matches, tallied
-from simmt.pipeline.metrics.quality import Metric, rejoin_hyphens
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats, Metric, rejoin_hyphens
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.systems.outputs import Condition, Output, ranking_metric
+from simmt.pipeline.systems.outputs import Condition, Output
 
 Result = TypeVar("Result")
 
@@ -35,15 +35,6 @@ SCORE_COLUMNS = [
 ]
 CONDITION = list(Condition._fields)
 PREFIX_LENGTHS = (1, 2, 3)
-UNTESTED = (
-    "prefix2",
-    "prefix3",
-    "label_match",
-    "label_cosine",
-    "pointing",
-    "bleu_cased",
-    "chrf_cased",
-)
 
 
 @dataclass(frozen=True)
@@ -167,7 +158,7 @@ class Scoreboard:
             # val chose the checkpoints, so a test on it would prove nothing.
             if is_val(condition.split) or condition.regions == "shuffled":
                 continue
-            if metric.name in UNTESTED:
+            if metric.name in METRICS and not METRICS[metric.name].is_tested:
                 continue
             own = controls.get((condition.system, condition.features), {})
             opponents = dict(self._opponents(condition, metric, baseline, own))

@@ -8,9 +8,11 @@ from statistics import fmean, stdev
 
 from scipy.stats import mannwhitneyu, wilcoxon
 
-# One score that one person gave to one translation.
+from simmt.pipeline.metrics.significance import SIGNIFICANCE
 
 LOWEST_SCORE, HIGHEST_SCORE = 0, 100
+LEAST_PAIRS = 5  # with fewer, not even a faultless assessor reaches significance
+MOST_EXACT_PAIRS = 50
 
 
 class Kind(StrEnum):
@@ -22,6 +24,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Judgement:
+    """One score that one person gave to one translation."""
+
     assessor: str
     system: str
     segment: str
@@ -43,15 +47,10 @@ def distinct(judgements: Iterable[Judgement]) -> list[Judgement]:
     return list(firsts.values())
 
 
-# Whose judgements can be used.
-
-SIGNIFICANCE = 0.05
-LEAST_PAIRS = 5  # with fewer, not even a faultless assessor reaches significance
-MOST_EXACT_PAIRS = 50
-
-
 @dataclass(frozen=True)
 class AssessorCheck:
+    """Whether one person's judgements can be used."""
+
     judgements: int  # of systems' translations
     pairs: int  # of a degraded item and its original
     p: float | None  # that the degraded ones score no lower; None with too few pairs
@@ -105,9 +104,6 @@ def _signed_rank_p(drops: Sequence[float]) -> float:
         return 1.0
     method = "exact" if len(unequal) <= MOST_EXACT_PAIRS else "asymptotic"
     return float(wilcoxon(unequal, alternative="greater", method=method).pvalue)
-
-
-# Standardised scores, pairwise tests and clusters.
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from itertools import groupby, takewhile
 from statistics import fmean
 
 from simmt.common.errors import InputError
+from simmt.pipeline.metrics import Family, names_of
 from simmt.pipeline.metrics.means import tallied
-from simmt.pipeline.metrics.quality.metric import Floats
-
-LATENCY_METRICS = ("al", "laal", "ap", "dal")
+from simmt.pipeline.metrics.metric import Floats
 
 
 def average_lagging(delays: Sequence[int], source_length: int, reference_length: int) -> float:
@@ -124,4 +123,4 @@ def corpus_latency(
     ]
     if not rows:
         return {}
-    return dict(zip(LATENCY_METRICS, map(fmean, zip(*rows, strict=True)), strict=True))
+    return dict(zip(names_of(Family.LATENCY), map(fmean, zip(*rows, strict=True)), strict=True))

@@ -9,27 +9,10 @@ import numpy as np
 
 from simmt.common.errors import InputError
 from simmt.common.options import Options
-from simmt.pipeline.metrics.quality import rejoin_hyphens
-from simmt.pipeline.metrics.quality.metric import Floats, check_parallel, ratio
+from simmt.pipeline.metrics.metric import Floats, check_parallel, ratio, rejoin_hyphens
 
-# A metric of the user's own: a number for each sentence, whose mean is the score.
-
-
-class Sentence(NamedTuple):
-    """Plain text, not tokens."""
-
-    source: str
-    translation: str
-    reference: str
-
-
-@dataclass(frozen=True)
-class SentenceMetric(Options, ABC):
-    """Derive a frozen dataclass. Its fields are its keys in `evaluate.own_metrics`."""
-
-    @abstractmethod
-    def score(self, sentences: Sequence[Sentence], lang: str) -> Iterable[float]:
-        """A number for each, which must not depend on the others. `lang` is the target's."""
+# For each word of each translation, the last source word that it translates, counted from 1, or 0.
+Links = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -51,19 +34,12 @@ def tallied(sentences: int, values: Iterable[tuple[int, float]]) -> Floats:
     return statistics
 
 
-# Measures that see through filler, from links between a translation and its whole source.
-#
-# Latency takes each word's delay at face value, so a system that writes anything while it waits
-# looks
-# quick. `links` gives, for each target word, the last source word that it translates, counted from
-# 1,
-# or 0 if there is none.
-
-Links = Sequence[Sequence[int]]
-
-
 def invented(links: Links) -> Floats:
-    """The statistics of the percentage of words that have no link."""
+    """The statistics of the percentage of words that have no link.
+
+    Latency takes each word's delay at face value, so a system that writes anything while it waits
+    looks quick. This and `aligned_lag` see through such filler.
+    """
     return tallied(len(links), ((n, 100 * (not to)) for n, each in enumerate(links) for to in each))
 
 
@@ -78,15 +54,12 @@ def aligned_lag(links: Links, delays: Sequence[Sequence[int]]) -> Floats:
     return tallied(len(links), lags)
 
 
-# How often a translation starts as its reference does (the paper's section 4.2.2).
-
-
 def prefix_matches(hypotheses: Sequence[str], references: Sequence[str], words: int) -> list[bool]:
     """Whether each sentence's first `words` words all equal the reference's, in order.
 
-    The paper divides its count of matches by the number of sentences, so a prefix counts whole
-    or not at all. Words are tokens, with hyphens rejoined. A line with fewer words than asked
-    for matches only an equal line.
+    The paper (section 4.2.2) divides its count of matches by the number of sentences, so a prefix
+    counts whole or not at all. Words are tokens, with hyphens rejoined. A line with fewer words
+    than asked for matches only an equal line.
     """
     check_parallel(hypotheses, references)
     if not references:
@@ -97,3 +70,23 @@ def prefix_matches(hypotheses: Sequence[str], references: Sequence[str], words: 
         rejoin_hyphens(hypothesis).split()[:words] == rejoin_hyphens(reference).split()[:words]
         for hypothesis, reference in zip(hypotheses, references, strict=True)
     ]
+
+
+class Sentence(NamedTuple):
+    """Plain text, not tokens."""
+
+    source: str
+    translation: str
+    reference: str
+
+
+@dataclass(frozen=True)
+class SentenceMetric(Options, ABC):
+    """A metric of the user's own: a number for each sentence, whose mean is the score.
+
+    Derive a frozen dataclass. Its fields are its keys in `evaluate.own_metrics`.
+    """
+
+    @abstractmethod
+    def score(self, sentences: Sequence[Sentence], lang: str) -> Iterable[float]:
+        """A number for each, which must not depend on the others. `lang` is the target's."""

@@ -11,8 +11,9 @@ from typing import Protocol
 import numpy as np
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 
+SIGNIFICANCE = 0.05
 # Rounds go in blocks of about this many numbers, which bounds memory.
 BLOCK = 2**19
 # Differences this close are ties: the same counts, added in another order.

@@ -13,10 +13,11 @@ from simmt.common.textfiles import read_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.probes import masked_apart
 from simmt.pipeline.evaluation.tables import TABLES, read_table
+from simmt.pipeline.metrics import ranking_metric
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.report.table import UNCONSTRAINED
-from simmt.pipeline.systems.outputs import Condition, output_folder, ranking_metric
+from simmt.pipeline.systems.outputs import Condition, output_folder
 
 # The files of every language's evaluation, joined and indexed.
 

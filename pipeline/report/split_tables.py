@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from simmt.pipeline.metrics.latency import LATENCY_METRICS
+from simmt.pipeline.metrics import Family, names_of
 from simmt.pipeline.report.cells import (
     YARDSTICKS,
     interval,
@@ -231,7 +231,9 @@ def every_system(results: Results, lang: str, split: str) -> Table:
     metrics = results.quality_metrics(lang)
 
     def cells(condition: Condition) -> list[Cell]:
-        others = [score_cell(results, condition, m) for m in ("length_ratio", *LATENCY_METRICS)]
+        others = [
+            score_cell(results, condition, m) for m in ("length_ratio", *names_of(Family.LATENCY))
+        ]
         for cell in others:
             cell.value = None  # no system wins these
         return [*(interval_cell(results, condition, metric) for metric in metrics), *others]
@@ -239,7 +241,7 @@ def every_system(results: Results, lang: str, split: str) -> Table:
     lowest_wins = [index for index, metric in enumerate(metrics) if metric == "ter"]
     columns = [Column("Quality", results.metric_name(metric, lang)) for metric in metrics]
     columns += [Column("Quality", "Length ratio")]
-    columns += [Column("Latency", metric.upper()) for metric in LATENCY_METRICS]
+    columns += [Column("Latency", metric.upper()) for metric in names_of(Family.LATENCY)]
     return Table(
         f"systems-{lang}-{split}",
         f"Every system on {results.pair(lang)}, {split}",

@@ -37,13 +37,13 @@ computations:
     digest: 'af3339b3168f98fe52e538686bec74cc'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
-    sources: [model, pipeline/training, pipeline/metrics/quality, common/hardware.py]
+    sources: [model, pipeline/training, pipeline/metrics, common/hardware.py]
     without: [model/text, model/folder.py, model/folder.py, pipeline/training/budget.py,
       pipeline/training/job.py, pipeline/training/training_data.py, pipeline/training/live_curves.py,
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '59948405d260770f82533bfb9d7a377a'
+    digest: '40b6e7bcea44abe44a34d9384740bd4f'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training, common/hardware.py]
@@ -52,13 +52,13 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: 'f412dccaf16c3a104e840a74df0b22a3'
+    digest: '3ecc9739290637271e54e233f4a2a45b'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/systems/network/decoder.py]
     without: [model/text, model/folder.py, model/folder.py]
     revision: 1
-    digest: 'eee7b50f89b88729ea9e88c4c3d95b03'
+    digest: 'd4adb144801b8b7fe31b2b510e9cd92b'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/systems/hub/translator.py]
@@ -68,15 +68,15 @@ computations:
     sources: [pipeline/systems, pipeline/stages/train_phrase_based.py]
     without: [pipeline/systems/nbest.py, pipeline/systems/nbest.py]
     revision: 1
-    digest: 'f0d8ad9a00ec519b649d213e926dbaf4'
+    digest: 'b2d79a43ec30556eecb75c59b3bca21c'
   mert:
     sources: [pipeline/systems/mert.py, pipeline/systems/mert.py]
     revision: 1
-    digest: '891c9979865f007cb03ae4e7576fefa0'
+    digest: '9e649d89741e108b213239a8e9ca463a'
   retrieval:
     sources: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '9bb059ca33bc27a4b481b595c78ec530'
+    digest: '3c1376ec2e51d056a6307782a0e88f86'
 
 # The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
 # its stages import, but for guards, the cache and the like, which decide no result.
@@ -113,22 +113,22 @@ parts:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/vocabularies.py, pipeline/corpus/vocabularies.py,
       pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
-      model, pipeline/training, pipeline/plan, pipeline/metrics/quality, common/hardware.py,
+      model, pipeline/training, pipeline/plan, pipeline/metrics, common/hardware.py,
       pipeline/corpus/alignment.py, pipeline/corpus/masks.py, pipeline/corpus/sentence_regions.py,
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/regions.py,
       features/store.py, features/regions.py, features/store.py]
     revision: 1
-    digest: 'e8820574d0ca22d4eef48c963469833f'
+    digest: '1db2aef84157f50a7d0979f709f7379a'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/systems, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels.py]
     revision: 1
-    digest: '8b5bb1b29693f49c7bc0afc1539230b6'
+    digest: 'b6cca4cbfaff1f299b52d1ec84ff3141'
   phrase-based:
-    sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics/quality,
+    sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
     revision: 1
-    digest: 'a2b8e1ff0e47df91ae143bc70550c925'
+    digest: '227581f151b36618634eff4a92c66b29'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/systems, pipeline/systems/hub/translator.py,
       pipeline/systems/hub/files.py, pipeline/systems/teaching.py,
@@ -140,10 +140,10 @@ parts:
       common/scripts.py, pipeline/corpus/tokens.py, features/regions.py, features/store.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: 'ad99a1491a7181370e05f88296eb4e0f'
+    digest: 'd7b28810654dbf561a81231faa210a5b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
-      pipeline/metrics/means.py, pipeline/metrics/quality/metric.py,
+      pipeline/metrics/means.py, pipeline/metrics/metric.py,
       pipeline/metrics/latency.py, pipeline/evaluation/probes.py, pipeline/systems/decoder.py,
       pipeline/evaluation/tables.py, pipeline/corpus/selection.py, pipeline/corpus/image_files.py,
       pipeline/tools/assessment, pipeline/metrics/direct_assessment.py]

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.errors import InputError
 from simmt.pipeline.corpus.selection import selected_references, selected_sources
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.plan import TRAIN, VAL, Plan, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys

@@ -18,7 +18,7 @@ from simmt.common.atomic import atomic_file
 from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.selection import selected_sources
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import PlannedFeatures, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.cache import WorkCache, content_key

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simmt.pipeline.metrics.quality.metric import Floats, Metric
+from simmt.pipeline.metrics.metric import Floats, Metric
 from simmt.pipeline.metrics.significance import TIE
 from simmt.pipeline.systems.nbest import Indices, NBestLists, merit, model_scores, totals_of
 

@@ -16,7 +16,7 @@ from simmt.common.atomic import atomic_file
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import check_lengths, read_text, split_lines
-from simmt.pipeline.metrics.quality.metric import Floats, Metric
+from simmt.pipeline.metrics.metric import Floats, Metric
 from simmt.pipeline.metrics.significance import TIE
 
 Indices = NDArray[np.intp]

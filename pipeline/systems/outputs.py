@@ -1,7 +1,6 @@
 """One system's translation of one split, and its files."""
 
 import json
-from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -60,7 +59,3 @@ def write_output(
         for index, (line, delays, source, reference) in enumerate(rows)
     )
     write_lines(folder / INSTANCES, map(json.dumps, instances))
-
-
-def ranking_metric(measured: Container[str]) -> str:
-    return "meteor" if "meteor" in measured else "bleu"

@@ -9,7 +9,7 @@ from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.multi30k import plain_or_gzip
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
 from simmt.pipeline.corpus.translations import like_reference
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.plan import VAL, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached

@@ -12,8 +12,8 @@ from simmt.model.folder import Model
 from simmt.model.inputs import pad_regions, pad_words
 from simmt.model.vocabulary import EOS, PAD
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
-from simmt.pipeline.evaluation.resources import open_ranking_metric
-from simmt.pipeline.plan import TRAIN, Split
+from simmt.pipeline.metrics import open_ranking_metric, paraphrases_in
+from simmt.pipeline.plan import TRAIN, Split, paths
 from simmt.pipeline.plan.further_systems import CEILING
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
@@ -115,7 +115,8 @@ class CeilingDecoder(RetrievalDecoder):
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         lists = [[Candidate(text, (), 0) for text in each] for each in self.candidates(given)]
-        metric = open_ranking_metric(self.team.plan.root, self.lang)
+        paraphrases = paraphrases_in(self.team.plan.root / paths.RESOURCES, self.lang)
+        metric = open_ranking_metric(self.lang, paraphrases)
         best = oracle(NBestLists((), lists), metric, selected_references(self.lang, given.split))
         return self.after_reading_all(given, best)
 

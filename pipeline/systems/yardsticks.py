@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.selection import Selection, selected_references
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split
 from simmt.pipeline.plan.data import DESCRIBED
 from simmt.pipeline.plan.further_systems import CONSTANT, HUMAN, NEAREST_IMAGE

@@ -19,8 +19,7 @@ from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.masks import masked_sources
 from simmt.pipeline.corpus.selection import Selection, Sentences, selected_references, selected_text
 from simmt.pipeline.corpus.sentence_regions import NO_BOXES, SentenceRegions
-from simmt.pipeline.metrics import check_measure_names
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import check_measure_names, open_metric
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, PlannedModel, Split, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.batches import TrainingData

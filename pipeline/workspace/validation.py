@@ -12,7 +12,7 @@ from simmt.model.fusions import FUSIONS, Fusion, fusion_named
 from simmt.pipeline.corpus.scenes import LANGUAGES
 from simmt.pipeline.evaluation.plugin_metrics import plugin_metrics
 from simmt.pipeline.extraction.feature_sets import describes_boxes
-from simmt.pipeline.metrics.quality import meteor_supports
+from simmt.pipeline.metrics import meteor_supports
 from simmt.pipeline.plan import Plan, PlannedSystem
 from simmt.pipeline.plan.parsing import PARAMS_FILE, parse
 from simmt.pipeline.plan.systems import FineTuning, ImageSystem, Teacher

@@ -24,7 +24,7 @@ from simmt.model.translator import Translator
 from simmt.pipeline.corpus.selection import Selection, Sentences, selected_raw, selected_text
 from simmt.pipeline.metrics import check_measure_names
 from simmt.pipeline.metrics.means import tallied
-from simmt.pipeline.metrics.quality.metric import Floats
+from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import Plan, PlannedDecoder, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.plan.parsing import plugin_object

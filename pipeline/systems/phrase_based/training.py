@@ -12,7 +12,7 @@ from simmt.common.atomic import atomic_folder, write_text
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
-from simmt.pipeline.metrics.quality.metric import Metric, check_parallel
+from simmt.pipeline.metrics.metric import Metric, check_parallel
 from simmt.pipeline.systems.mert import Tuned, mert
 from simmt.pipeline.systems.nbest import NBestLists
 from simmt.pipeline.systems.phrase_based.thot import (

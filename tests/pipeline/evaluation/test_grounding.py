@@ -4,9 +4,9 @@ import pytest
 from simmt.features import Regions
 from simmt.features.regions import as_boxes
 from simmt.pipeline.corpus.alignment import Alignment, Phrase
-from simmt.pipeline.evaluation import labels, resources
+from simmt.pipeline.evaluation import labels
 from simmt.pipeline.evaluation.grounding import Grounding
-from simmt.pipeline.evaluation.resources import LabelComparison
+from simmt.pipeline.evaluation.labels import LabelComparison
 
 # Drawn on 200x200, and the image is stored at half that size.
 ALIGNMENT = Alignment(
@@ -53,9 +53,9 @@ def test_no_detection_is_a_miss_but_no_image_is_not_counted():
 def test_labels_are_compared_with_what_is_there(tmp_path, monkeypatch, wordnet, vectors, expected):
     lemmatise = (lambda word: {"dogs": "dog"}.get(word, word)) if wordnet else None
     monkeypatch.setattr(labels, "open_lemmatiser", lambda: lemmatise)
-    monkeypatch.setattr(resources, "VECTORS", tmp_path / "glove.txt")
+    monkeypatch.setattr(labels, "VECTORS", tmp_path / "glove.txt")
     if vectors:
-        resources.VECTORS.write_text("dog 0 1\ngrass 1 0\nfield 3 4\n")
+        labels.VECTORS.write_text("dog 0 1\ngrass 1 0\nfield 3 4\n")
     compare = LabelComparison(tmp_path)
     found = scores(Grounding([ALIGNMENT], [FOUND], ["dog", "field"], compare), [ATTENTION])
     del found["grounding"], found["pointing"]

@@ -4,8 +4,7 @@ import pytest
 import sacrebleu
 
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
-from simmt.pipeline.metrics.quality import open_metric
-from simmt.pipeline.metrics.raw import CasedBleu, CasedChrf
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.systems.outputs import Condition, Output
 
 RIGHT = [f"ein hund {number} läuft" for number in range(20)]
@@ -35,7 +34,9 @@ def test_proper_text_is_scored_against_the_raw_reference():
     raw = [f"Ein Hund, Nummer {number}, läuft." for number in range(20)]
     proper = [line.replace("Hund", "hund") for line in raw[:5]] + raw[5:]
     reference = Reference([RIGHT], [4] * 20, [False] * 20, raw)
-    board = Scoreboard([], {"test": reference}, [CasedBleu("de"), CasedChrf()])
+    board = Scoreboard(
+        [], {"test": reference}, [open_metric(name, "de") for name in ("bleu_cased", "chrf_cased")]
+    )
     output = Output(Condition("nmt", "none", "de", "test", "full", "none"), 1, RIGHT, None)
     board.add(output)
     assert not board.signatures() and "bleu_cased" not in set(board.scores()["metric"])

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.latency import LATENCY_METRICS, corpus_latency, latency_statistics
+from simmt.pipeline.metrics import Family, names_of
+from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
 from tests.shared import SHARED, needs_shared
 
 
@@ -30,7 +31,7 @@ def test_wait_k_lags_by_k(k):
 def test_a_hypothesis_longer_than_its_reference():
     # X / R = 2 and X / Y = 1. Lags: AL 1, 1, 0; LAAL 1, 2, 2; DAL 1, 2, 2, 2.
     scores = corpus_latency([[1, 3, 4, 4]], [4], [2])
-    assert tuple(scores) == LATENCY_METRICS
+    assert tuple(scores) == names_of(Family.LATENCY)
     assert scores == pytest.approx({"al": 2 / 3, "laal": 5 / 3, "ap": 1.5, "dal": 1.75})
 
 

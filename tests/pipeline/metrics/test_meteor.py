@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import meteor_supports, open_metric
-from simmt.pipeline.metrics.quality.meteor import read_function_words
+from simmt.pipeline.metrics import meteor_supports, open_metric
+from simmt.pipeline.metrics.meteor_languages import read_function_words
 from tests.shared import SHARED, needs_shared
 
 REFERENCE = SHARED / "reference" / "metrics"

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER, lib_ter
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import QUALITY_METRICS, open_metric, rejoin_hyphens
-from simmt.pipeline.metrics.quality.sacrebleu_metrics import count_edits
+from simmt.pipeline.metrics import Family, names_of, open_metric
+from simmt.pipeline.metrics.metric import rejoin_hyphens
+from simmt.pipeline.metrics.sacrebleu_metrics import count_edits
 from tests.shared import SHARED, needs_shared
 
 REFERENCE = SHARED / "reference" / "metrics"
@@ -60,7 +61,7 @@ def test_signature_is_there_before_any_score(name, start):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", QUALITY_METRICS)
+@pytest.mark.parametrize("name", names_of(Family.QUALITY))
 def test_totals_of_any_shape_score_as_their_sentences_do(name):
     metric = open_metric(name, "de")
     statistics = metric.statistics(HYPOTHESES, REFERENCES)
@@ -72,7 +73,7 @@ def test_totals_of_any_shape_score_as_their_sentences_do(name):
         assert score == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", QUALITY_METRICS)
+@pytest.mark.parametrize("name", names_of(Family.QUALITY))
 def test_the_reference_is_the_best_translation(name):
     metric = open_metric(name, "de")
     perfect = metric.score(REFERENCES, REFERENCES)
@@ -94,7 +95,7 @@ def test_rejoin_hyphens(line, joined):
     assert rejoin_hyphens(line) == joined
 
 
-@pytest.mark.parametrize("name", QUALITY_METRICS)
+@pytest.mark.parametrize("name", names_of(Family.QUALITY))
 def test_hyphens_are_rejoined_on_both_sides(name):
     metric = open_metric(name, "de")
     split = metric.statistics(["ein t @-@ shirt"], ["das t @-@ shirt"])
@@ -127,13 +128,17 @@ def test_bad_input():
         metric.score([], [])
 
 
-def test_importing_the_metrics_loads_neither_torch_nor_nltk():
-    code = (
-        "import sys\n"
-        "from simmt.pipeline.metrics import latency, quality, prefix_accuracy, significance\n"
-        "print({'torch', 'nltk'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+@pytest.mark.parametrize(
+    ("modules", "absent"),
+    [
+        ("METRIC_NAMES, meteor_supports", {"numpy", "sacrebleu", "sacremoses", "nltk", "torch"}),
+        ("latency, means, meteor, sacrebleu_metrics, significance", {"nltk", "torch"}),
+    ],
+)
+def test_importing_the_metrics_is_light(modules, absent):
+    code = f"import sys; from simmt.pipeline.metrics import {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "simmt" in loaded and not absent & set(loaded)
 
 
 @pytest.mark.parametrize("name", SACREBLEU)

@@ -8,7 +8,7 @@ import pytest
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.metrics.quality import QUALITY_METRICS, open_metric
+from simmt.pipeline.metrics import Family, names_of, open_metric
 from simmt.pipeline.metrics.significance import bootstrap_interval, randomisation_test
 from tests.own_corpus import simmt
 from tests.shared import SHARED, needs_shared
@@ -65,7 +65,7 @@ def test_cider_weighs_ngrams_afresh_for_another_split():
 
 def test_cider_at_the_edges():
     cider = open_metric("cider", "de")
-    assert "cider" not in QUALITY_METRICS
+    assert "cider" not in names_of(Family.QUALITY)
     assert cider.score(FIRST[:1], FIRST[:1]) == 0  # no n-gram is rare among one picture
     assert cider.statistics([], []).shape == (0, 2)
     assert cider.score(["t @-@ shirt", "a"], ["t-shirt", "b"]) == pytest.approx(125)
@@ -122,7 +122,7 @@ def test_the_command_gives_cider_for_several_references_only(tmp_path, monkeypat
         raw = [line.capitalize().replace(" .", ".").replace(" ,", ",") for line in lines]
         write_lines(tmp_path / name, raw if options else lines)
     command = ("score", "--lang", "de", "--json", *options, "--ref", "first", "hyp")
-    assert [*json.loads(simmt(*command).out)["hyp"]] == [*QUALITY_METRICS]
+    assert [*json.loads(simmt(*command).out)["hyp"]] == [*names_of(Family.QUALITY)]
     scores = json.loads(simmt(*command, "--ref", "second").out)["hyp"]
-    assert [*scores] == [*QUALITY_METRICS, "cider"]
+    assert [*scores] == [*names_of(Family.QUALITY), "cider"]
     assert scores["cider"] == pytest.approx(100 * np.mean(AGAINST_BOTH))

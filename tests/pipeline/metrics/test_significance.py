@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import QUALITY_METRICS, open_metric
+from simmt.pipeline.metrics import Family, names_of, open_metric
 from simmt.pipeline.metrics.significance import bootstrap_interval, randomisation_test
 
 TER = open_metric("ter", "de")
@@ -58,7 +58,7 @@ def test_a_real_difference_is_found_in_either_direction(seeds, shift):
     assert np.mean(draw_p_values(100, *seeds, shift) <= 0.05) >= 0.85
 
 
-@pytest.mark.parametrize("name", QUALITY_METRICS)
+@pytest.mark.parametrize("name", names_of(Family.QUALITY))
 def test_p_equals_that_of_trying_every_swap(name):
     metric, generator = open_metric(name, "cs"), np.random.default_rng(1)
     system, baseline = (draw_translations(metric, generator, 2, 6) for _ in range(2))
@@ -74,7 +74,7 @@ def test_p_equals_that_of_trying_every_swap(name):
     assert randomisation_test(metric, system, baseline) == pytest.approx(exact, abs=0.015)
 
 
-@pytest.mark.parametrize("name", QUALITY_METRICS)
+@pytest.mark.parametrize("name", names_of(Family.QUALITY))
 def test_ties_count(name):
     metric = open_metric(name, "cs")
     system = draw_translations(metric, np.random.default_rng(0), 3, 30)

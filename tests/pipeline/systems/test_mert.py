@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.systems.mert import line_search, mert
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, oracle
 

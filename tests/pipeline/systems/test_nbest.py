@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, read_nbest, write_nbest
 
 DOG, CAT = Candidate("ein hund", (-1.5, -1, -2), -0.5), Candidate("eine katze", (-3, 0, -1), -0.75)

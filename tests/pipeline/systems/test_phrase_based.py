@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.pipeline.metrics.quality import open_metric
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.systems.phrase_based import PhraseBased, Search, train, tune
 from simmt.pipeline.systems.phrase_based import thot as library
 from simmt.pipeline.systems.phrase_based.thot import Settings

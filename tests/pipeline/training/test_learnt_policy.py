@@ -12,8 +12,8 @@ from simmt.model import Translator
 from simmt.model.folder import POLICY, WEIGHTS
 from simmt.pipeline.corpus.selection import selected_references, selected_sources
 from simmt.pipeline.evaluation.tables import read_table
+from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.metrics.latency import corpus_latency
-from simmt.pipeline.metrics.quality import open_metric
 from simmt.pipeline.plan import paths
 from simmt.pipeline.training import losses as losses_module
 from tests.models import new_model

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from simmt.pipeline.evaluation.resources import NLTK_DATA, paraphrase_table
+from simmt.pipeline.evaluation.labels import NLTK_DATA
+from simmt.pipeline.metrics import paraphrases_in
 from simmt.pipeline.workspace import fetch as fetching
 from simmt.pipeline.workspace.create import link_code
 from simmt.pipeline.workspace.preset import Preset
@@ -98,7 +99,7 @@ def test_all_lands_where_the_pipeline_looks_and_is_fetched_once(
     assert fetch(site).out.count("fetched") == 5
     after = simmt("check")
     assert "simmt fetch" not in after.out + after.err and "data/entities" not in after.out
-    assert paraphrase_table(Path(), "de").read_bytes() == TABLE
+    assert paraphrases_in(Path("data/resources"), "de").read_bytes() == TABLE
     assert Path("data/weights/objects_vocab.txt").read_text() == "dog\n"
     monkeypatch.setattr(nltk.data, "path", [str(NLTK_DATA.resolve())])
     assert nltk.data.find("corpora/wordnet.zip/wordnet/lexnames")

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
+from simmt.common.moses import tokenize
+from simmt.pipeline.metrics import METRICS
 
 Floats = NDArray[np.float64]
 
@@ -21,13 +23,17 @@ class Metric(ABC):
     """Keep one open across outputs: it remembers the sentence pairs that it has counted."""
 
     name: str
-    higher_is_better: bool
     width: int
     """S, the number of statistics a sentence."""
 
-    def __init__(self, signature: str) -> None:
-        self.signature = signature
-        self._remembered = lru_cache(REMEMBERED_PAIRS)(self._count_tokenised)
+    def __init__(self, signature: str, raw_lang: str | None = None) -> None:
+        """With `raw_lang`, lines are raw text in that language, and are tokenised as ours are."""
+        self.signature, self._raw_lang = signature, raw_lang
+        self._remembered = lru_cache(REMEMBERED_PAIRS)(self._count_lines)
+
+    @property
+    def higher_is_better(self) -> bool:
+        return not METRICS[self.name].lower_is_better
 
     @abstractmethod
     def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
@@ -51,8 +57,11 @@ class Metric(ABC):
             raise InputError(f"There are no sentences to score with {self.name}. Give some.")
         return float(self.from_totals(statistics.sum(axis=0)))
 
-    def _count_tokenised(self, *lines: str) -> Sequence[float]:
-        return self._count(*map(rejoin_hyphens, lines))
+    def _count_lines(self, *lines: str) -> Sequence[float]:
+        return self._count(*map(self._prepared, lines))
+
+    def _prepared(self, line: str) -> str:
+        return rejoin_hyphens(" ".join(tokenize(line, self._raw_lang)) if self._raw_lang else line)
 
 
 def rejoin_hyphens(line: str) -> str:

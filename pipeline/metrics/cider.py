@@ -7,8 +7,7 @@ from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
-from simmt.common.moses import tokenize
-from simmt.pipeline.metrics.quality.metric import Floats, Metric, ratio, rejoin_hyphens
+from simmt.pipeline.metrics.metric import Floats, Metric, ratio
 
 ORDER = 4
 SIGMA = 6.0  # of the penalty for a difference in length
@@ -31,13 +30,10 @@ class Cider(Metric):
     """
 
     name = "cider"
-    higher_is_better = True
     width = 2
 
     def __init__(self, raw_lang: str | None = None) -> None:
-        """With `raw_lang`, the lines are raw text in that language, and are tokenised first."""
-        super().__init__(self._signature(1))
-        self._raw_lang = raw_lang
+        super().__init__(self._signature(1), raw_lang)
         self._references: list[tuple[str, ...]] = []
         self._rarities: dict[Ngram, float] = {}
         self._unseen_rarity = 0.0
@@ -53,15 +49,9 @@ class Cider(Metric):
     def from_totals(self, totals: Floats) -> Floats:
         return ratio(totals[..., 0], totals[..., 1])
 
-    def _count_tokenised(self, *lines: str) -> Sequence[float]:
-        return self._count(*map(self._prepared, lines))
-
     def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
         ours = self._vector(hypothesis)
         return SCALE * fmean(_similarity(ours, self._reference_vector(r)) for r in references), 1
-
-    def _prepared(self, line: str) -> str:
-        return rejoin_hyphens(" ".join(tokenize(line, self._raw_lang)) if self._raw_lang else line)
 
     def _weigh_ngrams(self, by_picture: list[tuple[str, ...]]) -> None:
         pictures_with: Counter[Ngram] = Counter()

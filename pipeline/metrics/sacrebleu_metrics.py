@@ -1,0 +1,158 @@
+"""BLEU, TER and chrF. sacrebleu counts; the formulas are restated on arrays for resampling."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sacrebleu.metrics import base, bleu, chrf, lib_ter, ter
+
+from simmt.common.moses import without_region
+from simmt.common.scripts import UNSPACED
+from simmt.pipeline.metrics.metric import Floats, Metric, ratio
+
+LONG_WORDS = 50  # sacrebleu's plain Python is quick enough up to here
+
+
+class SacrebleuMetric(Metric):
+    def __init__(self, scorer: base.Metric) -> None:
+        self._scorer = scorer
+        super().__init__("")
+        self._count("", "")
+
+    def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
+        scorer, streams = self._scorer, [[reference] for reference in references]
+        # Private, but what sacrebleu's own significance tests call; nothing public gives chrF's.
+        statistics = scorer._extract_corpus_statistics([hypothesis], streams)[0]
+        if not self.signature.startswith(f"nrefs:{len(references)}|"):
+            self.signature = scorer.get_signature().format()
+        return tuple(statistics)
+
+
+class Bleu(SacrebleuMetric):
+    """Statistics: the two lengths, matched 1- to 4-grams, then all the hypothesis' n-grams."""
+
+    name = "bleu"
+    width = 10
+
+    def __init__(self, raw_lang: str | None = None) -> None:
+        """With `raw_lang`, lines are raw text in that language, which sacrebleu tokenises."""
+        tokenize = "none"
+        if raw_lang:
+            # sacreBLEU's choice for Japanese needs MeCab, and it has none for the rest of these.
+            lang = without_region(raw_lang)
+            tokenize = "zh" if lang == "zh" else "char" if lang in UNSPACED else "13a"
+        super().__init__(bleu.BLEU(tokenize=tokenize, force=True))
+
+    def from_totals(self, totals: Floats) -> Floats:
+        hypothesis_length, reference_length = totals[..., 0], totals[..., 1]
+        matched, ngrams = totals[..., 2:6], totals[..., 6:]
+        # Exponential smoothing: the orders with no match count 1/2, 1/4, ... of one.
+        unmatched = matched == 0
+        smoothed = np.where(unmatched, 1 / (1 << unmatched.cumsum(axis=-1)), matched)
+        precision = ratio(smoothed, ngrams).prod(axis=-1) ** 0.25
+        brevity = np.exp(np.minimum(0, 1 - ratio(reference_length, hypothesis_length)))
+        return np.where(unmatched.all(axis=-1), 0.0, 100 * brevity * precision)
+
+
+class Ter(SacrebleuMetric):
+    """Statistics: edits and reference length. Many edits can take it past 100."""
+
+    name = "ter"
+    width = 2
+
+    def __init__(self) -> None:
+        super().__init__(LongLineTER())
+
+    def from_totals(self, totals: Floats) -> Floats:
+        edits, reference_length = totals[..., 0], totals[..., 1]
+        return 100 * np.where(reference_length > 0, ratio(edits, reference_length), edits > 0)
+
+
+class Chrf(SacrebleuMetric):
+    """Statistics: hypothesis, reference and matched character n-grams, for each n up to 6."""
+
+    name = "chrf"
+    width = 18
+
+    def __init__(self) -> None:
+        super().__init__(chrf.CHRF())
+
+    def from_totals(self, totals: Floats) -> Floats:
+        hypothesis, reference, matched = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
+        orders = ((hypothesis > 0) & (reference > 0)).sum(axis=-1, dtype=np.float64)
+        precision = ratio(ratio(matched, hypothesis).sum(axis=-1), orders)
+        recall = ratio(ratio(matched, reference).sum(axis=-1), orders)
+        # F with beta = 2.
+        return 100 * ratio(5 * precision * recall, 4 * precision + recall)
+
+
+class LongLineTER(ter.TER):
+    """sacrebleu's TER, made quick on long lines. The scores are the same.
+
+    For each shift that it tries, sacrebleu fills the table of edit distances again. But a shift
+    changes only a few rows, so here just those are filled, between tables that run from both ends.
+    """
+
+    def _compute_segment_statistics(
+        self, hypothesis: str, ref_kwargs: dict[str, Any]
+    ) -> list[float]:
+        words, references = hypothesis.split(), ref_kwargs["ref_words"]
+        if len(words) <= LONG_WORDS:
+            return super()._compute_segment_statistics(hypothesis, ref_kwargs)
+        edits = min(count_edits(words, reference) for reference in references)
+        return [edits, sum(map(len, references)) / len(references)]
+
+
+def count_edits(words: list[str], reference: list[str]) -> int:
+    shifts = tried = 0
+    while True:
+        distances = ShiftedDistances(words, reference)
+        gain, shifted, tried = lib_ter._shift(words, reference, distances, tried)
+        if gain <= 0 or tried >= lib_ter._MAX_SHIFT_CANDIDATES:
+            return shifts + distances.unshifted[0]
+        words, shifts = shifted, shifts + 1
+
+
+class ShiftedDistances:
+    """Stands in for sacrebleu's `BeamEditDistance`, for `words` and for shifts of them."""
+
+    def __init__(self, words: list[str], reference: list[str]) -> None:
+        self.words = words
+        self.unshifted = lib_ter.BeamEditDistance(reference)(words)
+        self.differs = {word: np.array(reference, dtype=object) != word for word in set(words)}
+        self.columns = np.arange(len(reference) + 1.0)
+        self.barred = _outside_beam(len(words), len(reference))
+        self.from_start = self._rows(self.columns, words, self.barred[1:], 1)
+        last = self.columns + self.barred[-1, ::-1]
+        self.from_end = self._rows(last, reversed(words), self.barred[-2::-1], -1)[::-1]
+
+    def __call__(self, shifted: list[str]) -> tuple[int, str]:
+        """The distance, and the edits themselves, which are read only for the unshifted words."""
+        changed = [place for place, word in enumerate(shifted) if word != self.words[place]]
+        if not changed:
+            return self.unshifted
+        start, end = changed[0], changed[-1] + 1
+        rows = self._rows(self.from_start[start], shifted[start:end], self.barred[start + 1 :], 1)
+        return int((rows[-1] + self.from_end[end][::-1]).min()), ""
+
+    def _rows(
+        self, first: Floats, words: Iterable[str], barred: Floats, direction: int
+    ) -> list[Floats]:
+        """Levenshtein's table from `first` on. With a `direction` of -1, columns are mirrored."""
+        rows = [first]
+        for word, bar in zip(words, barred[:, ::direction], strict=False):
+            row = rows[-1] + 1
+            np.minimum(row[1:], rows[-1][:-1] + self.differs[word][::direction], out=row[1:])
+            rows.append(np.minimum.accumulate(row + bar - self.columns) + self.columns + bar)
+        return rows
+
+
+def _outside_beam(words: int, reference_words: int) -> Floats:
+    """Infinity in the cells that sacrebleu leaves out, far from the diagonal, and 0 in the rest."""
+    slope, width = reference_words / words, lib_ter._BEAM_WIDTH
+    width += math.ceil(slope / 2) if slope / 2 > width else 0
+    offsets = np.arange(reference_words + 1) - np.floor(np.arange(words + 1) * slope)[:, None]
+    inside = (-width <= offsets) & (offsets < width)
+    inside[0] = True
+    return np.where(inside, 0, np.inf)
