@@ -104,7 +104,8 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """left @ right.T + bias."""
     if left.dtype == torch.bfloat16:  # which torch gives to oneDNN itself
         return left @ right.T if bias is None else (left @ right.T).add_(bias)
-    if max(len(left), len(right)) < LARGE:
+    # The operator is private, so a release of torch may lack it.
+    if max(len(left), len(right)) < LARGE or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         return functional.linear(left, right, bias)
     outputs: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
     return outputs

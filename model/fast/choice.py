@@ -48,7 +48,7 @@ def _obstacle(network: Network) -> str | None:
     if network.training:
         return "the network is in training mode"
     if not (find_spec("onnx") and find_spec("onnxruntime")):
-        return "onnx and onnxruntime are not both installed"
+        return "it needs `pip install onnx onnxruntime`, which is simmt-model's extra `onnx`"
     return None
 
 

@@ -1,14 +1,20 @@
 """What a newcomer does, from the last commit. These download packages and DETR's weights."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+import simmt
+from simmt.model import TextTranslator
+from simmt.model.folder import write_model
+from tests.models import new_model
 from tests.shared import ROOT
 from tests.workspaces import stages_in
 
@@ -71,3 +77,44 @@ def test_the_demo_after_a_plain_pip_install(scratch, source):
     assert "For BUTD" in log and list(params["features"]) == ["detr"]
     assert sum(params["demo"]["scenes"][split] for split in ("train", "val", "test")) <= 600
     assert "mmt-sup-ft" in (scratch / "demo/results/report.html").read_text(encoding="utf-8")
+
+
+def files_of(wheel):
+    return {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("simmt/")}
+
+
+def test_the_model_alone_in_a_new_environment(scratch):
+    run(f"git clone '{ROOT}' clone; '{sys.executable}' -m venv venv", scratch)
+    programs, text = scratch / "venv/bin", "A b, c d. E f g!"
+    (folder := scratch / "trained").mkdir()
+    write_model(new_model(subwords=True), folder)
+    (expected,) = TextTranslator.load(folder).translate([text], wait_k=2)
+    (scratch / "use.py").write_text(
+        "import sys\nfrom simmt.model import TextTranslator\n"
+        "translator = TextTranslator.load('trained', precision=sys.argv[1])\n"
+        f"print(translator.translate([{text!r}], wait_k=2)[0].text)\n"
+    )
+
+    run(f"pip install 'simmt-model @ git+{ROOT.as_uri()}#subdirectory=model'", scratch, programs)
+    listed = json.loads(run("pip list --format json 2>/dev/null", scratch, programs))
+    versions = {each["name"]: each["version"] for each in listed}
+    assert versions["simmt-model"] == simmt.__version__
+    assert not {"simmt", "dvc", "onnxruntime", "pydantic", "h5py"} & versions.keys()
+    assert run("python use.py float32", scratch, programs) == f"{expected.text}\n"
+    assert "pip install onnx" in run("! python use.py int8", scratch, programs)
+
+    run("pip install './clone/model[onnx]'", scratch, programs)
+    assert run("python use.py float32", scratch, programs) == f"{expected.text}\n"
+    assert run("python use.py int8", scratch, programs).strip()
+    assert run("git status --short --ignored", scratch / "clone") == ""
+
+
+def test_the_two_wheels_hold_the_same_model(scratch):
+    run(f"git clone '{ROOT}' clone; '{sys.executable}' -m venv venv", scratch)
+    # `build` makes the sdist first, and the wheel from that.
+    builds = "pip install build; python -m build clone/model; pip wheel --no-deps ./clone"
+    run(builds, scratch, scratch / "venv/bin")
+    (thin,), (whole,) = scratch.glob("clone/model/dist/*.whl"), scratch.glob("simmt-*.whl")
+    others = ("simmt/features/", "simmt/pipeline/")
+    assert files_of(thin) == {name for name in files_of(whole) if not name.startswith(others)}
+    assert {"simmt/model/text/reader.py", "simmt/common/moses.py"} < files_of(thin)

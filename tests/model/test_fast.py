@@ -97,7 +97,7 @@ def test_without_onnx_runtime_the_plain_network_decodes(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     network = new_model().network
     assert predictor_for(network, "float32") is network
-    with pytest.raises(InputError, match="not both installed"):
+    with pytest.raises(InputError, match="pip install onnx onnxruntime"):
         predictor_for(network, "int8")
 
 

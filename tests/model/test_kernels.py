@@ -44,6 +44,13 @@ def test_linear_and_its_gradients_equal_torchs(rows, inputs, outputs):
     torch.testing.assert_close(*both, atol=1e-3, rtol=1e-4)
 
 
+def test_a_torch_without_the_private_operator_gives_the_same_product(monkeypatch):
+    left, right = torch.randn(20, 16), torch.randn(1030, 16)
+    expected = kernels.linear(left, right)
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    torch.testing.assert_close(kernels.linear(left, right), expected)
+
+
 def test_the_best_column_is_the_first_of_equals():
     scores = torch.randn(50, 99).round()
     assert torch.equal(kernels.best_columns(scores), scores.argmax(dim=1))

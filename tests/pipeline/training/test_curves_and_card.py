@@ -78,6 +78,19 @@ def test_the_card_gives_data_settings_and_the_score_of_each_training(tmp_path):
     assert str(tmp_path) not in card
 
 
+@pytest.mark.parametrize("stage", [NMT, "train_image mmt f de 1"])
+def test_the_cards_three_lines_of_python_translate(tmp_path, capsys, stage):
+    lay_out(tmp_path)
+    folder = train(plan_of(tmp_path, **TINY | {"image_systems": {"mmt": {}}}), stage)
+    card = (folder / "README.md").read_text()
+    code = card.split("```python\n")[1].split("```")[0]
+    assert "pip install ./model\n" in card and len(code.splitlines()) == 3
+    capsys.readouterr()
+    exec(code.replace("THIS_FOLDER", str(folder)), names := {})
+    (made,) = names["translator"].translate(["A dog runs on the grass."], 2, [None])
+    assert capsys.readouterr().out == f"{made.text}\n"
+
+
 def test_the_card_of_a_copied_model_claims_no_data(tmp_path):
     lay_out(tmp_path)
     place = tmp_path / paths.OUTSIDE_MODELS / "theirs/de"

@@ -1,0 +1,1 @@
+../../src/simmt/__init__.py
