@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from simmt.common.errors import InputError, name_some
+from simmt.common.errors import InputError, first_line, name_some
 from simmt.common.hardware import uses_bfloat16
 from simmt.features.extractor import (
     EncodedImage,
@@ -210,9 +210,8 @@ class EncoderExtractor(Extractor):
         except InputError:
             raise
         except Exception as error:  # two libraries and hundreds of models share no base
-            reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"Cannot run {settings.weights} with these settings ({reason}). {REMEDY}"
+                f"Cannot run {settings.weights} with these settings ({first_line(error)}). {REMEDY}"
             ) from None
         if not torch.allclose(first, second, atol=1e-4):
             raise InputError(f"{settings.weights} gives other features each time. Choose another.")

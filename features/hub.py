@@ -1,14 +1,22 @@
-"""Weights that are named by a path or by a name on the Hugging Face hub."""
+"""Models that are named by a path, or by a name on the Hugging Face hub and downloaded once.
+
+The hub's client is slow to import, and checking a name must be quick, so each use imports it.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from simmt.common.errors import InputError
+from simmt.common.errors import InputError, first_line
 
 WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
+BUTD_FILE = "pytorch_model.bin"
 MODEL_FILES = ("model.safetensors", "config.json")
 PROCESSOR_FILE = "preprocessor_config.json"
+TRANSLATOR_FILES = ("*.json", "*.model", "*.spm")  # all but the weights
+# Only the first of these that a translator has is used. transformers restricts the pickle.
+TRANSLATOR_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
 def is_hub_name(name: str) -> bool:
@@ -17,14 +25,8 @@ def is_hub_name(name: str) -> bool:
     return looks_like_one and path.suffix not in WEIGHT_SUFFIXES and not path.exists()
 
 
-def is_downloaded(name: str, files: Sequence[str]) -> bool:
-    import huggingface_hub
-
-    return all(isinstance(huggingface_hub.try_to_load_from_cache(name, f), str) for f in files)
-
-
 def locate_weights(name: str, files: Sequence[str]) -> Path:
-    """The path `name`, or a folder with the hub model's `files`, downloaded only once."""
+    """The path `name`, or a folder with the hub model's `files`."""
     if not is_hub_name(name):
         if not Path(name).exists():
             raise InputError(f"There are no weights at {name}. Give a path or a hub name.")
@@ -32,22 +34,21 @@ def locate_weights(name: str, files: Sequence[str]) -> Path:
 
     import huggingface_hub
 
-    def fetch(file: str) -> Path:
-        cached = huggingface_hub.try_to_load_from_cache(name, file)
-        return Path(
-            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file)
-        )
+    remedy = f"download {' and '.join(files)} yourself and give the path as the weights"
+    with _explaining(f"Cannot download {name} from the Hugging Face hub", remedy):
+        paths = [_cached(name, f) or huggingface_hub.hf_hub_download(name, f) for f in files]
+    return Path(paths[0]).parent
 
-    try:
-        paths = [fetch(file) for file in files]
-    except Exception as error:  # the hub's errors share no base with its HTTP client's
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"Cannot download {name} from the Hugging Face hub ({reason}). "
-            f"Run `simmt fetch` where there is a network, or download {' and '.join(files)} "
-            "yourself and give the path as the weights."
-        ) from None
-    return paths[0].parent
+
+def is_downloaded(name: str, files: Sequence[str]) -> bool:
+    return all(_cached(name, file) for file in files)
+
+
+def _cached(name: str, file: str) -> str | None:
+    import huggingface_hub
+
+    found = huggingface_hub.try_to_load_from_cache(name, file)
+    return found if isinstance(found, str) else None
 
 
 def locate_model(name: str, kind: str) -> Path:
@@ -59,10 +60,6 @@ def locate_model(name: str, kind: str) -> Path:
             f"{name} is not {kind}. Give a hub name, or a folder with {' and '.join(MODEL_FILES)}."
         )
     return folder
-
-
-def is_of_timm(folder: Path) -> bool:
-    return b'"architecture"' in (folder / "config.json").read_bytes()
 
 
 def locate_encoder(name: str) -> Path:
@@ -82,3 +79,47 @@ def is_encoder_downloaded(name: str) -> bool:
 def _encoder_files(folder: Path) -> Sequence[str]:
     """One of transformers also needs its preprocessing."""
     return MODEL_FILES if is_of_timm(folder) else (*MODEL_FILES, PROCESSOR_FILE)
+
+
+def is_of_timm(folder: Path) -> bool:
+    return b'"architecture"' in (folder / "config.json").read_bytes()
+
+
+def locate_translator(name: str) -> Path:
+    """A pretrained translator's folder."""
+    if Path(name).is_dir():
+        return Path(name)
+    remedy = "copy the model's folder into data/resources and give that path"
+    with _explaining(f"Cannot get the translator {name}", remedy):
+        return _snapshot(name, is_local=is_translator_downloaded(name))
+
+
+def is_translator_downloaded(name: str) -> bool:
+    with suppress(OSError, ValueError):
+        _snapshot(name, is_local=True)
+        return True
+    return False
+
+
+def _snapshot(name: str, is_local: bool) -> Path:
+    import huggingface_hub
+
+    for weights in TRANSLATOR_WEIGHTS:
+        wanted = [*TRANSLATOR_FILES, weights]
+        found = huggingface_hub.snapshot_download(
+            name, allow_patterns=wanted, ignore_patterns="*/*", local_files_only=is_local
+        )
+        if any(Path(found).glob(weights)):
+            return Path(found)
+    raise FileNotFoundError("it has no weights")
+
+
+@contextmanager
+def _explaining(failure: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's errors share no base with its HTTP client's
+        raise InputError(
+            f"{failure} ({first_line(error)}). Run `simmt fetch` where there is a network, or "
+            f"{remedy}."
+        ) from None

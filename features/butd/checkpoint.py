@@ -18,8 +18,8 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from simmt.common.atomic import atomic_file
-from simmt.common.errors import InputError, name_some
-from simmt.features.hub import locate_weights
+from simmt.common.errors import InputError, first_line, name_some
+from simmt.features.hub import BUTD_FILE, locate_weights
 
 # The sizes of a BUTD network.
 
@@ -43,8 +43,7 @@ class Architecture:
     proposals: int = 300
 
 
-HUB_FILE = "pytorch_model.bin"
-REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {HUB_FILE} of unc-nlp/frcnn-vg-finetuned."
+REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {BUTD_FILE} of unc-nlp/frcnn-vg-finetuned."
 TORCH_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
 # All that a pickle of NumPy arrays needs, under the names of NumPy 1 and 2.
@@ -82,15 +81,15 @@ class _ArraysOnly(pickle.Unpickler):
 
 def read_checkpoint(name: str) -> Checkpoint:
     """From a file, a folder or a hub name."""
-    path = locate_weights(name, [HUB_FILE])
-    path = path / HUB_FILE if path.is_dir() else path
+    path = locate_weights(name, [BUTD_FILE])
+    path = path / BUTD_FILE if path.is_dir() else path
     with path.open("rb") as file:
         head = file.read(32)
     try:
         tensors, description = _read(path, head)
         architecture = TypeAdapter(Architecture).validate_python(description.get("sizes", {}))
     except Exception as error:  # a damaged pickle can raise anything
-        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        reason = first_line(error)[:200]
         raise InputError(f"Cannot read {path} as BUTD weights ({reason}). {REMEDY}") from None
     return Checkpoint(tensors, architecture, description.get("object_labels", []))
 

@@ -1,51 +1,50 @@
 """Keeping two runs of a command from working on the same files. A killed run holds no lock."""
 
-import fcntl
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from simmt.common.atomic import remove_leftovers
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 
 
+def _held(path: Path) -> FileLock | None:
+    """None if the file system has no flock, as on many clusters."""
+    # The library's other kind of lock is a file that could outlive a killed run.
+    lock = FileLock(path, blocking=False, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if isinstance(error, Timeout) or error.filename:  # it is busy, or cannot be opened
+            raise
+        return None
+    return lock
+
+
 def has_flock(folder: Path) -> bool:
-    """Many clusters mount their shared file system without it."""
-    with tempfile.TemporaryFile(dir=folder) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-    return True
+    with tempfile.NamedTemporaryFile(dir=folder) as file:
+        return _held(Path(file.name)) is not None
 
 
 @contextmanager
-def exclusive(lock: Path, refusal: str) -> Iterator[None]:
-    """Hold the file `lock`, which exists only meanwhile, or fail with `refusal` if another does."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(refusal) from None
-        except OSError:
-            notice("This file system has no locks, so do not run this command twice at once.")
-        if not _is_at(lock, file.fileno()):  # its holder ended between our opening and locking it
-            raise InputError(refusal)
-        try:
-            yield
-        finally:
-            lock.unlink(missing_ok=True)
-
-
-def _is_at(path: Path, descriptor: int) -> bool:
+def exclusive(path: Path, refusal: str) -> Iterator[None]:
+    """Hold the file `path`, which exists only meanwhile, or fail with `refusal` if another does."""
     try:
-        return os.path.samestat(path.stat(), os.fstat(descriptor))
-    except FileNotFoundError:
-        return False
+        lock = _held(path)
+    except Timeout:
+        raise InputError(refusal) from None
+    if not lock:
+        notice("This file system has no locks, so do not run this command twice at once.")
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)  # first, as the library takes no lock on a removed file
+        if lock:
+            lock.release()
 
 
 @contextmanager

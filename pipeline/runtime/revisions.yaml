@@ -24,7 +24,7 @@ computations:
     sources: [features/extractor.py, features/encoders.py, features/extractor.py,
       features/kernels.py, common/hardware.py]
     revision: 1
-    digest: '5bebbe4cad886ab3e1a392e3a874d360'
+    digest: 'e8fa15a91002fef61afef0451ad3ed49'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     sources: [features/detectors.py]
@@ -43,7 +43,7 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '40b6e7bcea44abe44a34d9384740bd4f'
+    digest: 'b9a9f7917a4610efed82c06aaff411eb'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     sources: [model, pipeline/training, common/hardware.py]
@@ -52,23 +52,23 @@ computations:
       pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
       pipeline/training/state.py, pipeline/training/settings.py]
     revision: 1
-    digest: '3ecc9739290637271e54e233f4a2a45b'
+    digest: '704b14475a2c3af0c5fa2372087083a2'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     sources: [model, pipeline/corpus/sentence_regions.py, pipeline/systems/network/decoder.py]
     without: [model/text, model/folder.py, model/folder.py]
     revision: 1
-    digest: 'd4adb144801b8b7fe31b2b510e9cd92b'
+    digest: '112a72785f995ef3ff2d63d60402f1fe'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub:
     sources: [pipeline/systems/hub/translator.py]
     revision: 1
-    digest: 'bd0a40e26899258d6a787b72b5828124'
+    digest: '680e2539785b91814a998db507b10287'
   phrases:
     sources: [pipeline/systems, pipeline/stages/train_phrase_based.py]
     without: [pipeline/systems/nbest.py, pipeline/systems/nbest.py]
     revision: 1
-    digest: 'b2d79a43ec30556eecb75c59b3bca21c'
+    digest: '125a84a5fedfe6fef1788b2b75968278'
   mert:
     sources: [pipeline/systems/mert.py, pipeline/systems/mert.py]
     revision: 1
@@ -88,7 +88,7 @@ parts:
       features/butd/checkpoint.py, features/butd/network.py, features/images.py,
       features/images.py]
     revision: 1
-    digest: 'fa8fbff2cf4c247d03d8a200873f2f70'
+    digest: '64ffa89d2e56287e0ba2f73e6b7d86e1'
   text:
     sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
       common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
@@ -99,7 +99,7 @@ parts:
     without: [pipeline/corpus/added.py, pipeline/corpus/sentence_regions.py,
       pipeline/corpus/sentence_regions.py]
     revision: 1
-    digest: 'bf8c3383cb4fbda5bc127e9e1471666a'
+    digest: '2cc55a6a7ea0abfb9d0712e73b5e5327'
   features:
     sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
       common/hardware.py,
@@ -108,7 +108,7 @@ parts:
       pipeline/corpus/selection.py]
     without: [features/drawing.py, features/drawing.py]
     revision: 1
-    digest: '0310445f696ea5370d14dd7cf0686149'
+    digest: 'b72fc6dad6739cb9ae9786f2f8adda0a'
   training:
     sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
       pipeline/stages/train_teacher.py, pipeline/corpus/vocabularies.py, pipeline/corpus/vocabularies.py,
@@ -118,17 +118,17 @@ parts:
       pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/regions.py,
       features/store.py, features/regions.py, features/store.py]
     revision: 1
-    digest: '1db2aef84157f50a7d0979f709f7379a'
+    digest: '5e3c60e26d555b3e39dbeefdd0ac80a1'
   augmentation:
     sources: [pipeline/stages/add_text.py, pipeline/systems, pipeline/corpus, pipeline/plan,
       model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels.py]
     revision: 1
-    digest: 'b6cca4cbfaff1f299b52d1ec84ff3141'
+    digest: 'a8cae90636a656c2115f899d1960db53'
   phrase-based:
     sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics,
       pipeline/metrics/significance.py, pipeline/corpus/selection.py]
     revision: 1
-    digest: '227581f151b36618634eff4a92c66b29'
+    digest: 'b929793588c435ccb9b4a4f7ece05829'
   evaluation:
     sources: [pipeline/stages/evaluate.py, pipeline/systems, pipeline/systems/hub/translator.py,
       pipeline/systems/hub/files.py, pipeline/systems/teaching.py,
@@ -140,7 +140,7 @@ parts:
       common/scripts.py, pipeline/corpus/tokens.py, features/regions.py, features/store.py,
       features/regions.py, features/store.py]
     revision: 2
-    digest: 'd7b28810654dbf561a81231faa210a5b'
+    digest: 'd6a4379da6d2bc9c6ab5baa4e2da04ec'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
       pipeline/metrics/means.py, pipeline/metrics/metric.py,

@@ -1,18 +1,17 @@
 """One file over HTTP, continued where an earlier attempt stopped."""
 
 import hashlib
-import http.client
 import re
+import ssl
 import sys
-import urllib.error
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
-from time import sleep
 
+import requests
+from requests.adapters import HTTPAdapter
 from tqdm import tqdm
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
+from urllib3 import BaseHTTPResponse, Retry
+from urllib3.exceptions import HTTPError
 
 from simmt.common.console import LOG_SECONDS, notice
 from simmt.common.errors import InputError
@@ -20,10 +19,25 @@ from simmt.pipeline.runtime.cache import content_key
 
 MAX_BYTES = 1_000_000_000
 BLOCK_BYTES = 2**16
-ATTEMPTS, TIMEOUT_SECONDS = 3, 30
-# The first pause after a broken connection, and after a server said that it is busy.
-BROKEN_SECONDS, BUSY_SECONDS = 1, 15
-BACKOFF, LONGEST_PAUSE_SECONDS = 3, 300
+TRANSFERS = 3  # of a file whose connection breaks on the way
+TIMEOUT_SECONDS, LONGEST_PAUSE_SECONDS = 30, 300
+
+
+class _AnnouncedRetry(Retry):
+    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+        seconds = (response and self.get_retry_after(response)) or self.get_backoff_time()
+        if seconds > LONGEST_PAUSE_SECONDS:
+            raise InputError(
+                f"The server asks for a pause of {seconds / 60:,.0f} minutes. Run `simmt fetch` "
+                "again after that."
+            )
+        notice(f"The request failed. The next attempt is in {seconds:.0f} s.")
+        super().sleep(response)
+
+
+RETRY = _AnnouncedRetry(
+    total=4, connect=2, status_forcelist=(408, 429, *range(500, 600)), backoff_factor=4
+)
 
 
 @dataclass(frozen=True)
@@ -40,34 +54,7 @@ class Checksum:
 
 
 class _Interrupted(Exception):
-    """A failure that another attempt may get past."""
-
-    def __init__(self, reason: object, first_pause: float = BROKEN_SECONDS, asked: float = 0):
-        super().__init__(reason)
-        self.first_pause, self.asked = first_pause, asked  # seconds; `asked` is the server's wish
-
-
-def _pause(url: str, error: _Interrupted, attempt: int) -> None:
-    if error.asked > LONGEST_PAUSE_SECONDS:
-        raise InputError(
-            f"Cannot download {url} now ({error}). The server asks for a pause of "
-            f"{error.asked / 60:,.0f} minutes. Run `simmt fetch` again after that."
-        ) from None
-    if attempt == ATTEMPTS:
-        raise InputError(
-            f"Cannot download {url} ({error}). Check the network, or wait a while, and run "
-            "`simmt fetch` again; it continues where it stopped."
-        ) from None
-    seconds = error.asked or error.first_pause * BACKOFF ** (attempt - 1)
-    notice(f"The download failed ({error}). The next attempt is in {seconds:.0f} s.")
-    sleep(seconds)
-
-
-def _retry_after(error: urllib.error.HTTPError) -> float:
-    try:
-        return Retry().parse_retry_after(error.headers.get("Retry-After", "0"))
-    except (InvalidHeader, ValueError, OverflowError):
-        return 0
+    """A transfer that began and did not end. Another may get further."""
 
 
 class Downloader:
@@ -88,12 +75,17 @@ class Downloader:
         path = self.folder / content_key(url)
         version = path.with_suffix(".version")
         notice(f"Downloading {url}")
-        for attempt in range(1, ATTEMPTS + 1):
+        for transfer in range(1, TRANSFERS + 1):
             try:
                 _continue(url, path, version, is_checked=checksum is not None)
                 break
-            except _Interrupted as error:
-                _pause(url, error, attempt)
+            except (_Interrupted, requests.RequestException) as error:
+                # A request that fails has been repeated already, by RETRY.
+                if transfer == TRANSFERS or not isinstance(error, _Interrupted):
+                    raise InputError(
+                        f"Cannot download {url} ({error}). Check the network, or wait a while, and "
+                        "run `simmt fetch` again; it continues where it stopped."
+                    ) from None
         version.unlink(missing_ok=True)
         if checksum and (found := checksum.of(path)) != checksum.value:
             path.unlink()
@@ -108,51 +100,49 @@ def _continue(url: str, path: Path, version: Path, is_checked: bool) -> None:
     """Bytes are kept only if the server or a checksum can tell that the file has not changed."""
     known = version.read_text() if version.exists() else ""
     start = path.stat().st_size if path.exists() and (known or is_checked) else 0
-    headers = {"User-Agent": "simmt"}
+    headers = {"User-Agent": "simmt", "Accept-Encoding": "identity"}
     if start:
         headers |= {"Range": f"bytes={start}-"} | ({"If-Range": known} if known else {})
-    try:
-        request = urllib.request.Request(url, headers=headers)
-        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
-    except urllib.error.HTTPError as error:
-        error.close()
-        if error.code == 416:  # the file has no such byte
+    with (
+        _session() as session,
+        session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response,
+    ):
+        status, part = response.status_code, response.headers.get("Content-Range", "")
+        if status == 416 or (status == 206 and not part.startswith(f"bytes {start}-")):
             path.unlink(missing_ok=True)
-            raise _Interrupted(error) from None
-        if error.code in (408, 429) or error.code >= 500:
-            raise _Interrupted(error, BUSY_SECONDS, _retry_after(error)) from None
-        raise InputError(
-            f"Cannot download {url} ({error}). See data/README.md, and get it yourself."
-        ) from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _Interrupted(getattr(error, "reason", error)) from None
-
-    with response:
-        if response.status != 206:
-            start = 0
-        elif not response.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
-            path.unlink(missing_ok=True)
-            raise _Interrupted("the server sent another part than was asked for")
-        if not start:
+            raise _Interrupted("the server did not send the part that was asked for")
+        if not response.ok:
+            raise InputError(
+                f"Cannot download {url} ({status} {response.reason}). See data/README.md, and get "
+                "it yourself."
+            )
+        if status != 206 or not start:
             path.write_bytes(b"")
             tag = response.headers.get("ETag", "W/")  # a weak tag cannot be used with a range
             modified = response.headers.get("Last-Modified", "")
             version.write_text(modified if tag.startswith("W/") else tag)
-        _receive(response, url, path, start)
+        _receive(response.raw, url, path)
 
 
-def _receive(response: http.client.HTTPResponse, url: str, path: Path, size: int) -> None:
-    total = None if response.length is None else size + response.length
+def _session() -> requests.Session:
+    session = requests.Session()
+    session.verify = ssl.get_default_verify_paths().cafile or True  # an institute may add its own
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+    return session
+
+
+def _receive(response: BaseHTTPResponse, url: str, path: Path) -> None:
+    size = path.stat().st_size
+    total = None if response.length_remaining is None else size + response.length_remaining
     name, pause = url.rpartition("/")[2], 0.1 if sys.stderr.isatty() else LOG_SECONDS
     bar = tqdm(desc=name, total=total, initial=size, unit="B", unit_scale=True, mininterval=pause)
     with bar, path.open("ab") as file:
         while max(size, total or 0) <= MAX_BYTES:
             try:
                 block = response.read1(BLOCK_BYTES)
-            except (OSError, http.client.HTTPException) as error:
-                raise _Interrupted(error) from None
-            if not block and size < (total or 0):
-                raise _Interrupted(f"the connection closed after {size:,} of {total:,} bytes")
+            except HTTPError:
+                raise _Interrupted(f"the connection broke after {size:,} bytes") from None
             if not block:
                 return
             size += file.write(block)

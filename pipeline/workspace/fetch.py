@@ -16,17 +16,19 @@ from defusedxml import DefusedXmlException, ElementTree
 from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.errors import InputError, name_some
 from simmt.features.hub import (
+    BUTD_FILE,
     MODEL_FILES,
     is_downloaded,
     is_encoder_downloaded,
     is_hub_name,
+    is_translator_downloaded,
     locate_encoder,
+    locate_translator,
     locate_weights,
 )
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import exclusive
-from simmt.pipeline.systems.hub.files import is_translator_downloaded, locate_translator
 from simmt.pipeline.workspace.download import Checksum, Downloader
 
 # Where each public input lies, and what is known of its content.
@@ -189,8 +191,7 @@ def install_table(url: str, git_hash: str, place: Path, web: Downloader) -> None
 # What there is to download for a workspace.
 
 GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
-# BUTD's is spelt out, as importing it would load torch.
-HUB_FILES = {"butd": ("pytorch_model.bin",), "detr": MODEL_FILES}
+HUB_FILES = {"butd": (BUTD_FILE,), "detr": MODEL_FILES}
 WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 

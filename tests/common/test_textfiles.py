@@ -19,7 +19,7 @@ FORMS = {
     "utf-16 and crlf in gzip": gzip.compress(TEXT.replace("\n", "\r\n").encode("utf-16")),
     "joined files with boms": b"".join(f"{line}\n".encode("utf-8-sig") for line in LINES),
     "joined gzip files": b"".join(gzip.compress(f"{line}\n".encode()) for line in LINES),
-    "ctrl-z": f"{TEXT}\x1a".encode(),
+    "lf and crlf": TEXT.replace("\n", "\r\n", 1).encode(),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "cr": TEXT.replace("\n", "\r").encode(),
     "cr, and a final lf": (TEXT[:-1].replace("\n", "\r") + "\n").encode(),
@@ -38,9 +38,11 @@ def test_every_form_gives_the_same_lines(tmp_path, form, capsys):
     assert not capsys.readouterr().err
 
 
-def test_a_file_with_cr_joined_to_one_with_lf(tmp_path):
+def test_a_file_with_cr_joined_to_one_with_lf_is_named(tmp_path, capsys):
     (tmp_path / "a").write_bytes(b"a\rb\rc\rd\ne\n")
-    assert read_lines(tmp_path / "a") == list("abcde")
+    with pytest.raises(InputError, match="a has 2 lines but list has 5"):
+        read_parallel_lines(tmp_path / "a", 5, Path("list"))
+    assert "line 1 has a carriage return" in capsys.readouterr().err
 
 
 def test_a_stray_cr_stays_in_its_sentence_and_is_noticed(tmp_path, capsys):
@@ -59,7 +61,6 @@ def test_a_stray_cr_stays_in_its_sentence_and_is_noticed(tmp_path, capsys):
         (gzip.compress(b"ok", mtime=0)[:12], "damaged gzip"),
         (b"a\r" * 5_000_001 + b"\n", "over 5,000,000 lines"),
         ("ok\nok".encode("utf-16")[:-1], "line 2: not UTF-16"),
-        (b"ok\n\x1b[32mok", "line 2 has a terminal's colour codes"),
         (gzip.compress(b"\n" * 5_000_001), "over 5,000,000 lines"),
         (lzma.compress(b"ok"), "is an archive"),
         (b"ok\n" + b"a" * 10_001, "line 2 is too long"),

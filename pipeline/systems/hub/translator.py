@@ -11,11 +11,11 @@ from torch import Tensor
 
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize, without_region
+from simmt.features.hub import TRANSLATOR_FILES, TRANSLATOR_WEIGHTS, locate_translator
 from simmt.features.kernels import speed_up_linear_layers
 from simmt.model.text.reader import words_of
 from simmt.pipeline.plan.added_text import HubModel
 from simmt.pipeline.runtime.cache import content_key, files_key
-from simmt.pipeline.systems.hub.files import FILES, WEIGHTS, locate_translator
 
 BATCH = 32
 WORD_START = "\N{LOWER ONE EIGHTH BLOCK}"  # SentencePiece's mark
@@ -43,7 +43,8 @@ class HubTranslator:
 
     @cached_property
     def key(self) -> str:
-        files = sorted(f for pattern in (*FILES, *WEIGHTS) for f in self._folder.glob(pattern))
+        patterns = (*TRANSLATOR_FILES, *TRANSLATOR_WEIGHTS)
+        files = sorted(file for pattern in patterns for file in self._folder.glob(pattern))
         return content_key(files_key(files), self.source_lang, self.target_lang, self._codes)
 
     @torch.inference_mode()

@@ -18,7 +18,8 @@ MAX_BYTES, MAX_LINES = 250_000_000, 5_000_000  # of a file, once unpacked
 MAX_CHARACTERS, MAX_WORDS = 10_000, 1000  # of a line
 CHUNK_BYTES = 2**18
 BOM = "\ufeff"
-WHOLE_FILE_STARTS = (b"\x1f", b"\xfe", b"\xff")  # of gzip and UTF-16
+GZIP_START, UTF16_STARTS = b"\x1f\x8b", (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+WHOLE_FILE_STARTS = [start[:1] for start in (GZIP_START, *UTF16_STARTS)]
 AS_TEXT = "Save the file as UTF-8, or unpack it if it is an archive."
 
 
@@ -42,45 +43,35 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def _unpacked(data: bytes, name: str, limit: int) -> bytes:
-    packed = gzip.GzipFile(fileobj=io.BytesIO(data))
-    try:
-        return read_limited(packed, name, limit)
-    except (OSError, EOFError, zlib.error) as error:
-        if packed.mtime is None:  # gzip found no header of its own
-            return data
-        raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
-
-
 def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     """The text of a file called `name`, with composed accents."""
-    data = _unpacked(data, name, limit)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "UTF-16" if is_utf16 else "UTF-8"
+    if data.startswith(GZIP_START):
+        try:
+            data = read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name} is a damaged gzip file ({error}). Get it again.") from None
+    encoding = "UTF-16" if data.startswith(UTF16_STARTS) else "UTF-8"
     try:
-        text = data.decode(encoding)
+        return _normalised(data.decode(encoding), name)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(f"{name}, line {line}: not {encoding}. {AS_TEXT}") from None
-    return _cleaned(text, name)
 
 
-def _cleaned(text: str, name: str, first: int = 1) -> str:
+def _normalised(text: str, name: str) -> str:
     if "\0" in text:
         raise InputError(f"{name} holds NUL bytes, so it is not UTF-8 text. {AS_TEXT}")
-    if (start := text.find("\x1b[")) >= 0:
-        line = text.count("\n", 0, start) + first
-        raise InputError(f"{name}, line {line} has a terminal's colour codes. Remove them.")
-    # Joining files leaves their marks in the middle, and DOS ends a file with Ctrl-Z.
-    return unicodedata.normalize("NFC", text.replace(BOM, "").removesuffix("\x1a"))
+    return unicodedata.normalize("NFC", text.replace(BOM, ""))  # joined files have several BOMs
 
 
 def split_lines(text: str, name: str = "The text", first: int = 1) -> list[str]:
-    """Unlike `str.splitlines`, this keeps U+2028 and U+0085 inside their line."""
-    # Crawled corpora have a stray CR in a few sentences, which must stay parallel.
-    body = text.rstrip("\r\n")
-    if "\n" not in text or body.count("\r") - body.count("\r\n") > body.count("\n"):
-        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    """Lines end at LF or CRLF, or at CR in a file that has no other line ends.
+
+    `str.splitlines` and universal newlines would also end a line at a stray CR, which crawled
+    corpora have. One on each side of a corpus would misalign it, and leave the counts equal.
+    """
+    if first == 1 and "\n" not in text.rstrip("\r\n"):
+        text = io.StringIO(text, newline=None).read()
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit. Use a part of it.")
     lines = [line.rstrip("\r") for line in text.split("\n")]
@@ -119,7 +110,7 @@ def arriving_text(stream: io.BufferedReader, name: str) -> Iterator[str]:
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
             raise InputError(f"{name}, line {line}: not UTF-8. {AS_TEXT}") from None
-        yield _cleaned(text, name, line)
+        yield _normalised(text, name)
         line += text.count("\n")
 
 

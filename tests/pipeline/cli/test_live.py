@@ -119,6 +119,10 @@ def test_a_pipe_is_read_as_a_file_is(data):
     assert [line for _, lines in batches for line in lines] == ["Zoë", "", "b"]
 
 
+def test_a_stray_cr_in_a_pipe_adds_no_line():
+    assert arriving([b"a\n", b"b\rc\n"]) == [(1, ["a"]), (2, ["b\rc"])]
+
+
 def test_lines_that_arrive_together_are_one_batch():
     assert arriving([b"a\nb\nc", b"\n"]) == [(1, ["a", "b"]), (3, ["c"])]
 
@@ -127,7 +131,7 @@ def test_lines_that_arrive_together_are_one_batch():
     ("parts", "message"),
     [
         ([b"a\n", b"b\n\xe9\n"], "line 3: not UTF-8"),
-        ([b"a\n", b"\x1b[1m"], "line 2 has a terminal"),
+        ([b"a\n", b"b\0"], "holds NUL bytes"),
         (iter(lambda: b"x" * 1000, None), "line 1 is too long"),
     ],
 )

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,23 @@ def test_what_a_killed_writer_left_is_no_obstacle(command):
         Path(f".{command.split()[-1]}.{middle}.partial").touch()
     assert not simmt(*command.split()).failure
     assert not list(Path().glob(".*"))
+
+
+def test_a_killed_run_holds_no_lock():
+    script = (
+        "from pathlib import Path; from simmt.pipeline.runtime.exclusive import exclusive\n"
+        "with exclusive(Path('lock'), ''): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(InputError, match="busy"), exclusive(Path("lock"), "busy"):
+            pass
+        holder.kill()
+    assert Path("lock").exists()
+    with exclusive(Path("lock"), "busy"):
+        pass
+    assert not Path("lock").exists()
 
 
 def test_a_lock_that_was_removed_meanwhile_is_not_held(monkeypatch):

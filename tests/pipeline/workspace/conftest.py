@@ -1,6 +1,9 @@
-import pytest
+import time
+from types import SimpleNamespace
 
-from simmt.pipeline.workspace import download
+import pytest
+from urllib3.util import retry
+
 from tests.web import serving
 
 
@@ -14,5 +17,6 @@ def site(monkeypatch):
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     """The seconds that downloads would have slept."""
-    monkeypatch.setattr(download, "sleep", (asked := []).append)
+    asked = []
+    monkeypatch.setattr(retry, "time", SimpleNamespace(time=time.time, sleep=asked.append))
     return asked

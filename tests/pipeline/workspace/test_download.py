@@ -30,15 +30,15 @@ def test_a_broken_connection_is_continued(web, site, pauses):
     site.breaks_after = 400
     assert web.get(URL).read_bytes() == DATA
     assert [asked for _, asked in site.requests] == [None, "bytes=400-", "bytes=800-"]
-    assert pauses == [1, 3]
+    assert not pauses
 
 
 @pytest.mark.parametrize(
     ("refusals", "expected"),
     [
-        ([(429, None), (429, None)], [15, 45]),
+        ([(429, None), (408, None), (500, None)], [8, 16]),
         ([(429, "7"), (503, "120")], [7, 120]),
-        ([(502, "soon"), (429, "Wed, 21 Oct 2015 07:28:00 GMT")], [15, 45]),
+        ([(502, None), (429, "Wed, 21 Oct 2015 07:28:00 GMT")], [8]),
     ],
 )
 def test_a_busy_server_is_given_time(web, site, pauses, refusals, expected):
@@ -55,7 +55,21 @@ def test_a_server_that_stays_busy_is_left_alone(web, site, pauses):
     site.refusals = [(429, None)] * 9
     with pytest.raises(InputError, match=r"429.*wait a while"):
         web.get(URL)
-    assert len(site.requests) == 1 + download.ATTEMPTS
+    assert len(site.requests) == 1 + 1 + download.RETRY.total
+
+
+def test_a_pause_that_cannot_be_read_is_explained(web, site):
+    site.refusals = [(502, "soon")]
+    with pytest.raises(InputError, match=r"Retry-After.*wait a while"):
+        web.get(URL)
+
+
+def test_a_proxy_is_used(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.url)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    site.files[site.url + PATH] = DATA  # only a proxy is asked for a whole address
+    assert Downloader(tmp_path, site.url).get(URL).read_bytes() == DATA
 
 
 def test_a_later_run_continues(web, site):

@@ -192,12 +192,6 @@ def test_hub_weights_need_no_network_once_fetched(workspace, site, tmp_path):
     assert not site.requests
 
 
-def test_the_files_are_those_that_extraction_reads():
-    from simmt.features.butd.checkpoint import HUB_FILE
-
-    assert fetching.HUB_FILES["butd"] == (HUB_FILE,)
-
-
 @pytest.mark.parametrize("has_run", [False, True])
 def test_test2018_is_fetched_and_joins_a_study_that_has_not_run(workspace, site, public, has_run):
     later = {name: public[name.replace("2018", "2016")] for name in fetching.TEST_2018_FILES}
