@@ -1,4 +1,4 @@
-"""What may import what, and that dvc.yaml's notes of the code cover all that a stage runs."""
+"""What may import what."""
 
 import ast
 import subprocess
@@ -6,14 +6,10 @@ import sys
 from graphlib import TopologicalSorter
 
 import pytest
-from ruamel.yaml import YAML
 
-from simmt.pipeline.plan.plan import stage_call
-from simmt.pipeline.runtime.code import code_units
-from tests.imports import PACKAGE, file_of, imported_files, imports_of, reached_from
+from tests.imports import PACKAGE, imported_files, imports_of
 from tests.shared import ROOT
 
-STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 ENTRANCES = ("cli", "stages", "cluster", "server", "agent.py")
 # From the top. A folder imports only from itself and from the lines below its own.
 LAYERS = [
@@ -28,12 +24,6 @@ PIPELINE = [
     if path.parent.name != "pipeline"
 ]
 PIPELINE.append(PACKAGE / "pipeline/agent.py")
-# These decide no result, so no note of the code covers them.
-PLUMBING = (
-    *("__init__.py", "common", "features/hub.py", "features/settings.py", "pipeline/runtime"),
-    *("pipeline/plan", "pipeline/stages/guard.py", "pipeline/corpus/__init__.py"),
-    *("pipeline/metrics/__init__.py", "pipeline/evaluation/__init__.py"),
-)
 
 
 def folder_of(path):
@@ -100,30 +90,6 @@ def test_imports_stay_light(module, unwanted):
 def test_the_pipeline_is_short_and_names_no_source_file():
     text = (ROOT / "dvc.yaml").read_text()
     assert len(text.splitlines()) < 300 and "src/" not in text and ".py" not in text
-
-
-@pytest.mark.parametrize(
-    "name", [n for n in STAGES if "python" in STAGES[n]["cmd"] and n != "code"]
-)
-def test_a_stages_note_covers_the_code_that_it_imports(name):
-    stage = file_of(f"simmt.pipeline.stages.{stage_call(STAGES[name]['cmd'])[0]}")
-    part = code_units("parts")[STAGES[name]["deps"][-1].removeprefix("data/code/")]
-    used = {stage, *reached_from(stage)}
-    used = {f for f in used if not any(f.is_relative_to(PACKAGE / place) for place in PLUMBING)}
-    lacking = {file.resolve() for file in used} - {file.resolve() for file in part.files()}
-    assert not lacking, f"Add these to the part {part.name} in revisions.yaml."
-
-
-@pytest.mark.parametrize(
-    ("computation", "part"),
-    [
-        *((name, "features") for name in ("butd", "detr", "encoder", "noise", "plugin")),
-        *(("weights", "training"), ("pace", "training"), ("translations", "evaluation")),
-    ],
-)
-def test_an_edit_that_changes_a_key_also_reruns_the_stage(computation, part):
-    files = code_units("computations")[computation].files()
-    assert files and set(files) <= set(code_units("parts")[part].files())
 
 
 def test_the_checkout_is_a_demo_workspace():

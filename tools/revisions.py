@@ -27,15 +27,17 @@ def undeclared() -> list[str]:
     return [name for name, code in declarable().items() if code.current_digest() != code.digest]
 
 
+def parts_that_run(name: str) -> set[str]:
+    """There are none if `name` is itself a part."""
+    if not (code := code_units("computations").get(name)):
+        return set()
+    own = {root for root in code.roots if not root.startswith(code.left_out)}
+    return {part.name for part in code_units("parts").values() if own & set(part.sources)}
+
+
 def declare(corrected: list[str]) -> None:
     units, text = declarable(), REVISIONS_FILE.read_text()
-    renewed = set(corrected) | {
-        part.name
-        for name in corrected
-        if name in code_units("computations")
-        for part in code_units("parts").values()
-        if set(units[name].files()) <= set(part.files())
-    }
+    renewed = {*corrected, *(part for name in corrected for part in parts_that_run(name))}
     for name, code in units.items():
         lines = (
             f"revision: {code.revision + (name in renewed)}\n    digest: '{code.current_digest()}'"

@@ -294,7 +294,7 @@ def link(
     from simmt.common.console import notice
     from simmt.pipeline.plan import Plan
     from simmt.pipeline.plan.parsing import read_params
-    from simmt.pipeline.runtime.code import PACKAGE
+    from simmt.pipeline.runtime.sources import PACKAGE
     from simmt.pipeline.workspace import create, migrations
 
     read_params()

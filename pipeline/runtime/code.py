@@ -1,68 +1,24 @@
 """Which revision of simmt's code is running. `revisions.yaml` explains the terms."""
 
-import ast
 import hashlib
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 import simmt
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.runtime.watch import edited_error, files_in
+from simmt.pipeline.runtime.sources import PACKAGE, digest_of, files_reached
+from simmt.pipeline.runtime.watch import edited_error
 
-# A digest of what a source file does, which is the same under every version of Python.
-#
-# Comments, docstrings, annotations, the wording of errors and notices, and progress bars are left
-# out. The tree is spelt out here because `ast.dump` and `ast.unparse` differ between versions.
-
-IGNORED_FIELDS = ("annotation", "returns", "ctx", "kind", "msg")
-MESSAGE_VARIABLES = ("remedy", "REMEDY", "what")
-NO_CODE = object()
-
-
-def source_digest(file: Path, with_messages: bool = False) -> str:
-    content = file.read_bytes()
-    if file.suffix == ".py" and not with_messages:
-        content = ascii(_outline(ast.parse(content, file))).encode()
-    return hashlib.sha256(content).hexdigest()
-
-
-def _outline(node: object) -> object:
-    match node:
-        case list():
-            return [outline for each in node if (outline := _outline(each)) is not NO_CODE]
-        case ast.Expr(ast.Constant() | ast.Call(ast.Name("notice") | ast.Attribute(attr="warn"))):
-            return NO_CODE
-        case ast.Assign([ast.Name(name)]) if name in MESSAGE_VARIABLES:
-            return NO_CODE
-        case ast.Raise(ast.Call(error)):
-            return ["raise", _outline(error)]
-        case ast.Call(ast.Name("progress"), [items, *_]):
-            return _outline(items)
-        case ast.JoinedStr(values):  # some versions of Python put empty strings between the parts
-            parts = [each for each in values if getattr(each, "value", None) != ""]
-            return ["f-string", _outline(parts)]
-        case ast.Constant(value):
-            return ["constant", value]
-        case ast.AST():
-            fields = [(k, _outline(v)) for k, v in ast.iter_fields(node) if k not in IGNORED_FIELDS]
-            # A field that a newer Python adds is empty in code that an older one can run.
-            return [type(node).__name__, *(each for each in fields if each[1] not in (None, []))]
-    return node
-
-
-PACKAGE = Path(simmt.__file__).parent
-SOURCE_SUFFIXES = (".py", ".txt", ".yaml", ".js", ".css", ".jinja")
 REVISIONS_FILE = Path(__file__).with_name("revisions.yaml")
-# A note that never changes. A stage that runs no code of ours depends on it, so that its command
-# reaches the shell only after the stage `code` has checked the names in params.yaml.
+# A version file that never changes. A stage that runs no code of ours depends on it, so that its
+# command reaches the shell only after the stage `code` has checked the names in params.yaml.
 CHECKED = "checked"
-
-_digest_of = cache(source_digest)
 
 
 @dataclass(frozen=True)
@@ -70,21 +26,21 @@ class Code:
     """The source files behind one computation, or behind one part of the pipeline."""
 
     name: str
-    sources: list[str]
-    without: list[str] = field(default_factory=list)
+    left_out: tuple[str, ...]
+    roots: list[str]
     revision: int | None = None
     digest: str = ""
     released_keys: list[str] = field(default_factory=list)
 
+    @cached_property
+    def sources(self) -> list[str]:
+        return files_reached(self.roots, lambda file: file.startswith(self.left_out))
+
     def files(self) -> list[Path]:
-        found, left_out = (
-            {file for place in places for file in files_in(PACKAGE / place)}
-            for places in (self.sources, self.without)
-        )
-        return sorted(filter(_is_source, found - left_out))
+        return [PACKAGE / file for file in self.sources]
 
     def current_digest(self) -> str:
-        digests = [_digest_of(file, with_messages=self.revision is None) for file in self.files()]
+        digests = [digest_of(file, with_messages=self.revision is None) for file in self.sources]
         return hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
 
     def identity(self) -> str:
@@ -93,17 +49,18 @@ class Code:
         return f"{self.name}-{self.revision}" if current == self.digest else current
 
 
-def _is_source(file: Path) -> bool:
-    """What editors and notebooks leave beside the code is not."""
-    is_hidden = any(part.startswith(".") for part in file.relative_to(PACKAGE).parts)
-    return file.suffix in SOURCE_SUFFIXES and not is_hidden and file.is_file()
-
-
 @cache
 def code_units(kind: str) -> dict[str, Code]:
     """`kind` is "computations" or "parts"."""
-    entries = YAML(typ="safe").load(REVISIONS_FILE)[kind]
-    return {name: Code(name, **entry) for name, entry in entries.items()}
+    revisions = _revisions()
+    around = revisions["around_computations"] if kind == "computations" else []
+    left_out = (*revisions["plumbing"], *around)
+    return {name: Code(name, left_out, **entry) for name, entry in revisions[kind].items()}
+
+
+@cache
+def _revisions() -> Any:
+    return YAML(typ="safe").load(REVISIONS_FILE)
 
 
 @cache
@@ -116,7 +73,7 @@ def code_keys(computation: str) -> list[str]:
 
 
 def write_notes(folder: Path) -> None:
-    """One small file for each part, which DVC watches in place of the source files."""
+    """One version file for each part, which DVC watches in place of the source files."""
     with atomic_folder(folder) as partial:
         (partial / CHECKED).write_text(f"{CHECKED}-1\n")
         for name, code in code_units("parts").items():

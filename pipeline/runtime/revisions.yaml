@@ -1,149 +1,112 @@
 # Which code gives which results, so that finished work stays valid from release to release.
 #
-# `sources` are files and folders of the package, and `without` takes some of them out again.
-# While their digest is `digest`, they are known by their name and `revision`. Any other code, such
+# An entry's code is its `roots`, all that they import, and the data files beside those modules.
+# While the digest of that is `digest`, it is known by its name and `revision`. Any other code, such
 # as a user's own edit, is known by its digest, so what it touches is computed again.
 # After a change, a test fails until tools/revisions.py has recorded whether results change.
 
+# No import is followed to a file whose name begins like one of these, since they decide no result.
+# systems/__init__.py is the table of kinds, through which every stage would reach every kind.
+plumbing: [__init__.py, common/atomic.py, common/console.py, common/errors.py, pipeline/runtime/,
+  pipeline/stages/guard.py, pipeline/systems/__init__.py]
+
+# A computation leaves these out as well. They make its inputs, which its key holds, or they present
+# its result. After an edit to one, the stage runs again and finds its costly work in the cache.
+around_computations: [pipeline/plan/, common/textfiles.py, common/moses.py, common/scripts.py,
+  model/text/, pipeline/training/live_curves.py, pipeline/training/model_card]
+
 # Costly results, which the work cache keeps. `released_keys` stand for revision 1 in the keys that
-# release 85e7f57 made. It made different keys under early builds of Python 3.12 and 3.13.
+# 0.1.0 made. It made different keys under early builds of Python 3.12 and 3.13.
 computations:
   butd:
-    sources: [features/butd, features/extractor.py, features/kernels.py, features/extractor.py]
-    without: [features/butd/checkpoint.py]
+    roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'fc87859f665b0b4b0b7c7540fab8c54f'
+    digest: '57f36586ca2b8533c2f8b7ec033360c9'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
-    sources: [features/extractor.py, features/detr.py, features/extractor.py, features/kernels.py,
-      features/extractor.py]
+    roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'b056cf50dcd3bd83cb08723861dbf086'
+    digest: '2bb576a494f1bdeda3e910dcb79e1755'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
-    sources: [features/extractor.py, features/encoders.py, features/extractor.py,
-      features/kernels.py, common/hardware.py]
+    roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'e8fa15a91002fef61afef0451ad3ed49'
+    digest: '267df6fecf8790d97370084b60ff2d3e'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
-    sources: [features/detectors.py]
+    roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'af3339b3168f98fe52e538686bec74cc'
+    digest: 'c5d0ea18f8829b0ee3e746dbd34398f3'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
-    sources: [features/detectors.py]
+    roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'af3339b3168f98fe52e538686bec74cc'
+    digest: 'c5d0ea18f8829b0ee3e746dbd34398f3'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
-    sources: [model, pipeline/training, pipeline/metrics, common/hardware.py]
-    without: [model/text, model/folder.py, model/folder.py, pipeline/training/budget.py,
-      pipeline/training/job.py, pipeline/training/training_data.py, pipeline/training/live_curves.py,
-      pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
-      pipeline/training/state.py, pipeline/training/settings.py]
+    roots: [pipeline/training/job.py]
     revision: 1
-    digest: 'b9a9f7917a4610efed82c06aaff411eb'
+    digest: 'a88a254d1dc05b286a4c18db7f84ac6c'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
-    sources: [model, pipeline/training, common/hardware.py]
-    without: [model/text, model/folder.py, model/folder.py, pipeline/training/job.py,
-      pipeline/training/training_data.py, pipeline/training/live_curves.py,
-      pipeline/training/model_card.py, pipeline/training/model_card.md.jinja,
-      pipeline/training/state.py, pipeline/training/settings.py]
+    roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '704b14475a2c3af0c5fa2372087083a2'
+    digest: '2500e0d96354e7c1be828d999c60a94a'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
-    sources: [model, pipeline/corpus/sentence_regions.py, pipeline/systems/network/decoder.py]
-    without: [model/text, model/folder.py, model/folder.py]
+    roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '112a72785f995ef3ff2d63d60402f1fe'
+    digest: 'c47d97deb4f9e0f5582842567e3cbb7f'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
-  hub:
-    sources: [pipeline/systems/hub/translator.py]
+  hub: # It tokenises as it translates.
+    roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 1
-    digest: '680e2539785b91814a998db507b10287'
+    digest: '37dd34bf6b70926f195dd674736fd4b9'
   phrases:
-    sources: [pipeline/systems, pipeline/stages/train_phrase_based.py]
-    without: [pipeline/systems/nbest.py, pipeline/systems/nbest.py]
+    roots: [pipeline/systems/phrase_based/decoder.py, pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: '125a84a5fedfe6fef1788b2b75968278'
+    digest: '3ab92161ed099b3e7cb11f155df30c5b'
   mert:
-    sources: [pipeline/systems/mert.py, pipeline/systems/mert.py]
+    roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: '9e649d89741e108b213239a8e9ca463a'
+    digest: '3a1086b4481309eeead2104aef7f8108'
   retrieval:
-    sources: [pipeline/systems/retrieval.py]
+    roots: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '3c1376ec2e51d056a6307782a0e88f86'
+    digest: '1bf78164efd2e27e4b1ea0fd3fae78ec'
 
-# The notes under data/code, on which the stages of dvc.yaml depend. A part covers all the code that
-# its stages import, but for guards, the cache and the like, which decide no result.
+# The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
-    sources: [pipeline/stages/draw.py, pipeline/stages/train_demo.py, pipeline/corpus/scenes.py, pipeline/extraction/demo_detector.py,
-      pipeline/plan/data.py, pipeline/corpus/entities.py, pipeline/corpus/entities.py,
-      pipeline/corpus/image_files.py, pipeline/corpus/multi30k.py, features/butd/checkpoint.py,
-      features/butd/checkpoint.py, features/butd/network.py, features/images.py,
-      features/images.py]
+    roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '64ffa89d2e56287e0ba2f73e6b7d86e1'
+    digest: '3d2fb4e50f9ba0d25bfeb5e98a471fd5'
   text:
-    sources: [pipeline/stages/text.py, model/text/reader.py, model/text/recaser.py, common/moses.py,
-      common/scripts.py, common/textfiles.py, pipeline/stages/sentences.py,
-      pipeline/stages/vocabulary.py, pipeline/stages/align.py, pipeline/stages/mask.py,
-      pipeline/corpus, pipeline/plan/data.py, pipeline/extraction/imported.py, model/vocabulary.py,
-      features/store.py, features/images.py, features/images.py, features/regions.py,
-      features/store.py]
-    without: [pipeline/corpus/added.py, pipeline/corpus/sentence_regions.py,
-      pipeline/corpus/sentence_regions.py]
+    roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
+      pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '2cc55a6a7ea0abfb9d0712e73b5e5327'
+    digest: 'f1f147cab23c390a8c4e7a3f06eeedde'
   features:
-    sources: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py, features,
-      common/hardware.py,
-      pipeline/plan/data.py, pipeline/extraction/feature_sets.py, pipeline/extraction/imported.py,
-      pipeline/extraction/runner.py, pipeline/corpus/alignment.py, pipeline/corpus/image_files.py,
-      pipeline/corpus/selection.py]
-    without: [features/drawing.py, features/drawing.py]
+    roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'b72fc6dad6739cb9ae9786f2f8adda0a'
+    digest: 'e57985e25fa8e010b52d16a9b24d881b'
   training:
-    sources: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py, pipeline/corpus/added.py,
-      pipeline/stages/train_teacher.py, pipeline/corpus/vocabularies.py, pipeline/corpus/vocabularies.py,
-      pipeline/stages/train_text.py, pipeline/stages/train_image.py, pipeline/stages/fine_tune.py,
-      model, pipeline/training, pipeline/plan, pipeline/metrics, common/hardware.py,
-      pipeline/corpus/alignment.py, pipeline/corpus/masks.py, pipeline/corpus/sentence_regions.py,
-      pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, features/regions.py,
-      features/store.py, features/regions.py, features/store.py]
+    roots: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
+      pipeline/stages/train_teacher.py, pipeline/stages/train_text.py,
+      pipeline/stages/train_image.py, pipeline/stages/fine_tune.py]
     revision: 1
-    digest: '5e3c60e26d555b3e39dbeefdd0ac80a1'
+    digest: '59a77ddfd18e0e72431f46c83c07e330'
   augmentation:
-    sources: [pipeline/stages/add_text.py, pipeline/systems, pipeline/corpus, pipeline/plan,
-      model, common/moses.py, common/scripts.py, common/textfiles.py, features/kernels.py]
+    roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'a8cae90636a656c2115f899d1960db53'
+    digest: '61c2aa2bf93170d6c17d1beae90459a8'
   phrase-based:
-    sources: [pipeline/stages/train_phrase_based.py, pipeline/systems, pipeline/metrics,
-      pipeline/metrics/significance.py, pipeline/corpus/selection.py]
+    roots: [pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: 'b929793588c435ccb9b4a4f7ece05829'
+    digest: 'd734bdd78dd0a94023d2db97187cd2a1'
   evaluation:
-    sources: [pipeline/stages/evaluate.py, pipeline/systems, pipeline/systems/hub/translator.py,
-      pipeline/systems/hub/files.py, pipeline/systems/teaching.py,
-      pipeline/corpus/multi30k.py, features/kernels.py,
-      pipeline/corpus/tokens.py, common/textfiles.py, model,
-      pipeline/evaluation, pipeline/plan, pipeline/metrics, pipeline/corpus/alignment.py,
-      pipeline/corpus/image_files.py, pipeline/corpus/masks.py, pipeline/corpus/sentence_regions.py,
-      pipeline/corpus/selection.py, pipeline/corpus/sentence_regions.py, common/moses.py,
-      common/scripts.py, pipeline/corpus/tokens.py, features/regions.py, features/store.py,
-      features/regions.py, features/store.py]
+    roots: [pipeline/stages/evaluate.py]
     revision: 2
-    digest: 'd6a4379da6d2bc9c6ab5baa4e2da04ec'
+    digest: 'ea99be06449ccb822548bcdc81e374a5'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
-    sources: [pipeline/stages/report.py, pipeline/report, pipeline/plan,
-      pipeline/metrics/means.py, pipeline/metrics/metric.py,
-      pipeline/metrics/latency.py, pipeline/evaluation/probes.py, pipeline/systems/decoder.py,
-      pipeline/evaluation/tables.py, pipeline/corpus/selection.py, pipeline/corpus/image_files.py,
-      pipeline/tools/assessment, pipeline/metrics/direct_assessment.py]
+    roots: [pipeline/stages/report.py]

@@ -21,9 +21,9 @@ from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_KEYS, PARAMS_FILE, value_at
 from simmt.pipeline.report.judgements import judgement_files, read_judged
-from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
+from simmt.pipeline.runtime.sources import PACKAGE
 from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
 from simmt.pipeline.training.job import outside_model
 from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code

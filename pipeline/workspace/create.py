@@ -12,8 +12,8 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import read_text
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE
-from simmt.pipeline.runtime.code import PACKAGE
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, recorded
+from simmt.pipeline.runtime.sources import PACKAGE
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.

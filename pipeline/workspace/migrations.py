@@ -24,8 +24,9 @@ from simmt.pipeline.plan.parsing import OPTIONAL_KEYS, PARAMS_FILE, value_at
 from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
 from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.runtime.code import CHECKED, PACKAGE, write_notes
+from simmt.pipeline.runtime.code import CHECKED, write_notes
 from simmt.pipeline.runtime.dvc_files import LOCK_FILE, PIPELINE_FILE, deps_by_stage
+from simmt.pipeline.runtime.sources import PACKAGE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
 
 # Giving an older `dvc.yaml` the stages for added text, and keeping its finished stages current.

@@ -1,6 +1,9 @@
 """What counts as a change to the code, and what a change does to finished work."""
 
+import ast
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,14 +11,17 @@ from dataclasses import dataclass, field, make_dataclass
 
 import pytest
 from pydantic import create_model
+from ruamel.yaml import YAML
 
 from simmt.common.options import recorded_fields
 from simmt.model.config import NetworkConfig, Shape
 from simmt.pipeline.plan.systems import Train
-from simmt.pipeline.runtime.code import PACKAGE, code_units, source_digest
+from simmt.pipeline.runtime.code import code_units
+from simmt.pipeline.runtime.sources import PACKAGE, outline_digest
 from tests.shared import ROOT
-from tools.revisions import KINDS, undeclared
+from tools.revisions import parts_that_run, undeclared
 
+STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 SOURCE = """
 def total(items, scale=2):
     if not items:
@@ -24,23 +30,57 @@ def total(items, scale=2):
 """
 
 
-@pytest.fixture
-def digest(tmp_path):
-    def of(source):
-        (tmp_path / "a.py").write_text(source)
-        return source_digest(tmp_path / "a.py")
-
-    return of
+def digest(source):
+    return outline_digest(ast.parse(source))
 
 
 def test_every_change_is_declared():
     assert not undeclared(), "Say whether results change: ./run python tools/revisions.py --help"
 
 
-def test_every_listed_source_exists():
-    units = [code for kind in KINDS for code in code_units(kind).values()]
-    places = {place for code in units for place in (*code.sources, *code.without)}
-    assert [place for place in places if not (PACKAGE / place).exists()] == []
+@pytest.mark.parametrize(
+    "name", [n for n in STAGES if "python" in STAGES[n]["cmd"] and n != "code"]
+)
+def test_a_stages_module_is_a_root_of_the_part_that_it_depends_on(name):
+    module = re.search(r"simmt\.pipeline\.stages\.(\w+)", STAGES[name]["cmd"])[1]
+    part = code_units("parts")[STAGES[name]["deps"][-1].removeprefix("data/code/")]
+    assert f"pipeline/stages/{module}.py" in part.roots
+
+
+@pytest.mark.parametrize(
+    ("computation", "part"),
+    [
+        *((name, "features") for name in ("butd", "detr", "encoder", "noise", "plugin")),
+        *(("weights", "training"), ("pace", "training"), ("translations", "augmentation")),
+        *((name, "evaluation") for name in ("translations", "hub", "mert", "retrieval")),
+        *(("hub", "augmentation"), ("phrases", "phrase-based"), ("phrases", "evaluation")),
+    ],
+)
+def test_a_corrected_computation_also_reruns_its_stages(computation, part):
+    assert part in parts_that_run(computation)
+
+
+@pytest.mark.parametrize(
+    ("file", "reached", "spared"),
+    [
+        ("pipeline/training/model_card.md.jinja", {"training"}, {"weights", "pace", "features"}),
+        ("pipeline/training/model_card.py", {"training"}, {"weights", "pace", "translations"}),
+        ("model/text/recaser.py", {"text", "evaluation"}, {"weights", "pace", "translations"}),
+        ("common/moses.py", {"text", "hub"}, {"weights", "pace", "translations", "features"}),
+        ("pipeline/report/web/scripts/main.js", {"report"}, {"training", "evaluation", "weights"}),
+        ("pipeline/metrics/quality/function_words.txt", {"evaluation"}, {"features", "text"}),
+        ("model/layers.py", {"weights", "translations"}, {"features", "demo", "text", "butd"}),
+        ("features/butd/head.py", {"butd", "features"}, {"detr", "encoder", "weights", "training"}),
+        ("features/images.py", {"butd", "detr", "encoder"}, {"weights", "translations"}),
+        ("pipeline/systems/retrieval.py", {"evaluation"}, {"text", "features", "training"}),
+        ("pipeline/runtime/cache.py", set(), {"features", "weights", "training", "report"}),
+    ],
+)
+def test_what_an_edit_reaches(file, reached, spared):
+    units = code_units("computations") | code_units("parts")
+    found = {name for name, code in units.items() if file in code.sources}
+    assert (PACKAGE / file).is_file() and spared <= units.keys()
+    assert reached <= found and not spared & found
 
 
 @pytest.mark.parametrize(
@@ -55,7 +95,7 @@ def test_every_listed_source_exists():
         ("(items, scale=2)", "(\n    items: list[int], scale: int = 2\n) -> str"),
     ],
 )
-def test_words_and_progress_do_not_count(digest, old, new):
+def test_words_and_progress_do_not_count(old, new):
     assert old in SOURCE
     assert digest(SOURCE.replace(old, new)) == digest(SOURCE)
 
@@ -69,11 +109,11 @@ def test_words_and_progress_do_not_count(digest, old, new):
         ("in items)", "in progress(items[1:], 'adding'))"),
     ],
 )
-def test_what_is_computed_counts(digest, old, new):
+def test_what_is_computed_counts(old, new):
     assert digest(SOURCE.replace(old, new)) != digest(SOURCE)
 
 
-def test_the_digest_is_the_same_under_every_python(digest):
+def test_the_digest_is_the_same_under_every_python():
     # Checked under 3.11.0, 3.12.0, 3.12.15, 3.13.1 and 3.14.8.
     assert digest(SOURCE)[:16] == "e606505c0e37f060"
 
@@ -117,6 +157,39 @@ def test_an_edit_changes_the_keys_unless_it_is_declared_the_same(tmp_path):
     assert copy.keys("weights") == released
     copy.python(tool, "--new", "weights")
     assert copy.keys("weights") == [f"weights-{code_units('computations')['weights'].revision + 1}"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import simmt.model.extra",
+        "from . import extra",
+        "def later():\n    from simmt.model.extra import SCALE",
+        "from simmt.model import SCALE",  # which the package hands on
+    ],
+)
+def test_a_new_module_counts_once_it_is_imported(tmp_path, statement):
+    copy = Copy(tmp_path)
+    keys = [copy.keys("weights")]
+    (tmp_path / "simmt/model/extra.py").write_text("SCALE = 1")
+    copy.edit("model/__init__.py", "\n__all__", "\nfrom simmt.model.extra import SCALE\n__all__")
+    assert copy.keys("weights") == keys[0]
+    copy.edit("model/layers.py", "\nimport torch\n", f"\nimport torch\n{statement}\n")
+    keys.append(copy.keys("weights"))
+    copy.edit("model/extra.py", "1", "2")
+    assert copy.keys("weights") not in keys
+
+
+def test_what_was_parsed_is_kept_and_may_be_damaged(tmp_path):
+    copy = Copy(tmp_path)
+    released = copy.keys("weights")
+    (file,) = tmp_path.glob("**/sources.json")
+    parsed = json.loads(file.read_text())
+    parsed["model/layers.py"][1] = "another digest"
+    file.write_text(json.dumps(parsed))
+    assert copy.keys("weights") != released  # so the file was not parsed again
+    file.write_text('{"model/layers.py": ')
+    assert copy.keys("weights") == released
 
 
 def test_a_new_field_is_recorded_only_off_its_default():
