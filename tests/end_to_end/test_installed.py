@@ -106,7 +106,8 @@ def test_the_model_alone_in_a_new_environment(scratch):
     run("pip install './clone/model[onnx]'", scratch, programs)
     assert run("python use.py float32", scratch, programs) == f"{expected.text}\n"
     assert run("python use.py int8", scratch, programs).strip()
-    assert run("git status --short --ignored", scratch / "clone") == ""
+    left = run("git status --short --ignored", scratch / "clone").splitlines()
+    assert all(line.startswith("!! model/.shared/") for line in left)
 
 
 def test_the_two_wheels_hold_the_same_model(scratch):

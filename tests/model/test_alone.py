@@ -7,16 +7,15 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from setuptools import find_packages
 
 from simmt.model import TextTranslator
 from simmt.model.folder import write_model
 from tests.models import new_model
 from tests.shared import ROOT
 
-THIN, WHOLE = (
-    tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-    for folder in (ROOT / "model", ROOT)
-)
+SETTINGS = tomllib.loads((ROOT / "model/pyproject.toml").read_text())
+THIN, WHOLE = SETTINGS["project"], tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TEXT = "A b, c d. E f g!"
 SCRIPT = f"""
 import sys
@@ -63,3 +62,9 @@ def test_it_asks_for_what_the_pipeline_does_but_admits_more_of_torch():
     asked = {*THIN["dependencies"], *THIN["optional-dependencies"]["onnx"]}
     assert [Requirement(line).name for line in asked - {*WHOLE["dependencies"]}] == ["torch"]
     assert "simmt-model" not in {Requirement(line).name for line in WHOLE["dependencies"]}
+
+
+def test_it_lists_every_package_of_the_model():
+    found = {f"simmt.model.{name}" for name in find_packages(ROOT / "model")}
+    listed = set(SETTINGS["tool"]["setuptools"]["packages"])
+    assert listed == {"simmt", "simmt.common", "simmt.model", *found}
