@@ -1,4 +1,7 @@
-"""Noticing that an input was edited while it was in use."""
+"""A stage's inputs as DVC sees them, and noticing that one was edited while it was in use.
+
+DVC looks into a folder of links, but not into a link to a folder inside an input.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -7,23 +10,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from simmt.common.errors import InputError, name_some
-
-# Folders of links. DVC looks into those, but not into a link to a folder inside an input.
-
-
-def mirror(source: Path, place: Path, skipped: Collection[Path] = ()) -> None:
-    """Make `place` show what `source` holds. What is there already stays."""
-    if source in skipped or place.is_symlink():
-        return
-    if source.is_dir() and (place.is_dir() or not source.is_symlink()):
-        place.mkdir(parents=True, exist_ok=True)
-        for child in source.iterdir():
-            if child.name != ".git":
-                mirror(child, place / child.name, skipped)
-    elif source.exists() and not place.exists():
-        place.parent.mkdir(parents=True, exist_ok=True)
-        place.symlink_to(source.resolve())
-
 
 # As in a workspace's .dvcignore.
 CLUTTER = ("__pycache__", ".DS_Store", "Thumbs.db", "._*", ".*.partial", ".git", ".gitkeep")
@@ -81,6 +67,20 @@ def unwatched_links(places: Iterable[Path]) -> list[str]:
         f"Replace it with a folder of links (`cp -rs`), or use `dvc repro --force` after a change."
         for link in linked_folders(places)
     ]
+
+
+def mirror(source: Path, place: Path, skipped: Collection[Path] = ()) -> None:
+    """Make `place` a folder of links to what `source` holds. What is there already stays."""
+    if source in skipped or place.is_symlink():
+        return
+    if source.is_dir() and (place.is_dir() or not source.is_symlink()):
+        place.mkdir(parents=True, exist_ok=True)
+        for child in source.iterdir():
+            if child.name != ".git":
+                mirror(child, place / child.name, skipped)
+    elif source.exists() and not place.exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(source.resolve())
 
 
 def full_path(path: Path) -> Path:

@@ -68,7 +68,7 @@ def test_a_corrected_computation_also_reruns_its_stages(computation, part):
         ("model/text/recaser.py", {"text", "evaluation"}, {"weights", "pace", "translations"}),
         ("common/moses.py", {"text", "hub"}, {"weights", "pace", "translations", "features"}),
         ("pipeline/report/web/scripts/main.js", {"report"}, {"training", "evaluation", "weights"}),
-        ("pipeline/metrics/quality/function_words.txt", {"evaluation"}, {"features", "text"}),
+        ("pipeline/metrics/function_words.txt", {"evaluation"}, {"features", "text"}),
         ("model/layers.py", {"weights", "translations"}, {"features", "demo", "text", "butd"}),
         ("features/butd/head.py", {"butd", "features"}, {"detr", "encoder", "weights", "training"}),
         ("features/images.py", {"butd", "detr", "encoder"}, {"weights", "translations"}),
