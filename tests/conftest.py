@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.shared import SHARED
@@ -13,13 +15,34 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def seeded_checkpoint(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """`made_once(name, make)` is a folder that `make` fills once for all of xdist's workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def folder(name, make):
+        root, done = shared / name, shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(root, ignore_errors=True)
+                root.mkdir()
+                make(root)
+                done.touch()
+        return root
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def seeded_checkpoint(made_once):
     """The stand-in for the Visual Genome weights that the golden outputs were made with."""
     reference = SHARED / "reference" / "butd"
-    path = tmp_path_factory.mktemp("weights") / "seeded.pkl"
-    script = [reference / "seeded_weights.py", reference / "checkpoint-keys.json", path]
-    subprocess.run([sys.executable, *script], check=True, capture_output=True)
-    return path
+    script = [sys.executable, reference / "seeded_weights.py", reference / "checkpoint-keys.json"]
+
+    def make(root):
+        subprocess.run([*script, root / "seeded.pkl"], check=True, capture_output=True)
+
+    return made_once("seeded-weights", make) / "seeded.pkl"
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Driving the real `dvc` in a tiny workspace that has a copy of simmt to itself."""
+"""Driving the real `dvc` in a tiny workspace."""
 
 import os
 import re
@@ -13,6 +13,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from tests.shared import ROOT
+from tests.warm_python import warm_programs
+
 NMT = "train_text@nmt-de-1"
 IMAGE_SYSTEMS = {"train_image@mmt-butd-de-1", "fine_tune@mmt-sup-ft-butd-de-1"}
 FEATURES = {"detected_features@butd", "gold_features@butd-entities"}
@@ -24,9 +27,13 @@ TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGHUP)
 
 @dataclass
 class Workspace:
-    """`root` holds `study`, and `site` with the package. The inputs are linked from elsewhere."""
+    """`root` holds `study`, whose inputs are linked from elsewhere.
+
+    It may also hold `site`, whose packages come before the checkout's simmt and the libraries.
+    """
 
     root: Path
+    is_warm: bool = True  # whether `run` takes the programs of warm_python.py
 
     @property
     def folder(self):
@@ -34,9 +41,11 @@ class Workspace:
 
     def copy_to(self, root):
         for name in ("study", "site"):
-            shutil.copytree(self.root / name, root / name, symlinks=True)
-        copy = Workspace(root)
-        copy.run("simmt link")
+            if (self.root / name).exists():
+                shutil.copytree(self.root / name, root / name, symlinks=True)
+        copy = Workspace(root, self.is_warm)
+        if (copy.folder / "src/simmt").is_symlink():  # as in the first release
+            copy.run("simmt link")
         return copy
 
     def environment(self, **variables):
@@ -46,7 +55,8 @@ class Workspace:
             **own,
             **{f"GIT_{r}_{k}": v for r in ("AUTHOR", "COMMITTER") for k, v in identity.items()},
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "PYTHONPATH": str(self.root / "site"),
+            "PYTHONPATH": f"{self.root / 'site'}{os.pathsep}{ROOT / 'src'}",
+            "PYTHONDONTWRITEBYTECODE": "",  # or every stage would compile simmt anew
             "OMP_NUM_THREADS": "1",
             "SHELL": "/bin/sh",  # DVC's default, which unlike bash may stay a command's parent
             "DVC_SITE_CACHE_DIR": str(self.root / "dvc-site-cache"),
@@ -54,6 +64,7 @@ class Workspace:
         }
 
     def start(self, script, cwd=None, **variables):
+        """In real processes, which signals reach."""
         return subprocess.Popen(
             ["bash", "-ec", script],
             cwd=cwd or self.folder,
@@ -68,6 +79,9 @@ class Workspace:
         )
 
     def run(self, script, cwd=None, **variables):
+        if self.is_warm:
+            path = self.environment(**variables)["PATH"]
+            variables["PATH"] = f"{warm_programs()}{os.pathsep}{path}"
         process = self.start(script, cwd, **variables)
         log = process.communicate()[0]
         assert process.returncode == 0, log
@@ -101,6 +115,15 @@ class Workspace:
         path = self.folder / name
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new, 1))
+
+    def own_code(self):
+        """Give this workspace a copy of simmt to edit."""
+        if not (package := self.root / "site/simmt").exists():
+            shutil.copytree(ROOT / "src/simmt", package)
+        return package
+
+    def edit_code(self, name, old, new):
+        self.edit(self.own_code() / name, old, new)
 
     def outputs(self):
         """Each output's digest."""

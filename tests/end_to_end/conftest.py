@@ -1,10 +1,7 @@
-import shutil
-
 import pytest
 
 from simmt.pipeline.corpus.scenes import write_dataset
 from simmt.pipeline.plan.data import Scenes
-from tests.shared import ROOT
 from tests.workspaces import Workspace
 
 SETTINGS = (
@@ -21,32 +18,30 @@ SETTINGS = (
 
 
 @pytest.fixture(scope="session")
-def unstarted(tmp_path_factory, small_checkpoint):
+def unstarted(made_once, small_checkpoint):
     """A workspace as `simmt init` leaves it. Three images have yet to arrive, and lie in `late`."""
-    root = tmp_path_factory.mktemp("unstarted")
-    for name in ("inputs", "late"):
-        (root / name).mkdir()
-    write_dataset(root / "inputs", Scenes(train=63, val=6, test=6))
-    for image in sorted((root / "inputs/images").glob("train*"))[:3]:
-        image.rename(root / "late" / image.name)
-    shutil.copytree(ROOT / "src/simmt", root / "site/simmt")
-    workspace = Workspace(root)
-    workspace.run(
-        "simmt init study --preset fast --langs de --multi30k inputs/multi30k "
-        "--images inputs/images --entities inputs/entities.zip "
-        f"--detector butd --weights {small_checkpoint} "
-        + " ".join(f"--set '{setting}'" for setting in SETTINGS),
-        cwd=root,
-    )
-    return workspace
+
+    def make(root):
+        for name in ("inputs", "late"):
+            (root / name).mkdir()
+        write_dataset(root / "inputs", Scenes(train=63, val=6, test=6))
+        for image in sorted((root / "inputs/images").glob("train*"))[:3]:
+            image.rename(root / "late" / image.name)
+        Workspace(root).run(
+            "simmt init study --preset fast --langs de --multi30k inputs/multi30k "
+            "--images inputs/images --entities inputs/entities.zip "
+            f"--detector butd --weights {small_checkpoint} "
+            + " ".join(f"--set '{setting}'" for setting in SETTINGS),
+            cwd=root,
+        )
+
+    return Workspace(made_once("unstarted", make))
 
 
 @pytest.fixture(scope="session")
-def finished(unstarted, tmp_path_factory):
-    """Tests only read this one."""
-    workspace = unstarted.copy_to(tmp_path_factory.mktemp("finished"))
-    workspace.repro()
-    return workspace
+def finished(unstarted, made_once):
+    """Every worker shares this one, so tests only read its files, and run no DVC in it."""
+    return Workspace(made_once("finished", lambda root: unstarted.copy_to(root).repro()))
 
 
 @pytest.fixture

@@ -64,6 +64,7 @@ def test_a_signal_saves_first(untrained, finished, send, number):
     ],
 )
 def test_an_edit_during_a_stage_fails_it(untrained, file, old, new, named):
+    untrained.own_code()
     # The guards find the stage by its name, whatever its command looks like.
     untrained.edit("dvc.yaml", "${item.lang} ${item.seed}\n", "${item.lang} ${item.seed} 3>log\n")
     with untrained.paused_at(CHECKPOINT, f"dvc repro {NMT}", **OFTEN) as process:

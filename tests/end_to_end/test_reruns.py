@@ -87,7 +87,7 @@ def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, fi
 
 
 def edit_code(workspace, file, old, new):
-    workspace.edit(f"../site/simmt/{file}", old, new)
+    workspace.edit_code(file, old, new)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """The section on sharing of docs/scaling.md, run as it is written."""
 
-import shutil
-
 import pytest
 
 from tests.manual import examples
@@ -38,7 +36,7 @@ def colleague_of(workspace, remote, tmp_path):
     variables["REPOSITORY"] = str(tmp_path / "repository.git")
     workspace.run(f'git init --bare "$REPOSITORY"\n{add_remote}{PUSH}', **variables)
     colleague = Workspace(tmp_path / "elsewhere")
-    shutil.copytree(workspace.root / "site", colleague.root / "site")
+    (colleague.root / "site").mkdir(parents=True)
     (colleague.root / "site/detectron2.py").write_text("raise ImportError")
     return colleague, variables
 

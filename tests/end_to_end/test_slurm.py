@@ -7,6 +7,7 @@ import shutil
 import signal
 import tempfile
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,12 @@ def cluster(daemons):
     daemons.clear()
 
 
+@pytest.fixture
+def workspace(workspace):
+    """SLURM must own the processes of its jobs."""
+    return replace(workspace, is_warm=False)
+
+
 @contextmanager
 def midway(workspace, cluster, options=""):
     """Yields `simmt repro` and the id of its only job, once that has trained a few steps."""
@@ -58,7 +65,7 @@ def end_of(process):
 
 def test_a_whole_run_equals_a_serial_one(unstarted, finished, cluster, tmp_path):
     (root := tmp_path / "a b'c $(d)").mkdir()
-    workspace = unstarted.copy_to(root)
+    workspace = replace(unstarted.copy_to(root), is_warm=False)
     options = "--shards 2 --partition main --time 30 --mem 1G --sbatch 'comment=a; \"b\" $c'"
     output = workspace.run(f"simmt repro {options}", **cluster.variables)
     assert workspace.outputs() == finished.outputs()

@@ -20,7 +20,7 @@ def test_a_temporary_run_and_a_queued_one_share_their_work(workspace):
     assert all(each in shown for each in ("first", "second", "al.wait-1"))
 
 
-def test_dvc_plots_the_live_curves(finished):
-    plots = json.loads(finished.run("dvc plots show --json"))
+def test_dvc_plots_the_live_curves(workspace):
+    plots = json.loads(workspace.run("dvc plots show --json"))
     assert "errors" not in plots
     assert "results/live/plots/de/nmt-1/metrics/loss.tsv" in plots["data"]

@@ -1,6 +1,7 @@
 """Tables as LaTeX, Markdown and CSV."""
 
 import csv
+import os
 import re
 import shutil
 import subprocess
@@ -67,7 +68,10 @@ def test_a_wide_or_long_table_is_continued_and_never_scaled():
     assert written.count(r"\label") == written.count("A note.") == 1
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+@pytest.mark.skipif(
+    not shutil.which("pdflatex") and not os.environ.get("SIMMT_REQUIRE_LATEX"),
+    reason="needs pdflatex on PATH",
+)
 @pytest.mark.parametrize("options", ["10pt", "12pt", "twocolumn"])
 def test_the_tables_compile_and_fit_the_page(everything, tmp_path, options):
     tables = everything / "tables"
