@@ -75,8 +75,9 @@ def make_workspace(root, has_pictures=True):
         ]
         mask = "colours" if "masked" in system else None
         models[name] = {"system": system, "features": features, "training": {"mask": mask}}
+        models[name] |= {"parameters": 1, "network": {}, "provenance": None}
     write_lines(folder / "scores.csv", scores)
-    write_json(folder / "about.json", {"models": models})
+    write_json(folder / "about.json", {"signatures": {}, "sentences": {}, "models": models})
     return root
 
 

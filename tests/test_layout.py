@@ -73,7 +73,7 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
         ("simmt.pipeline.cli", {"torch", "numpy", "pydantic"}),
         ("simmt.pipeline.tools.assessment.candidates", {"torch"}),
         ("simmt.pipeline.tools.assessment.creating", {"torch"}),
-        ("simmt.pipeline.tools.assessment.judgement_files", {"torch"}),
+        ("simmt.pipeline.evaluation.judgements", {"torch"}),
         ("simmt.pipeline.tools.server.assessment", {"torch"}),
         ("simmt.pipeline.tools.server.running", {"torch"}),
         ("simmt.pipeline.plan", {"torch", "pandas", "dvc"}),

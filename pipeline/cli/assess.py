@@ -46,9 +46,11 @@ def rank(
     from dataclasses import asdict
 
     from simmt.common.console import notice
-    from simmt.pipeline.tools.assessment.judgement_files import rank_files, remarks_on
+    from simmt.pipeline.evaluation.judgements import rank_files
+    from simmt.pipeline.metrics.direct_assessment import remarks_on
+    from simmt.pipeline.tools.assessment.export import read_any
 
-    ranking = rank_files(*files, pair=pair, uses_controls=not ignore_controls)
+    ranking = rank_files(*files, pair=pair, uses_controls=not ignore_controls, read=read_any)
     if as_json:
         systems = {name: asdict(score) for name, score in ranking.systems.items()}
         print_lines([json.dumps({"systems": systems, "p": ranking.p}, indent=2)])
@@ -59,7 +61,7 @@ def rank(
 
 
 def _tables(ranking: "Ranking") -> list[str]:
-    from simmt.pipeline.metrics.direct_assessment import SIGNIFICANCE
+    from simmt.pipeline.metrics.significance import SIGNIFICANCE
 
     numbered = list(enumerate(ranking.systems.items(), start=1))
     scores = [
@@ -283,13 +285,10 @@ def export(
     """
     from simmt.common.atomic import write_text
     from simmt.common.errors import InputError
+    from simmt.pipeline.evaluation.judgements import judgements_path
     from simmt.pipeline.plan.parsing import PARAMS_FILE
     from simmt.pipeline.tools.assessment.campaign import Campaign
-    from simmt.pipeline.tools.assessment.export import (
-        as_csv,
-        judgements_path,
-        refuse_losing_judgements,
-    )
+    from simmt.pipeline.tools.assessment.export import as_csv, refuse_losing_judgements
 
     if not out and not PARAMS_FILE.exists():
         raise InputError(f"There is no {PARAMS_FILE} here. Change to a workspace, or give -o FILE.")

@@ -7,6 +7,7 @@ import pandas as pd
 from simmt.common.atomic import write_text
 
 TABLES = ("scores", "means", "tests", "subsets", "yardsticks", "curves")
+REFERENCE = "reference"  # among the yardsticks, the `choice` of the references' own scores
 NUMERIC = {
     *("seed", "seeds", "sentences", "value", "mean", "deviation", "low", "high", "difference", "p"),
     *("step", "epoch", "lr", "translation_loss", "fusion_loss", "score"),

@@ -29,6 +29,7 @@ class Family(Enum):
     GROUNDING = auto()
     MASKED = auto()
     CONTRASTIVE = auto()
+    PLUGIN = auto()  # the user's own, which the table does not list
 
 
 @dataclass(frozen=True)

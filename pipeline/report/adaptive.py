@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simmt.model.policies import built_in_policy
-from simmt.pipeline.report.cells import interval_cell, number, score_cell, signed
+from simmt.pipeline.metrics import METRICS, Family, names_of
+from simmt.pipeline.report.cells import Columns, View, number, signed
 from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
-from simmt.pipeline.report.results import FULL, Results, System
-from simmt.pipeline.report.split_tables import HEADINGS
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.results import FULL
+from simmt.pipeline.report.table import Block, Cell, Table
+from simmt.pipeline.systems.outputs import Condition, SystemKey
+
+WAIT_K = "wait-K"  # the family of plain wait-k
 
 
 class Trade(NamedTuple):
@@ -31,10 +34,11 @@ def family(policy: str) -> str:
     return f"{policy.rpartition('-')[0]}-{letter}"
 
 
-def _curves(results: Results, system: System, lang: str, split: str) -> dict[str, list[Trade]]:
-    curves = defaultdict(list)
+def _curves(view: View, system: SystemKey) -> dict[str, list[Trade]]:
+    results, curves = view.results, defaultdict(list)
     for policy in dict.fromkeys([*results.policies, *results.adaptive_policies]):
-        lag, bleu = (results.mean(system.at(lang, split, policy), name) for name in ("al", "bleu"))
+        at = system.at(view.lang, view.split, policy)
+        lag, bleu = results.mean(at, "al"), results.mean(at, "bleu")
         if lag and bleu and policy != FULL:
             curves[family(policy)].append(Trade(lag.value, bleu.value, policy))
     return dict(curves)
@@ -48,46 +52,58 @@ def wait_k_at(lag: float, wait_k: list[Trade]) -> float | None:
     return float(np.interp(lag, lags, scores))
 
 
-def adaptive_table(results: Results, lang: str, split: str) -> Table:
-    scored = [s.at(lang, split, p) for s in results.systems for p in results.adaptive_policies]
-    further = [metric for metric in HEADINGS if any(results.mean(at, metric) for at in scored)]
-    headings = ["AL", "Length ratio", "BLEU", "Wait-k at this AL", "Gain"]
+def adaptive_table(view: View) -> Table:
+    results = view.results
+    scored = (
+        metric
+        for metric in names_of(Family.FAITHFULNESS)
+        if any(view.means(results.systems, policy, metric) for policy in results.adaptive_policies)
+    )
+
+    def against_wait_k(at: Condition) -> list[Cell]:
+        curves = _curves(view, at.system_key)
+        own = next(trade for trade in curves[family(at.policy)] if trade.policy == at.policy)
+        if (fixed := wait_k_at(own.lag, curves.get(WAIT_K, []))) is None:
+            return [Cell(), Cell()]
+        return [Cell(number(fixed)), Cell(signed(own.bleu - fixed))]
+
+    columns = [
+        view.scores(("al", "length_ratio", "bleu"), intervals=False),
+        Columns("", ("Wait-k at this AL", "Gain"), against_wait_k),
+        view.scores([*scored]),
+    ]
     rows = defaultdict(list)
     for system in results.systems:
-        curves = _curves(results, system, lang, split)
-        wait_k = curves.pop("wait-K", [])
-        for lag, bleu, policy in (trade for curve in curves.values() for trade in curve):
-            condition = system.at(lang, split, policy)
-            cells = [score_cell(results, condition, m) for m in ("al", "length_ratio", "bleu")]
-            if (fixed := wait_k_at(lag, wait_k)) is None:
-                cells += [Cell(), Cell()]
-            else:
-                cells += [Cell(number(fixed)), Cell(signed(bleu - fixed))]
-            cells += [interval_cell(results, condition, metric) for metric in further]
-            rows[policy].append(Row(results.label(system), cells))
-    return Table(
-        f"adaptive-{lang}-{split}",
-        f"Adaptive policies on {results.pair(lang)}, {split}",
+        for name, curve in _curves(view, system).items():
+            for trade in curve if name != WAIT_K else ():
+                rows[trade.policy].append(view.row(columns, system, trade.policy))
+    return view.table(
+        "adaptive",
+        "Adaptive policies",
         "Wait-k's BLEU at the same average lagging is read off the line between the two nearest k.",
-        [Column("", name) for name in (*headings, *(HEADINGS[metric] for metric in further))],
+        columns,
         [Block(policy, each) for policy, each in rows.items()],
-    ).or_remedy("In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies.")
+        remedy="In params.yaml, add one such as `wait-1-to-2-65` to evaluate.policies.",
+    )
 
 
-def adaptive_charts(results: Results, lang: str, split: str) -> list[Chart]:
+def adaptive_charts(view: View) -> list[Chart]:
     """One for each system."""
-    families = [*dict.fromkeys(["wait-K", *map(family, results.adaptive_policies)])]
-    curves = {system: _curves(results, system, lang, split) for system in results.systems}
-    curves = {system: each for system, each in curves.items() if each.keys() - {"wait-K"}}
+    results = view.results
+    families = [*dict.fromkeys([WAIT_K, *map(family, results.adaptive_policies)])]
+    curves = {system: _curves(view, system) for system in results.systems}
+    curves = {system: each for system, each in curves.items() if each.keys() - {WAIT_K}}
     trades = (trade for each in curves.values() for curve in each.values() for trade in curve)
     axis = Axis.covering([trade.lag for trade in trades])
 
     def line(name: str, curve: list[Trade]) -> Line:
         points = [
-            Point(lag, bleu, f"{policy}: {number(bleu)} at AL {number(lag, 'al')}")
+            Point(
+                lag, bleu, f"{policy}: {number(bleu)} at AL {number(lag, METRICS['al'].decimals)}"
+            )
             for lag, bleu, policy in curve
         ]
-        return Line(Series(families.index(name), name, is_dashed=name == "wait-K"), points)
+        return Line(Series(families.index(name), name, is_dashed=name == WAIT_K), points)
 
     return [
         Chart(

@@ -1,111 +1,153 @@
-"""Scores as the cells of tables."""
+"""Scores as the cells of tables, and the table that has a row for each system on one split."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from simmt.pipeline.report.results import Comparison, Results, System
-from simmt.pipeline.report.table import BETTER, UNCONSTRAINED, WORSE, Block, Cell, Row, Table
-from simmt.pipeline.systems.outputs import Condition
+from simmt.pipeline.report.results import Comparison, Results
+from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Table
+from simmt.pipeline.systems.outputs import Condition, SystemKey
 
-# Systems as the blocks of a table, with those that must not compete kept apart.
-
-YARDSTICKS = "yardsticks"
-
-
-def system_blocks(
-    results: Results, policy: str, systems: Iterable[System], row: Callable[[System], Row]
-) -> list[Block]:
-    """Those that compete, and then the yardsticks."""
-    label = "" if results.describes else policy  # a describer has nothing to wait for
-    rows = {system: row(system) for system in systems}
-    competing = [each for system, each in rows.items() if system not in results.yardsticks]
-    apart = [replace(rows[system], aside=True) for system in rows if system in results.yardsticks]
-    return [Block(label, competing), Block(label, apart, YARDSTICKS)]
+YARDSTICKS = "yardsticks"  # the group of their blocks
 
 
-def policy_blocks(
-    results: Results,
-    lang: str,
-    split: str,
-    cells: Callable[[Condition], list[Cell]],
-    systems: Sequence[System] | None = None,
-) -> list[Block]:
-    """The same under each policy. Without `systems`, of all that translate the whole source."""
-
-    def under(policy: str) -> list[Block]:
-        return system_blocks(
-            results,
-            policy,
-            results.with_yardsticks if systems is None else systems,
-            lambda system: Row(results.label(system), cells(system.at(lang, split, policy))),
-        )
-
-    return [block for policy in results.policies for block in under(policy)]
+def number(value: float, decimals: int = 1) -> str:
+    return "" if math.isnan(value) else f"{value:z.{decimals}f}"
 
 
-def unconstrained_apart(table: Table) -> Table:
-    """The published systems are constrained, so only constrained ones stand beside them."""
-    if not (table.quotes_paper and any(row.is_unconstrained for row in table.rows)):
-        return table
-    blocks = []
-    for block in table.blocks:
-        constrained, unconstrained = [], []
-        for row in block.rows:
-            own = replace(row, cells=[replace(cell, best=False) for cell in row.cells])
-            if row.is_unconstrained:
-                label = f"{row.label.replace(UNCONSTRAINED, '')}, as published"
-                quoted = [Cell(published=cell.published) for cell in row.cells]
-                constrained.append(Row(label, quoted, aside=True))
-                own.cells = [replace(cell, published="") for cell in own.cells]
-                unconstrained.append(own)
-            else:
-                constrained.append(own)
-        blocks.append(replace(block, rows=constrained).embolden())
-        blocks.append(Block(block.label, unconstrained, "unconstrained").embolden())
-    note = "The published systems are constrained, so unconstrained ones have blocks of their own."
-    return replace(table, blocks=blocks, notes=[*table.notes, note])
-
-
-DECIMALS = {"al": 2, "laal": 2, "ap": 2, "dal": 2, "length_ratio": 2, "label_cosine": 3}
-DECIMALS |= {"aligned_lag": 2, "yaal": 2, "atd": 2}
-LOWER_IS_BETTER = ("ter", "invented", "aligned_lag", "yaal", "atd")
-
-
-def number(value: float, metric: str = "", decimals: int = 1) -> str:
-    return "" if math.isnan(value) else f"{value:z.{DECIMALS.get(metric, decimals)}f}"
-
-
-def signed(value: float) -> str:
-    return f"{value:+z.1f}"
+def signed(value: float, decimals: int = 1) -> str:
+    return f"{value:+z.{decimals}f}"
 
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def p_cell(test: Comparison | None) -> Cell:
-    return Cell(p_value(test.p), best=test.significant) if test else Cell()
+def p_cell(test: Comparison | None, is_bold: bool = True) -> Cell:
+    return Cell(p_value(test.p), best=is_bold and test.significant) if test else Cell()
 
 
-def interval(low: str, high: str) -> str:
-    """A dash cannot be told from a minus."""
-    return f"{low} to {high}" if low.startswith("-") else f"{low}\N{EN DASH}{high}"
+def change_cells(test: Comparison | None) -> list[Cell]:
+    return [Cell(signed(test.difference) if test else ""), p_cell(test)]
 
 
 def score_cell(results: Results, condition: Condition, metric: str, published: str = "") -> Cell:
     """The mean over seeds, marked if it differs from the baseline's."""
-    mean = results.mean(condition, metric)
-    if mean is None:
+    if (mean := results.mean(condition, metric)) is None:
         return Cell(published=published)
-    text, mark = number(mean.value, metric), ""
+    info = results.info(metric, condition.lang)
+    text, deviation = number(mean.value, info.decimals), number(mean.deviation, info.decimals)
+    merit = -float(text) if info.lower_is_better else float(text)
+    cell = Cell(text, merit, deviation, published=published)
     if (test := results.test(condition, metric, "baseline")) and test.significant:
-        mark = BETTER if (test.difference < 0) == (metric in LOWER_IS_BETTER) else WORSE
-    return Cell(text, float(text), number(mean.deviation, metric), "", mark, published)
+        cell.mark = BETTER if (test.difference < 0) == info.lower_is_better else WORSE
+    return cell
 
 
 def interval_cell(results: Results, condition: Condition, metric: str) -> Cell:
     cell, mean = score_cell(results, condition, metric), results.mean(condition, metric)
     if mean and not math.isnan(mean.low):
-        cell.interval = interval(number(mean.low, metric), number(mean.high, metric))
+        decimals = results.info(metric, condition.lang).decimals
+        low, high = number(mean.low, decimals), number(mean.high, decimals)
+        # A dash cannot be told from a minus.
+        cell.interval = f"{low} to {high}" if low.startswith("-") else f"{low}\N{EN DASH}{high}"
     return cell
+
+
+def system_row(results: Results, system: SystemKey, cells: list[Cell], label: str = "") -> Row:
+    is_unconstrained = system in results.unconstrained
+    return Row(label or results.label(system), cells, is_unconstrained=is_unconstrained)
+
+
+def system_blocks(results: Results, policy: str, rows: dict[SystemKey, Row]) -> list[Block]:
+    """Those that compete, and then the yardsticks."""
+    label = "" if results.describes else policy  # a describer has nothing to wait for
+    competing = [row for system, row in rows.items() if system not in results.yardsticks]
+    apart = [replace(rows[system], aside=True) for system in rows if system in results.yardsticks]
+    return [Block(label, competing), Block(label, apart, YARDSTICKS)]
+
+
+class Columns(NamedTuple):
+    """Some columns of one group, and the making of a system's cells in them."""
+
+    group: str
+    headings: Sequence[str]
+    cells: Callable[[Condition], list[Cell]]
+
+
+@dataclass(frozen=True)
+class View:
+    """The results on one split of one language."""
+
+    results: Results
+    lang: str
+    split: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.results.pair(self.lang)}, {self.split}"
+
+    def heading(self, metric: str) -> str:
+        return self.results.heading(metric, self.lang)
+
+    def scores(self, metrics: Sequence[str], group: str = "", intervals: bool = True) -> Columns:
+        cell = interval_cell if intervals else score_cell
+        headings = [*map(self.heading, metrics)]
+        return Columns(group, headings, lambda at: [cell(self.results, at, m) for m in metrics])
+
+    def means(
+        self, systems: Iterable[SystemKey], policy: str, metric: str
+    ) -> dict[SystemKey, float]:
+        found = {s: self.results.mean(s.at(self.lang, self.split, policy), metric) for s in systems}
+        return {system: mean.value for system, mean in found.items() if mean}
+
+    def ranked(self, systems: Iterable[SystemKey], policy: str) -> list[SystemKey]:
+        """Those that have a score, best first."""
+        means = self.means(systems, policy, self.results.main_metric(self.lang))
+        return sorted(means, key=lambda system: -means[system])
+
+    def row(self, columns: Sequence[Columns], system: SystemKey, policy: str) -> Row:
+        at = system.at(self.lang, self.split, policy)
+        return system_row(self.results, system, [c for each in columns for c in each.cells(at)])
+
+    def blocks(
+        self, columns: Sequence[Columns], systems: Sequence[SystemKey] | None = None
+    ) -> list[Block]:
+        """Under each policy. Without `systems`, of all that translate the whole source."""
+        blocks = []
+        systems = self.results.with_yardsticks if systems is None else systems
+        for policy in self.results.policies:
+            rows = {system: self.row(columns, system, policy) for system in systems}
+            blocks += system_blocks(self.results, policy, rows)
+        return blocks
+
+    def ranked_blocks(self, columns: Sequence[Columns], policy: str) -> list[Block]:
+        """In order of merit. Whatever a test cannot tell from the first is a winner too."""
+        results, main = self.results, self.results.main_metric(self.lang)
+        rows = {}
+        for system in self.ranked(results.with_yardsticks, policy):
+            test = results.test(system.at(self.lang, self.split, policy), main, "best")
+            is_winner = bool(test and not test.significant)
+            rows[system] = replace(self.row(columns, system, policy), winner=is_winner)
+        return system_blocks(results, policy, rows)
+
+    def table(
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        columns: Sequence[Columns],
+        blocks: list[Block] | None = None,
+        remedy: str = "",
+    ) -> Table:
+        """By default, of every system under each policy. `remedy` shows if the table is empty."""
+        table = Table(
+            f"{name}-{self.lang}-{self.split}",
+            f"{title} on {self.title}",
+            caption,
+            [Column(each.group, heading) for each in columns for heading in each.headings],
+            self.blocks(columns) if blocks is None else blocks,
+        )
+        table.remedy = "" if table.blocks else remedy
+        return table

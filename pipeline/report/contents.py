@@ -1,103 +1,45 @@
 """All the tables of a report, and their files."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.atomic import atomic_folder, write_text
-from simmt.pipeline.report import split_tables
+from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
+from simmt.pipeline.metrics.significance import SIGNIFICANCE
+from simmt.pipeline.report import picture_tables, split_tables
 from simmt.pipeline.report.adaptive import adaptive_table
-from simmt.pipeline.report.cells import unconstrained_apart
+from simmt.pipeline.report.cells import View
 from simmt.pipeline.report.describing import describers_table
-from simmt.pipeline.report.judgements import JudgementTables, judgement_files, read_judged
+from simmt.pipeline.report.judgements import JudgementTables
 from simmt.pipeline.report.latex import latex
-from simmt.pipeline.report.picture_tables import grounding_tables, probe_tables
-from simmt.pipeline.report.published import Published, caveats, corpus_table
-from simmt.pipeline.report.quality_tables import QualityTables
-from simmt.pipeline.report.results import SIGNIFICANCE, Evaluated, Results
-from simmt.pipeline.report.split_tables import (
-    faithfulness_table,
-    further_tables,
-    ranking,
-    rival_tables,
-    weights_tables,
-)
+from simmt.pipeline.report.paper_tables import PaperTables
+from simmt.pipeline.report.published import Published, caveats
+from simmt.pipeline.report.results import Evaluated, Results
 from simmt.pipeline.report.summary import summary_table
 from simmt.pipeline.report.table import BETTER, WORSE, Table, csv_text, markdown
 
 SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothing about Multi30k."
 
 
-@dataclass(frozen=True)
-class SplitTables:
-    lang: str
-    split: str
-    title: str
-    ranking: Table
-    systems: Table
-    faithfulness: Table
-    shuffled: Table
-    unknown: Table
-    adaptive: Table
-    probes: list[Table]
-    further: list[Table]  # those that only some workspaces have
-
-    @property
-    def tables(self) -> list[Table]:
-        return [
-            self.ranking,
-            self.systems,
-            self.faithfulness,
-            self.shuffled,
-            self.unknown,
-            self.adaptive,
-            *self.probes,
-            *self.further,
-        ]
-
-
-def _split_tables(results: Results, lang: str, split: str) -> SplitTables:
-    return SplitTables(
-        lang,
-        split,
-        f"{results.pair(lang)}, {split}",
-        ranking(results, lang, split),
-        split_tables.every_system(results, lang, split),
-        faithfulness_table(results, lang, split),
-        split_tables.shuffled_images(results, lang, split),
-        split_tables.unknown_words(results, lang, split),
-        adaptive_table(results, lang, split),
-        probe_tables(results, lang, split),
-        _optional_tables(results, lang, split),
-    )
-
-
-def _optional_tables(results: Results, lang: str, split: str) -> list[Table]:
-    return [*rival_tables(results, lang, split), *further_tables(results, lang, split)]
-
-
-def _paper_tables(results: Results, published: Published) -> list[Table]:
-    quality = QualityTables(results, published)
-    splits = {lang: quality.split_for_paper(lang) for lang in results.langs}
-    tables = [
-        corpus_table(results, published),
-        quality.regimes(),
-        quality.images(),
-        quality.supervision(),
-        quality.oracle(),
-        quality.rivals(),
-        *grounding_tables(results, published, splits),
-    ]
-    return [*map(unconstrained_apart, tables)]
+def _split_tables(view: View) -> dict[str, list[Table]]:
+    """By the section of the page that shows them."""
+    return {
+        "systems": [
+            split_tables.ranking(view),
+            split_tables.every_system(view),
+            *split_tables.optional_tables(view),
+        ],
+        "faithfulness": [split_tables.faithfulness(view)],
+        "adaptive": [adaptive_table(view)],
+        "shuffled": [picture_tables.shuffled_pictures(view)],
+        "probes": picture_tables.probe_tables(view),
+        "unknown": [split_tables.unknown_words(view)],
+    }
 
 
 def _describing_tables(results: Results, lang: str) -> list[Table]:
+    views = (View(results, lang, split) for split in results.splits(lang))
     return [
-        table
-        for split in results.splits(lang)
-        for table in (
-            describers_table(results, lang, split),
-            *_optional_tables(results, lang, split),
-        )
+        t for view in views for t in (describers_table(view), *split_tables.optional_tables(view))
     ]
 
 
@@ -111,13 +53,10 @@ class Contents:
         self.summaries = [*map(summary_table, self.tasks)]
         published = Published(results)
         self.caveats = caveats(results, published)
-        self.paper_tables = _paper_tables(results, published) if results.langs else []
-        self.by_split = [
-            _split_tables(results, lang, split)
-            for lang in results.langs
-            for split in results.splits(lang)
-        ]
-        self.weights = {lang: weights_tables(results, lang) for lang in results.langs}
+        self.paper_tables = PaperTables(results, published).tables() if results.langs else []
+        views = (View(results, lang, s) for lang in results.langs for s in results.splits(lang))
+        self.by_split = {view: _split_tables(view) for view in views}
+        self.weights = {lang: split_tables.weights_tables(results, lang) for lang in results.langs}
         self.describers = {lang: _describing_tables(describing, lang) for lang in describing.langs}
         plan = evaluated.plan
         self.judgements = [
@@ -130,7 +69,7 @@ class Contents:
         groups = [
             self.summaries,
             self.paper_tables,
-            *(each.tables for each in self.by_split),
+            *(tables for sections in self.by_split.values() for tables in sections.values()),
             *self.weights.values(),
             *self.describers.values(),
             *(each.tables for each in self.judgements),

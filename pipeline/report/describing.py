@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from simmt.common.textfiles import read_lines, read_text
 from simmt.pipeline.corpus.selection import Selection, selected_references
-from simmt.pipeline.report.cells import interval_cell, p_cell, score_cell, system_blocks
-from simmt.pipeline.report.results import FULL, SHUFFLED, Results, System
+from simmt.pipeline.report.cells import Columns, View, p_cell, score_cell
+from simmt.pipeline.report.results import FULL, Results
 from simmt.pipeline.report.sentences import picture_url, readable
-from simmt.pipeline.report.split_tables import in_order_of_merit, is_winner
-from simmt.pipeline.report.table import WINNER, Column, Row, Table
-from simmt.pipeline.systems.outputs import TRANSLATION
+from simmt.pipeline.report.table import WINNER, Cell, Table
+from simmt.pipeline.systems.outputs import SHUFFLED, TRANSLATION, Condition, SystemKey
 
 EXAMPLES = 6  # for each language
 
@@ -19,40 +18,36 @@ class Example(NamedTuple):
     number: int  # its line in the split's files
     image: str | None
     picture: str | None  # as a data URL
-    descriptions: dict[System, str]
+    descriptions: dict[SystemKey, str]
     references: list[str]
 
 
-def describers_table(results: Results, lang: str, split: str) -> Table:
-    metrics, main = results.ranking_metrics(lang), results.main_metric(lang)
-    on_shuffled = [metric for metric in metrics if metric in (main, "cider")]
+def describers_table(view: View) -> Table:
+    results = view.results
+    metrics, main = results.ranking_metrics(view.lang), results.main_metric(view.lang)
 
-    def row(system: System) -> Row:
-        condition = system.at(lang, split, FULL)
-        cells = [interval_cell(results, condition, metric) for metric in metrics]
-        for metric in on_shuffled:
-            score = score_cell(results, condition._replace(regions=SHUFFLED), metric)
-            score.value = None  # no system wins these
-            cells += [score, p_cell(results.test(condition, metric, SHUFFLED))]
-        return Row(results.label(system), cells, winner=is_winner(results, condition))
+    def shuffled(metric: str) -> Columns:
+        def cells(at: Condition) -> list[Cell]:
+            score = score_cell(results, at._replace(regions=SHUFFLED), metric)
+            score.merit = None  # no system wins these
+            return [score, p_cell(results.test(at, metric, SHUFFLED))]
 
-    blocks = system_blocks(results, FULL, in_order_of_merit(results, lang, split, FULL), row)
-    columns = [Column("Right pictures", results.metric_name(metric, lang)) for metric in metrics]
-    for metric in on_shuffled:
-        name = results.metric_name(metric, lang)
-        columns += [Column("Shuffled pictures", each) for each in (name, "p")]
-    references = results.plan.descriptions[split].reference_count
-    return Table(
-        f"describers-{lang}-{split}",
-        f"Describers on {results.pair(lang)}, {split}",
-        f"{results.about[lang]['sentences'][split]:,} pictures with {references} "
-        f"reference{'s' * (references > 1)} each, in order of {results.metric_name(main, lang)}. "
+        return Columns("Shuffled pictures", (view.heading(metric), "p"), cells)
+
+    columns = [view.scores(metrics, "Right pictures")]
+    columns += [shuffled(metric) for metric in metrics if metric in (main, "cider")]
+    references = results.plan.descriptions[view.split].reference_count
+    return view.table(
+        "describers",
+        "Describers",
+        f"{results.about[view.lang].sentences[view.split]:,} pictures with {references} "
+        f"reference{'s' * (references > 1)} each, in order of {view.heading(main)}. "
         f"{WINNER} marks the first and all that are tied with it. Ranges are 95% bootstrap "
         "intervals, and lower is better for TER. p is from a paired test of shuffled pictures "
         "against the right ones; val is not tested.",
         columns,
-        [block.embolden([metrics.index("ter")]) for block in blocks],
-    )
+        view.ranked_blocks(columns, FULL),
+    ).embolden()
 
 
 def examples(results: Results, lang: str) -> list[Example]:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.pipeline.evaluation.tables import write_table
-from simmt.pipeline.report.results import Results, System
+from simmt.pipeline.report.results import Results
+from simmt.pipeline.systems.outputs import SHUFFLED, SystemKey
 
 PLOTTED = ("al", "bleu", "meteor", "prefix1")
 
@@ -48,14 +49,14 @@ def write_metrics(tasks: Iterable[Results], folder: Path) -> None:
                     write_json(partial / lang / split / f"{name}.json", summary)
 
 
-def _headlines(results: Results, system: System, lang: str, split: str) -> dict[str, object]:
+def _headlines(results: Results, system: SystemKey, lang: str, split: str) -> dict[str, object]:
     first, last = results.main_policies[0], results.main_policies[-1]
     summary: dict[str, object] = {}
     for metric in (*results.headline_metrics(lang), "al"):
         means = {p: results.mean(system.at(lang, split, p), metric) for p in (first, last)}
         if values := {p: round(mean.value, 2) for p, mean in means.items() if mean}:
             summary[metric] = values
-    if mean := results.mean(system.at(lang, split, first, "shuffled"), "bleu"):
+    if mean := results.mean(system.at(lang, split, first, SHUFFLED), "bleu"):
         summary["shuffled_bleu"] = {first: round(mean.value, 2)}
     if mean := results.mean(system.at(lang, split, first), "grounding"):
         summary["grounding"] = round(mean.value, 2)

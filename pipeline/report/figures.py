@@ -1,4 +1,7 @@
-"""The charts: quality against latency, prefix accuracy and training curves."""
+"""Line charts of quality against latency, prefix accuracy and training curves.
+
+This works out their geometry, and `parts.html.jinja` draws them.
+"""
 
 import math
 from collections import defaultdict
@@ -8,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simmt.pipeline.report.cells import number
-from simmt.pipeline.report.results import FULL, METRIC_NAMES, Results, System, rows_of
-
-# The geometry of a line chart; `parts.html.jinja` draws it.
+from simmt.pipeline.metrics import METRICS, Family, names_of
+from simmt.pipeline.report.cells import View, number
+from simmt.pipeline.report.results import FULL, Results, rows_of
+from simmt.pipeline.systems.outputs import SystemKey
 
 WIDTH, HEIGHT = 340, 250
 LEFT, RIGHT, TOP, BOTTOM = 40, 322, 10, 208
+# What each is called in a hint, and on an axis.
+LAGS = {"al": ("AL", "Average lagging"), "aligned_lag": ("aligned lag", "Aligned lag")}
 
 
 class Point(NamedTuple):
@@ -88,16 +93,12 @@ class Chart:
         return " ".join(f"{self.x(point.x):g},{self.y(point.y):g}" for point in line.points)
 
 
-PREFIXES = {"prefix1": "First word", "prefix2": "First two words", "prefix3": "First three words"}
-# What each is called in a hint, and on an axis.
-LAGS = {"al": ("AL", "Average lagging"), "aligned_lag": ("aligned lag", "Aligned lag")}
-
-
-def _series(results: Results, system: System) -> Series:
+def _series(results: Results, system: SystemKey) -> Series:
     return Series(results.all_systems.index(system), results.label(system), not system.sees_images)
 
 
-def latency_charts(results: Results, lang: str, split: str, lag_metric: str) -> list[Chart]:
+def latency_charts(view: View, lag_metric: str) -> list[Chart]:
+    results, lang, split = view.results, view.lang, view.split
     short_name, long_name = LAGS[lag_metric]
     lags = {
         (system, policy): lag.value
@@ -115,19 +116,21 @@ def latency_charts(results: Results, lang: str, split: str, lag_metric: str) -> 
         points = defaultdict(list)
         for (system, policy), lag_value in lags.items():
             if score := results.mean(system.at(lang, split, policy), metric):
-                lagging = f"{short_name} {number(lag_value, lag_metric)}"
+                lagging = f"{short_name} {number(lag_value, METRICS[lag_metric].decimals)}"
                 hint = f"{policy}: {number(score.value)} at {lagging}"
                 x = axis.ticks[-1][0] if policy == FULL else lag_value
                 points[system, policy == FULL].append(Point(x, score.value, hint))
         lines = [Line(_series(results, system), each) for (system, _), each in points.items()]
-        title = results.metric_name(metric, lang)
+        title = results.heading(metric, lang)
         title += "" if lag_metric == "al" else f" against {short_name}"
         charts.append(Chart(title, f"{long_name}, words", axis, lines))
     return [chart for chart in charts if chart.lines]
 
 
-def prefix_charts(results: Results, lang: str, split: str) -> list[Chart]:
-    def line(system: System, metric: str) -> Line:
+def prefix_charts(view: View) -> list[Chart]:
+    results, lang, split = view.results, view.lang, view.split
+
+    def line(system: SystemKey, metric: str) -> Line:
         points = [
             Point(place, mean.value, f"{policy}: {number(mean.value)}%")
             for place, policy in enumerate(results.policies)
@@ -137,19 +140,24 @@ def prefix_charts(results: Results, lang: str, split: str) -> list[Chart]:
 
     axis = Axis.named(results.policies)
     return [
-        Chart(f"{title}, %", "Policy", axis, [line(system, metric) for system in results.systems])
-        for metric, title in PREFIXES.items()
+        Chart(
+            view.heading(metric),
+            "Policy",
+            axis,
+            [line(system, metric) for system in results.systems],
+        )
+        for metric in names_of(Family.PREFIX)
     ]
 
 
 def training_charts(results: Results, lang: str) -> list[Chart]:
     curves = results.tables["curves"]
     is_own = [
-        System(*row) in results.all_systems for row in rows_of(curves, ["system", "features"])
+        SystemKey(*row) in results.all_systems for row in rows_of(curves, ["system", "features"])
     ]
     curves = curves[(curves["lang"] == lang) & np.array(is_own, dtype=bool)]
-    watched = {model["training"]["params"]["stop_on"] for model in results.models.values()}
-    names = [results.metric_name(metric, lang) for metric in METRIC_NAMES if metric in watched]
+    watched = {model.training["params"]["stop_on"] for model in results.models.values()}
+    names = [results.heading(metric, lang) for metric in METRICS if metric in watched]
     titles = {
         "score": f"Validation {' or '.join(names)}",
         "translation_loss": "Translation loss",
@@ -161,7 +169,7 @@ def training_charts(results: Results, lang: str) -> list[Chart]:
         runs = defaultdict(list)
         columns = ["system", "features", "seed", "step", column]
         for name, features, seed, step, value in rows_of(curves, columns):
-            runs[System(name, features), seed].append(Point(step, value))
+            runs[SystemKey(name, features), seed].append(Point(step, value))
         lines = [
             Line(_series(results, system), [*points[:-1], points[-1]._replace(hint=f"seed {seed}")])
             for (system, seed), points in runs.items()

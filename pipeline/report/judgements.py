@@ -1,66 +1,20 @@
-"""Finding and ranking the human judgements in `data/judgements/LANG/SPLIT.POLICY.csv`."""
+"""One file of human judgements as Tables 9 to 12 and Figures 4 and 5 of WMT17's findings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from scipy.stats import pearsonr, spearmanr
 
-from simmt.common.errors import InputError, name_some
-from simmt.model.policies import is_fixed
-from simmt.pipeline.corpus.image_files import CLUTTER
-from simmt.pipeline.metrics.direct_assessment import Ranking
-from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.data import is_train
-from simmt.pipeline.report.cells import LOWER_IS_BETTER, YARDSTICKS, number, p_value
+from simmt.common.errors import name_some
+from simmt.pipeline.evaluation.judgements import Judged
+from simmt.pipeline.metrics.direct_assessment import remarks_on
+from simmt.pipeline.metrics.significance import SIGNIFICANCE
+from simmt.pipeline.report.cells import YARDSTICKS, number, p_value
 from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
-from simmt.pipeline.report.results import SIGNIFICANCE, Results, System, rows_of
+from simmt.pipeline.report.results import Results, rows_of
 from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
-from simmt.pipeline.tools.assessment.export import judgements_path
-from simmt.pipeline.tools.assessment.judgement_files import rank_files, remarks_on
-from simmt.pipeline.tools.assessment.judgement_table import VERSION_COLUMN, read_rows
-
-
-@dataclass(frozen=True)
-class Judged:
-    lang: str
-    split: str
-    policy: str
-    ranking: Ranking
-
-
-def judgement_files(root: Path) -> list[Path]:
-    """Whatever lies where judgements belong, so that a misnamed file is not passed over."""
-    folder = root / paths.JUDGEMENTS
-    loose = (path for path in folder.glob("[!.]*") if not path.is_dir())
-    found = sorted([*loose, *folder.glob("[!.]*/[!.]*")])
-    return [path for path in found if not CLUTTER.fullmatch(path.name)]
-
-
-def read_judged(plan: Plan, path: Path) -> Judged:
-    lang, (split, _, policy) = path.parent.name, path.stem.partition(".")
-    langs, splits = plan.params.langs, [name for name in plan.all_splits if not is_train(name)]
-    policies = [*plan.params.evaluate.policies, *plan.params.evaluate.own_policies]
-    is_policy = policy in policies or is_fixed(policy)
-    is_in_place = path.is_file() and path == plan.root / judgements_path(lang, split, policy)
-    if not (is_in_place and lang in langs and split in splits and is_policy):
-        raise InputError(
-            f"Cannot tell what {path} judges. Move it away, or name it "
-            f"{judgements_path('LANG', 'SPLIT', 'POLICY')}, with a language among "
-            f"{', '.join(langs)}, a split among {', '.join(splits)} and a policy such as "
-            f"{policies[0]}."
-        )
-    ranking = rank_files(path)
-    # Only our own exports are sure to name languages as the workspace does.
-    cells = next(read_rows(path)).cells
-    if VERSION_COLUMN in cells and (judged := cells.get("target_lang") or lang) != lang:
-        raise InputError(f"{path} judges translations into {judged}. Move it out of {lang}.")
-    return Judged(lang, split, policy, ranking)
-
-
-# One file of judgements as Tables 9 to 12 and Figures 4 and 5 of WMT17's findings.
+from simmt.pipeline.systems.outputs import SystemKey
 
 FEWEST_SYSTEMS = 4  # three can be in a metric's order by chance one time in six
 SCRIPTED = "scripted"  # begins the name of an assessor that is a program
@@ -72,6 +26,10 @@ class Entrant(NamedTuple):
     label: str
     scores: dict[str, float]
     is_yardstick: bool = False
+    is_unconstrained: bool = False
+
+    def row(self, cells: list[Cell]) -> Row:
+        return Row(self.label, cells, self.is_yardstick, is_unconstrained=self.is_unconstrained)
 
 
 def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
@@ -79,11 +37,11 @@ def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
     table = results.tables["scores"]
     for column in ("lang", "split", "policy"):
         table = table[table[column] == getattr(judged, column)]
-    models: dict[str, tuple[System, int]] = {}
+    models: dict[str, tuple[SystemKey, int]] = {}
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     columns = ["system", "features", "seed", "regions", "metric", "value"]
     for name, features, seed, regions, metric, value in rows_of(table, columns):
-        model = (system := System(name, features)).model_name(seed)
+        model = (system := SystemKey(name, features)).model_name(seed)
         if model in judged.ranking.systems and regions == system.headline_regions:
             models[model], scores[model][metric] = (system, seed), value
     seeds = Counter(system for system, _ in models.values())
@@ -93,7 +51,9 @@ def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
             return Entrant(name, {})
         system, seed = models[name]
         label = results.label(system) + (f", seed {seed}" if seeds[system] > 1 else "")
-        return Entrant(label, scores[name], system in results.yardsticks)
+        return Entrant(
+            label, scores[name], system in results.yardsticks, system in results.unconstrained
+        )
 
     return {name: entrant(name) for name in judged.ranking.systems}
 
@@ -119,10 +79,10 @@ class JudgementTables:
         """Each point has its system's place in the legend beside it."""
         charts = []
         for metric in self.results.headline_metrics(self.lang):
-            heading, lines = self.results.metric_name(metric, self.lang), []
+            heading, lines = self.results.heading(metric, self.lang), []
             for place, (name, score) in enumerate(self._scored_by(metric).items(), start=1):
                 z = self.ranking.systems[name].z
-                hint = f"z {number(z, decimals=3)} at {heading} {number(score)}"
+                hint = f"z {number(z, 3)} at {heading} {number(score)}"
                 series = Series(place - 1, f"{place}. {self.entrants[name].label}", False)
                 lines.append(Line(series, [Point(score, z, hint, str(place))]))
             axis = Axis.covering([line.points[0].x for line in lines])
@@ -139,10 +99,10 @@ class JudgementTables:
         groups: dict[str, list[Row]] = defaultdict(list)
         for name, entrant in sorted(self.entrants.items(), key=lambda each: each[1].is_yardstick):
             judged, scores = self.ranking.systems[name], entrant.scores
-            texts = [number(judged.raw), number(judged.z, decimals=3), f"{judged.n:,}"]
+            texts = [number(judged.raw), number(judged.z, 3), f"{judged.n:,}"]
             texts += [number(scores[metric]) if metric in scores else "" for metric in metrics]
             group = YARDSTICKS if entrant.is_yardstick else f"cluster {judged.cluster}"
-            groups[group].append(Row(entrant.label, [*map(Cell, texts)], entrant.is_yardstick))
+            groups[group].append(entrant.row([*map(Cell, texts)]))
         for row in next(iter(groups.values())):
             row.winner = not row.aside and len(self.entrants) > 1
         notes = [*self.caution, *remarks_on(self.ranking)]
@@ -161,19 +121,14 @@ class JudgementTables:
             f"standardised. Systems in one cluster are tied, and {WINNER} marks the best cluster. "
             "The metrics are the judged seed's, on the whole split.",
             [Column("Judged", heading) for heading in ("Raw", "z", "Segments")]
-            + [Column("Metrics", results.metric_name(metric, self.lang)) for metric in metrics],
+            + [Column("Metrics", results.heading(metric, self.lang)) for metric in metrics],
             [Block("", rows, group) for group, rows in groups.items()],
             notes=notes,
         )
 
     def _pairs(self) -> Table:
         def rows(names: Iterable[str]) -> list[Row]:
-            return [
-                Row(
-                    self.entrants[name].label, [cell(name, other) for other in order], name in apart
-                )
-                for name in names
-            ]
+            return [self.entrants[name].row([cell(name, b) for b in order]) for name in names]
 
         def cell(name: str, other: str) -> Cell:
             p = self.ranking.p[name].get(other)
@@ -187,16 +142,20 @@ class JudgementTables:
             f"Pairwise tests of the judgements on {self.title}",
             "The p of a one-sided Wilcoxon rank-sum test that the row's system is judged better "
             f"than the column's. It is bold below {SIGNIFICANCE}, except for a yardstick.",
-            [Column("", self.entrants[name].label) for name in order],
+            [
+                Column("", each.label, each.is_unconstrained)
+                for each in map(self.entrants.__getitem__, order)
+            ],
             [Block("", rows(competing)), Block("", rows(apart), YARDSTICKS)],
             notes=self.caution,
         )
 
     def _correlations(self) -> Table:
         results, lang = self.results, self.lang
-        further: dict[str, bool] = results.about[lang].get("further_metrics", {})
-        names = {each: results.metric_name(each, lang) for each in results.quality_metrics(lang)}
-        names |= {"invented": "Invented words"} | {metric: metric for metric in further}
+        names = {each: results.heading(each, lang) for each in results.quality_metrics(lang)}
+        names |= {"invented": "Invented words"} | {
+            each: each for each in results.about[lang].plugin_metrics
+        }
         rows = []
         left_out: dict[str, list[str]] = defaultdict(list)
         for metric, name in names.items():
@@ -211,8 +170,8 @@ class JudgementTables:
                 left_out["every system has the same score or the same judgement"].append(name)
             else:
                 (r, p), (rho, _) = pearsonr(*sides), spearmanr(*sides)
-                texts = number(r, decimals=2), p_value(p), number(rho, decimals=2), str(len(scores))
-                is_lower = metric in LOWER_IS_BETTER or further.get(metric, False)
+                texts = number(r, 2), p_value(p), number(rho, 2), str(len(scores))
+                is_lower = results.info(metric, lang).lower_is_better
                 rows.append(Row(name + " (lower is better)" * is_lower, [*map(Cell, texts)]))
         reasons = (
             f"There is no correlation for {', '.join(metrics)}, since {reason}."

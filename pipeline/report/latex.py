@@ -1,4 +1,7 @@
-"""A table as LaTeX. It is never scaled: a wide one is cut into panels, a long one continued."""
+"""A table as LaTeX. It is never scaled: a wide one is cut into panels, a long one continued.
+
+Widths are estimates, counted in digits. Each panel repeats the rows' labels.
+"""
 
 import math
 import re
@@ -19,12 +22,144 @@ from simmt.pipeline.report.table import (
     Table,
 )
 
-# A table that is too wide for paper, cut into panels that each repeat the rows' labels.
-#
-# Widths are estimates, counted in digits.
-
 GAP = 2  # between columns
 LONGEST_LABEL, LONGEST_HEADING = 24, 8  # longer ones are wrapped
+# In digits and lines of \footnotesize: the class `article`, and one column of two.
+PAGE_WIDTH, PAGE_LINES, COLUMN_WIDTH = 76, 45, 48
+ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        # After a line break, LaTeX would read these as its options.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "→": r"$\rightarrow$",
+        "±": r"$\pm$",
+        ABSENT: "--",
+        UNCONSTRAINED: r"$^\dagger$",
+        WINNER: r"$\bullet$",
+        BETTER: r"$^\blacktriangle$",
+        WORSE: r"$^\blacktriangledown$",
+    }
+)
+
+
+class Chunk(NamedTuple):
+    """Some lines of source, and about how many they fill on paper."""
+
+    source: list[str]
+    height: int
+
+    def then(self, other: "Chunk") -> "Chunk":
+        return Chunk(self.source + other.source, self.height + other.height)
+
+
+def escape_latex(text: str) -> str:
+    return " ".join(text.split()).translate(ESCAPES)
+
+
+def latex(table: Table, notes: Sequence[str]) -> str:
+    title = re.sub(r"^Table [^:]*: ", "", table.title)  # LaTeX numbers the table itself
+    caption, footnote = f"{title}. {table.caption}", " ".join(notes)
+    room = PAGE_LINES - math.ceil(1.6 * len(caption) / PAGE_WIDTH)
+    parts = panels(table, PAGE_WIDTH) if table.blocks else []
+    box = rf"\parbox{{\linewidth}}{{{escape_latex(footnote)}}}"
+    ending = Chunk([box] if notes else [], math.ceil(len(footnote) / PAGE_WIDTH))
+    # The notes stay with the last rows, unless they are very long.
+    rooms = [room] * (len(parts) - 1) + [room - min(ending.height, room // 3)]
+    chunks = list(chain.from_iterable(map(_tabulars, parts, rooms)))
+    chunks[-1:] = _packed([*chunks[-1:], ending], room)
+
+    # The starred float spans both columns of a paper that has two.
+    name = "table*" if any(table_width(part) > COLUMN_WIDTH for part in parts) else "table"
+    lines = [r"% Needs \usepackage{amssymb,booktabs}."]
+    for index, page in enumerate(_packed(chunks, room)):
+        lines += [rf"\begin{{{name}}}[tp]", r"\centering"]
+        if index:
+            lines.append(r"\addtocounter{table}{-1}")
+            lines.append(rf"\caption[]{{{escape_latex(title)} (continued).}}")
+        else:
+            lines += [rf"\caption{{{escape_latex(caption)}}}", rf"\label{{tab:{table.name}}}"]
+        lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{0.5em}", *page.source]
+        lines.append(rf"\end{{{name}}}")
+    return "\n".join([*lines, ""])
+
+
+def _packed(chunks: Iterable[Chunk], room: int) -> list[Chunk]:
+    """Joined in order, as long as they fit."""
+    pages: list[Chunk] = []
+    for chunk in chunks:
+        fits = pages and pages[-1].height + chunk.height <= room
+        pages.append(pages.pop().then(chunk) if fits else chunk)
+    return pages
+
+
+def _tabulars(panel: Table, room: int) -> Iterator[Chunk]:
+    """It breaks between blocks, and inside one only if that is longer than a page."""
+    head, foot = _head(panel), Chunk([r"\bottomrule", r"\end{tabular}\par\medskip"], 1)
+    room -= head.height + foot.height
+    blocks: list[Chunk] = []
+    for block in panel.blocks:
+        start = Chunk([r"\midrule"], 1)
+        if block.heading:
+            label = rf"\emph{{{escape_latex(block.heading)}}}"
+            span = rf"\multicolumn{{{len(panel.columns) + 1}}}{{@{{}}l}}{{{label}}} \\"
+            start = start.then(Chunk([span], 1))
+        blocks += map(start.then, _packed(map(_row, block.rows), room - start.height))
+    for body in _packed(blocks, room):
+        yield head.then(body).then(foot)
+
+
+def _head(panel: Table) -> Chunk:
+    widths = column_widths(panel)
+    head = Chunk([rf"\begin{{tabular}}{{@{{}}l{'r' * len(widths)}@{{}}}}", r"\toprule"], 1)
+    if panel.groups:
+        spans, rules, first, height = [""], "", 0, 1
+        for name, count in panel.groups:
+            lines = _wrapped(name, sum(widths[first : first + count]) + GAP * (count - 1))
+            spans.append(rf"\multicolumn{{{count}}}{{c}}{{{_stacked(lines, 'c')}}}")
+            rules += rf"\cmidrule(l){{{first + 2}-{first + count + 1}}}" if name else ""
+            first, height = first + count, max(height, len(lines))
+        head = head.then(Chunk([_line(spans), rules], height))
+    headings = [_wrapped(c.heading, width) for c, width in zip(panel.columns, widths, strict=True)]
+    line = _line([escape_latex(panel.stub), *(_stacked(lines, "r") for lines in headings)])
+    return head.then(Chunk([line], max(map(len, headings), default=1)))
+
+
+def _row(row: Row) -> Chunk:
+    """Intervals and published figures go on lines of their own, which keeps columns narrow."""
+    first, *rest = [*map(escape_latex, _wrapped(row.heading, LONGEST_LABEL))] or [""]
+    stub = [first, *(rf"\quad {line}" for line in rest)]
+    lines = [_line(parts) for parts in zip_longest(stub, *map(_cell, row.cells), fillvalue="")]
+    return Chunk(lines, len(lines))
+
+
+def _cell(cell: Cell) -> list[str]:
+    text = escape_latex(cell.text)
+    score = (rf"\textbf{{{text}}}" if cell.best else text) + escape_latex(cell.mark)
+    if cell.deviation:
+        score += rf"\,{{\scriptsize$\pm${escape_latex(cell.deviation)}}}"
+    return [*filter(None, (score, *map(escape_latex, cell.details)))] or [escape_latex(ABSENT)]
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+
+
+def _stacked(lines: list[str], side: str) -> str:
+    joined = r"\\".join(map(escape_latex, lines))
+    return rf"\shortstack[{side}]{{{joined}}}" if len(lines) > 1 else joined
+
+
+def _line(parts: Iterable[str]) -> str:
+    return " & ".join(parts) + r" \\"
 
 
 def text_width(text: str) -> int:
@@ -84,141 +219,3 @@ def _with_columns(table: Table, kept: list[int]) -> Table:
         for block in table.blocks
     ]
     return replace(table, columns=[table.columns[index] for index in kept], blocks=blocks)
-
-
-# In digits and lines of \footnotesize: the class `article`, and one column of two.
-PAGE_WIDTH, PAGE_LINES, COLUMN_WIDTH = 76, 45, 48
-ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        # After a line break, LaTeX would read these as its options.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "→": r"$\rightarrow$",
-        "±": r"$\pm$",
-        ABSENT: "--",
-        UNCONSTRAINED: r"$^\dagger$",
-        WINNER: r"$\bullet$",
-        BETTER: r"$^\blacktriangle$",
-        WORSE: r"$^\blacktriangledown$",
-    }
-)
-
-
-class Piece(NamedTuple):
-    """Some lines of source, and about how many they fill on paper."""
-
-    source: list[str]
-    height: int
-
-    def then(self, other: "Piece") -> "Piece":
-        return Piece(self.source + other.source, self.height + other.height)
-
-
-def escape_latex(text: str) -> str:
-    return " ".join(text.split()).translate(ESCAPES)
-
-
-def latex(table: Table, notes: Sequence[str]) -> str:
-    title = re.sub(r"^Table [^:]*: ", "", table.title)  # LaTeX numbers the table itself
-    caption, footnote = f"{title}. {table.caption}", " ".join(notes)
-    room = PAGE_LINES - math.ceil(1.6 * len(caption) / PAGE_WIDTH)
-    parts = panels(table, PAGE_WIDTH) if table.blocks else []
-    box = rf"\parbox{{\linewidth}}{{{escape_latex(footnote)}}}"
-    ending = Piece([box] if notes else [], math.ceil(len(footnote) / PAGE_WIDTH))
-    # The notes stay with the last rows, unless they are very long.
-    rooms = [room] * (len(parts) - 1) + [room - min(ending.height, room // 3)]
-    pieces = list(chain.from_iterable(map(_tabulars, parts, rooms)))
-    pieces[-1:] = _packed([*pieces[-1:], ending], room)
-
-    # The starred float spans both columns of a paper that has two.
-    name = "table*" if any(table_width(part) > COLUMN_WIDTH for part in parts) else "table"
-    lines = [r"% Needs \usepackage{amssymb,booktabs}."]
-    for index, page in enumerate(_packed(pieces, room)):
-        lines += [rf"\begin{{{name}}}[tp]", r"\centering"]
-        if index:
-            lines.append(r"\addtocounter{table}{-1}")
-            lines.append(rf"\caption[]{{{escape_latex(title)} (continued).}}")
-        else:
-            lines += [rf"\caption{{{escape_latex(caption)}}}", rf"\label{{tab:{table.name}}}"]
-        lines += [r"\smallskip\footnotesize\setlength{\tabcolsep}{0.5em}", *page.source]
-        lines.append(rf"\end{{{name}}}")
-    return "\n".join([*lines, ""])
-
-
-def _packed(pieces: Iterable[Piece], room: int) -> list[Piece]:
-    """Joined in order, as long as they fit."""
-    pages: list[Piece] = []
-    for piece in pieces:
-        fits = pages and pages[-1].height + piece.height <= room
-        pages.append(pages.pop().then(piece) if fits else piece)
-    return pages
-
-
-def _tabulars(panel: Table, room: int) -> Iterator[Piece]:
-    """It breaks between blocks, and inside one only if that is longer than a page."""
-    head, foot = _head(panel), Piece([r"\bottomrule", r"\end{tabular}\par\medskip"], 1)
-    room -= head.height + foot.height
-    blocks: list[Piece] = []
-    for block in panel.blocks:
-        start = Piece([r"\midrule"], 1)
-        if block.heading:
-            label = rf"\emph{{{escape_latex(block.heading)}}}"
-            span = rf"\multicolumn{{{len(panel.columns) + 1}}}{{@{{}}l}}{{{label}}} \\"
-            start = start.then(Piece([span], 1))
-        blocks += map(start.then, _packed(map(_row, block.rows), room - start.height))
-    for body in _packed(blocks, room):
-        yield head.then(body).then(foot)
-
-
-def _head(panel: Table) -> Piece:
-    widths = column_widths(panel)
-    head = Piece([rf"\begin{{tabular}}{{@{{}}l{'r' * len(widths)}@{{}}}}", r"\toprule"], 1)
-    if panel.groups:
-        spans, rules, first, height = [""], "", 0, 1
-        for name, count in panel.groups:
-            lines = _wrapped(name, sum(widths[first : first + count]) + GAP * (count - 1))
-            spans.append(rf"\multicolumn{{{count}}}{{c}}{{{_stacked(lines, 'c')}}}")
-            rules += rf"\cmidrule(l){{{first + 2}-{first + count + 1}}}" if name else ""
-            first, height = first + count, max(height, len(lines))
-        head = head.then(Piece([_line(spans), rules], height))
-    headings = [_wrapped(c.heading, width) for c, width in zip(panel.columns, widths, strict=True)]
-    line = _line([escape_latex(panel.stub), *(_stacked(lines, "r") for lines in headings)])
-    return head.then(Piece([line], max(map(len, headings), default=1)))
-
-
-def _row(row: Row) -> Piece:
-    """Intervals and published figures go on lines of their own, which keeps columns narrow."""
-    first, *rest = [*map(escape_latex, _wrapped(row.heading, LONGEST_LABEL))] or [""]
-    stub = [first, *(rf"\quad {line}" for line in rest)]
-    lines = [_line(parts) for parts in zip_longest(stub, *map(_cell, row.cells), fillvalue="")]
-    return Piece(lines, len(lines))
-
-
-def _cell(cell: Cell) -> list[str]:
-    text = escape_latex(cell.text)
-    score = (rf"\textbf{{{text}}}" if cell.best else text) + escape_latex(cell.mark)
-    if cell.deviation:
-        score += rf"\,{{\scriptsize$\pm${escape_latex(cell.deviation)}}}"
-    return [*filter(None, (score, *map(escape_latex, cell.details)))] or [escape_latex(ABSENT)]
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-
-
-def _stacked(lines: list[str], side: str) -> str:
-    joined = r"\\".join(map(escape_latex, lines))
-    return rf"\shortstack[{side}]{{{joined}}}" if len(lines) > 1 else joined
-
-
-def _line(parts: Iterable[str]) -> str:
-    return " & ".join(parts) + r" \\"

@@ -1,4 +1,4 @@
-"""The paper's figures, for the splits whose text is Multi30k's."""
+"""The paper's figures for the splits whose text is Multi30k's, and how our setup differs."""
 
 import hashlib
 from collections import defaultdict
@@ -11,13 +11,20 @@ from ruamel.yaml import YAML
 
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.evaluation.about import AboutModel
 from simmt.pipeline.plan import Split
 from simmt.pipeline.plan.data import TRAIN
 from simmt.pipeline.report.cells import number
-from simmt.pipeline.report.results import Results, System
+from simmt.pipeline.report.results import Results
 from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.systems.outputs import SystemKey
 
 TEST2016 = "test2016"
+PARAPHRASE_EFFECTS = {
+    "de": "German scores change little",
+    "fr": "French scores are about 2.2 lower",
+    "cs": "the effect on Czech is unknown",
+}
 
 
 @cache
@@ -70,17 +77,8 @@ class Published:
         return figure(table, row, f"{lang} {metric}") if self.split(lang, split) == TEST2016 else ""
 
 
-# Why this workspace's scores may not be comparable with the published ones.
-
-PARAPHRASE_EFFECTS = {
-    "de": "German scores change little",
-    "fr": "French scores are about 2.2 lower",
-    "cs": "the effect on Czech is unknown",
-}
-
-
 def caveats(results: Results, published: Published) -> list[str]:
-    """Empty unless some split is Multi30k's."""
+    """Why our scores may not compare with the paper's. Empty unless some split is Multi30k's."""
     langs = [
         lang
         for lang in results.langs
@@ -126,8 +124,8 @@ def _sentences(results: Results) -> Iterator[str]:
         yield f"Some sentences had no image: {'; '.join(masked)}."
 
 
-def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
-    setup, shape, training = paper()["setup"], model["network"]["shape"], model["training"]
+def _differences(system: SystemKey, model: AboutModel) -> Iterator[str]:
+    setup, shape, training = paper()["setup"], model.network["shape"], model.training
     if any(str(shape[key]) != size for key, size in setup["shape"].items()):
         yield (
             f"The network is not Transformer-base: {shape['encoder_layers']} + "
@@ -145,7 +143,7 @@ def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
         return
     if training["beta"] != float(setup["beta"][system.name]):
         yield f"beta was {training['beta']:g}, not {setup['beta'][system.name]}"
-    settings = (model["provenance"] or {}).get("settings") or {}
+    settings = model.extractor_settings
     weights = str(settings.get("weights") or setup["weights"][0])
     if settings.get("detector") == "imported":
         yield f"The regions were imported ({weights}), and may not be the paper's 36 of BUTD"
@@ -162,10 +160,8 @@ def _differences(system: System, model: dict[str, Any]) -> Iterator[str]:
         )
 
 
-# The paper's Table 1.
-
-
 def corpus_table(results: Results, published: Published) -> Table:
+    """The paper's Table 1."""
     source = results.params.corpus.source
     langs = [source, *results.langs]
     rows = []

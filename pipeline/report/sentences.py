@@ -1,50 +1,25 @@
-"""Every sentence of a split with all its translations, as data for the page's scripts."""
+"""Data for the page's scripts: each split's sentences and translations, and a pictured sample."""
 
 import base64
-import gzip
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from simmt.common.textfiles import read_lines, read_text
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
 from simmt.pipeline.plan import paths
-from simmt.pipeline.report.results import DETECTED, GOLD, SHUFFLED, Results, System
-from simmt.pipeline.systems.outputs import INSTANCES, TRANSLATION
-
-# How pictures, data, styles and scripts get into the one file.
-
-WEB = files("simmt.pipeline.report") / "web"
-
-
-def data_url(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def picture_url(root: Path, image: str) -> str:
-    return data_url("image/jpeg", (root / paths.picture(image)).read_bytes())
-
-
-def packed(value: object) -> str:
-    """JSON, compressed and in base64. `data.js` unpacks it when a reader first needs it."""
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
-
-
-def import_map() -> dict[str, dict[str, str]]:
-    """Lets the scripts import each other as `report/NAME.js`, with no bundler and no request."""
-    scripts = (each for each in (WEB / "scripts").iterdir() if each.name.endswith(".js"))
-    urls = {f"report/{s.name}": data_url("text/javascript", s.read_bytes()) for s in scripts}
-    return {"imports": urls}
-
-
-def style_sheet(*names: str) -> str:
-    return "\n".join((WEB / name).read_text("utf-8") for name in names)
-
+from simmt.pipeline.report.results import Results
+from simmt.pipeline.systems.outputs import (
+    DETECTED,
+    GOLD,
+    INSTANCES,
+    SHUFFLED,
+    TRANSLATION,
+    SystemKey,
+)
 
 MOSES_ESCAPES = {
     "&amp;": "&",
@@ -61,11 +36,12 @@ ESCAPE = re.compile("|".join(MOSES_ESCAPES))
 
 # The kinds of translation beside a system's headline one, and what is added to its label.
 VARIANTS = {SHUFFLED: "wrong picture", GOLD: "gold boxes"}
+PICTURES_A_PAGE, FEWEST, MOST = 36, 6, 12  # in the sample; the last two are for a split
 
 Json = dict[str, Any]
 
 
-class Translation(NamedTuple):
+class Written(NamedTuple):
     text: str
     delays: tuple[int, ...] | None
 
@@ -73,9 +49,17 @@ class Translation(NamedTuple):
 class Version(NamedTuple):
     """One way in which the whole split was translated."""
 
-    system: System
+    system: SystemKey
     policy: str
     variant: str | None = None
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_url(root: Path, image: str) -> str:
+    return data_url("image/jpeg", (root / paths.picture(image)).read_bytes())
 
 
 def readable(line: str) -> str:
@@ -83,13 +67,13 @@ def readable(line: str) -> str:
     return ESCAPE.sub(lambda match: MOSES_ESCAPES[match[0]], line)
 
 
-def _read(folder: Path) -> list[Translation] | None:
+def _read(folder: Path) -> list[Written] | None:
     if (folder / INSTANCES).exists():
         with (folder / INSTANCES).open(encoding="utf-8") as log:
             instances = map(json.loads, log)
-            return [Translation(each["prediction"], tuple(each["delays"])) for each in instances]
+            return [Written(each["prediction"], tuple(each["delays"])) for each in instances]
     if (folder / TRANSLATION).exists():
-        return [Translation(line, None) for line in read_lines(folder / TRANSLATION)]
+        return [Written(line, None) for line in read_lines(folder / TRANSLATION)]
     return None
 
 
@@ -141,7 +125,7 @@ class SplitSentences:
         label = f"{system}, {VARIANTS[version.variant]}" if version.variant else system
         return version._asdict() | {"system": system, "label": label}
 
-    def _translations(self) -> Iterator[tuple[Version, list[Translation]]]:
+    def _translations(self) -> Iterator[tuple[Version, list[Written]]]:
         results = self.results
         for policy in results.policies:
             for system in results.all_systems:
@@ -153,13 +137,11 @@ class SplitSentences:
                         yield Version(system, policy, variant), found
 
 
-# The sample of sentences whose pictures and attention the page holds.
-
-PICTURES_A_PAGE, FEWEST, MOST = 36, 6, 12  # the last two, for a split
-
-
 class Sample:
-    """The languages share their examples, so a reader can follow one from language to language."""
+    """The sentences whose pictures and attention the page holds.
+
+    The languages share them, so a reader can follow one from language to language.
+    """
 
     def __init__(self, results: Results) -> None:
         self.results = results

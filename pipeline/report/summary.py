@@ -1,23 +1,24 @@
 """What opens the page: the systems, who leads and who is tied, and a few numbers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from simmt.pipeline.evaluation.probes import is_noise
-from simmt.pipeline.report.cells import number, p_value, score_cell, signed, system_blocks
-from simmt.pipeline.report.results import (
-    FULL,
-    SHUFFLED,
-    SIGNIFICANCE,
-    Comparison,
-    Results,
-    System,
-    extra_text,
+from simmt.pipeline.metrics.significance import SIGNIFICANCE
+from simmt.pipeline.report.cells import (
+    View,
+    number,
+    p_value,
+    score_cell,
+    signed,
+    system_blocks,
+    system_row,
 )
+from simmt.pipeline.report.results import FULL, Comparison, Results
 from simmt.pipeline.report.table import BETTER, WORSE, Cell, Column, Row, Table
+from simmt.pipeline.systems.outputs import SHUFFLED, SystemKey
 
-# What each system is, in a sentence or two.
-
+FIRST, TIED, NOT_RANKED = "first", "tied", "not ranked"
 REGIMES = {
     "consecutive": "on whole sentences",
     "prefix": "on sentences and their prefixes",
@@ -31,63 +32,12 @@ OWN_LOSSES = {
 }
 
 
-def describe(results: Results, system: System) -> str:
-    role = ["The baseline."] if system.name == results.baseline else []
-    return " ".join([*role, *_sentences(results, system)])
-
-
-def _sentences(results: Results, system: System) -> Iterator[str]:
-    if further := results.further.get(system):
-        yield further["summary"]
-        return
-    if (model := results.models.get(system)) is None:
-        yield f"{'Descriptions' if results.describes else 'Translations'} made elsewhere."
-        return
-    member = system._replace(name=system.name.removesuffix("-ensemble"))
-    if member != system and member in results.models:
-        yield f"An ensemble of the seeds of {results.label(member)}."
-        return
-    training, fusion = model["training"], model["network"]["fusion"]
-    if not system.sees_images:
-        yield "Text only."
-    elif is_noise(model):
-        yield f"A control that gets noise in place of the picture ({fusion} fusion)."
-    else:
-        inputs = "The picture alone" if results.describes else "Text and picture"
-        yield f"{inputs} ({system.features} features, {fusion} fusion)."
-    how = REGIMES.get(training["regime"], f"under {training['regime']}")
-    if system.sees_images and training["beta"] and fusion in OWN_LOSSES:
-        how += f", and {OWN_LOSSES[fusion]}"
-    elif system.sees_images and training["beta"]:
-        how += ", with its attention supervised by gold boxes"
-    elif system.sees_images and training["regions"] == "gold":
-        how += ", with gold boxes as its regions"
-    if parent := training.get("parent"):
-        yield f"Trained further from {_name_of(results, parent.get('work_key'))} {how}."
-    else:
-        yield f"Trained {how}."
-    if names := extra_text(training):
-        yield f"Its further text is {', '.join(names)}."
-    if mask := results.mask_of(system):
-        yield f"The mask {mask} hides some of its source words."
-
-
-def _name_of(results: Results, work_key: str | None) -> str:
-    for system, model in results.models.items():
-        if work_key and model["training"].get("work_key") == work_key:
-            return results.label(system)
-    return "a pretrained model"
-
-
-FIRST, TIED, NOT_RANKED = "first", "tied", "not ranked"
-
-
 class Fact(NamedTuple):
     value: str
     text: str
 
 
-class Card(NamedTuple):
+class LanguageCard(NamedTuple):
     title: str
     subtitle: str
     standing: str
@@ -98,25 +48,22 @@ class Contest:
     """The systems of one language on its main split, by default at the lowest latency."""
 
     def __init__(self, results: Results, lang: str, policy: str | None = None) -> None:
-        self.results, self.lang = results, lang
-        self.split, self.policy = results.main_split(lang), policy or results.main_policies[0]
-        self.metric = results.main_metric(lang)
-        scores = self.scores(results.systems, self.metric)
-        self.ranked = sorted(scores, key=lambda system: -scores[system])
+        self.results, self.lang, self.split = results, lang, results.main_split(lang)
+        self.view = View(results, lang, self.split)
+        self.policy, self.metric = policy or results.main_policies[0], results.main_metric(lang)
+        self.ranked = self.view.ranked(results.systems, self.policy)
         tests = {system: self.test(system, "best") for system in self.ranked[1:]}
         self.is_tested = any(tests.values())
         self.tied = [system for system, test in tests.items() if test and not test.significant]
 
-    def scores(self, systems: list[System], metric: str) -> dict[System, float]:
-        conditions = {each: each.at(self.lang, self.split, self.policy) for each in systems}
-        means = {each: self.results.mean(at, metric) for each, at in conditions.items()}
-        return {system: mean.value for system, mean in means.items() if mean}
+    def scores(self, systems: list[SystemKey], metric: str | None = None) -> dict[SystemKey, float]:
+        return self.view.means(systems, self.policy, metric or self.metric)
 
-    def test(self, system: System, against: str) -> Comparison | None:
+    def test(self, system: SystemKey, against: str) -> Comparison | None:
         condition = system.at(self.lang, self.split, self.policy)
         return self.results.test(condition, self.metric, against)
 
-    def cell(self, system: System) -> Cell:
+    def cell(self, system: SystemKey) -> Cell:
         cell = score_cell(self.results, system.at(self.lang, self.split, self.policy), self.metric)
         if cell.empty or system not in self.results.with_yardsticks:
             return Cell(remark=NOT_RANKED)
@@ -126,8 +73,7 @@ class Contest:
         return cell
 
     def column(self, names_policy: bool) -> Column:
-        place = f"{self.results.pair(self.lang)}, {self.split}"
-        metric = self.results.metric_name(self.metric, self.lang)
+        place, metric = self.view.title, self.view.heading(self.metric)
         return Column(f"{place}, {metric}", self.policy) if names_policy else Column(place, metric)
 
     def standing(self) -> str:
@@ -142,10 +88,10 @@ class Contest:
 
 
 def _policies(results: Results) -> list[str]:
-    """The one of lowest latency, and whole sentences too if a further system has only those."""
+    """That of lowest latency, and `full` too if a reranker or the like has no other."""
     first = results.main_policies[0]
-    scored = {System(c.system, c.features) for c in results.conditions if c.policy == first}
-    needs_full = results.further.keys() - scored and FULL in {*results.policies} - {first}
+    scored = {c.system_key for c in results.conditions if c.policy == first}
+    needs_full = results.others.keys() - scored and FULL in {*results.policies} - {first}
     return [first, FULL] if needs_full else [first]
 
 
@@ -153,11 +99,11 @@ def summary_table(results: Results) -> Table:
     policies = _policies(results)
     contests = [Contest(results, lang, policy) for lang in results.langs for policy in policies]
 
-    def row(system: System) -> Row:
+    def row(system: SystemKey) -> Row:
         cells = [contest.cell(system) for contest in contests]
-        return Row(results.label(system), cells, description=describe(results, system))
+        return replace(system_row(results, system, cells), description=describe(results, system))
 
-    blocks = system_blocks(results, "", results.all_systems, row)
+    blocks = system_blocks(results, "", {system: row(system) for system in results.all_systems})
     cells = [cell for block in blocks for each in block.rows for cell in each.cells]
     columns = [contest.column(names_policy=len(policies) > 1) for contest in contests]
     caption = "" if results.describes else f"Scores under {' and '.join(policies)}. "
@@ -176,27 +122,26 @@ def summary_table(results: Results) -> Table:
     return Table("summary", "The systems", caption, columns, blocks)
 
 
-def card(results: Results, lang: str) -> Card:
+def card(results: Results, lang: str) -> LanguageCard:
     contest = Contest(results, lang)
     policy = [] if results.describes else [contest.policy]
-    subtitle = ", ".join([contest.split, *policy, results.metric_name(contest.metric, lang)])
-    return Card(results.pair(lang), subtitle, contest.standing(), list(_facts(contest)))
+    subtitle = ", ".join([contest.split, *policy, results.heading(contest.metric, lang)])
+    return LanguageCard(results.pair(lang), subtitle, contest.standing(), list(_facts(contest)))
 
 
 def _verdict(test: Comparison) -> str:
-    p = p_value(test.p) if p_value(test.p).startswith("<") else f"= {p_value(test.p)}"
-    return f"p {p}".replace(" ", "\N{NO-BREAK SPACE}") + (
-        "" if test.significant else ", not significant"
-    )
+    p = p_value(test.p)
+    stated = f"p {p}" if p.startswith("<") else f"p = {p}"
+    return stated.replace(" ", "\N{NO-BREAK SPACE}") + ", not significant" * (not test.significant)
 
 
 def _facts(contest: Contest) -> Iterator[Fact]:
     results = contest.results
-    for system, value in contest.scores(results.named(results.baseline), contest.metric).items():
+    for system, value in contest.scores(results.named(results.baseline)).items():
         yield Fact(number(value), f"{results.label(system)}, the baseline")
     others = [each for each in results.systems if each.name != results.baseline]
-    with_images = contest.scores([each for each in others if each.sees_images], contest.metric)
-    if rivals := with_images or contest.scores(others, contest.metric):
+    with_images = contest.scores([each for each in others if each.sees_images])
+    if rivals := with_images or contest.scores(others):
         best = max(rivals, key=rivals.__getitem__)
         if with_images and not results.describes:
             among = "with images"
@@ -216,3 +161,52 @@ def _facts(contest: Contest) -> Iterator[Fact]:
         best = max(grounded, key=grounded.__getitem__)
         text = f"of aligned words find their region in {results.label(best)}, the best grounded"
         yield Fact(f"{grounded[best]:.0f}%", text)
+
+
+def describe(results: Results, system: SystemKey) -> str:
+    """What a system is, in a sentence or two."""
+    role = ["The baseline."] if system.name == results.baseline else []
+    return " ".join([*role, *_sentences(results, system)])
+
+
+def _sentences(results: Results, system: SystemKey) -> Iterator[str]:
+    if other := results.others.get(system):
+        yield other.summary
+        return
+    if (model := results.models.get(system)) is None:
+        yield f"{'Descriptions' if results.describes else 'Translations'} made elsewhere."
+        return
+    member = system._replace(name=system.name.removesuffix("-ensemble"))
+    if member != system and member in results.models:
+        yield f"An ensemble of the seeds of {results.label(member)}."
+        return
+    training, fusion = model.training, model.network["fusion"]
+    if not system.sees_images:
+        yield "Text only."
+    elif model.sees_noise:
+        yield f"A control that gets noise in place of the picture ({fusion} fusion)."
+    else:
+        inputs = "The picture alone" if results.describes else "Text and picture"
+        yield f"{inputs} ({system.features} features, {fusion} fusion)."
+    how = REGIMES.get(training["regime"], f"under {training['regime']}")
+    if system.sees_images and training["beta"] and fusion in OWN_LOSSES:
+        how += f", and {OWN_LOSSES[fusion]}"
+    elif system.sees_images and training["beta"]:
+        how += ", with its attention supervised by gold boxes"
+    elif system.sees_images and training["regions"] == "gold":
+        how += ", with gold boxes as its regions"
+    if parent := training.get("parent"):
+        yield f"Trained further from {_name_of(results, parent.get('work_key'))} {how}."
+    else:
+        yield f"Trained {how}."
+    if names := model.extra_text:
+        yield f"Its further text is {', '.join(names)}."
+    if mask := results.mask_of(system):
+        yield f"The mask {mask} hides some of its source words."
+
+
+def _name_of(results: Results, work_key: str | None) -> str:
+    for system, model in results.models.items():
+        if work_key and model.training.get("work_key") == work_key:
+            return results.label(system)
+    return "a pretrained model"

@@ -1,4 +1,4 @@
-"""A table, apart from how it is written down."""
+"""A table, and its text as Markdown and as CSV. Names and notes are escaped to stay text."""
 
 import csv
 import io
@@ -8,12 +8,24 @@ from dataclasses import dataclass, field
 
 BETTER, WORSE, WINNER, ABSENT = "▲", "▼", "\N{BULLET}", "\N{EN DASH}"
 UNCONSTRAINED = "†"  # follows a system's name
+NUMBER = re.compile(r"[+-]?\d+(,\d{3})*(\.\d+)?")
+RANGE = re.compile("\N{EN DASH}| to ")
+# The columns of CSV that one column of a table may need, by what is added to its heading.
+CSV_PARTS: dict[str, Callable[["Cell"], str]] = {
+    "": lambda cell: cell.text,
+    "deviation": lambda cell: cell.deviation,
+    "low": lambda cell: RANGE.split(cell.interval)[0],
+    "high": lambda cell: RANGE.split(cell.interval)[-1],
+    "against baseline": lambda cell: {BETTER: "better", WORSE: "worse"}.get(cell.mark, ""),
+    "published": lambda cell: cell.published,
+    "remark": lambda cell: cell.remark,
+}
 
 
 @dataclass
 class Cell:
     text: str = ""
-    value: float | None = None  # what competes for bold
+    merit: float | None = None  # the highest in a column is bold
     deviation: str = ""
     interval: str = ""
     mark: str = ""
@@ -44,10 +56,7 @@ class Row:
     aside: bool = False  # an oracle, a yardstick or a quotation, which is never bold
     winner: bool = False
     description: str = ""
-
-    @property
-    def is_unconstrained(self) -> bool:
-        return UNCONSTRAINED in self.label
+    is_unconstrained: bool = False
 
     @property
     def name(self) -> str:
@@ -76,16 +85,13 @@ class Block:
     def heading(self) -> str:
         return ", ".join(filter(None, (self.label, self.group)))
 
-    def embolden(self, lowest_wins: Iterable[int] = ()) -> "Block":
+    def embolden(self) -> "Block":
         """Ties, as printed, are all bold; a score without a rival is not."""
-        lowest = set(lowest_wins)
-        columns = zip(*(row.cells for row in self.rows if not row.aside), strict=True)
-        for index, column in enumerate(columns):
-            scored = [(cell.value, cell) for cell in column if cell.value is not None]
-            if len(scored) > 1:
-                best = (min if index in lowest else max)(value for value, _ in scored)
-                for value, cell in scored:
-                    cell.best = value == best
+        for column in zip(*(row.cells for row in self.rows if not row.aside), strict=True):
+            merits = [cell.merit for cell in column if cell.merit is not None]
+            for cell in column:
+                if len(merits) > 1 and cell.merit is not None:
+                    cell.best = cell.merit == max(merits)
         return self
 
 
@@ -93,6 +99,7 @@ class Block:
 class Column:
     group: str
     heading: str
+    is_unconstrained: bool = False  # where the column is a system
 
 
 @dataclass
@@ -109,10 +116,9 @@ class Table:
     def __post_init__(self) -> None:
         self.blocks = [block for block in self.blocks if block.rows]
 
-    def or_remedy(self, remedy: str) -> "Table":
-        """Say how to fill it, if it is empty."""
-        if not self.blocks:
-            self.remedy = remedy
+    def embolden(self) -> "Table":
+        for block in self.blocks:
+            block.embolden()
         return self
 
     @property
@@ -125,8 +131,8 @@ class Table:
 
     @property
     def footnotes(self) -> list[str]:
-        names = [*(row.label for row in self.rows), *(column.heading for column in self.columns)]
-        is_marked = any(UNCONSTRAINED in name for name in names)
+        is_marked = any(row.is_unconstrained for row in self.rows)
+        is_marked |= any(column.is_unconstrained for column in self.columns)
         legend = f"{UNCONSTRAINED} marks an unconstrained system, which learnt from further data."
         return [legend] * is_marked + self.notes
 
@@ -144,22 +150,6 @@ class Table:
         return groups if any(name for name, _ in groups) else []
 
 
-# A table as Markdown and as CSV. Every name and note is escaped, so it stays text.
-
-NUMBER = re.compile(r"[+-]?\d+(,\d{3})*(\.\d+)?")
-RANGE = re.compile("\N{EN DASH}| to ")
-# The columns of CSV that one column of a table may need, by what is added to its heading.
-CSV_PARTS: dict[str, Callable[[Cell], str]] = {
-    "": lambda cell: cell.text,
-    "deviation": lambda cell: cell.deviation,
-    "low": lambda cell: RANGE.split(cell.interval)[0],
-    "high": lambda cell: RANGE.split(cell.interval)[-1],
-    "against baseline": lambda cell: {BETTER: "better", WORSE: "worse"}.get(cell.mark, ""),
-    "published": lambda cell: cell.published,
-    "remark": lambda cell: cell.remark,
-}
-
-
 def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(text.split()))
 
@@ -168,8 +158,8 @@ def _markdown_cell(cell: Cell) -> str:
     if cell.empty:
         return ABSENT
     score = f"**{escape_markdown(cell.text)}**" if cell.best else escape_markdown(cell.text)
-    further = map(escape_markdown, [cell.spread, *cell.details])
-    return " ".join(filter(None, (score + cell.mark, *further)))
+    details = map(escape_markdown, [cell.spread, *cell.details])
+    return " ".join(filter(None, (score + cell.mark, *details)))
 
 
 def markdown(table: Table, notes: Sequence[str]) -> str:

@@ -46,17 +46,17 @@ computations:
   weights:
     roots: [pipeline/training/job.py]
     revision: 1
-    digest: 'a88a254d1dc05b286a4c18db7f84ac6c'
+    digest: '4ddec6ac087938e14e7bb157e2e1fe7e'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '2500e0d96354e7c1be828d999c60a94a'
+    digest: '7256852cadc9cab000ac53fccb776e15'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'c47d97deb4f9e0f5582842567e3cbb7f'
+    digest: '86e2efe8074f5821fd707822384c40c5'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
@@ -65,15 +65,15 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/decoder.py, pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: '3ab92161ed099b3e7cb11f155df30c5b'
+    digest: '552c566eea0ebe4e1190979c58ca28a0'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: '3a1086b4481309eeead2104aef7f8108'
+    digest: 'aa8223ab1336dfabf77eeeb9164cd584'
   retrieval:
     roots: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '1bf78164efd2e27e4b1ea0fd3fae78ec'
+    digest: '03c7549da3528f9effd6afeaef61a1b8'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -95,7 +95,7 @@ parts:
       pipeline/stages/train_teacher.py, pipeline/stages/train_text.py,
       pipeline/stages/train_image.py, pipeline/stages/fine_tune.py]
     revision: 1
-    digest: '59a77ddfd18e0e72431f46c83c07e330'
+    digest: 'a81f1cb586947e88e154295a38dbd4fb'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -103,10 +103,10 @@ parts:
   phrase-based:
     roots: [pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: 'd734bdd78dd0a94023d2db97187cd2a1'
+    digest: 'a6c43df2430056443abef09a1f8497b7'
   evaluation:
     roots: [pipeline/stages/evaluate.py]
     revision: 2
-    digest: 'ea99be06449ccb822548bcdc81e374a5'
+    digest: '2820403ae2c3959058b9c539f6d68c4f'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

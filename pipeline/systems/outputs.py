@@ -1,4 +1,4 @@
-"""One system's translation of one split, and its files."""
+"""One system's translation of one split: what tells it from others, and its files."""
 
 import json
 from dataclasses import dataclass
@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simmt.common.textfiles import write_lines
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.data import NONE
 
 INSTANCES, TRANSLATION, PROPER = "instances.log", "translation.txt", "proper.txt"
+DETECTED, GOLD, SHUFFLED = "detected", "gold", "shuffled"  # the kinds of regions
 
 
 class Condition(NamedTuple):
@@ -19,6 +22,33 @@ class Condition(NamedTuple):
     split: str
     policy: str
     regions: str
+
+    @property
+    def system_key(self) -> "SystemKey":
+        return SystemKey(self.system, self.features)
+
+
+class SystemKey(NamedTuple):
+    """A system with its feature set, which the scores name together."""
+
+    name: str
+    features: str = NONE
+
+    @property
+    def sees_images(self) -> bool:
+        return self.features != NONE
+
+    @property
+    def headline_regions(self) -> str:
+        return DETECTED if self.sees_images else NONE
+
+    def at(self, lang: str, split: str, policy: str, regions: str | None = None) -> Condition:
+        """Without `regions`, the condition of the headline scores."""
+        regions = regions or self.headline_regions
+        return Condition(self.name, self.features, lang, split, policy, regions)
+
+    def model_name(self, seed: int) -> str:
+        return paths.model_name(self.name, self.features if self.sees_images else None, seed)
 
 
 @dataclass(frozen=True)

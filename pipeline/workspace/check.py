@@ -15,12 +15,12 @@ from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_referen
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
 from simmt.pipeline.evaluation.plugin_metrics import outside_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_KEYS, PARAMS_FILE, value_at
-from simmt.pipeline.report.judgements import judgement_files, read_judged
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.runtime.sources import PACKAGE

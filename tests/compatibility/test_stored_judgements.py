@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from simmt.pipeline.tools.assessment.judgement_files import rank_files
+from simmt.pipeline.evaluation.judgements import rank_files
+from simmt.pipeline.tools.assessment.export import read_any
 
 FIRST = Path(__file__).parent / "version-1"
 
 
 @pytest.mark.parametrize("name", ["scripted-campaign.sqlite", "scripted-judgements.csv"])
 def test_the_judgements(name):
-    ranking = rank_files(FIRST / name)
+    ranking = rank_files(FIRST / name, read=read_any)
     raw = {system: score.raw for system, score in ranking.systems.items()}
     assert raw == {"My rival-1": 91.5, "mmt-f-1": 91.5, "nmt-1": 31.5}
     assert ranking.segments["nmt-1"]["39"].raw == 33

@@ -1,23 +1,21 @@
 """The translations in a workspace's evaluation, as candidates to judge."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
-from simmt.common.textfiles import read_lines, read_text
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.selection import Selection, selected_raw, selected_text
-from simmt.pipeline.evaluation.probes import masked_apart
+from simmt.pipeline.evaluation.about import AboutEvaluation
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import VAL, Plan, paths
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.systems.outputs import TRANSLATION, output_folder
+from simmt.pipeline.systems.outputs import DETECTED, TRANSLATION, SystemKey, output_folder
 from simmt.pipeline.tools.assessment.database import Candidate, Segment, Subject, Tokens
 
-HEADLINE_REGIONS = (NONE, "detected")
 RERUN = "Run `dvc repro`, or `dvc pull`."
 
 
@@ -58,11 +56,8 @@ def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> 
     folder = plan.root / paths.evaluation(subject.lang)
     table = read_table(folder / "scores.csv")
     table = table[(table["split"] == subject.split) & (table["policy"] == subject.policy)]
-    table = table[table["regions"].isin(HEADLINE_REGIONS)]
-    about = json.loads(read_text(folder / "about.json"))
-    further = about.get("further_systems", {}).values()
-    apart = masked_apart(about["models"].values())
-    apart |= {(each["system"], each["features"]) for each in further if not each["is_ranked"]}
+    table = table[table["regions"].isin((NONE, DETECTED))]
+    apart = AboutEvaluation.load(folder).unranked
 
     files: dict[str, Path] = {}
     lowest_seeds: dict[str, str] = {}
@@ -70,11 +65,11 @@ def translation_files(plan: Plan, subject: Subject, wanted: Collection[str]) -> 
     outputs = table[["system", "features", "seed", "regions"]].drop_duplicates()
     outputs = outputs.sort_values("seed", kind="stable")
     for system, features, seed, regions in outputs.itertuples(index=False):
-        name = paths.model_name(system, None if features == NONE else features, seed)
+        name = (key := SystemKey(system, features)).model_name(seed)
         place = output_folder(folder / name, subject.split, subject.policy, regions)
         files[name] = place / TRANSLATION
         is_lowest = lowest_seeds.setdefault(name.rpartition("-")[0], name) == name
-        if is_lowest and (system, features) not in apart:
+        if is_lowest and key not in apart:
             usual.append(name)
 
     names = [name if name in files else lowest_seeds.get(name, name) for name in wanted] or usual

@@ -1,34 +1,29 @@
-"""A campaign's judgements as CSV."""
+"""A campaign's judgements for other programs: as CSV, or straight to a ranking."""
 
 import csv
 import io
 from pathlib import Path
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import paths
+from simmt.pipeline.evaluation.judgement_table import REQUIRED, VERSION_COLUMN, read_rows
+from simmt.pipeline.evaluation.judgements import FORMAT_VERSION, read_csv, to_cell
+from simmt.pipeline.metrics.direct_assessment import Judgement
 from simmt.pipeline.tools.assessment.campaign import Campaign
-from simmt.pipeline.tools.assessment.judgement_table import REQUIRED, VERSION_COLUMN, read_rows
+from simmt.pipeline.tools.assessment.database import is_database
 
-FORMAT_VERSION = 1
 COLUMNS = (
     *(*REQUIRED, "kind", "item", "source_lang", "target_lang"),
     *("text", "seconds", "time", VERSION_COLUMN),
 )
-# A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes before it.
-ESCAPED_STARTS = ("=", "+", "-", "@", "'")
 
 
-def judgements_path(lang: str, split: str, policy: str) -> Path:
-    """Where a workspace keeps judgements, relative to its folder."""
-    return paths.JUDGEMENTS / lang / f"{split}.{policy}.csv"
-
-
-def to_cell(text: str) -> str:
-    return f"'{text}" if text.startswith(ESCAPED_STARTS) else text
-
-
-def from_cell(cell: str) -> str:
-    return cell.removeprefix("'") if cell[1:].startswith(ESCAPED_STARTS) else cell
+def read_any(path: Path) -> list[tuple[str, Judgement]]:
+    """As `read_csv` does, but the file may be a campaign itself."""
+    if not is_database(path):
+        return read_csv(path)
+    with Campaign(path) as campaign:
+        pair = f"{campaign.subject.source_lang}-{campaign.subject.lang}".casefold()
+        return [(pair, record.judgement) for record in campaign.records()]
 
 
 def as_csv(campaign: Campaign) -> str:

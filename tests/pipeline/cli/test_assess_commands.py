@@ -7,8 +7,9 @@ import shutil
 import pytest
 from PIL import Image
 
+from simmt.pipeline.evaluation.judgements import rank_files
 from simmt.pipeline.tools.assessment.campaign import Campaign
-from simmt.pipeline.tools.assessment.judgement_files import rank_files
+from simmt.pipeline.tools.assessment.export import read_any
 from tests.campaigns import (
     FIRST_LINE,
     REFERENCES,
@@ -174,7 +175,7 @@ def test_a_newcomer_takes_over(options, root):
     with Campaign(file) as campaign:
         assert campaign.counts("scripted-1") == (30, 30)
         assert campaign.coverage() == dict.fromkeys(SYSTEMS, (SEGMENTS, SEGMENTS))
-    checks = rank_files(file).assessors
+    checks = rank_files(file, read=read_any).assessors
     counts = dict(query(file, "SELECT assessor, sum(kind = 'candidate') FROM items GROUP BY 1"))
     assert counts["scripted-2"] == 2.5 * SEGMENTS - (0 if options else counts["scripted-1"])
     assert checks["scripted-2"].p < 0.01

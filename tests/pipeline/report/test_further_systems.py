@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from simmt.common.textfiles import read_lines, write_lines
+from simmt.pipeline.evaluation.judgements import judgements_path
 from simmt.pipeline.evaluation.tables import read_table
-from simmt.pipeline.tools.assessment.export import judgements_path
 from tests.pipeline.report.reader import PHONE, choose, texts
 from tests.pipeline.report.table_files import row, text
 from tests.pipeline.systems.test_describing import BLOCKS, TEST, output, plan  # noqa: F401

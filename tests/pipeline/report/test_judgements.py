@@ -7,9 +7,9 @@ import pytest
 from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.model.text.recaser import Recaser
+from simmt.pipeline.evaluation.judgements import judgements_path
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.stages import report
-from simmt.pipeline.tools.assessment.export import judgements_path
 from simmt.pipeline.workspace.check import Checker
 from tests.campaigns import assess, create, judge_all, ranked
 from tests.fake_results import MARKUP, SPLITS, FakeResults

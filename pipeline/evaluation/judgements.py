@@ -1,73 +1,102 @@
-"""Reading judgements from a campaign, its export, a plain CSV or Appraise's export."""
+"""Finding, reading and ranking files of judgements: our exports, plain CSV or Appraise's."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.model.policies import is_fixed
+from simmt.pipeline.corpus.image_files import CLUTTER
+from simmt.pipeline.evaluation.judgement_table import (
+    APPRAISE_KINDS,
+    REQUIRED,
+    VERSION_COLUMN,
+    TableRow,
+    read_rows,
+)
 from simmt.pipeline.metrics.direct_assessment import (
     HIGHEST_SCORE,
-    LEAST_PAIRS,
     LOWEST_SCORE,
     Judgement,
     Kind,
     Ranking,
     rank,
 )
-from simmt.pipeline.tools.assessment.campaign import Campaign
-from simmt.pipeline.tools.assessment.database import is_database
-from simmt.pipeline.tools.assessment.export import FORMAT_VERSION, from_cell
-from simmt.pipeline.tools.assessment.judgement_table import (
-    APPRAISE_KINDS,
-    REQUIRED,
-    VERSION_COLUMN,
-    Row,
-    read_rows,
-)
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import is_train
 
-# What the reader of a ranking should be told.
-
-RECOMMENDED_SEGMENTS = 500
-ENOUGH_SEGMENTS = 450  # the recommendation is a rough one
-
-
-def remarks_on(ranking: Ranking) -> list[str]:
-    """Whole sentences about who is left out or unchecked, and about too few judgements."""
-    checks = ranking.assessors
-    remarks = [f"{name} is left out: {c.left_out}." for name, c in checks.items() if c.left_out]
-    unchecked = [name for name, check in checks.items() if check.p is None and not check.left_out]
-    if not any(check.pairs for check in checks.values()):
-        remarks.append("No degraded item has a judged original, so no assessor was checked.")
-    elif unchecked:
-        remarks.append(
-            f"These assessors are kept unchecked, since they judged fewer than {LEAST_PAIRS} "
-            f"degraded items with their originals: {', '.join(unchecked)}."
-        )
-    if ranking.unranked:
-        remarks.append(
-            "These systems are not ranked, since all their assessors are left out: "
-            f"{', '.join(ranking.unranked)}."
-        )
-    if thin := [name for name, each in ranking.systems.items() if each.n < ENOUGH_SEGMENTS]:
-        whom = "every system" if len(thin) == len(ranking.systems) else name_some(thin)
-        remarks.append(
-            f"About {RECOMMENDED_SEGMENTS} judged segments a system are recommended. There are "
-            f"fewer for {whom}, so take the ranking as preliminary."
-        )
-    return remarks
-
-
+FORMAT_VERSION = 1  # of a campaign's export
+# A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes before it.
+ESCAPED_STARTS = ("=", "+", "-", "@", "'")
 KINDS = {kind.value: kind for kind in Kind} | {
     name.casefold(): kind for name, kind in zip(APPRAISE_KINDS, Kind, strict=True)
 }
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def rank_files(*files: Path, pair: str | None = None, uses_controls: bool = True) -> Ranking:
+# From a file, each judgement with its language pair, which is blank if the file names none.
+Reader = Callable[[Path], list[tuple[str, Judgement]]]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The ranking of one file of a workspace."""
+
+    lang: str
+    split: str
+    policy: str
+    ranking: Ranking
+
+
+def judgements_path(lang: str, split: str, policy: str) -> Path:
+    """Where a workspace keeps judgements, relative to its folder."""
+    return paths.JUDGEMENTS / lang / f"{split}.{policy}.csv"
+
+
+def judgement_files(root: Path) -> list[Path]:
+    """Whatever lies where judgements belong, so that a misnamed file is not passed over."""
+    folder = root / paths.JUDGEMENTS
+    loose = (path for path in folder.glob("[!.]*") if not path.is_dir())
+    found = sorted([*loose, *folder.glob("[!.]*/[!.]*")])
+    return [path for path in found if not CLUTTER.fullmatch(path.name)]
+
+
+def read_judged(plan: Plan, path: Path) -> Judged:
+    lang, (split, _, policy) = path.parent.name, path.stem.partition(".")
+    langs, splits = plan.params.langs, [name for name in plan.all_splits if not is_train(name)]
+    policies = [*plan.params.evaluate.policies, *plan.params.evaluate.own_policies]
+    is_policy = policy in policies or is_fixed(policy)
+    is_in_place = path.is_file() and path == plan.root / judgements_path(lang, split, policy)
+    if not (is_in_place and lang in langs and split in splits and is_policy):
+        raise InputError(
+            f"Cannot tell what {path} judges. Move it away, or name it "
+            f"{judgements_path('LANG', 'SPLIT', 'POLICY')}, with a language among "
+            f"{', '.join(langs)}, a split among {', '.join(splits)} and a policy such as "
+            f"{policies[0]}."
+        )
+    ranking = rank_files(path)
+    # Only our own exports are sure to name languages as the workspace does.
+    cells = next(read_rows(path)).cells
+    if VERSION_COLUMN in cells and (judged := cells.get("target_lang") or lang) != lang:
+        raise InputError(f"{path} judges translations into {judged}. Move it out of {lang}.")
+    return Judged(lang, split, policy, ranking)
+
+
+def read_csv(path: Path) -> list[tuple[str, Judgement]]:
+    return [
+        (_pair(row.cells.get("source_lang"), row.cells.get("target_lang")), _judgement(row))
+        for row in read_rows(path)
+    ]
+
+
+def rank_files(
+    *files: Path, pair: str | None = None, uses_controls: bool = True, read: Reader = read_csv
+) -> Ranking:
     """The ranking of all the files' judgements together. It has at least one system."""
-    ranking = rank(read_judgements(files, pair), uses_controls)
+    ranking = rank(_read_judgements(files, pair, read), uses_controls)
     if not ranking.systems:
         reasons = [f"{name} ({check.left_out})" for name, check in ranking.assessors.items()]
         raise InputError(
@@ -77,13 +106,13 @@ def rank_files(*files: Path, pair: str | None = None, uses_controls: bool = True
     return ranking
 
 
-def read_judgements(files: Sequence[Path], pair: str | None = None) -> list[Judgement]:
+def _read_judgements(files: Sequence[Path], pair: str | None, read: Reader) -> list[Judgement]:
     """`pair`, such as eng-deu, chooses among the languages of files that name several."""
     by_pair: dict[str, list[Judgement]] = defaultdict(list)
     for number, path in enumerate(files):
         if path.exists() and any(path.samefile(other) for other in files[:number]):
             raise InputError(f"{path} is given twice. Name each file once.")
-        for languages, judgement in _read_file(path):
+        for languages, judgement in read(path):
             by_pair[languages].append(judgement)
     if not by_pair:
         raise InputError(f"There are no judgements in {_listed(files)}. Collect some first.")
@@ -106,19 +135,7 @@ def read_judgements(files: Sequence[Path], pair: str | None = None) -> list[Judg
     return judgements
 
 
-def _read_file(path: Path) -> list[tuple[str, Judgement]]:
-    """Each judgement with its language pair, which is blank if the file names none."""
-    if is_database(path):
-        with Campaign(path) as campaign:
-            languages = _pair(campaign.subject.source_lang, campaign.subject.lang)
-            return [(languages, record.judgement) for record in campaign.records()]
-    return [
-        (_pair(row.cells.get("source_lang"), row.cells.get("target_lang")), _judgement(row))
-        for row in read_rows(path)
-    ]
-
-
-def _judgement(row: Row) -> Judgement:
+def _judgement(row: TableRow) -> Judgement:
     place, cells = row
     if empty := [name for name in REQUIRED if not cells[name]]:
         raise InputError(f"{place} has no {empty[0]}. Fill it in, or remove the row.")
@@ -130,9 +147,17 @@ def _judgement(row: Row) -> Judgement:
     assessor, item = cells["assessor"], None
     if VERSION_COLUMN in cells:
         _check_version(cells[VERSION_COLUMN], place)
-        assessor, item = from_cell(assessor), cells.get("item") or None
+        assessor, item = _from_cell(assessor), cells.get("item") or None
     segment, score = _without_decimals(cells["segment"]), _score(cells["score"], place)
     return Judgement(assessor, cells["system"], segment, score, kind, item)
+
+
+def to_cell(text: str) -> str:
+    return f"'{text}" if text.startswith(ESCAPED_STARTS) else text
+
+
+def _from_cell(cell: str) -> str:
+    return cell.removeprefix("'") if cell[1:].startswith(ESCAPED_STARTS) else cell
 
 
 def _without_decimals(cell: str) -> str:

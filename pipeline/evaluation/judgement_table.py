@@ -30,7 +30,7 @@ SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 20
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str  # the file and the line, for messages
     cells: dict[str, str]
 
@@ -41,7 +41,7 @@ class _Layout(NamedTuple):
     first_line: int  # of the header, or of the first row if there is none
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path) -> Iterator[TableRow]:
     """Titles, empty rows and the repeated headers of joined files are passed over."""
     lines = io.StringIO(read_text(path), newline=None).readlines()
     separator, names, first = _layout(lines, path)
@@ -59,7 +59,7 @@ def read_rows(path: Path) -> Iterator[Row]:
                     f"{place} has {len(_trimmed(cells))} cells, but the table has {len(names)} "
                     f"columns. Put quotation marks around any cell that holds {separator!r}."
                 )
-            yield Row(place, dict(zip(names, cells + [""] * len(names), strict=False)))
+            yield TableRow(place, dict(zip(names, cells + [""] * len(names), strict=False)))
     except csv.Error as error:
         raise InputError(f"{path}, line {line} is not CSV ({error}). Mend its quotes.") from None
 
