@@ -20,9 +20,9 @@ from simmt.features.butd.checkpoint import (
     write_checkpoint,
 )
 from simmt.features.butd.extractor import select_caffe
-from simmt.features.butd.network import Network, network_input
+from simmt.features.butd.network import FasterRcnn, network_input
 from simmt.features.detectors import open_extractor
-from simmt.features.extractor import EncodedImage, Extractor, numpy_regions, resize
+from simmt.features.extractor import BaseExtractor, EncodedImage, numpy_regions, resize
 from simmt.features.regions import Regions, pairwise_iou
 from simmt.features.settings import ExtractorSettings
 
@@ -39,7 +39,7 @@ Pixels = NDArray[np.uint8]
 def write_random_weights(path: Path) -> Path:
     torch.manual_seed(0)
     sizes = Architecture()
-    tensors = Network(sizes, sizes.proposals).state_dict()
+    tensors = FasterRcnn(sizes, sizes.proposals).state_dict()
     for name, tensor in tensors.items():
         # These keep every layer's outputs near 1, and the classes apart.
         gains = {"stem.conv1.weight": 0.1, "conv3.norm.weight": 0.3, "cls_score.weight": 30.0}
@@ -58,7 +58,7 @@ class Stock:
     def __init__(self, weights: Path, device: torch.device) -> None:
         checkpoint = read_checkpoint(str(weights))
         self.sizes, self.device = checkpoint.architecture, device
-        self.network = Network(self.sizes, self.sizes.proposals).eval()
+        self.network = FasterRcnn(self.sizes, self.sizes.proposals).eval()
         self.network.load_state_dict({**self.network.state_dict(), **checkpoint.tensors})
         self.network.to(device)
 
@@ -90,7 +90,7 @@ class Stock:
         return outputs.mean(dim=(2, 3))
 
 
-def _ours(weights: Path, device: torch.device, precision: Any) -> Extractor:
+def _ours(weights: Path, device: torch.device, precision: Any) -> BaseExtractor:
     return open_extractor(ExtractorSettings(weights=str(weights), precision=precision), device)
 
 
@@ -98,7 +98,7 @@ def _compare(
     race: Race,
     precisions: dict[str, str],
     weights: Path,
-    work: Callable[[Extractor | Stock], list[Regions]],
+    work: Callable[[BaseExtractor | Stock], list[Regions]],
 ) -> dict[str, dict[str, Any]]:
     found = {}
 
@@ -142,7 +142,7 @@ def detection(race: Race, names: Sequence[str], weights: Path, pixels: Pixels) -
 def gold(race: Race, weights: Path, pixels: Pixels) -> dict[str, Any]:
     boxes = (GOLD_BOXES * (pixels.shape[1::-1] * 2)).astype(np.float32)
 
-    def work(side: Extractor | Stock) -> list[Regions]:
+    def work(side: BaseExtractor | Stock) -> list[Regions]:
         return [side.pool(side.encode(pixels), boxes) for _ in range(GOLD_IMAGES)]
 
     return _compare(race, {"gold": "float32"}, weights, work)

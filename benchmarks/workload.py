@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from simmt.common.moses import tokenize
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
 from simmt.model.config import NetworkConfig, Shape
@@ -14,7 +15,6 @@ from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.corpus.tokens import tokenize
 from simmt.pipeline.corpus.vocabularies import frequent_words
 
 SHAPES = {"tiny": Shape(4, 4, 128, 256, 4), "base": Shape()}

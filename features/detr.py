@@ -15,24 +15,89 @@ from transformers.utils import logging
 
 from simmt.common.errors import InputError, name_some
 from simmt.features.extractor import (
+    BaseExtractor,
     EncodedImage,
-    Extractor,
     box_means,
     numpy_regions,
     resize,
-    running,
+    standardised,
     tensor_digest,
 )
 from simmt.features.hub import MODEL_FILES, locate_model
 from simmt.features.kernels import FusedBottleneck, FusedConvolution
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
+from simmt.features.threads import running
 
-# Loading DETR strictly.
+SHORT_SIDE = 320
+NMS_THRESHOLD = 0.7
+TRIAL_SIDE = 64
+PIXEL_MEAN = (0.485, 0.456, 0.406)
+PIXEL_DEVIATION = (0.229, 0.224, 0.225)
+
+
+class DetrExtractor(BaseExtractor):
+    def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
+        short_side = settings.short_side or SHORT_SIDE
+        defaults = {
+            "weights": settings.weights_name,
+            "short_side": short_side,
+            "long_side": settings.long_side or short_side * 5 // 3,
+        }
+        self.settings = settings.model_copy(update=defaults)
+        self.device = device
+        self.model = load_detr(settings.weights_name)
+        labels = self.model.config.id2label
+        self.object_labels = [labels[index] for index in range(len(labels))]
+        tensors = self.model.state_dict()
+        backbone: nn.Module = _LastMap(self.model.model.backbone.model)
+        trial = torch.randn(1, 3, TRIAL_SIDE, TRIAL_SIDE, generator=torch.Generator())
+        with torch.inference_mode():
+            expected = backbone(trial)
+        if _can_fuse(self.model.model.backbone.model, trial, expected):
+            backbone = _fused_backbone(self.model.model.backbone.model)
+        else:  # release 85e7f57 fused some of these wrongly, and their features must not be reused
+            tensors["plain backbone"] = torch.ones(1)
+        self.weights_digest = tensor_digest(tensors)
+        self.backbone = running(backbone, device, settings.precision_on(device.type))
+        self.stride = TRIAL_SIDE // expected.shape[-1]
+        self.model.model.backbone = _AlreadyEncoded()
+        self.model.to(device)
+
+    @torch.inference_mode()
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        assert self.settings.short_side and self.settings.long_side
+        resized = resize(pixels, self.settings.short_side, self.settings.long_side)
+        image = standardised(resized, self.device, PIXEL_MEAN, PIXEL_DEVIATION)
+        feature_map = self.backbone(image).float()
+        return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
+
+    @torch.inference_mode()
+    def detect(self, image: EncodedImage) -> Regions:
+        found = self.model(pixel_values=image.feature_map)
+        confidences, labels = found.logits[0].softmax(dim=1)[:, :-1].max(dim=1)
+        corners = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
+        boxes = corners * corners.new_tensor(image.image_size * 2)
+        kept = nms(boxes, confidences, NMS_THRESHOLD)[: self.settings.regions]
+        return numpy_regions(
+            image.image_size,
+            features=self._features(image, boxes[kept]),
+            boxes=boxes[kept],
+            object_ids=labels[kept],
+            object_confs=confidences[kept],
+        )
+
+    @torch.inference_mode()
+    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
+        given = torch.tensor(boxes, device=self.device)
+        return numpy_regions(image.image_size, features=self._features(image, given), boxes=given)
+
+    def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
+        return box_means(image.feature_map[0], image.to_input_pixels(boxes) / self.stride)
 
 
 def load_detr(name: str) -> Any:
-    """The model of that hub name, or in that folder."""
+    """The model of that hub name, or in that folder, with none of its tensors missing."""
     folder = locate_model(name, "a DETR model")
     remedy = f"Give a DETR model's hub name, or a folder with its {' and '.join(MODEL_FILES)}."
     logging.set_verbosity_error()  # its loading report is checked below instead
@@ -69,74 +134,6 @@ def _config(folder: Path) -> DetrConfig:
             }
     config: DetrConfig = DetrConfig.from_dict(saved)
     return config
-
-
-SHORT_SIDE = 320
-NMS_THRESHOLD = 0.7
-TRIAL_SIDE = 64
-PIXEL_MEAN = (0.485, 0.456, 0.406)
-PIXEL_DEVIATION = (0.229, 0.224, 0.225)
-
-
-class DetrExtractor(Extractor):
-    def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
-        short_side = settings.short_side or SHORT_SIDE
-        defaults = {
-            "weights": settings.weights_name,
-            "short_side": short_side,
-            "long_side": settings.long_side or short_side * 5 // 3,
-        }
-        self.settings = settings.model_copy(update=defaults)
-        self.device = device
-        self.model = load_detr(settings.weights_name)
-        labels = self.model.config.id2label
-        self.object_labels = [labels[index] for index in range(len(labels))]
-        tensors = self.model.state_dict()
-        backbone: nn.Module = _LastMap(self.model.model.backbone.model)
-        trial = torch.randn(1, 3, TRIAL_SIDE, TRIAL_SIDE, generator=torch.Generator())
-        with torch.inference_mode():
-            expected = backbone(trial)
-        if _can_fuse(self.model.model.backbone.model, trial, expected):
-            backbone = _fused_backbone(self.model.model.backbone.model)
-        else:  # release 85e7f57 fused some of these wrongly, and their features must not be reused
-            tensors["plain backbone"] = torch.ones(1)
-        self.weights_digest = tensor_digest(tensors)
-        self.backbone = running(backbone, device, settings.precision_on(device.type))
-        self.stride = TRIAL_SIDE // expected.shape[-1]
-        self.model.model.backbone = _AlreadyEncoded()
-        self.model.to(device)
-
-    @torch.inference_mode()
-    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        assert self.settings.short_side and self.settings.long_side
-        resized = resize(pixels, self.settings.short_side, self.settings.long_side)
-        image = torch.from_numpy(resized).to(self.device).float() / 255
-        image = (image - image.new_tensor(PIXEL_MEAN)) / image.new_tensor(PIXEL_DEVIATION)
-        feature_map = self.backbone(image[None].permute(0, 3, 1, 2)).float()
-        return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
-
-    @torch.inference_mode()
-    def detect(self, image: EncodedImage) -> Regions:
-        found = self.model(pixel_values=image.feature_map)
-        confidences, labels = found.logits[0].softmax(dim=1)[:, :-1].max(dim=1)
-        corners = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
-        boxes = corners * corners.new_tensor(image.image_size * 2)
-        kept = nms(boxes, confidences, NMS_THRESHOLD)[: self.settings.regions]
-        return numpy_regions(
-            image.image_size,
-            features=self._features(image, boxes[kept]),
-            boxes=boxes[kept],
-            object_ids=labels[kept],
-            object_confs=confidences[kept],
-        )
-
-    @torch.inference_mode()
-    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
-        given = torch.tensor(boxes, device=self.device)
-        return numpy_regions(image.image_size, features=self._features(image, given), boxes=given)
-
-    def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
-        return box_means(image.feature_map[0], image.to_input_pixels(boxes) / self.stride)
 
 
 class _AlreadyEncoded(nn.Module):

@@ -1,9 +1,10 @@
-"""Image encoders of timm and Hugging Face, as extractors."""
+"""An image encoder of timm or transformers: its grid, pooled vector or class posteriors."""
 
 import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ from torch.nn import functional
 from simmt.common.errors import InputError, first_line, name_some
 from simmt.common.hardware import uses_bfloat16
 from simmt.features.extractor import (
+    BaseExtractor,
     EncodedImage,
-    Extractor,
     box_means,
     cell_boxes,
     numpy_regions,
     scaled,
+    standardised,
     tensor_digest,
 )
 from simmt.features.hub import is_of_timm, locate_encoder
@@ -30,26 +32,90 @@ from simmt.features.kernels import speed_up_linear_layers
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 
-# Turning pixels into the numbers that an encoder was trained on.
-
 CPU = torch.device("cpu")
 # Black, red, green and blue show each channel's place, offset and factor.
 PRIMARIES = np.array([[0, 0, 0], [255, 0, 0], [0, 255, 0], [0, 0, 255]], dtype=np.uint8)
+REMEDY = (
+    "Name an image encoder on the Hugging Face hub, such as facebook/dinov2-small or "
+    "timm/resnet50.a1_in1k, or a folder with such a model's files."
+)
+
+
+class EncoderExtractor(BaseExtractor):
+    """The image is squeezed into a square, not cropped, so that the cells cover all of it."""
+
+    object_labels = ()
+
+    def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
+        defaults = {"weights": settings.weights_name, "output": settings.output or "grid"}
+        self.settings = settings = settings.model_copy(update=defaults)
+        self.device = device
+        try:
+            folder = locate_encoder(settings.weights_name)
+            self.backbone = (_of_timm if is_of_timm(folder) else _of_transformers)(folder, settings)
+            self.settings = settings.model_copy(update={"short_side": self.backbone.side})
+            scaling = self.backbone.scaling.identity
+            tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
+            self.weights_digest = tensor_digest(tensors)
+            self.backbone.network.eval().to(device)
+            self._is_rounded = uses_bfloat16(settings.precision, device)
+            for layer in self.backbone.network.modules() if self._is_rounded else ():
+                if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every image
+                    layer.bfloat16()
+            if device.type == "cpu" and not self._is_rounded:
+                speed_up_linear_layers(self.backbone.network)
+            trial = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+            first, second = (self.encode(trial).feature_map for _ in range(2))
+        except InputError:
+            raise
+        except Exception as error:  # two libraries and hundreds of models share no base
+            raise InputError(
+                f"Cannot run {settings.weights} with these settings ({first_line(error)}). {REMEDY}"
+            ) from None
+        if not torch.allclose(first, second, atol=1e-4):
+            raise InputError(f"{settings.weights} gives other features each time. Choose another.")
+        if settings.grid and settings.grid > min(first.shape[2:]):
+            raise InputError(
+                f"{settings.weights} has only {min(first.shape[2:])} cells a side. Lower grid."
+            )
+
+    @torch.inference_mode()
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        size = (self.backbone.side, self.backbone.side)
+        resized = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
+        given = self.backbone.scaling.apply(resized, self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_rounded):
+            made = self.backbone.run(given).float()
+        feature_map = made if made.dim() == 4 else made[:, :, None, None]
+        return EncodedImage(feature_map, pixels.shape[1::-1], size)
+
+    @torch.inference_mode()
+    def detect(self, image: EncodedImage) -> Regions:
+        cells = image.feature_map[0]
+        if self.settings.grid:
+            cells = functional.adaptive_avg_pool2d(cells, self.settings.grid)
+        arrays = {"features": cells.flatten(1).T}
+        if self.settings.has_boxes:
+            arrays["boxes"] = cell_boxes(cells.shape[1], cells.shape[2], image.image_size)
+        return numpy_regions(image.image_size, **arrays)
+
+    @torch.inference_mode()
+    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
+        given, cells = torch.tensor(boxes, device=self.device), image.feature_map[0]
+        in_cells = scaled(given, image.image_size, (cells.shape[2], cells.shape[1]))
+        return numpy_regions(image.image_size, features=box_means(cells, in_cells), boxes=given)
 
 
 @dataclass(frozen=True)
 class Scaling:
+    """Turns pixels into the numbers that an encoder was trained on."""
+
     apply: Callable[[NDArray[np.uint8], torch.device], Tensor]  # to [1, 3, height, width]
     identity: Tensor  # stands for it in the digest of the weights
 
 
 def standard_scaling(mean: Sequence[float], deviation: Sequence[float]) -> Scaling:
-    def apply(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
-        image = torch.from_numpy(pixels).to(device).float() / 255
-        image -= image.new_tensor(mean)
-        image /= image.new_tensor(deviation)
-        return image[None].permute(0, 3, 1, 2)
-
+    apply = partial(standardised, mean=mean, deviation=deviation)
     return Scaling(apply, torch.tensor([*mean, *deviation]))
 
 
@@ -77,25 +143,14 @@ def scaling_of_processor(processor: Any, side: int) -> Scaling:
     return Scaling(apply, (expected.flatten(2)[..., : len(PRIMARIES)] * 1000).round().long())
 
 
-# One face for the two libraries' models.
-
-REMEDY = (
-    "Name an image encoder on the Hugging Face hub, such as facebook/dinov2-small or "
-    "timm/resnet50.a1_in1k, or a folder with such a model's files."
-)
-
-
 @dataclass(frozen=True)
 class Backbone:
+    """One face for the two libraries' models."""
+
     network: nn.Module
     run: Callable[[Tensor], Tensor]  # to [batch, channels, rows, columns], or [batch, channels]
     side: int  # of its square input
     scaling: Scaling
-
-
-def load_backbone(settings: ExtractorSettings) -> Backbone:
-    folder = locate_encoder(settings.weights_name)
-    return (_of_timm if is_of_timm(folder) else _of_transformers)(folder, settings)
 
 
 def _of_timm(folder: Path, settings: ExtractorSettings) -> Backbone:
@@ -178,70 +233,3 @@ def _as_map(states: Tensor) -> Tensor:
         return states
     side = math.isqrt(states.shape[1])
     return states[:, -(side**2) :].mT.reshape(len(states), -1, side, side)
-
-
-# An image encoder's grid or patches, its pooled vector, or its class posteriors.
-
-
-class EncoderExtractor(Extractor):
-    """The image is squeezed into a square, not cropped, so that the cells cover all of it."""
-
-    object_labels = ()
-
-    def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
-        defaults = {"weights": settings.weights_name, "output": settings.output or "grid"}
-        self.settings = settings = settings.model_copy(update=defaults)
-        self.device = device
-        try:
-            self.backbone = load_backbone(self.settings)
-            self.settings = settings.model_copy(update={"short_side": self.backbone.side})
-            scaling = self.backbone.scaling.identity
-            tensors = self.backbone.network.state_dict() | {"pixel scaling": scaling}
-            self.weights_digest = tensor_digest(tensors)
-            self.backbone.network.eval().to(device)
-            self._is_rounded = uses_bfloat16(settings.precision, device)
-            for layer in self.backbone.network.modules() if self._is_rounded else ():
-                if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every image
-                    layer.bfloat16()
-            if device.type == "cpu" and not self._is_rounded:
-                speed_up_linear_layers(self.backbone.network)
-            trial = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
-            first, second = (self.encode(trial).feature_map for _ in range(2))
-        except InputError:
-            raise
-        except Exception as error:  # two libraries and hundreds of models share no base
-            raise InputError(
-                f"Cannot run {settings.weights} with these settings ({first_line(error)}). {REMEDY}"
-            ) from None
-        if not torch.allclose(first, second, atol=1e-4):
-            raise InputError(f"{settings.weights} gives other features each time. Choose another.")
-        if settings.grid and settings.grid > min(first.shape[2:]):
-            raise InputError(
-                f"{settings.weights} has only {min(first.shape[2:])} cells a side. Lower grid."
-            )
-
-    @torch.inference_mode()
-    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        size = (self.backbone.side, self.backbone.side)
-        resized = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
-        given = self.backbone.scaling.apply(resized, self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_rounded):
-            made = self.backbone.run(given).float()
-        feature_map = made if made.dim() == 4 else made[:, :, None, None]
-        return EncodedImage(feature_map, pixels.shape[1::-1], size)
-
-    @torch.inference_mode()
-    def detect(self, image: EncodedImage) -> Regions:
-        cells = image.feature_map[0]
-        if self.settings.grid:
-            cells = functional.adaptive_avg_pool2d(cells, self.settings.grid)
-        arrays = {"features": cells.flatten(1).T}
-        if self.settings.has_boxes:
-            arrays["boxes"] = cell_boxes(cells.shape[1], cells.shape[2], image.image_size)
-        return numpy_regions(image.image_size, **arrays)
-
-    @torch.inference_mode()
-    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
-        given, cells = torch.tensor(boxes, device=self.device), image.feature_map[0]
-        in_cells = scaled(given, image.image_size, (cells.shape[2], cells.shape[1]))
-        return numpy_regions(image.image_size, features=box_means(cells, in_cells), boxes=given)

@@ -1,58 +1,75 @@
-"""The interface that all feature extractors share."""
+"""The interface that all feature extractors share, and the arithmetic that they build on."""
 
-import gc
 import hashlib
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor, nn
+from torch import Tensor
 
-from simmt.common.console import notice
 from simmt.common.options import recorded_fields
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 
-# Joining the images that several threads have ready into one batch.
+SAMPLES_A_SIDE = 8
 
 
-class SameSizeBatches:
-    """Calls `network` on all waiting inputs of one shape. Padding would change the features."""
+@dataclass(frozen=True)
+class EncodedImage:
+    """A backbone's view of one image. Sizes are (width, height)."""
 
-    def __init__(self, network: Callable[[Tensor], Tensor]) -> None:
-        self._network = network
-        self._waiting: dict[Future[Tensor], Tensor] = {}
-        self._turn = threading.Lock()
+    feature_map: Tensor  # [1, channels, rows, columns]
+    image_size: tuple[int, int]
+    input_size: tuple[int, int]
 
-    def __call__(self, image: Tensor) -> Tensor:
-        """image: [1, channels, rows, columns]."""
-        own: Future[Tensor] = Future()
-        self._waiting[own] = image
-        with self._turn:
-            if not own.done():
-                alike = [key for key, it in self._waiting.copy().items() if it.shape == image.shape]
-                self._run({key: self._waiting.pop(key) for key in alike})
-        return own.result()
+    def to_input_pixels(self, boxes: Tensor) -> Tensor:
+        return scaled(boxes, self.image_size, self.input_size)
 
-    def _run(self, images: dict[Future[Tensor], Tensor]) -> None:
-        try:
-            outputs = self._network(torch.cat([*images.values()]))
-        except BaseException as error:
-            for future in images:
-                future.set_exception(error)
-        else:
-            for row, future in enumerate(images):
-                future.set_result(outputs[row : row + 1])
+    def to_image_pixels(self, boxes: Tensor) -> Tensor:
+        return scaled(boxes, self.input_size, self.image_size)
 
 
-# Scaling an image for a detector.
+class BaseExtractor(ABC):
+    """Turns an image into regions. No image is padded, so no other can change them."""
+
+    settings: ExtractorSettings  # with every default filled in
+    weights_digest: str
+    object_labels: Sequence[str]
+    device: torch.device
+
+    @abstractmethod
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        """Run the backbone on [height, width, 3] RGB pixels."""
+
+    @abstractmethod
+    def detect(self, image: EncodedImage) -> Regions:
+        """Choose regions and describe them."""
+
+    @abstractmethod
+    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
+        """Describe the given XYXY boxes, in their order."""
+
+    def provenance(self) -> dict[str, Any]:
+        return {"settings": recorded_fields(self.settings), "weights_digest": self.weights_digest}
+
+
+def numpy_regions(image_size: tuple[int, int], **tensors: Tensor) -> Regions:
+    arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    return Regions(image_size=image_size, **arrays)
+
+
+def tensor_digest(tensors: Mapping[str, Tensor]) -> str:
+    """SHA-256 of names and values, the same in whichever format they were stored."""
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode())
+        digest.update(tensor.detach().float().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def resize(pixels: NDArray[np.uint8], short_side: int, long_side: int) -> NDArray[np.uint8]:
@@ -66,9 +83,20 @@ def resize(pixels: NDArray[np.uint8], short_side: int, long_side: int) -> NDArra
     return np.array(resized)
 
 
-# A feature map as cells: their boxes, and the features of any box.
+def standardised(
+    pixels: NDArray[np.uint8],
+    device: torch.device,
+    mean: Sequence[float],
+    deviation: Sequence[float],
+) -> Tensor:
+    """[height, width, 3] pixels as [1, 3, height, width], scaled channel by channel."""
+    image = torch.from_numpy(pixels).to(device).float().div_(255)
+    image.sub_(image.new_tensor(mean)).div_(image.new_tensor(deviation))
+    return image[None].permute(0, 3, 1, 2)
 
-SAMPLES_A_SIDE = 8
+
+def scaled(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
+    return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
 
 
 def box_means(feature_map: Tensor, boxes: Tensor) -> Tensor:
@@ -96,117 +124,3 @@ def cell_boxes(rows: int, columns: int, image_size: tuple[int, int]) -> Tensor:
     corners = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).flip(1)
     shares = torch.cat([corners, corners + 1], dim=1) / torch.tensor([columns, rows] * 2)
     return shares * torch.tensor(image_size * 2)
-
-
-@dataclass(frozen=True)
-class EncodedImage:
-    """A backbone's view of one image. Sizes are (width, height)."""
-
-    feature_map: Tensor  # [1, channels, rows, columns]
-    image_size: tuple[int, int]
-    input_size: tuple[int, int]
-
-    def to_input_pixels(self, boxes: Tensor) -> Tensor:
-        return scaled(boxes, self.image_size, self.input_size)
-
-    def to_image_pixels(self, boxes: Tensor) -> Tensor:
-        return scaled(boxes, self.input_size, self.image_size)
-
-
-def scaled(boxes: Tensor, old: tuple[int, int], new: tuple[int, int]) -> Tensor:
-    return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
-
-
-class Extractor(ABC):
-    """Turns an image into regions. No image is padded, so no other can change them."""
-
-    settings: ExtractorSettings  # with every default filled in
-    weights_digest: str
-    object_labels: Sequence[str]
-    device: torch.device
-
-    @abstractmethod
-    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        """Run the backbone on [height, width, 3] RGB pixels."""
-
-    @abstractmethod
-    def detect(self, image: EncodedImage) -> Regions:
-        """Choose regions and describe them."""
-
-    @abstractmethod
-    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
-        """Describe the given XYXY boxes, in their order."""
-
-    def provenance(self) -> dict[str, Any]:
-        return {"settings": recorded_fields(self.settings), "weights_digest": self.weights_digest}
-
-
-def running(
-    backbone: nn.Module, device: torch.device, precision: str
-) -> Callable[[Tensor], Tensor]:
-    """The backbone on the device, for float32 images."""
-    if precision != "float16":
-        return backbone.to(device)
-    # Batches vary from run to run, and with them the rounding, so exact precision has none.
-    backbone.to(device, torch.float16)
-    return SameSizeBatches(lambda images: backbone(images.half()))
-
-
-def tensor_digest(tensors: Mapping[str, Tensor]) -> str:
-    """SHA-256 of names and values, the same in whichever format they were stored."""
-    digest = hashlib.sha256()
-    for name, tensor in sorted(tensors.items()):
-        digest.update(name.encode())
-        digest.update(tensor.detach().float().contiguous().numpy().data)
-    return digest.hexdigest()
-
-
-def numpy_regions(image_size: tuple[int, int], **tensors: Tensor) -> Regions:
-    arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-    return Regions(image_size=image_size, **arrays)
-
-
-# Keeping the images that several threads work on within a GPU's memory.
-
-Result = TypeVar("Result")
-
-
-class BackingOff:
-    """When memory runs out, it halves the images under way, and then the regions of a chunk."""
-
-    def __init__(self, extractor: Extractor, images: int) -> None:
-        self.images = images  # the most at once
-        self._extractor, self._running, self._retreats = extractor, 0, 0
-        self._room = threading.Condition()
-
-    def __call__(self, work: Callable[[], Result]) -> Result:
-        while True:
-            with self._room:
-                self._room.wait_for(lambda: self._running < self.images)
-                self._running += 1
-                retreats = self._retreats
-            try:
-                return work()
-            except torch.OutOfMemoryError:
-                with self._room:
-                    # Threads that fail together have one cause, which needs one retreat.
-                    if retreats == self._retreats and not self._retreat():
-                        raise
-            finally:
-                with self._room:
-                    self._running -= 1
-                    self._room.notify_all()
-            gc.collect()  # a batch's error refers to itself, and so keeps the failed tensors
-
-    def _retreat(self) -> bool:
-        if self.images > 1:
-            self.images //= 2
-            change = f"The most images at once is now {self.images}."
-        elif hasattr(self._extractor, "chunk") and self._extractor.chunk > 1:
-            self._extractor.chunk //= 2
-            change = f"The most regions at once is now {self._extractor.chunk}."
-        else:
-            return False
-        self._retreats += 1
-        notice(f"The GPU's memory was full, and extraction goes on with less. {change}")
-        return True

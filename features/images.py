@@ -1,4 +1,7 @@
-"""Decoding images."""
+"""Decoding images, and refusing damaged ones.
+
+A JPEG has no checksum, and decoders make up the pixels that are lost, so it is searched for damage.
+"""
 
 import re
 import warnings
@@ -16,7 +19,10 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 
-# Finding damage in a JPEG. It has no checksum, and decoders make up the pixels that are lost.
+MAX_PIXELS = 150_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
+QUARTER_TURNS = (5, 6, 7, 8)  # values of EXIF's orientation
+LOWEST_WHITE = 4096  # of 16 bits: a file that stays below it probably uses only 8, 10 or 12
 
 # libjpeg also complains of what changes no pixel, such as the padding that some cameras write.
 LOST_DATA = re.compile(r"premature end of data|bad \w+ code|instead of RST|Inconsistent progr")
@@ -26,56 +32,6 @@ END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 START_OF_SCAN, END_OF_IMAGE = b"\xda", b"\xff\xd9"
 HOLE = bytes(256)
 ZEROS = re.compile(HOLE + b"+")
-
-
-def libjpeg_complaint(data: bytes) -> str:
-    """The first warning or error, if there is one. It decodes at the smallest scale, for speed."""
-    try:
-        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
-    except ValueError as error:
-        return str(error)
-    return ""
-
-
-def has_lost_data(data: bytes, complaint: str) -> bool:
-    """Whether it ends early, or has zeros where a download or a disk left a hole."""
-    if LOST_DATA.search(complaint):
-        return True
-    start = _start_of_pixels(data)
-    if (end := data.find(END_OF_IMAGE, start)) < 0:
-        end = len(data)
-    if not (zeros := ZEROS.search(data, start, end)):
-        return False
-    unpadded = data[: zeros.start() + 2] + END_OF_IMAGE  # sound data may end in a zero or two
-    if zeros.end() == end and not LOST_DATA.search(libjpeg_complaint(unpadded)):
-        return False
-    if WRONG_LENGTH.search(complaint):
-        return True
-    # A small hole can decode to the right number of blocks by chance.
-    is_in_first_scan = not END_OF_SCAN.search(data, start, zeros.start())
-    return is_in_first_scan and _zeros_make_noise(data[:start])
-
-
-def _start_of_pixels(data: bytes) -> int:
-    position = 2
-    while segment := SEGMENT.search(data, position):
-        position = segment.start(2) + int.from_bytes(segment[2])
-        if segment[1] == START_OF_SCAN:
-            break
-    return position
-
-
-def _zeros_make_noise(header: bytes) -> bool:
-    """A sound file has a long run of zeros only if its tables use them for a blank area."""
-    with suppress(ValueError):
-        return bool(np.ptp(simplejpeg.decode_jpeg(header + HOLE + END_OF_IMAGE, strict=False)))
-    return False
-
-
-MAX_PIXELS = 150_000_000
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
-QUARTER_TURNS = (5, 6, 7, 8)  # values of EXIF's orientation
-LOWEST_WHITE = 4096  # of 16 bits: a file that stays below it probably uses only 8, 10 or 12
 
 
 def load_image(path: Path) -> NDArray[np.uint8]:
@@ -136,16 +92,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"Cannot read the image {path} ({reason}). Replace it.") from None
 
 
-def _check_jpeg(image: Image.Image, data: bytes, path: Path) -> None:
-    complaint = libjpeg_complaint(data)
-    if has_lost_data(data, complaint):
-        reason = complaint or "it has a hole that is filled with zeros"
-        raise InputError(f"A part of the image {path} is lost ({reason}). Replace it.")
-    if complaint:
-        image.load()  # Pillow refuses a truncated file, which an earlier complaint can hide
-        notice(f"{path} is used, but may be damaged ({complaint}). Check that it looks right.")
-
-
 def _rgb(image: Image.Image, path: Path) -> NDArray[np.uint8]:
     if image.mode.startswith(("I", "F")):  # Pillow would cut these off at 255
         levels = np.asarray(image)
@@ -170,3 +116,57 @@ def _check_white(levels: NDArray[Any], kind: str, path: Path) -> None:
             f"{path} has {kind} levels from {lowest:g} to {highest:g} in over 8 bits, "
             "so its white is unknown. Save it with 8 bits."
         )
+
+
+def _check_jpeg(image: Image.Image, data: bytes, path: Path) -> None:
+    complaint = libjpeg_complaint(data)
+    if has_lost_data(data, complaint):
+        reason = complaint or "it has a hole that is filled with zeros"
+        raise InputError(f"A part of the image {path} is lost ({reason}). Replace it.")
+    if complaint:
+        image.load()  # Pillow refuses a truncated file, which an earlier complaint can hide
+        notice(f"{path} is used, but may be damaged ({complaint}). Check that it looks right.")
+
+
+def libjpeg_complaint(data: bytes) -> str:
+    """The first warning or error, if there is one. It decodes at the smallest scale, for speed."""
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def has_lost_data(data: bytes, complaint: str) -> bool:
+    """Whether it ends early, or has zeros where a download or a disk left a hole."""
+    if LOST_DATA.search(complaint):
+        return True
+    start = _start_of_pixels(data)
+    if (end := data.find(END_OF_IMAGE, start)) < 0:
+        end = len(data)
+    if not (zeros := ZEROS.search(data, start, end)):
+        return False
+    unpadded = data[: zeros.start() + 2] + END_OF_IMAGE  # sound data may end in a zero or two
+    if zeros.end() == end and not LOST_DATA.search(libjpeg_complaint(unpadded)):
+        return False
+    if WRONG_LENGTH.search(complaint):
+        return True
+    # A small hole can decode to the right number of blocks by chance.
+    is_in_first_scan = not END_OF_SCAN.search(data, start, zeros.start())
+    return is_in_first_scan and _zeros_make_noise(data[:start])
+
+
+def _start_of_pixels(data: bytes) -> int:
+    position = 2
+    while segment := SEGMENT.search(data, position):
+        position = segment.start(2) + int.from_bytes(segment[2])
+        if segment[1] == START_OF_SCAN:
+            break
+    return position
+
+
+def _zeros_make_noise(header: bytes) -> bool:
+    """A sound file has a long run of zeros only if its tables use them for a blank area."""
+    with suppress(ValueError):
+        return bool(np.ptp(simplejpeg.decode_jpeg(header + HOLE + END_OF_IMAGE, strict=False)))
+    return False

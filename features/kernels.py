@@ -1,4 +1,7 @@
-"""Fast stand-ins for plain layers, for inference. Each has a test against the plain one."""
+"""Fast stand-ins for plain layers, for inference. Each has a test against the plain one.
+
+All but `Int8Pointwise` equal the plain layers up to rounding.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,16 +10,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Inference-only ResNet blocks, equal to the plain ones up to rounding.
-#
-# Batch norm is folded into each convolution. On a CPU, oneDNN keeps the weights in its own layout
-# and applies the ReLU and the residual sum while the output is still in cache.
-
 NORM_EPSILON = 1e-5
+TILE = 5  # outputs a side, in Winograd's method
+
+INPUT_LEVELS = 255  # of int8
+WEIGHT_LEVELS = 63  # without VNNI, a CPU adds two products in 16 bits, which 127 would overflow
+GEOMETRY = ([1, 1], [0, 0], [1, 1], 1)  # stride, padding, dilation, groups
+SMALLEST_SCALE = 1e-30
 
 
 class FusedConvolution(nn.Module):
-    """A convolution, its frozen batch norm, then optionally a residual sum and a ReLU."""
+    """A convolution, its frozen batch norm, then optionally a residual sum and a ReLU.
+
+    The norm is folded into the weights. On a CPU, oneDNN keeps those in its own layout, and applies
+    the ReLU and the sum while the output is still in cache.
+    """
 
     weight: Tensor
     bias: Tensor
@@ -80,31 +88,12 @@ class FusedBottleneck(nn.Module):
         return outputs
 
 
-# 3x3 convolutions by Winograd's method (Lavin and Gray 2016), as three matrix products.
-#
-# A tile of n x n outputs costs (n + 2)^2 products of channel matrices in place of 9 n^2.
-
-TILE = 5
-
-
-def _transforms(tile: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Of the input, the kernel and the output, along one axis."""
-    # Points spread evenly around the projective line lose the fewest digits.
-    angles = torch.arange(tile + 2, dtype=torch.float64)[:, None] * torch.pi / (tile + 2)
-
-    def evaluation(terms: int) -> Tensor:
-        powers = torch.arange(terms)
-        return angles.sin() ** powers * angles.cos() ** powers.flip(0)
-
-    return evaluation(tile + 2).inverse().T, evaluation(3), evaluation(tile).T
-
-
-def _both_axes(transform: Tensor) -> Tensor:
-    return torch.kron(transform.contiguous(), transform.contiguous()).float()
-
-
 class _Tiles(nn.Module):
-    """The convolution and its ReLU on tiles. Without `has_border`, a tile is ringed by zeros."""
+    """A 3x3 convolution and its ReLU by Winograd's method (Lavin and Gray 2016).
+
+    A tile of n x n outputs costs (n + 2)^2 products of channel matrices in place of 9 n^2.
+    Without `has_border`, a tile is ringed by zeros.
+    """
 
     def __init__(self, plain: FusedConvolution, tile: int, has_border: bool) -> None:
         super().__init__()
@@ -122,6 +111,22 @@ class _Tiles(nn.Module):
         products = torch.bmm(spread.transpose(0, 1), self.weight).transpose(0, 1)
         outputs = torch.bmm(self.collect.expand(len(tiles), -1, -1), products)
         return outputs.add_(self.bias).relu_()
+
+
+def _transforms(tile: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Of the input, the kernel and the output, along one axis."""
+    # Points spread evenly around the projective line lose the fewest digits.
+    angles = torch.arange(tile + 2, dtype=torch.float64)[:, None] * torch.pi / (tile + 2)
+
+    def evaluation(terms: int) -> Tensor:
+        powers = torch.arange(terms)
+        return angles.sin() ** powers * angles.cos() ** powers.flip(0)
+
+    return evaluation(tile + 2).inverse().T, evaluation(3), evaluation(tile).T
+
+
+def _both_axes(transform: Tensor) -> Tensor:
+    return torch.kron(transform.contiguous(), transform.contiguous()).float()
 
 
 class WholeMaps(nn.Module):
@@ -156,16 +161,11 @@ class TiledMaps(nn.Module):
         return grid.flatten(3, 4).flatten(1, 2)[:, :rows, :columns].permute(0, 3, 1, 2)
 
 
-# 1x1 convolutions in 8-bit integers, on a CPU. Unlike the other kernels, this one approximates.
-
-INPUT_LEVELS = 255
-WEIGHT_LEVELS = 63  # without VNNI, a CPU adds two products in 16 bits, which 127 would overflow
-GEOMETRY = ([1, 1], [0, 0], [1, 1], 1)  # stride, padding, dilation, groups
-SMALLEST_SCALE = 1e-30
-
-
 class Int8Pointwise(nn.Module):
-    """For inputs from a ReLU. Each cell has its own scale, so nothing needs calibrating."""
+    """A 1x1 convolution in 8-bit integers, on a CPU, for inputs from a ReLU.
+
+    Each cell has its own scale, so nothing needs calibrating.
+    """
 
     def __init__(self, plain: FusedConvolution) -> None:
         super().__init__()
@@ -190,10 +190,9 @@ class Int8Pointwise(nn.Module):
         return outputs.relu_() if self.relu else outputs
 
 
-# Inference-only linear layers on oneDNN, which uses all of an AMD CPU's width as BLAS does not.
-
-
 class _OneDnnLinear(nn.Linear):
+    """oneDNN uses all of an AMD CPU's width, as BLAS does not."""
+
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
             inputs, self.weight, self.bias, "none", [], ""
@@ -209,12 +208,10 @@ def speed_up_linear_layers(network: nn.Module) -> None:
                 layer.__class__ = _OneDnnLinear
 
 
-# RoIPool, with each distinct window pooled once. An image's proposals share most of theirs.
-
-
 def pool_distinct(feature_map: Tensor, boxes: Tensor, side: int) -> tuple[Tensor, Tensor]:
-    """The windows' maxima, [windows, channels], and each bin's window, [boxes, side, side].
+    """RoIPool, with each distinct window pooled once. An image's proposals share most of theirs.
 
+    Returns the windows' maxima, [windows, channels], and each bin's window, [boxes, side, side].
     feature_map: [channels, rows, columns]; boxes: [boxes, 4], XYXY in cells.
     """
     channels, rows, columns = feature_map.shape

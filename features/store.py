@@ -1,4 +1,4 @@
-"""The HDF5 feature store. docs/formats.md describes the file."""
+"""Reading and writing the HDF5 feature store. docs/features.md describes the file."""
 
 import io
 import json
@@ -16,52 +16,6 @@ from simmt.common.atomic import atomic_file
 from simmt.common.console import uninterrupted
 from simmt.common.errors import InputError
 from simmt.features.regions import OPTIONAL_ARRAYS, Regions
-
-# Writing an HDF5 file that may meet a full disk. HDF5 crashes the process after a failed write.
-
-
-class _QuietFile(io.FileIO):
-    """Keeps a failure to itself, for us to raise once HDF5 has returned."""
-
-    failure: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data).cast("B")
-        size = len(rest)
-        try:
-            while rest:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.failure = error
-        return size
-
-    def truncate(self, size: int | None = None) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.failure = error
-            return size or 0
-
-
-class Hdf5Output:
-    def __init__(self, path: Path) -> None:
-        self._raw = _QuietFile(path, "w+")
-        self._file = h5py.File(self._raw, "w")
-
-    @contextmanager
-    def writing(self) -> Iterator[h5py.File]:
-        with uninterrupted():  # a signal's exception inside `write` would be a failure too
-            yield self._file
-        if self._raw.failure:
-            raise self._raw.failure
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        with self._raw, self.writing() as file:
-            file.close()
-
 
 FORMAT = "simmt-features"
 VERSION = 1
@@ -161,15 +115,6 @@ class FeatureStore(Mapping[str, Regions]):
         self.close()
 
 
-def stored_features(features: NDArray[Any], dtype: str, image_id: str) -> NDArray[Any]:
-    """`features` as `dtype`, refusing values that it cannot hold."""
-    if not np.isfinite(features).all():
-        raise InputError(f"Image {image_id} gave features that are not finite. Check the weights.")
-    if features.size and np.abs(features).max() > np.finfo(np.dtype(dtype)).max:
-        raise InputError(f"The features of image {image_id} overflow {dtype}. Store float32.")
-    return features.astype(dtype, copy=False)
-
-
 def write_store(
     path: Path,
     images: Iterable[tuple[str, Regions]],
@@ -206,6 +151,15 @@ def write_store(
             file.attrs["provenance"] = json.dumps(provenance, sort_keys=True)
 
 
+def stored_features(features: NDArray[Any], dtype: str, image_id: str) -> NDArray[Any]:
+    """`features` as `dtype`, refusing values that it cannot hold."""
+    if not np.isfinite(features).all():
+        raise InputError(f"Image {image_id} gave features that are not finite. Check the weights.")
+    if features.size and np.abs(features).max() > np.finfo(np.dtype(dtype)).max:
+        raise InputError(f"The features of image {image_id} overflow {dtype}. Store float32.")
+    return features.astype(dtype, copy=False)
+
+
 def _append(
     datasets: Mapping[str, h5py.Dataset], arrays: Mapping[str, NDArray[Any]], image_id: str
 ) -> None:
@@ -225,3 +179,48 @@ def _growing_dataset(file: h5py.File, name: str, like: NDArray[Any]) -> h5py.Dat
     return file.create_dataset(
         name, (0, *row), dtype, maxshape=(None, *row), chunks=(rows_a_chunk, *row)
     )
+
+
+class Hdf5Output:
+    """A file that may meet a full disk. HDF5 itself crashes the process after a failed write."""
+
+    def __init__(self, path: Path) -> None:
+        self._raw = _QuietFile(path, "w+")
+        self._file = h5py.File(self._raw, "w")
+
+    @contextmanager
+    def writing(self) -> Iterator[h5py.File]:
+        with uninterrupted():  # a signal's exception inside `write` would be a failure too
+            yield self._file
+        if self._raw.failure:
+            raise self._raw.failure
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._raw, self.writing() as file:
+            file.close()
+
+
+class _QuietFile(io.FileIO):
+    """Keeps a failure to itself, for us to raise once HDF5 has returned."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return size or 0

@@ -1,4 +1,7 @@
-"""Greedy decoding under a policy. Batches and streams both run on this one loop."""
+"""Choosing a translation's ids: greedily under a policy, or by a beam over whole sentences.
+
+Batches and streams both run on the one loop of `Search`.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -53,7 +56,7 @@ def output_limit(ids_read: Tensor, config: NetworkConfig) -> Tensor:
 def rule_out(scores: Tensor, vocabulary: Vocabulary, between_words: Tensor, is_due: Tensor) -> None:
     """Give minus infinity to the ids that may not come next. A row that `is_due` must end."""
     scores[:, PAD : BOS + 1] = -torch.inf
-    if vocabulary.open_pieces:
+    if vocabulary.open_subwords:
         scores[:, UNK] = -torch.inf
         scores[:, EOS].masked_fill_(~between_words, -torch.inf)
     if is_due.any():
@@ -197,9 +200,6 @@ class Search:
         if len(rows):
             self.encoded = self.encoded.select(rows)
             self.past = [layer.select(rows) for layer in self.past]
-
-
-# Beam search, for whole sentences.
 
 
 def beam_search(

@@ -1,4 +1,7 @@
-"""A model on disk: safetensors, JSON and two word lists. docs/formats.md describes it."""
+"""A model on disk, and the check that features are like those that it was trained on.
+
+The folder holds safetensors, JSON and two word lists.
+"""
 
 import json
 from collections.abc import Mapping
@@ -20,55 +23,6 @@ from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import Vocabulary
 
-# Whether features come from the detector that a model was trained with.
-
-# Where the weights lay and how many regions were kept change no region's vector, and the
-# precision only rounds it.
-HARMLESS_SETTINGS = ("weights", "regions", "precision")
-# Stores of the first release may record settings that their detector ignored.
-BUTD_SETTINGS, SIZE_SETTINGS = ("selection", "proposals"), ("short_side", "long_side")
-
-
-def check_same_detector(
-    trained: Mapping[str, Any],
-    given: Mapping[str, Any],
-    model: str = "The model",
-    source: str = "its input",
-) -> None:
-    """`trained` and `given` are the provenance of two feature stores."""
-    ours, theirs = trained.get("settings", {}), given.get("settings", {})
-    ignored: tuple[str, ...] = () if ours.get("detector") == "butd" else BUTD_SETTINGS
-    ignored += SIZE_SETTINGS if ours.get("detector") == "noise" else ()
-    differing = [
-        key
-        for key in sorted({*ours, *theirs})
-        if key not in (*HARMLESS_SETTINGS, *ignored) and ours.get(key) != theirs.get(key)
-    ]
-    if not differing and trained.get("weights_digest") == given.get("weights_digest"):
-        return
-    shown = [] if "detector" in differing else differing
-    remedy = "Use features made as the model's were."
-    if ours.get("detector") == theirs.get("detector") == "imported":
-        remedy = (
-            "If one detector made both, import them with the model's --detector name, or together "
-            "with the training features, those first."
-        )
-    raise InputError(
-        f"{model} was trained on features of {describe(trained, *shown)}, but {source} has those "
-        f"of {describe(given, *shown)}. {remedy}"
-    )
-
-
-def describe(provenance: Mapping[str, Any], *keys: str) -> str:
-    """The detector, its weights and their digest, and the settings that `keys` name."""
-    settings = provenance.get("settings", {})
-    details = [settings.get("weights"), str(provenance.get("weights_digest", ""))[:12]]
-    details += [f"{key} {settings.get(key)}" for key in keys]
-    detector = settings.get("detector", "an unnamed detector")
-    name = "an imported detector" if detector == "imported" else detector
-    return f"{name} ({', '.join(filter(None, details)) or 'no record'})"
-
-
 VERSION = 1
 CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
     "config.json",
@@ -80,6 +34,12 @@ CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
 TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
 RECASER = "recaser.json"  # only if TEXT names it
 POLICY = "policy.safetensors"  # only if it has learnt when to read
+
+# Where the weights lay and how many regions were kept change no region's vector, and the
+# precision only rounds it.
+HARMLESS_SETTINGS = ("weights", "regions", "precision")
+# Stores of the first release may record settings that their detector ignored.
+BUTD_SETTINGS, SIZE_SETTINGS = ("selection", "proposals"), ("short_side", "long_side")
 
 
 @dataclass
@@ -171,3 +131,43 @@ def _refuse_received_code(settings: object, folder: Path, workspace: Path) -> No
                 f"{file} is code that came with a model, and could do anything on this computer. "
                 "Read it. To run it, add --trust-code, or trust_code=True in Python."
             )
+
+
+def check_same_detector(
+    trained: Mapping[str, Any],
+    given: Mapping[str, Any],
+    model: str = "The model",
+    source: str = "its input",
+) -> None:
+    """`trained` and `given` are the provenance of two feature stores."""
+    ours, theirs = trained.get("settings", {}), given.get("settings", {})
+    ignored: tuple[str, ...] = () if ours.get("detector") == "butd" else BUTD_SETTINGS
+    ignored += SIZE_SETTINGS if ours.get("detector") == "noise" else ()
+    differing = [
+        key
+        for key in sorted({*ours, *theirs})
+        if key not in (*HARMLESS_SETTINGS, *ignored) and ours.get(key) != theirs.get(key)
+    ]
+    if not differing and trained.get("weights_digest") == given.get("weights_digest"):
+        return
+    shown = [] if "detector" in differing else differing
+    remedy = "Use features made as the model's were."
+    if ours.get("detector") == theirs.get("detector") == "imported":
+        remedy = (
+            "If one detector made both, import them with the model's --detector name, or together "
+            "with the training features, those first."
+        )
+    raise InputError(
+        f"{model} was trained on features of {describe(trained, *shown)}, but {source} has those "
+        f"of {describe(given, *shown)}. {remedy}"
+    )
+
+
+def describe(provenance: Mapping[str, Any], *keys: str) -> str:
+    """The detector, its weights and their digest, and the settings that `keys` name."""
+    settings = provenance.get("settings", {})
+    details = [settings.get("weights"), str(provenance.get("weights_digest", ""))[:12]]
+    details += [f"{key} {settings.get(key)}" for key in keys]
+    detector = settings.get("detector", "an unnamed detector")
+    name = "an imported detector" if detector == "imported" else detector
+    return f"{name} ({', '.join(filter(None, details)) or 'no record'})"

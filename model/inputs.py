@@ -1,4 +1,4 @@
-"""Padded batches of words and regions."""
+"""A batch as the network takes it, and as a loss sees it after one step of training."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -14,50 +14,6 @@ from torch.nn import functional
 from simmt.common.errors import InputError
 from simmt.common.options import Options
 from simmt.model.vocabulary import PAD
-
-# Leaving padding out of the layers that treat each position by itself.
-
-
-class Layout:
-    """States are [batch, positions, width], padding and all."""
-
-    def pack(self, padded: Tensor) -> Tensor:
-        return padded
-
-    def unpack(self, packed: Tensor) -> Tensor:
-        return packed
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Layout":
-        """With that change to any tensors that it holds."""
-        return self
-
-
-PADDED = Layout()
-
-
-@dataclass(frozen=True)
-class Packed(Layout):
-    """States are [real positions, width]. Unpacking fills the padding with zeros."""
-
-    shape: torch.Size  # [batch, positions]
-    places: Tensor  # of the real positions, counted row by row
-
-    @classmethod
-    def of(cls, is_real: Tensor) -> "Packed":
-        return cls(is_real.shape, is_real.flatten().nonzero()[:, 0])
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
-        return Packed(self.shape, change(self.places))
-
-    def pack(self, padded: Tensor) -> Tensor:
-        rows = padded.flatten(0, 1)
-        return rows if len(rows) == len(self.places) else rows.index_select(0, self.places)
-
-    def unpack(self, packed: Tensor) -> Tensor:
-        if len(packed) != self.shape.numel():
-            zeros = packed.new_zeros(self.shape.numel(), packed.shape[1])
-            packed = zeros.index_copy_(0, self.places, packed)
-        return packed.view(*self.shape, -1)
 
 
 class RegionBatch(NamedTuple):
@@ -94,6 +50,10 @@ def pad_words(sentences: Sequence[Sequence[int]], device: torch.device) -> Tenso
     longest = max(map(len, sentences))
     rows = [[*ids, *[PAD] * (longest - len(ids))] for ids in sentences]
     return torch.tensor(rows, dtype=torch.long, device=device)
+
+
+def pad_regions(images: Sequence[Any], width: int, device: torch.device) -> RegionBatch:
+    return stack_regions(images, width).to(device)
 
 
 def stack_regions(images: Sequence[Any], width: int) -> RegionBatch:
@@ -137,15 +97,52 @@ def _features(image: Any, width: int) -> NDArray[Any]:
     return array
 
 
-def pad_regions(images: Sequence[Any], width: int, device: torch.device) -> RegionBatch:
-    return stack_regions(images, width).to(device)
+class Layout:
+    """States are [batch, positions, width], padding and all."""
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        return packed
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Layout":
+        """With that change to any tensors that it holds."""
+        return self
 
 
-# What a loss sees of one training step.
+PADDED = Layout()
+
+
+@dataclass(frozen=True)
+class Packed(Layout):
+    """States are [real positions, width], so most layers skip the padding. It unpacks as zeros."""
+
+    shape: torch.Size  # [batch, positions]
+    places: Tensor  # of the real positions, counted row by row
+
+    @classmethod
+    def of(cls, is_real: Tensor) -> "Packed":
+        return cls(is_real.shape, is_real.flatten().nonzero()[:, 0])
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
+        return Packed(self.shape, change(self.places))
+
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.flatten(0, 1)
+        return rows if len(rows) == len(self.places) else rows.index_select(0, self.places)
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        if len(packed) != self.shape.numel():
+            zeros = packed.new_zeros(self.shape.numel(), packed.shape[1])
+            packed = zeros.index_copy_(0, self.places, packed)
+        return packed.view(*self.shape, -1)
 
 
 @dataclass(frozen=True)
 class Step:
+    """What a loss sees of one training step."""
+
     source_mask: Tensor  # [batch, source positions]; False on padding
     source_states: Tensor  # [batch, source positions, width], after the fusion
     visual: RegionBatch  # from the fusion's `prepare`
@@ -154,8 +151,8 @@ class Step:
     target_states: Tensor  # [target ids of the whole batch, width]
     gold: Tensor  # [target ids]: what each of those should predict
     output_layer: tuple[Tensor, Tensor]
-    source: Tensor | None = None  # [batch, source positions]: the ids
-    last_target_states: Callable[[], Tensor] | None = None  # [batch, width]
+    source: Tensor  # [batch, source positions]: the ids
+    last_target_states: Callable[[], Tensor]  # [batch, width]
 
     def logits(self) -> Tensor:
         """[target ids, vocabulary]. Training itself never holds them all, so they cost extra."""
@@ -164,7 +161,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Loss(Options, ABC):
-    """A further loss. Derive a frozen dataclass, whose fields are its params."""
+    """A loss of your own. Derive a frozen dataclass, whose fields are its params."""
 
     @abstractmethod
     def __call__(self, step: Step) -> Tensor:

@@ -1,4 +1,7 @@
-"""Fast stand-ins for plain code. Each has a test against the plain one."""
+"""Faster equals of a few torch functions, for a CPU. On other devices they are torch's own.
+
+Each has a test against the plain one.
+"""
 
 from functools import cache
 from typing import Any, Literal
@@ -8,26 +11,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-# Faster equals of a few torch functions, for a CPU. On other devices they are torch's own.
-
 GROUP, LOTS = 8, 2**16  # for dropout
 FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
+LARGE, FEW = 1024, 16  # a product's sides. On an AMD CPU, BLAS writes a large output slowly.
 # cuDNN makes a plan for every new shape, and batches of sentences have hundreds.
 WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 # A tensor is added to the scores, and holds 0 or minus infinity. "causal" hides later positions.
 Mask = Tensor | Literal["causal"] | None
-
-
-@cache
-def _dropout_patterns(rate: float) -> tuple[Tensor, Tensor]:
-    """Every mask of a group of values, and lots that name each mask as often as it is likely."""
-    kept = (torch.arange(2**GROUP)[:, None] >> torch.arange(GROUP)) & 1
-    chances = (kept.double() - rate * (2 * kept - 1)).prod(dim=1)
-    lots = torch.searchsorted(
-        chances.cumsum(dim=0)[:-1], (torch.arange(LOTS).double() + 0.5) / LOTS
-    )
-    return kept / (1 - rate), lots.int()
 
 
 def dropout(states: Tensor, rate: float) -> Tensor:
@@ -40,6 +31,17 @@ def dropout(states: Tensor, rate: float) -> Tensor:
     drawn = lots.index_select(0, torch.randint(LOTS, (-(-count // GROUP),), dtype=torch.int32))
     factors = masks.index_select(0, drawn).view(-1)[:count]
     return states * factors.view(states.shape).to(states.dtype)
+
+
+@cache
+def _dropout_patterns(rate: float) -> tuple[Tensor, Tensor]:
+    """Every mask of a group of values, and lots that name each mask as often as it is likely."""
+    kept = (torch.arange(2**GROUP)[:, None] >> torch.arange(GROUP)) & 1
+    chances = (kept.double() - rate * (2 * kept - 1)).prod(dim=1)
+    lots = torch.searchsorted(
+        chances.cumsum(dim=0)[:-1], (torch.arange(LOTS).double() + 0.5) / LOTS
+    )
+    return kept / (1 - rate), lots.int()
 
 
 def causal_mask(ids: Tensor, earlier: int) -> Mask:
@@ -76,11 +78,6 @@ def best_columns(scores: Tensor) -> Tensor:
     if not scores.is_cpu:
         return scores.argmax(dim=1)
     return torch.from_numpy(scores.numpy().argmax(axis=1))
-
-
-# Linear layers with a large side. On an AMD CPU, BLAS writes a large output slowly.
-
-LARGE, FEW = 1024, 16
 
 
 def linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -124,15 +121,3 @@ class _Linear(torch.autograd.Function):
         of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
         of_bias = errors.sum(dim=0) if context.needs_input_grad[2] else None
         return product(errors, weight.T), of_weight, of_bias
-
-
-__all__ = [
-    "Mask",
-    "attend",
-    "best_columns",
-    "causal_mask",
-    "dropout",
-    "laid_out",
-    "linear",
-    "product",
-]

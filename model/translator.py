@@ -1,16 +1,16 @@
 """Translating with a trained model, in batches or word by word."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
+from simmt.common.hardware import in_parallel
 from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search, beam_search
 from simmt.model.ensemble import Ensemble, joined
 from simmt.model.fast.choice import Precision, predictor_for
@@ -18,41 +18,8 @@ from simmt.model.folder import Model, check_same_detector, read_model
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.network import Network
 from simmt.model.policies import Policy, WaitLearnt, WholeSentence, chosen_policy, is_built_in
-from simmt.model.stream import MAX_WORDS, Stream, Translation, warn_if_raw
-from simmt.model.vocabulary import EOS, Vocabulary
-
-# Giving each core a batch of its own, which is faster than all cores on one.
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def in_parallel(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[Result]:
-    """As `map`. It takes items only a little ahead, since they may be large."""
-    if workers == 1:
-        yield from map(work, items)
-        return
-    threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(workers, initializer=_use_one_thread)
-    running: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)  # the workers' setting is also the default of later threads
-
-
-def _use_one_thread() -> None:
-    torch.get_num_threads()  # a thread's first use of torch would undo the next line
-    torch.set_num_threads(1)
-
+from simmt.model.stream import MAX_WORDS, Stream, Translation
+from simmt.model.vocabulary import EOS, Vocabulary, warn_if_raw
 
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
@@ -194,7 +161,7 @@ class Translator:
     def attention(self, sentences: Sequence[Sentence], regions: Sequence[Any]) -> list[Tensor]:
         """For each sentence, its words' attention over its regions: [words, regions].
 
-        That of a word in pieces is its last piece's.
+        That of a word in subwords is its last subword's.
         """
         network, found = self._model.network, {}
         for words, source, batch in self._whole_sources(sentences, regions):
@@ -277,7 +244,8 @@ class Translator:
         most = min(BATCH_SENTENCES, -(-len(sources) // workers), -(-BEAM_ROWS // beam))
         batches = self._batches(sources, regions, most)
         found: dict[int, list[Hypothesis]] = {}
-        for made in in_parallel(search_batch, batches, workers):
+        run = map if workers == 1 else partial(in_parallel, workers=workers)
+        for made in run(search_batch, batches):
             found.update(made)
         return [found[row] for row in range(len(sources))]
 
@@ -291,7 +259,7 @@ class Translator:
         sources = _encode(sentences, vocabulary)
         for rows, batch in self._batches(sources, regions):
             source = pad_words([[*sources[row], EOS] for row in rows], self._model.network.device)
-            yield {row: vocabulary.last_pieces(sources[row]) for row in rows}, source, batch
+            yield {row: vocabulary.last_subwords(sources[row]) for row in rows}, source, batch
 
     def _batches(
         self, sources: list[list[int]], regions: Sequence[Any] | None, most: int = BATCH_SENTENCES

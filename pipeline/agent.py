@@ -31,9 +31,8 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         super().__init__(args)
         # SimulEval does not tell an agent which line it sends, so this counts them.
         self._line: int = args.start_index
-        trust_code = getattr(args, "trust_code", False)  # a program may build its own arguments
         with _plain_errors():
-            self._translator = Translator.load(args.model, args.device, trust_code=trust_code)
+            self._translator = Translator.load(args.model, args.device, trust_code=args.trust_code)
             if provenance := self._translator.features:
                 self._images = _images(args)
                 self._store = store_for_model(args.features, self._images, args.model, provenance)

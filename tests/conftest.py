@@ -51,11 +51,11 @@ def small_checkpoint(tmp_path_factory):
     import torch
 
     from simmt.features.butd.checkpoint import Architecture, Checkpoint, write_checkpoint
-    from simmt.features.butd.network import Network
+    from simmt.features.butd.network import FasterRcnn
 
     sizes = Architecture((1, 1, 1, 1), 2, 8, (16, 32), (1.0,), 3, 3, 2, 64, 96, 50)
     torch.manual_seed(0)
-    tensors = Network(sizes, sizes.proposals).state_dict()
+    tensors = FasterRcnn(sizes, sizes.proposals).state_dict()
     tensors["backbone.stem.conv1.weight"] *= 0.02
     path = tmp_path_factory.mktemp("weights") / "small.safetensors"
     write_checkpoint(path, Checkpoint(tensors, sizes, ["cat", "dog", "<b>"]))

@@ -11,14 +11,14 @@ from simmt.model.network import Network
 from simmt.model.vocabulary import EOS, Vocabulary
 
 WORDS = list("abcdefghijkl")
-OPEN_PIECES = ["a", "b", "c", "ab"]
+OPEN_SUBWORDS = ["a", "b", "c", "ab"]
 FEATURE_WIDTH = 6
 EVERYWHERE = ["source-word", "source-embeddings", "encoder", "decoder", "target-embeddings"]
 SHAPE = Shape(2, 2, 16, 24, 2, 0.1, 0.1, 0.1)
 
 
 def vocabularies(subwords=False):
-    pieces = OPEN_PIECES * subwords
+    pieces = OPEN_SUBWORDS * subwords
     return Vocabulary(WORDS, pieces), Vocabulary(map(str.upper, WORDS), map(str.upper, pieces))
 
 

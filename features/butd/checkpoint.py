@@ -21,28 +21,6 @@ from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError, first_line, name_some
 from simmt.features.hub import BUTD_FILE, locate_weights
 
-# The sizes of a BUTD network.
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """The defaults are those of the published ResNet-101 trained on Visual Genome."""
-
-    blocks: tuple[int, ...] = (3, 4, 23, 3)  # res2 to res5
-    width: int = 64  # of the stem; the features are 32 times as wide
-    proposal_width: int = 512
-    anchor_sizes: tuple[int, ...] = (64, 128, 256, 512)
-    anchor_ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
-    pooled_side: int = 14
-    objects: int = 1600
-    attributes: int = 400
-
-    # How the network is meant to be run, unless the settings say otherwise.
-    short_side: int = 600
-    long_side: int = 1000
-    proposals: int = 300
-
-
 REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {BUTD_FILE} of unc-nlp/frcnn-vg-finetuned."
 TORCH_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
@@ -66,17 +44,29 @@ SAFE_GLOBALS: dict[tuple[str, str], object] = {
 
 
 @dataclass(frozen=True)
+class Architecture:
+    """A BUTD network's sizes. The defaults are the published ResNet-101's, on Visual Genome."""
+
+    blocks: tuple[int, ...] = (3, 4, 23, 3)  # res2 to res5
+    width: int = 64  # of the stem; the features are 32 times as wide
+    proposal_width: int = 512
+    anchor_sizes: tuple[int, ...] = (64, 128, 256, 512)
+    anchor_ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
+    pooled_side: int = 14
+    objects: int = 1600
+    attributes: int = 400
+
+    # How the network is meant to be run, unless the settings say otherwise.
+    short_side: int = 600
+    long_side: int = 1000
+    proposals: int = 300
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     tensors: dict[str, Tensor]
     architecture: Architecture
     object_labels: list[str]
-
-
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in SAFE_GLOBALS:
-            raise pickle.UnpicklingError(f"it asks to run {module}.{name}, which is refused")
-        return SAFE_GLOBALS[module, name]
 
 
 def read_checkpoint(name: str) -> Checkpoint:
@@ -111,6 +101,13 @@ def _read(path: Path, head: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
         if not name.endswith("num_batches_tracked")
     }
     return tensors, description
+
+
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in SAFE_GLOBALS:
+            raise pickle.UnpicklingError(f"it asks to run {module}.{name}, which is refused")
+        return SAFE_GLOBALS[module, name]
 
 
 def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], name: str) -> None:

@@ -1,4 +1,4 @@
-"""BUTD inference: propose, describe every proposal, choose."""
+"""BUTD inference: propose, describe every proposal, and choose by one of the published rules."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -14,71 +14,29 @@ from torchvision.ops import box_iou, clip_boxes_to_image, nms
 from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
 from simmt.features.butd.head import CpuHead, Head
-from simmt.features.butd.network import Network, network_input
+from simmt.features.butd.network import FasterRcnn, network_input
 from simmt.features.extractor import (
+    BaseExtractor,
     EncodedImage,
-    Extractor,
     numpy_regions,
     resize,
-    running,
     tensor_digest,
 )
 from simmt.features.kernels import FusedBottleneck, FusedConvolution, TiledMaps
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
-
-# The two published rules for choosing regions among the proposals.
+from simmt.features.threads import running
 
 CAFFE_OVERLAP = 0.3
 CAFFE_CONFIDENCE = 0.2
 PORT_OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-
-
-def caffe_confidences(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
-    """Each box's best probability among the classes in whose NMS it survives, or 0.
-
-    boxes: [boxes, 4]; probabilities: [boxes, classes]. All classes take each step together.
-    A value under both the threshold and the `count` best may be too low, as it chooses nothing.
-    """
-    inclusive = boxes + boxes.new_tensor([0, 0, 1, 1])  # Caffe counts both edge pixels
-    spares = box_iou(inclusive, inclusive) < CAFFE_OVERLAP
-    remaining = probabilities.T.clone(memory_format=torch.contiguous_format)
-    confidences = boxes.new_zeros(len(boxes))
-    for _ in range(len(boxes)):
-        best, survivors = remaining.max(dim=1)
-        least = confidences.topk(min(count, len(boxes))).values[-1].clamp(max=CAFFE_CONFIDENCE)
-        if not ((best >= least) & (best > 0)).any():
-            break
-        confidences.scatter_reduce_(0, survivors, best, "amax")
-        remaining *= spares[survivors]  # a survivor overlaps itself, so it leaves too
-    return confidences
-
-
-def select_caffe(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
-    """Rows chosen by the rule of the paper's extractor, for boxes in original pixels."""
-    confidences = caffe_confidences(boxes, probabilities, count)
-    confident = (confidences >= CAFFE_CONFIDENCE).nonzero()[:, 0]
-    if len(confident) == count:
-        return confident
-    return confidences.argsort(descending=True, stable=True)[:count]
-
-
-def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
-    """Rows that survive the strictest class-agnostic NMS that leaves `count`."""
-    for overlap in PORT_OVERLAPS:
-        kept: Tensor = nms(boxes, confidences, overlap)
-        if len(kept) >= count:
-            break
-    return kept[:count]
-
-
 # The size of res5's output for the regions that pass through it together.
 CHUNK_VALUES = {"cpu": 30 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}
 SMALLEST_SIDE = 8  # the stem's pooling needs a few pixels
 WINOGRAD_CHANNELS = 128  # with fewer, its transforms cost what it saves
 
 
-class ButdExtractor(Extractor):
+class ButdExtractor(BaseExtractor):
     def __init__(self, settings: ExtractorSettings, device: torch.device) -> None:
         checkpoint = read_checkpoint(settings.weights_name)
         sizes = checkpoint.architecture
@@ -94,7 +52,7 @@ class ButdExtractor(Extractor):
         self.device = device
         self.object_labels, self.object_classes = checkpoint.object_labels, sizes.objects
 
-        network = Network(sizes, proposals).eval()
+        network = FasterRcnn(sizes, proposals).eval()
         check_tensors(checkpoint.tensors, network.state_dict(), settings.weights_name)
         network.load_state_dict({**network.state_dict(), **checkpoint.tensors})
         self.weights_digest = tensor_digest(network.state_dict())
@@ -177,7 +135,47 @@ class ButdExtractor(Extractor):
         )
 
 
-def _backbone(network: Network, device: torch.device, precision: str) -> Callable[[Tensor], Tensor]:
+def select_caffe(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
+    """Rows chosen by the rule of the paper's extractor, for boxes in original pixels."""
+    confidences = caffe_confidences(boxes, probabilities, count)
+    confident = (confidences >= CAFFE_CONFIDENCE).nonzero()[:, 0]
+    if len(confident) == count:
+        return confident
+    return confidences.argsort(descending=True, stable=True)[:count]
+
+
+def caffe_confidences(boxes: Tensor, probabilities: Tensor, count: int) -> Tensor:
+    """Each box's best probability among the classes in whose NMS it survives, or 0.
+
+    boxes: [boxes, 4]; probabilities: [boxes, classes]. All classes take each step together.
+    A value under both the threshold and the `count` best may be too low, as it chooses nothing.
+    """
+    inclusive = boxes + boxes.new_tensor([0, 0, 1, 1])  # Caffe counts both edge pixels
+    spares = box_iou(inclusive, inclusive) < CAFFE_OVERLAP
+    remaining = probabilities.T.clone(memory_format=torch.contiguous_format)
+    confidences = boxes.new_zeros(len(boxes))
+    for _ in range(len(boxes)):
+        best, survivors = remaining.max(dim=1)
+        least = confidences.topk(min(count, len(boxes))).values[-1].clamp(max=CAFFE_CONFIDENCE)
+        if not ((best >= least) & (best > 0)).any():
+            break
+        confidences.scatter_reduce_(0, survivors, best, "amax")
+        remaining *= spares[survivors]  # a survivor overlaps itself, so it leaves too
+    return confidences
+
+
+def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
+    """Rows that survive the strictest class-agnostic NMS that leaves `count`."""
+    for overlap in PORT_OVERLAPS:
+        kept: Tensor = nms(boxes, confidences, overlap)
+        if len(kept) >= count:
+            break
+    return kept[:count]
+
+
+def _backbone(
+    network: FasterRcnn, device: torch.device, precision: str
+) -> Callable[[Tensor], Tensor]:
     stem = network.backbone.stem
     plain = [block for stage in network.backbone.stages for block in stage]
     blocks = _fuse(plain)
@@ -189,7 +187,7 @@ def _backbone(network: Network, device: torch.device, precision: str) -> Callabl
     return running(layers, device, precision)
 
 
-def _head(network: Network, side: int, device: torch.device, precision: str) -> nn.Module:
+def _head(network: FasterRcnn, side: int, device: torch.device, precision: str) -> nn.Module:
     blocks = _fuse(network.roi_heads.res5)
     if precision == "float16":
         return Head(blocks, side).to(device, torch.float16)

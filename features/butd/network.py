@@ -48,7 +48,7 @@ class CaffeStem(BasicStem):  # type: ignore[misc]
         return self.pool(functional.relu(self.conv1(image)))
 
 
-class Predictor(FastRCNNOutputLayers):  # type: ignore[misc]
+class BoxPredictor(FastRCNNOutputLayers):  # type: ignore[misc]
     """Object scores and box deltas, and attribute scores given the object. Background is last."""
 
     def __init__(self, width: int, objects: int, attributes: int) -> None:
@@ -65,7 +65,7 @@ class Predictor(FastRCNNOutputLayers):  # type: ignore[misc]
         return self.attr_score(functional.relu(self.fc_attr(joined)))
 
 
-class Network(nn.Module):
+class FasterRcnn(nn.Module):
     """`norm` is "BN" only for training from scratch."""
 
     def __init__(self, sizes: Architecture, proposals: int, norm: str = "FrozenBN") -> None:
@@ -115,7 +115,7 @@ class Network(nn.Module):
             in_features=["res4"],
             pooler=RoIPool(sizes.pooled_side, spatial_scale=1 / STRIDE),
             res5=stage(3, stride=1, dilation=2),
-            box_predictor=Predictor(32 * width, sizes.objects, sizes.attributes),
+            box_predictor=BoxPredictor(32 * width, sizes.objects, sizes.attributes),
             num_classes=sizes.objects,
             batch_size_per_image=16,
             positive_fraction=0.5,

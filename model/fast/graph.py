@@ -1,4 +1,8 @@
-"""Writing torch's layers into an ONNX graph. Values are known by their names."""
+"""The encoder and the decoder as ONNX graphs. States are [batch, positions, width].
+
+Both take the placed embeddings, a mask for self-attention, the positions' numbers, and then each
+layer's past keys and values. Both give their result, and then the new keys and values.
+"""
 
 from itertools import count
 from typing import Any
@@ -21,7 +25,9 @@ WEIGHT_STEPS = 64  # CPUs without VNNI add two products in 16 bits, and more wou
 TINY = 1e-30  # keeps a row of zeros from dividing by zero
 
 
-class Graph:
+class OnnxGraph:
+    """Writes torch's layers as nodes. Values are known by their names."""
+
     def __init__(self, int8: bool) -> None:
         self.int8 = int8
         self._names = (f"value{number}" for number in count())
@@ -123,15 +129,9 @@ def _stub(name: str, array: Array) -> TensorProto:
     return stub
 
 
-# The encoder and the decoder as graphs. States are [batch, positions, width].
-#
-# Both take the placed embeddings, a mask for self-attention, the positions' numbers, and then each
-# layer's past keys and values. Both give their result, and then the new keys and values.
-
-
 class _Stack:
     def __init__(self, network: Network, int8: bool) -> None:
-        self.graph, self.shape = Graph(int8), network.config.shape
+        self.graph, self.shape = OnnxGraph(int8), network.config.shape
         self.states = self.graph.input(None, None, self.shape.width)
         self.mask = self.graph.input(None, 1, None, None)
         self.positions = self.graph.input(None, None, kind=TensorProto.INT64)
@@ -185,7 +185,7 @@ def encoder(network: Network, int8: bool) -> Session:
 
 def source_keys_values(network: Network, int8: bool) -> Session:
     """From the fused encoder states to each decoder layer's keys and values."""
-    graph = Graph(int8)
+    graph = OnnxGraph(int8)
     states = graph.input(None, None, network.config.shape.width)
     attentions: list[Any] = [layer.source_attention for layer in network.decoder]
     parts = [part for each in attentions for part in (each.key, each.value)]

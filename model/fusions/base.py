@@ -1,4 +1,4 @@
-"""The places at which a picture can enter the network."""
+"""The places at which a picture can enter the network, and what the fusions share."""
 
 from typing import Any, ClassVar
 
@@ -80,10 +80,9 @@ class Fusion(nn.Module):
         return {}
 
 
-# What the fusions share: bringing features to the network's scale and width.
-
-
 class Standardising(Fusion):
+    """Brings features to the network's scale."""
+
     feature_mean: Tensor
     feature_deviation: Tensor
 
@@ -108,6 +107,8 @@ class Standardising(Fusion):
 
 
 class Projecting(Standardising):
+    """Also brings them to its width."""
+
     options_type = ProjectionOptions
 
     def __init__(self, shape: Shape, feature_width: int, options: ProjectionOptions) -> None:
@@ -147,14 +148,7 @@ class Projecting(Standardising):
 def attend(
     attention: Attention, states: Tensor, visual: RegionBatch, index: int = 0
 ) -> tuple[Tensor, Tensor]:
-    """What `states` find among the `index`th keys and values, and the first head's weights."""
-    found, weights = attend_with_all_heads(attention, states, visual, index)
-    return found, weights[:, 0]
-
-
-def attend_with_all_heads(
-    attention: Attention, states: Tensor, visual: RegionBatch, index: int
-) -> tuple[Tensor, Tensor]:
+    """What `states` find among the `index`th keys and values, and each head's weights."""
     parts = visual.features.split(states.shape[2], dim=2)[2 * index : 2 * index + 2]
     seen = KeysValues(*(attention.split(part) for part in parts))
     return attention.with_weights(states, seen, visual.mask[:, None, None, :])

@@ -67,7 +67,7 @@ class CrossModalAttention(Projecting):
 
     def encoder_output(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor]:
         found, weights = attend(self.attention, states, visual)
-        return self.norm(states + found), weights
+        return self.norm(states + found), weights[:, 0]
 
     def loss(self, step: Step) -> Tensor:
         return alignment_loss(step)

@@ -5,15 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from simmt.model import kernels
-from simmt.model.config import (
-    ProjectionOptions,
-    Shape,
-)
-from simmt.model.fusions.base import (
-    Projecting,
-    attend,
-    attend_with_all_heads,
-)
+from simmt.model.config import ProjectionOptions, Shape
+from simmt.model.fusions.base import Projecting, attend
 from simmt.model.inputs import RegionBatch, Step
 from simmt.model.layers import Attention
 from simmt.model.vocabulary import PAD
@@ -40,7 +33,7 @@ class DecoderSum(Projecting):
 
     def weights(self, layer: int, visual: RegionBatch, queries: Tensor) -> Tensor:
         """[batch, target positions, regions], the mean of the heads."""
-        return attend_with_all_heads(self.layers[layer], queries, visual, layer)[1].mean(dim=1)
+        return attend(self.layers[layer], queries, visual, layer)[1].mean(dim=1)
 
 
 class DecoderHierarchical(DecoderSum):
@@ -66,13 +59,10 @@ class DecoderHierarchical(DecoderSum):
         return context + share * (found - context)
 
 
-# CMU's describer (Jaffe 2017): a second task, in which only the first decoder's state is seen.
-
-
 class SecondDecoder(DecoderSum):
     """A GRU goes on from the decoder's last state, and writes a description in the source language.
 
-    It never sees the picture, and is used only in training.
+    It never sees the picture, and is used only in training (CMU's describer, Jaffe 2017).
     """
 
     writes_source = True
@@ -85,7 +75,6 @@ class SecondDecoder(DecoderSum):
         self.norm = nn.LayerNorm(shape.width)
 
     def loss(self, step: Step) -> Tensor:
-        assert step.source is not None and step.last_target_states
         if step.source.shape[1] < 2:  # no image of the batch has such a description
             return super().loss(step)
         table, gold = self.word_tables[0], step.source[:, 1:].flatten()

@@ -3,10 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from simmt.model.config import (
-    ProjectionOptions,
-    Shape,
-)
+from simmt.model.config import ProjectionOptions, Shape
 from simmt.model.fusions.base import Projecting, attend
 from simmt.model.fusions.cross_modal import alignment_loss
 from simmt.model.inputs import RegionBatch, Step
@@ -53,4 +50,5 @@ class Selective(Gated):
         return alignment_loss(step)
 
     def _look(self, states: Tensor, visual: RegionBatch) -> tuple[Tensor, Tensor]:
-        return attend(self.attention, states, visual)
+        found, weights = attend(self.attention, states, visual)
+        return found, weights[:, 0]

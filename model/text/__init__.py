@@ -1,1 +1,1 @@
-"""Raw text in and proper text out, around a model that knows only lower-cased tokens."""
+"""Raw text in and detokenised text out, around a model that knows only lower-cased tokens."""

@@ -1,4 +1,9 @@
-"""One source sentence, parted into what the model reads and what is carried over as it is."""
+"""One source sentence, parted into what the model reads and what is carried over as it is.
+
+A model that was trained on captions cannot copy what it never saw, and loses the rest of the
+sentence in trying. So a common word stands in for each name and number while it translates. It
+does translate "five", and that shows where "1987" belongs.
+"""
 
 import re
 from collections import Counter
@@ -16,12 +21,14 @@ from simmt.model.text.typesetter import CURRENCY
 from simmt.model.translator import Translator
 from simmt.model.vocabulary import SPECIAL_SYMBOLS, UNK
 
-# Common words that take the place of names and numbers while a model translates.
-#
-# A model that was trained on captions cannot copy what it never saw, and loses the rest of the
-# sentence in trying. It does translate "five", and that shows where "1987" belongs.
+NUMBER = rf"(?:(?<!\w)[-+#])?{CURRENCY}?\d(?:\w|[.,:/-](?=\d))*(?:%|°[CF]?|{CURRENCY})?"
+ADDRESS = r"(?:https?://|www\.)\S*[\w/]|(?<!\w)(?:\w[\w.+-]{0,63})?@\w[\w.-]*\w|#[^\W\d]\w*"
+JOINED_NAME = r"(?<!\w)[^\W\d_a-z]\w*(?:[-'\u2019&][^\W_a-z]\w*)+"  # such as O'Neil or AT&T
+UNIT = re.compile(rf"(?P<address>{ADDRESS})|{JOINED_NAME}|(?<!\w)(?P<number>{NUMBER})|\w+")
+UNKNOWN = SPECIAL_SYMBOLS[UNK]
+SMALL_NUMBERS = ("1", "2", "3", "4")  # grammar depends on these, and models translate them well
 
-# Candidates, and sentences in which to try them. Most nouns of these need no article.
+# Stand-ins, and sentences in which to try them. Most nouns of these need no article.
 NAMES = (
     "baseball basketball clown football frisbee graffiti hockey karate laptop music tennis water",
     (
@@ -79,15 +86,7 @@ def find_stand_ins(translator: Translator, for_numbers: bool) -> list[StandIn]:
     return [stand_in for _, stand_in in sorted(ranked)[:KEPT]]
 
 
-NUMBER = rf"(?:(?<!\w)[-+#])?{CURRENCY}?\d(?:\w|[.,:/-](?=\d))*(?:%|°[CF]?|{CURRENCY})?"
-ADDRESS = r"(?:https?://|www\.)\S*[\w/]|(?<!\w)(?:\w[\w.+-]{0,63})?@\w[\w.-]*\w|#[^\W\d]\w*"
-JOINED_NAME = r"(?<!\w)[^\W\d_a-z]\w*(?:[-'\u2019&][^\W_a-z]\w*)+"  # such as O'Neil or AT&T
-UNIT = re.compile(rf"(?P<address>{ADDRESS})|{JOINED_NAME}|(?<!\w)(?P<number>{NUMBER})|\w+")
-UNKNOWN = SPECIAL_SYMBOLS[UNK]
-SMALL_NUMBERS = ("1", "2", "3", "4")  # grammar depends on these, and models translate them well
-
-
-class Kind(Enum):
+class CarriedKind(Enum):
     NAME = auto()
     NUMBER = auto()
     SYMBOL = auto()  # the model does not see it
@@ -96,7 +95,7 @@ class Kind(Enum):
 @dataclass
 class Carried:
     text: str
-    kind: Kind
+    kind: CarriedKind
     place: int  # how many tokens the model has read before it
     stand_in: StandIn | None = None
     is_written: bool = False
@@ -115,17 +114,19 @@ class Knowledge:
     def _characters(self) -> frozenset[str]:
         return frozenset("".join(self.vocabulary.lines()))
 
-    def kind(self, words: Sequence[Word], is_first: bool) -> Kind | None:
+    def kind(self, words: Sequence[Word], is_first: bool) -> CarriedKind | None:
         """Of one token, or of several that belong together. None for ordinary words."""
         text = "".join(word.text for word in words)
         unit = UNIT.fullmatch(text)
         if unit and unit["address"]:
-            return Kind.NAME
+            return CarriedKind.NAME
         if unit and unit["number"]:
-            return None if text in SMALL_NUMBERS and text in self.vocabulary else Kind.NUMBER
+            return None if text in SMALL_NUMBERS and text in self.vocabulary else CarriedKind.NUMBER
         if not any(map(str.isalnum, text)):
-            return None if words[0].token in self.vocabulary or text in ".,!?" else Kind.SYMBOL
-        return Kind.NAME if any(self._is_name(word, is_first) for word in words) else None
+            return (
+                None if words[0].token in self.vocabulary or text in ".,!?" else CarriedKind.SYMBOL
+            )
+        return CarriedKind.NAME if any(self._is_name(word, is_first) for word in words) else None
 
     def as_itself(self, token: str) -> StandIn:
         return StandIn(token, token if token in self._target_vocabulary else UNKNOWN)
@@ -137,7 +138,7 @@ class Knowledge:
             return False
         if self._ordinary is not None:
             return word.token not in self._ordinary
-        # The vocabulary is all there is to go by, and a word in two pieces may be just a plural.
+        # The vocabulary is all there is to go by, and a word in two subwords may be just a plural.
         is_known = len(self.vocabulary.spell(word.token)) <= 1 + is_first
         return not (self._nouns_have_capitals or (is_known and word.token in self.vocabulary))
 
@@ -148,7 +149,7 @@ class Source:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._waiting: list[Word] = []
-        self._kind = Kind.NAME  # of the waiting words
+        self._kind = CarriedKind.NAME  # of the waiting words
         self._takes_surname = False
         self.count = 0  # of the words that have arrived
         self.tokens: list[str] = []  # that the model reads
@@ -166,7 +167,7 @@ class Source:
             self.count += len(words)
             if self._waiting and not (is_surname or self._goes_on(kind, first)):
                 self.close()
-            self._takes_surname = kind is Kind.NAME and words[-1].text.istitle()
+            self._takes_surname = kind is CarriedKind.NAME and words[-1].text.istitle()
             if self._waiting or kind:
                 self._kind = self._kind if self._waiting or not kind else kind
                 self._waiting += words
@@ -184,20 +185,20 @@ class Source:
         text = "".join(" " * word.spaced + word.text for word in words).lstrip()
         text = text or words[0].token
         self.carried.append(carried := Carried(text, self._kind, len(self.tokens)))
-        if self._kind is Kind.SYMBOL:
+        if self._kind is CarriedKind.SYMBOL:
             self.words += [(word, None) for word in words]
             return
         # With no stand-in, the model gets its chance to copy.
-        stand_ins = self._knowledge.stand_ins(self._kind is Kind.NUMBER)
+        stand_ins = self._knowledge.stand_ins(self._kind is CarriedKind.NUMBER)
         itself = self._knowledge.as_itself(words[0].token)
         carried.stand_in = min(stand_ins, key=lambda s: self.tokens.count(s.token), default=itself)
         self._give(words, carried.stand_in.token)
 
-    def _goes_on(self, kind: Kind | None, word: Word) -> bool:
-        if self._kind is Kind.NAME:  # such as Boeing 747
-            return kind in (Kind.NAME, Kind.NUMBER) or bool(kind and not word.spaced)
-        is_unit = self._kind is Kind.NUMBER and re.fullmatch(f"%|{CURRENCY}", word.text)
-        return bool(is_unit) or kind is self._kind is Kind.SYMBOL
+    def _goes_on(self, kind: CarriedKind | None, word: Word) -> bool:
+        if self._kind is CarriedKind.NAME:  # such as Boeing 747
+            return kind in (CarriedKind.NAME, CarriedKind.NUMBER) or bool(kind and not word.spaced)
+        is_unit = self._kind is CarriedKind.NUMBER and re.fullmatch(f"%|{CURRENCY}", word.text)
+        return bool(is_unit) or kind is self._kind is CarriedKind.SYMBOL
 
     def _give(self, words: Sequence[Word], token: str) -> None:
         self.words += [(word, len(self.tokens)) for word in words]

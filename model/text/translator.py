@@ -1,4 +1,4 @@
-"""Translating raw text into proper text, in batches or as it arrives."""
+"""Translating raw text into cased, detokenised text, in batches or as it arrives."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
@@ -17,7 +17,7 @@ from simmt.model.text.source import Knowledge, Source, find_stand_ins
 from simmt.model.text.writer import Piece, TextTranslation, Writer
 from simmt.model.translator import Folder, Sentence, Translator, check_count
 
-# Raw text, translated as it arrives.
+Text = TypeVar("Text")
 
 
 class TextStream:
@@ -97,9 +97,6 @@ class TextStream:
         delays = sentence.translation.delays[-len(tokens) :] if tokens else []
         for token, delay in zip(tokens, delays, strict=True):
             self._pieces += self._writer.write(token, delay, self._sources[-1])
-
-
-Text = TypeVar("Text")
 
 
 class TextTranslator:

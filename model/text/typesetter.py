@@ -81,13 +81,13 @@ def local_number(text: str, source_lang: str, lang: str) -> str:
     return " ".join(filter(None, (match[2].translate(separators), match[1], match[3])))
 
 
-# A finished line of Moses tokens as people write it.
-
-
 def spell(
     tokens: Sequence[str], lang: str, recaser: Recaser | None, names: Mapping[str, str] = {}
 ) -> str:
-    """`names` gives the form of a token that the recaser does not know well."""
+    """A finished line of Moses tokens as people write it.
+
+    `names` gives the form of a token that the recaser does not know well.
+    """
     lang = without_region(lang)
     typesetter, text, wants_capital = Typesetter(lang), "", True
     for place, token in enumerate(tokens):

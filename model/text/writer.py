@@ -1,4 +1,4 @@
-"""A translation's tokens as proper text, written one by one and never changed."""
+"""A translation's tokens as detokenised text, written one by one and never changed."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from simmt.common import scripts
 from simmt.common.moses import without_region
 from simmt.model.folder import Model
 from simmt.model.text.reader import End, ends_sentence, unescape
-from simmt.model.text.source import UNKNOWN, Carried, Kind, Source
+from simmt.model.text.source import UNKNOWN, Carried, CarriedKind, Source
 from simmt.model.text.typesetter import Typesetter, local_number
 
 STOPS = (".", "!", "?")
@@ -60,7 +60,8 @@ class Writer:
             self._carry(each)
             for each in carried
             if not each.is_written
-            if token in STOPS or (each.kind is Kind.SYMBOL and each.place <= len(self._tokens))
+            if token in STOPS
+            or (each.kind is CarriedKind.SYMBOL and each.place <= len(self._tokens))
         ]
         if stood_for := _stood_for(token, carried, source.tokens[:read]):
             texts.append(self._carry(stood_for))

@@ -168,12 +168,12 @@ def create(
     subject = candidates.choose_subject(plan, lang, split, policy)
     files = candidates.translation_files(plan, subject, system or [])
 
-    from simmt.pipeline.corpus.tokens import ProperText  # it loads torch
+    from simmt.pipeline.corpus.tokens import Detokeniser  # it loads torch
 
-    target = ProperText(plan.root, subject.lang, subject.source_lang)
+    target = Detokeniser(plan.root, subject.lang, subject.source_lang)
     if not target.recaser:
         notice(f"This workspace has no recaser for {subject.lang}, so some capitals will lack.")
-    source = ProperText(plan.root, subject.source_lang, subject.source_lang)
+    source = Detokeniser(plan.root, subject.source_lang, subject.source_lang)
     folder = None if no_pictures else images or plan.params.inputs.images
     found = candidates.read_segments(plan, subject, source.spell, folder)
     work = assign(candidates.read_candidates(found, files), design)

@@ -219,7 +219,7 @@ def extract(
     machine = replace(machine, cache=WorkCache(work))
     with sole_writer(out):
         keep_if_not_covered(out, given or images, "given" if given else "detected")
-        extraction = Extraction(extractor, dtype, machine, out, pieces=".")
+        extraction = Extraction(extractor, dtype, machine, out, folder=".")
         if boxes and given:
             extraction.pool(images, given, files_key([boxes]))
         else:

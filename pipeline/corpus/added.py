@@ -1,4 +1,4 @@
-"""The files of one added text in one language. docs/formats.md describes them."""
+"""The files of one added text in one language."""
 
 import json
 import sys

@@ -13,7 +13,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.alignment import Alignment, Phrase, write_alignments
 from simmt.pipeline.corpus.dataset import open_corpus
-from simmt.pipeline.corpus.entities import Box, Entities, Piece
+from simmt.pipeline.corpus.entities import Box, Entities, Span
 from simmt.pipeline.plan import TRAIN, Plan, Split, paths
 from simmt.pipeline.runtime.machine import worker_pool
 
@@ -47,7 +47,7 @@ def align_splits(
 def _nothing_matches(name: str, image: str, line: str, entities: Entities) -> InputError:
     example = f"It has no Sentences/{image}.txt for the first sentence's image."
     if captions := entities.captions(image):
-        caption = "".join(piece.text for piece in captions[0])
+        caption = "".join(span.text for span in captions[0])
         example = f"The first is {line[:80]!r}, and a caption of its image is {caption[:80]!r}."
     return InputError(
         f"No sentence of {name} matches a caption in {entities.path}. {example} Give annotations "
@@ -124,28 +124,28 @@ def align(image: str, tokens: list[str], entities: Entities) -> Alignment:
     rows: dict[Box, int] = {}
     phrases = []
     position = 0
-    for piece, letters in caption:
+    for span, letters in caption:
         first, position = position, position + len(letters)
-        if piece.chain is None:
+        if span.chain is None:
             continue
         # A phrase that is only punctuation covers no token.
         start, end = (owners[first], owners[position - 1] + 1) if letters else (0, 0)
-        indices = [rows.setdefault(box, len(rows)) for box in annotation.boxes.get(piece.chain, [])]
-        phrases.append(Phrase(start, end, list(piece.types), indices))
+        indices = [rows.setdefault(box, len(rows)) for box in annotation.boxes.get(span.chain, [])]
+        phrases.append(Phrase(start, end, list(span.types), indices))
         for token in range(start, end):
             links[token] = list(dict.fromkeys(links[token] + indices))
     return Alignment(image, tokens, [list(box) for box in rows], links, phrases, annotation.size)
 
 
-def _find_caption(letters: str, captions: list[list[Piece]]) -> list[tuple[Piece, str]] | None:
-    """The first caption with these letters, as its pieces and the letters of each."""
+def _find_caption(letters: str, captions: list[list[Span]]) -> list[tuple[Span, str]] | None:
+    """The first caption with these letters, as its spans and the letters of each."""
     for caption in captions if letters else ():
         spelled, position = [], 0
-        for piece in caption:
-            part = "".join(_spell(piece.text.split()))
+        for span in caption:
+            part = "".join(_spell(span.text.split()))
             if not letters.startswith(part, position):
                 break
-            spelled.append((piece, part))
+            spelled.append((span, part))
             position += len(part)
         if len(spelled) == len(caption) and position == len(letters):
             return spelled

@@ -1,100 +1,25 @@
-"""The corpus that `params.yaml` describes: files of lines, or tables with named columns."""
+"""Opening the corpus that `params.yaml` describes, and writing a split's tokens and raw text."""
 
-import glob
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from simmt.common.errors import InputError
-from simmt.common.textfiles import read_parallel_lines, write_lines
+from simmt.common.textfiles import write_lines
 from simmt.model.text.reader import Word, words_of
 from simmt.model.text.recaser import Recaser
-from simmt.pipeline.corpus.image_files import image_ids_in
-from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, plain_or_gzip
+from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.tokens import check_lang, looks_tokenised, tokenize_lines
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
-from simmt.pipeline.plan.data import IMAGE_COLUMN, TASK_2, Table, is_train, is_val
+from simmt.pipeline.plan.data import is_train, is_val
 
-if TYPE_CHECKING:
-    from simmt.pipeline.corpus.table_file import TableFile
-
-
-class Tables(Multi30k):
-    """What no table holds, be it a split, a language or the images, may lie in files of lines."""
-
-    def __init__(self, folder: Path, table: Table) -> None:
-        super().__init__(folder, needs_lines=False)
-        self._table = table
-        self._files: dict[str, TableFile] = {}
-
-    def has_list(self, stem: str) -> bool:
-        is_list = super().has_list(stem) and self.list_file(stem) != self._path(stem)
-        return is_list or bool(self._column(stem, IMAGE_COLUMN))
-
-    def has_text(self, stem: str, lang: str) -> bool:
-        return bool(self._column(stem, lang)) or super().has_text(stem, lang)
-
-    def list_name(self, stem: str) -> str:
-        column = self._table.columns.get(IMAGE_COLUMN)
-        if column and self._path(stem).exists():
-            return f"column {column} in {self._path(stem)}"
-        return (
-            "key corpus.table.columns.image"
-            if self._path(stem).exists()
-            else super().list_name(stem)
-        )
-
-    def text_name(self, stem: str, lang: str) -> str:
-        column = self._column(stem, lang)
-        return self._file(stem).name(column) if column else super().text_name(stem, lang)
-
-    def image_ids(self, stem: str) -> list[str]:
-        if column := self._column(stem, IMAGE_COLUMN):
-            return image_ids_in(self._file(stem).column(column), self._file(stem).name(column))
-        if not self._path(stem).exists():
-            return super().image_ids(stem)
-        if not self.has_list(stem):
-            return [NO_IMAGE] * len(self._file(stem))
-        listing = self.list_file(stem)
-        return image_ids_in(read_parallel_lines(listing, *self._size(stem)), str(listing))
-
-    def text(self, stem: str, lang: str) -> list[str]:
-        is_in_lines = not self._column(stem, lang) and super().has_text(stem, lang)
-        if is_in_lines or not self._path(stem).exists():
-            return super().text(stem, lang)
-        if lang not in self._table.columns:
-            raise InputError(f"corpus.table.columns names no column for {lang}. Add one.")
-        return self._file(stem).column(self._table.columns[lang])
-
-    def _size(self, stem: str) -> tuple[int, Path]:
-        if (path := self._path(stem)).exists():
-            return len(self._file(stem)), path
-        is_elsewhere = self.is_commute(stem) or stem.startswith(TASK_2)
-        if not (is_elsewhere or any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*"))):
-            raise InputError(
-                f"There is no {path}. Add it, or mend corpus.splits, which names files without "
-                "their ending, or corpus.table.suffix, which is that ending."
-            )
-        return super()._size(stem)
-
-    def _column(self, stem: str, key: str) -> str | None:
-        """The column of a language or of the images, if the split's table has it."""
-        column = self._table.columns.get(key)
-        return column if self._path(stem).exists() and self._file(stem).has(column) else None
-
-    def _path(self, stem: str) -> Path:
-        return plain_or_gzip(self._texts / f"{stem}{self._table.ending}")
-
-    def _file(self, stem: str) -> "TableFile":
-        from simmt.pipeline.corpus.table_file import TableFile  # pandas is slow to import
-
-        if stem not in self._files:
-            self._files[stem] = TableFile(self._path(stem), self._table)
-        return self._files[stem]
+MOST_SENTENCES = 100_000  # for the recaser; more would only slow the stage
 
 
 def open_corpus(plan: Plan) -> Multi30k:
     folder, table = plan.root / plan.params.inputs.multi30k, plan.params.corpus.table
-    return Tables(folder, table) if table else Multi30k(folder)
+    if not table:
+        return Multi30k(folder)
+    from simmt.pipeline.corpus.tables import Tables  # pandas is slow to import
+
+    return Tables(folder, table)
 
 
 def languages_of(plan: Plan, dataset: Multi30k, split: Split) -> list[str]:
@@ -137,13 +62,8 @@ def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
         write_lines(paths.incorrect_text(out), tokenize_lines(incorrect, lang, name))
 
 
-# What lower-cased tokens lose: the raw sentences, and a recaser that is learnt from them.
-
-MOST_SENTENCES = 100_000  # more would only slow the stage
-
-
 def write_cased(plan: Plan, split: Split, lang: str, folder: Path) -> None:
-    """Nothing, for a corpus that came as tokens."""
+    """What tokens lose: the raw sentences, or train's recaser. Nothing, for a corpus of tokens."""
     lines = raw_text(dataset := open_corpus(plan), split, lang)
     if plan.params.corpus.tokenised or looks_tokenised(lines):
         return

@@ -1,4 +1,4 @@
-"""Where the sentences of an added text come from."""
+"""The sentences of an added text: where they come from, and which of them are kept."""
 
 import math
 import random
@@ -21,6 +21,8 @@ from simmt.pipeline.plan.data import DESCRIBED, is_train
 
 # Entities has set its punctuation and clitics apart, which Moses would not undo.
 LOOSE = re.compile(r" (?=(?:'s|'re|n't|[.,;:!?)])(?: |$))|(?<=\() ")
+EDGE, RARE = "<edge>", "<rare>"
+DISCOUNT = 0.75
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,6 @@ class RawText:
     def only(self, rows: list[int]) -> "RawText":
         sides = {lang: [lines[row] for row in rows] for lang, lines in self.sides.items()}
         return replace(self, sides=sides, images=[self.images[row] for row in rows])
-
-
-def letters_of(sentence: str) -> str:
-    """The same for a raw sentence and its tokens, whatever their case and punctuation."""
-    return re.sub(r"&#?\w+;|[\W_]", "", sentence.casefold())
-
-
-def captions_of(image: str, entities: Entities) -> list[str]:
-    joined = (" ".join(piece.text for piece in caption) for caption in entities.captions(image))
-    return [LOOSE.sub("", " ".join(caption.split())) for caption in joined]
 
 
 def read_origin(plan: Plan, entry: AddedText, langs: list[str]) -> RawText | None:
@@ -96,11 +88,21 @@ def _other_captions(train: RawText, path: Path) -> RawText:
     return RawText(str(path), {lang: [line for _, line in found]}, [image for image, _ in found])
 
 
-# What added text must not hold: anything of val or of a test set.
+def captions_of(image: str, entities: Entities) -> list[str]:
+    joined = (" ".join(span.text for span in caption) for caption in entities.captions(image))
+    return [LOOSE.sub("", " ".join(caption.split())) for caption in joined]
+
+
+def letters_of(sentence: str) -> str:
+    """The same for a raw sentence and its tokens, whatever their case and punctuation."""
+    return re.sub(r"&#?\w+;|[\W_]", "", sentence.casefold())
 
 
 class HeldOut:
-    """Their images, their sentences, and all else that the inputs say about those images."""
+    """What added text must not hold: the images and sentences of val and of the test sets.
+
+    That includes all else that the inputs say about those images.
+    """
 
     def __init__(self, plan: Plan, lang: str) -> None:
         dataset, source = open_corpus(plan), plan.params.corpus.source
@@ -121,20 +123,29 @@ class HeldOut:
         return letters_of(sentence) in self._sentences[lang]
 
 
-# Choosing the sentences of a large corpus that are most like the training set.
-#
-# The score is Moore and Lewis's (2010): a sentence's cross-entropy under a model of the large
-# corpus,
-# less that under a model of the training set. With two sides, the scores are added (Axelrod et al.
-# 2011).
+def most_alike(
+    candidates: Mapping[str, Sequence[str]], train: Mapping[str, Sequence[str]], count: int
+) -> list[int]:
+    """The rows of the best `count` distinct candidates, in their order. Both are by language.
 
-EDGE, RARE = "<edge>", "<rare>"
-DISCOUNT = 0.75
-
-
-def _words(sentence: str) -> list[str]:
-    """Moses would take hours on millions of lines."""
-    return re.findall(r"\w+|[^\w\s]", sentence.casefold())
+    The score is Moore and Lewis's (2010): a sentence's cross-entropy under a model of the
+    candidates, less that under a model of train. Two sides' scores are added (Axelrod et al. 2011).
+    """
+    rows = list(
+        {each: row for row, each in enumerate(zip(*candidates.values(), strict=True))}.values()
+    )
+    scores, mixed = dict.fromkeys(rows, 0.0), random.Random(0).sample(rows, len(rows))
+    halves = mixed[::2], mixed[1::2]
+    for lang, lines in candidates.items():
+        counts = Counter(word for sentence in train[lang] for word in _words(sentence))
+        known = {word for word, times in counts.items() if times > 1}
+        ours = _Bigrams(train[lang], known)
+        # Each half is scored by a model of the other, which cannot know a sentence by heart.
+        for half, other in (halves, halves[::-1]):
+            general = _Bigrams([lines[row] for row in other[: len(train[lang])]], known)
+            for row in half:
+                scores[row] += general.cross_entropy(lines[row]) - ours.cross_entropy(lines[row])
+    return sorted(sorted(rows, key=lambda row: -scores[row])[:count])
 
 
 class _Bigrams:
@@ -165,22 +176,6 @@ class _Bigrams:
         return (seen + DISCOUNT * self._followers[first] * alone) / self._counts[first]
 
 
-def most_alike(
-    candidates: Mapping[str, Sequence[str]], train: Mapping[str, Sequence[str]], count: int
-) -> list[int]:
-    """The rows of the best `count` distinct candidates, in their order. Both are by language."""
-    rows = list(
-        {each: row for row, each in enumerate(zip(*candidates.values(), strict=True))}.values()
-    )
-    scores, mixed = dict.fromkeys(rows, 0.0), random.Random(0).sample(rows, len(rows))
-    halves = mixed[::2], mixed[1::2]
-    for lang, lines in candidates.items():
-        counts = Counter(word for sentence in train[lang] for word in _words(sentence))
-        known = {word for word, times in counts.items() if times > 1}
-        ours = _Bigrams(train[lang], known)
-        # Each half is scored by a model of the other, which cannot know a sentence by heart.
-        for half, other in (halves, halves[::-1]):
-            general = _Bigrams([lines[row] for row in other[: len(train[lang])]], known)
-            for row in half:
-                scores[row] += general.cross_entropy(lines[row]) - ours.cross_entropy(lines[row])
-    return sorted(sorted(rows, key=lambda row: -scores[row])[:count])
+def _words(sentence: str) -> list[str]:
+    """Moses would take hours on millions of lines."""
+    return re.findall(r"\w+|[^\w\s]", sentence.casefold())

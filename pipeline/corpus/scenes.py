@@ -1,4 +1,7 @@
-"""Scenes of two or three coloured shapes. The first is much the largest, and is the subject."""
+"""The demo's corpus: drawn scenes, captioned in four languages, in the real corpora's formats.
+
+A scene has two or three coloured shapes. The first is much the largest, and is the subject.
+"""
 
 import math
 import random
@@ -15,6 +18,9 @@ from simmt.common.console import progress
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.plan.data import Scenes
 
+MULTI30K, ENTITIES, IMAGES = "multi30k", "entities.zip", "images"
+PAIRS = "pairs"
+
 SIDE = 128
 SUBJECT_SIZES, OTHER_SIZES = (54, 64), (28, 34)
 GAP = 3
@@ -27,6 +33,7 @@ COLOURS = {
     "blue": (45, 100, 220),
     "yellow": (240, 190, 20),
 }
+MASCULINE, FEMININE, NEUTER = range(3)
 
 
 @dataclass(frozen=True)
@@ -117,17 +124,14 @@ def _outline(shape: str) -> list[tuple[float, float]]:
 OUTLINES = {shape: _outline(shape) for shape in SHAPES}
 
 
-# A scene's caption in four languages.
-#
-# At wait-1 each translation runs ahead of the English: the article and adjective agree with a noun
-# that is still unread, French puts that noun before its colour, and Czech has no article to wait
-# on.
-
-MASCULINE, FEMININE, NEUTER = range(3)
-
-
 @dataclass(frozen=True)
-class Language:
+class Grammar:
+    """At wait-1 each translation runs ahead of the English.
+
+    The article and adjective agree with a noun that is still unread, French puts that noun before
+    its colour, and Czech has no article to wait on.
+    """
+
     verb: str
     conjunction: str
     subject: Callable[[Thing], str]
@@ -216,24 +220,18 @@ def _czech_place(relation: str, thing: Thing) -> str:
 
 
 LANGUAGES = {
-    "en": Language(
+    "en": Grammar(
         "lies", "and", english_phrase, lambda relation, thing: f"{relation} {english_phrase(thing)}"
     ),
-    "de": Language("liegt", "und", _german_subject, _german_place),
-    "fr": Language(
+    "de": Grammar("liegt", "und", _german_subject, _german_place),
+    "fr": Grammar(
         "se trouve",
         "et",
         _french_phrase,
         lambda relation, thing: FRENCH_RELATIONS[relation] + _french_phrase(thing),
     ),
-    "cs": Language("leží", "a", _czech_phrase, _czech_place),
+    "cs": Grammar("leží", "a", _czech_phrase, _czech_place),
 }
-
-
-# Writing scenes in the formats of Multi30k and Flickr30k Entities.
-
-MULTI30K, ENTITIES, IMAGES = "multi30k", "entities.zip", "images"
-PAIRS = "pairs"
 
 
 def write_dataset(folder: Path, params: Scenes) -> None:

@@ -1,4 +1,4 @@
-"""The regions that go with each sentence of a split."""
+"""The regions that go with each sentence of a split, and where attention should fall on them."""
 
 import hashlib
 import random
@@ -16,41 +16,10 @@ from simmt.pipeline.corpus.alignment import Alignment, read_alignments
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.plan import PlannedFeatures, Split
 
-# Attention targets among the regions that a model will see when it translates.
-
 LEAST_OVERLAP = 0.5
-
-
-def overlap_targets(alignment: Alignment, found: Regions, are_cells: bool) -> NDArray[np.float32]:
-    """[regions, words]: in proportion to each region's best overlap with a box of the word.
-
-    That is IoU; but a grid's cell counts by the share of it that the box covers. A word that no
-    region overlaps enough has zeros, so it is not supervised.
-    """
-    assert alignment.size and found.boxes is not None
-    gold = rescale(alignment.boxes, alignment.size, found.image_size)
-    if are_cells:
-        overlap = intersections(gold, found.boxes) / np.maximum(areas(found.boxes), 1e-12)
-        # A box may be smaller than any cell.
-        least = overlap.max(axis=1, keepdims=True, initial=0).clip(max=LEAST_OVERLAP)
-    else:
-        overlap, least = pairwise_iou(gold, found.boxes), np.array(LEAST_OVERLAP)
-    overlap[overlap < least] = 0
-    targets = np.zeros((len(found), len(alignment.tokens)), np.float32)
-    for word, links in enumerate(alignment.links):
-        if links and (weights := overlap[links].max(axis=0)).any():
-            targets[:, word] = weights / weights.sum()
-    return targets
-
-
 BOX_TOLERANCE = 0.05  # pixels
 REMEMBERED_TARGETS = 2**16  # of about 2 kB each
 NO_BOXES = Alignment("", [], [], [], [], None)
-
-
-def selected_alignments(split: Split) -> list[Alignment]:
-    alignments = read_alignments(split.alignments)
-    return [alignments[line] for line in Selection.load(split).lines]
 
 
 class SentenceRegions(Sequence[Any]):
@@ -145,6 +114,33 @@ class SentenceRegions(Sequence[Any]):
                 f"{self.store.path} lacks a box of {alignment.image}. Run `dvc repro`."
             )
         return stored.take(distances.argmin(axis=1))
+
+
+def selected_alignments(split: Split) -> list[Alignment]:
+    alignments = read_alignments(split.alignments)
+    return [alignments[line] for line in Selection.load(split).lines]
+
+
+def overlap_targets(alignment: Alignment, found: Regions, are_cells: bool) -> NDArray[np.float32]:
+    """[regions, words]: in proportion to each region's best overlap with a box of the word.
+
+    That is IoU; but a grid's cell counts by the share of it that the box covers. A word that no
+    region overlaps enough has zeros, so it is not supervised.
+    """
+    assert alignment.size and found.boxes is not None
+    gold = rescale(alignment.boxes, alignment.size, found.image_size)
+    if are_cells:
+        overlap = intersections(gold, found.boxes) / np.maximum(areas(found.boxes), 1e-12)
+        # A box may be smaller than any cell.
+        least = overlap.max(axis=1, keepdims=True, initial=0).clip(max=LEAST_OVERLAP)
+    else:
+        overlap, least = pairwise_iou(gold, found.boxes), np.array(LEAST_OVERLAP)
+    overlap[overlap < least] = 0
+    targets = np.zeros((len(found), len(alignment.tokens)), np.float32)
+    for word, links in enumerate(alignment.links):
+        if links and (weights := overlap[links].max(axis=0)).any():
+            targets[:, word] = weights / weights.sum()
+    return targets
 
 
 def shuffle_images(images: list[str | None]) -> list[str | None]:

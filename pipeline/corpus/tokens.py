@@ -1,4 +1,4 @@
-"""The paper's preprocessing of files, which may be tokenised already."""
+"""Files of lines as the paper's tokens, which they may be already, and tokens as text again."""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +10,12 @@ from sacremoses import MosesDetokenizer
 from simmt.common import scripts
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.common.moses import tokenize as tokenize
-from simmt.common.moses import without_region
+from simmt.common.moses import tokenize, without_region
 from simmt.common.textfiles import check_lengths
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
 from simmt.model.text.typesetter import spell
 from simmt.pipeline.plan import paths
-
-# Telling raw text from tokens and from subwords.
 
 MOSES_MARK = re.compile(r"@-@|&(?:amp|apos|quot|lt|gt|#91|#93|#124);")
 TOKENISED = re.compile(r" \.\s*$| @-@ |(?<!\S)&(?:apos|quot);|&apos; ")
@@ -26,60 +23,6 @@ RAW = re.compile(r"\w[.!?]\s*$|\w, ")
 # Moses leaves none of these: a bare special character, or an escape inside a word.
 UNTOUCHED = re.compile(r"""['"<>|[\]]|\(\w|\w\)|\S&(?!apos;)|&(?!apos;)#?\w+;\S|\w&apos;\w""")
 SUBWORD = re.compile(r"\w@@ |(?<!\S)\u2581\w")  # of BPE and of SentencePiece
-
-
-def count_lines(sign: re.Pattern[str], lines: Sequence[str]) -> int:
-    return sum(bool(sign.search(line)) for line in lines)
-
-
-def looks_tokenised(lines: Sequence[str]) -> bool:
-    """More lines show a tokeniser's work than have punctuation attached to a word."""
-    return count_lines(TOKENISED, lines) > max(count_lines(RAW, lines), len(lines) // 100)
-
-
-def is_moses_output(line: str) -> bool:
-    """The line has Moses' own marks and no sign of raw text. No other line has a say in this."""
-    # Text from the web has `&amp;` too, so that counts only in a lower-cased line.
-    marked = MOSES_MARK.search(line if line == line.lower() else line.replace("&amp;", ""))
-    return bool(marked) and not (RAW.search(line) or UNTOUCHED.search(line))
-
-
-def has_subwords(lines: Sequence[str]) -> bool:
-    return count_lines(SUBWORD, lines) > len(lines) // 100
-
-
-def refuse_subwords(lines: Sequence[str], name: str, start: int = 1) -> None:
-    """Delays and scores count words, so pieces of words would change both."""
-    if has_subwords(lines):
-        first = next(n for n, line in enumerate(lines, start) if SUBWORD.search(line))
-        raise InputError(
-            f"{name}, line {first}: the text is split into subwords (@@ or \u2581). "
-            "Join them into words."
-        )
-
-
-# Finished lines of Moses tokens as people write them, with no model at hand.
-
-
-class ProperText:
-    """The same tokens give the same text, whichever system or person wrote them."""
-
-    def __init__(self, root: Path, lang: str, source_lang: str) -> None:
-        file = root / paths.recaser(lang)
-        self.recaser = Recaser.load(file) if file.exists() else None
-        self._lang, self._source_lang = lang, source_lang
-
-    def spell(self, tokens: Sequence[str], source: str = "") -> str:
-        """A name that the recaser does not know gets the capitals that it has in the `source`."""
-        return spell(tokens, self._lang, self.recaser, _capitalised(source, self._source_lang))
-
-
-@cache
-def _capitalised(source: str, lang: str) -> dict[str, str]:
-    """The first word's capital says nothing."""
-    return {word.token: word.text for word in words_of(source, lang)[1:] if word.has_capitals}
-
-
 INNER_HYPHEN = re.compile(r"(?<=[^\W_])-(?=[^\W_])")
 ESCAPES = str.maketrans({"'": "&apos;", '"': "&quot;"})
 
@@ -134,6 +77,55 @@ def _notice_tokens(lines: Sequence[str], name: str) -> None:
         f"{name} looks tokenised already, in whole or in part. {outcome} If it is tokenised, say "
         "so with --tokenised, or with corpus.tokenised in params.yaml."
     )
+
+
+def count_lines(sign: re.Pattern[str], lines: Sequence[str]) -> int:
+    return sum(bool(sign.search(line)) for line in lines)
+
+
+def looks_tokenised(lines: Sequence[str]) -> bool:
+    """More lines show a tokeniser's work than have punctuation attached to a word."""
+    return count_lines(TOKENISED, lines) > max(count_lines(RAW, lines), len(lines) // 100)
+
+
+def is_moses_output(line: str) -> bool:
+    """The line has Moses' own marks and no sign of raw text. No other line has a say in this."""
+    # Text from the web has `&amp;` too, so that counts only in a lower-cased line.
+    marked = MOSES_MARK.search(line if line == line.lower() else line.replace("&amp;", ""))
+    return bool(marked) and not (RAW.search(line) or UNTOUCHED.search(line))
+
+
+def has_subwords(lines: Sequence[str]) -> bool:
+    return count_lines(SUBWORD, lines) > len(lines) // 100
+
+
+def refuse_subwords(lines: Sequence[str], name: str, start: int = 1) -> None:
+    """Delays and scores count words, so subwords would change both."""
+    if has_subwords(lines):
+        first = next(n for n, line in enumerate(lines, start) if SUBWORD.search(line))
+        raise InputError(
+            f"{name}, line {first}: the text is split into subwords (@@ or \u2581). "
+            "Join them into words."
+        )
+
+
+class Detokeniser:
+    """The same tokens give the same text, whichever system or person wrote them."""
+
+    def __init__(self, root: Path, lang: str, source_lang: str) -> None:
+        file = root / paths.recaser(lang)
+        self.recaser = Recaser.load(file) if file.exists() else None
+        self._lang, self._source_lang = lang, source_lang
+
+    def spell(self, tokens: Sequence[str], source: str = "") -> str:
+        """A name that the recaser does not know gets the capitals that it has in the `source`."""
+        return spell(tokens, self._lang, self.recaser, _capitalised(source, self._source_lang))
+
+
+@cache
+def _capitalised(source: str, lang: str) -> dict[str, str]:
+    """The first word's capital says nothing."""
+    return {word.token: word.text for word in words_of(source, lang)[1:] if word.has_capitals}
 
 
 def readable(tokens: list[str], lang: str) -> str:

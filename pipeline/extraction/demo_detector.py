@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from simmt.common.console import progress
 from simmt.features.butd.checkpoint import Architecture, Checkpoint
-from simmt.features.butd.network import Network, network_input
+from simmt.features.butd.network import FasterRcnn, network_input
 from simmt.features.images import load_image
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
@@ -44,7 +44,7 @@ def train_detector(folder: Path, params: Detector) -> Checkpoint:
 
     torch.manual_seed(0)
     rng = random.Random(0)
-    network = Network(SIZES, SIZES.proposals, norm="BN")
+    network = FasterRcnn(SIZES, SIZES.proposals, norm="BN")
     network.roi_heads.batch_size_per_image, network.roi_heads.positive_fraction = 8, 0.75
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), fused=True)
     with EventStorage():  # detectron2's losses log to one
@@ -60,9 +60,7 @@ def train_detector(folder: Path, params: Detector) -> Checkpoint:
 
 
 def _ground_truth(entities: Entities, name: str) -> Any:
-    phrases = {
-        piece.chain: piece.text.split() for piece in entities.captions(name)[0] if piece.chain
-    }
+    phrases = {span.chain: span.text.split() for span in entities.captions(name)[0] if span.chain}
     boxes = entities.annotation(name).boxes
     return Instances(
         (SIDE, SIDE),
@@ -72,7 +70,7 @@ def _ground_truth(entities: Entities, name: str) -> Any:
     )
 
 
-def _loss(network: Network, images: Tensor, truths: list[Any]) -> Tensor:
+def _loss(network: FasterRcnn, images: Tensor, truths: list[Any]) -> Tensor:
     heads, predictor = network.roi_heads, network.roi_heads.box_predictor
     maps = {"res4": network.backbone(images)["res4"]}
     sizes = ImageList(images, [(SIDE, SIDE)] * len(images))

@@ -1,4 +1,4 @@
-"""A user's boxes: JSON that maps an image id to a list of XYXY boxes."""
+"""Extraction outside a workspace: a new picture for a model, a user's boxes, a user's store."""
 
 import json
 import os
@@ -24,12 +24,14 @@ from simmt.model.folder import describe
 from simmt.pipeline.corpus.image_files import image_id
 from simmt.pipeline.extraction.runner import GivenBoxes
 
-# A new image's features, made as a model's training features were.
+FORM = 'Write it as {"image id": [[x1, y1, x2, y2], ...]}.'
+MAX_COORDINATE = 1_000_000
 
 
 def features_for_model(
     image: Path, model: Path, provenance: dict[str, Any], weights: str | None, device: torch.device
 ) -> Regions:
+    """Made as the model's training features were."""
     if provenance["settings"]["detector"] == "imported":
         raise InputError(
             f"{model} was trained on features of {describe(provenance)}, which simmt cannot run "
@@ -39,10 +41,8 @@ def features_for_model(
     return Detector(provenance, model, weights, device).regions(image)
 
 
-# Keeping a store that `simmt extract` is about to replace with fewer or other regions.
-
-
 def keep_if_not_covered(out: Path, images: Collection[str], regions: str) -> None:
+    """Keep a store that `simmt extract` is about to replace with fewer or other regions."""
     try:
         with FeatureStore(out) as store:
             if store.provenance.get("regions") == regions and store.keys() <= set(images):
@@ -62,12 +62,8 @@ def keep_if_not_covered(out: Path, images: Collection[str], regions: str) -> Non
     )
 
 
-FORM = 'Write it as {"image id": [[x1, y1, x2, y2], ...]}.'
-MAX_COORDINATE = 1_000_000
-
-
 def read_box_file(path: Path, images: Mapping[str, Path]) -> dict[str, GivenBoxes]:
-    """The boxes of those of `images` that the file has, in their order and cut to the image."""
+    """The boxes of those of `images` that the JSON has, in their order and cut to the image."""
     given: dict[str, NDArray[np.float32]] = {}
     for key, boxes in _pairs(path):
         name = key if key in images else image_id(key)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,29 +16,20 @@ from numpy.typing import NDArray
 from simmt.common.atomic import atomic_file
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
+from simmt.common.hardware import in_parallel
 from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
-from simmt.features.extractor import BackingOff, EncodedImage, Extractor
+from simmt.features.extractor import BaseExtractor, EncodedImage
 from simmt.features.images import load_image
 from simmt.features.regions import Regions, rescale
 from simmt.features.settings import without_ignored_keys
 from simmt.features.store import FeatureStore, stored_features, write_store
+from simmt.features.threads import BackingOff
 from simmt.pipeline.runtime.cache import Found, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import GPU_GB, Machine
 
-
-def add_labels(extractor: Extractor, path: Path) -> None:
-    """The published BUTD weights name no classes; their list is a file of its own."""
-    if extractor.object_labels:
-        return
-    labels = [line.strip() for line in read_text(path).strip().splitlines()]
-    if len(labels) != (classes := getattr(extractor, "object_classes", len(labels))):
-        raise InputError(
-            f"{path} has {len(labels):,} lines for {classes:,} classes. "
-            "Use the list that belongs to the weights."
-        )
-    extractor.object_labels = labels
+Entry = Found[Regions]
 
 
 @dataclass(frozen=True)
@@ -51,37 +41,19 @@ class GivenBoxes:
         return rescale(self.boxes, self.drawn_on or size, size)
 
 
-Entry = Found[Regions]
-
-
-class LastStore:
-    """The store that a run replaces. It may be a colleague's, whose work cache is not here."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            self._store = FeatureStore(path)
-            self._images = self._store.images_by_work_key()
-            self.settings = self._store.provenance.get("settings", {})
-        except InputError:
-            self._images, self.settings = {}, {}
-
-    def get(self, work_key: str) -> Regions | None:
-        return self._store[self._images[work_key]] if work_key in self._images else None
-
-
 class Extraction:
-    """Makes the store `out`. The work cache keeps each image's regions, in its folder `pieces`."""
+    """Makes the store `out`. The work cache keeps each image's regions, in its `folder`."""
 
     def __init__(
         self,
-        extractor: Extractor,
+        extractor: BaseExtractor,
         dtype: str,
         machine: Machine,
         out: Path,
-        pieces: str = "features",
+        folder: str = "features",
     ) -> None:
         self.extractor, self.dtype, self.machine = extractor, dtype, machine
-        self.out, self.pieces, self.last = out, pieces, LastStore(machine.cache.last_output(out))
+        self.out, self.folder, self.last = out, folder, LastStore(machine.cache.last_output(out))
         if machine.chunk and hasattr(extractor, "chunk"):
             extractor.chunk = machine.chunk
         self._with_room = BackingOff(extractor, machine.workers)
@@ -169,7 +141,7 @@ class Extraction:
                 raise InputError(f"Cannot use {path}: {error}") from None
 
         def obtain(boxes: GivenBoxes | None) -> Entry:
-            def compute(piece: Path, _: object) -> Regions:
+            def compute(place: Path, _: object) -> Regions:
                 if boxes:
                     describe = partial(self.extractor.pool, encoded(), boxes.on(size))
                 else:
@@ -178,15 +150,15 @@ class Extraction:
                     describe = partial(self.extractor.detect, encoded())
                 regions = self._with_room(describe)
                 features = stored_features(regions.features, self.dtype, str(path))
-                _save_piece(piece, regions := replace(regions, features=features))
+                _save_entry(place, regions := replace(regions, features=features))
                 return regions
 
             key = content_key(image_key, boxes.on(size).tobytes()) if boxes else image_key
             file = f"{key[:2]}/{key}.safetensors"
-            pieces = {content_key(each, key): f"{self.pieces}/{each}/{file}" for each in self.keys}
-            read = partial(_read_piece, size=size)
+            entries = {content_key(each, key): f"{self.folder}/{each}/{file}" for each in self.keys}
+            read = partial(_read_entry, size=size)
             what = f"the regions of {path}"
-            return self.machine.cache.obtain(what, pieces, read, compute, self.last.get)
+            return self.machine.cache.obtain(what, entries, read, compute, self.last.get)
 
         return obtain(given)
 
@@ -194,33 +166,29 @@ class Extraction:
         """Results in order. Bad images are named at the end, when the others' work is kept."""
         if shard := self.machine.cache.shard:
             names = shard.take(names)
-        # A core for each image is faster than all cores on one.
         workers = max(1, min(self.machine.workers, len(names)))
-        threads = max(1, torch.get_num_threads() // workers)
-        pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads,))
-        waiting = deque(names)
-        running: deque[Future[Entry]] = deque()
-        problems: list[str] = []
-        label = f"{self.extractor.settings.detector} on {self.extractor.device}"
-        try:
-            for name in progress(names, label, unit="image"):
-                while waiting and len(running) < 2 * workers:
-                    running.append(pool.submit(work, waiting.popleft()))
-                try:
-                    entry = running.popleft().result()
-                except InputError as error:
-                    problems.append(str(error))
-                    notice(str(error))
-                except torch.OutOfMemoryError:
-                    raise InputError(
-                        f"The GPU is out of memory, even for the image {name} alone. Stop other "
-                        f"programs that use it, or raise {GPU_GB} if you set that. The work so "
-                        "far is kept."
-                    ) from None
+
+        def attempt(name: str) -> Entry | InputError:
+            try:
+                return work(name)
+            except InputError as error:
+                return error
+            except torch.OutOfMemoryError:
+                raise InputError(
+                    f"The GPU is out of memory, even for the image {name} alone. Stop other "
+                    f"programs that use it, or raise {GPU_GB} if you set that. The work so far is "
+                    "kept."
+                ) from None
+
+        label, problems = f"{self.extractor.settings.detector} on {self.extractor.device}", []
+        cores_each = max(1, torch.get_num_threads() // workers)
+        with closing(in_parallel(attempt, names, workers, cores_each)) as results:
+            for name, result in zip(progress(names, label, unit="image"), results, strict=True):
+                if isinstance(result, InputError):
+                    problems.append(result)
+                    notice(str(result))
                 else:
-                    yield name, entry
-        finally:
-            pool.shutdown(cancel_futures=True)
+                    yield name, result
         if problems:
             raise InputError(
                 f"{len(problems):,} of {len(names):,} images failed; the work on the others is "
@@ -228,12 +196,40 @@ class Extraction:
             )
 
 
-def _save_piece(path: Path, regions: Regions) -> None:
+class LastStore:
+    """The store that a run replaces. It may be a colleague's, whose work cache is not here."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._store = FeatureStore(path)
+            self._images = self._store.images_by_work_key()
+            self.settings = self._store.provenance.get("settings", {})
+        except InputError:
+            self._images, self.settings = {}, {}
+
+    def get(self, work_key: str) -> Regions | None:
+        return self._store[self._images[work_key]] if work_key in self._images else None
+
+
+def _save_entry(path: Path, regions: Regions) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in regions.arrays().items()}
     with atomic_file(path) as file:
         file.write_bytes(safetensors.numpy.save(arrays))
 
 
-def _read_piece(path: Path, size: tuple[int, int]) -> Regions:
+def _read_entry(path: Path, size: tuple[int, int]) -> Regions:
     arrays: dict[str, Any] = safetensors.numpy.load(path.read_bytes())
     return Regions(image_size=size, **arrays)
+
+
+def add_labels(extractor: BaseExtractor, path: Path) -> None:
+    """The published BUTD weights name no classes; their list is a file of its own."""
+    if extractor.object_labels:
+        return
+    labels = [line.strip() for line in read_text(path).strip().splitlines()]
+    if len(labels) != (classes := getattr(extractor, "object_classes", len(labels))):
+        raise InputError(
+            f"{path} has {len(labels):,} lines for {classes:,} classes. "
+            "Use the list that belongs to the weights."
+        )
+    extractor.object_labels = labels

@@ -1,4 +1,4 @@
-"""The work cache: costly results, kept in pieces that are named by the content of their inputs.
+"""The work cache: costly results, kept in entries that are named by the content of their inputs.
 
 `simmt repro` splits a costly stage in two. Jobs fill the cache and write no output, and then the
 stage assembles its output and computes nothing. Plain `dvc repro` does both at once.
@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -19,34 +19,13 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.dvc_files import recorded_file
 
-# Freeing the disk that the work cache takes.
-
-# Not `pace`: those few bytes are what makes `train.minutes` the same steps every time.
+# What may be pruned. Not `pace`: those few bytes make `train.minutes` the same steps every time.
 KINDS = ("features", "training", "translations", "taught")
 # Only files that we named, since SIMMT_WORK may point at a folder that holds others.
-PIECE = re.compile(
+ENTRY = re.compile(
     r"\.?[0-9a-f]{32}\.(safetensors|policy\.safetensors|json|zip)(\.[0-9a-f]{12}\.partial)?"
 )
 SECONDS_A_DAY = 86_400
-
-
-def pieces(folder: Path) -> Iterator[Path]:
-    return (path for path in folder.rglob("*") if PIECE.fullmatch(path.name) and path.is_file())
-
-
-def prune(folder: Path, days: float, dry_run: bool) -> tuple[int, int]:
-    """Delete the pieces that are older than `days`. Returns the bytes freed and kept."""
-    limit, freed, kept = time.time() - days * SECONDS_A_DAY, 0, 0
-    for path in list(pieces(folder)):
-        status = path.stat()
-        if status.st_mtime > limit:
-            kept += status.st_size
-            continue
-        freed += status.st_size
-        if not dry_run:
-            path.unlink()
-    return freed, kept
-
 
 Value = TypeVar("Value")
 
@@ -98,7 +77,7 @@ class WorkCache:
     def obtain(
         self,
         what: str,
-        pieces: dict[str, str],
+        entries: dict[str, str],
         read: Callable[[Path], Value],
         make: Callable[[Path, Value | None], Value],
         in_output: Callable[[str], Value | None] = lambda key: None,
@@ -106,13 +85,15 @@ class WorkCache:
     ) -> Found[Value]:
         """A result from the stage's last output, or else from the cache, or else made now.
 
-        `pieces` maps each key that the result may have to its file in the cache. New work goes
+        `entries` maps each key that the result may have to its file in the cache. New work goes
         under the first. `make` is given that file to write, and any unfinished result to go on
         from. The output comes first so that a colleague's result, once pulled, stays as it is.
         """
-        lookups = (in_output, lambda key: _if_readable(read, self.folder / pieces[key]))
-        found = ((key, value) for at in lookups for key in pieces if (value := at(key)) is not None)
-        key, value = next(found, (next(iter(pieces)), None))
+        lookups = (in_output, lambda key: _if_readable(read, self.folder / entries[key]))
+        found = (
+            (key, value) for at in lookups for key in entries if (value := at(key)) is not None
+        )
+        key, value = next(found, (next(iter(entries)), None))
         if value is not None and is_finished(value):
             return Found(value, key, is_new=False)
         if self.is_assembling:  # perhaps on a login node, where hours of work must not start
@@ -120,7 +101,7 @@ class WorkCache:
                 f"The work cache lacks {what}. Either an input changed after the jobs began, or "
                 "they did not finish, or they see another work cache. Run `simmt repro` again."
             )
-        return Found(make(self.folder / pieces[key], value), key, is_new=True)
+        return Found(make(self.folder / entries[key], value), key, is_new=True)
 
     def last_output(self, out: Path, member: str = "") -> Path:
         """Where the last version of an output, or of a file in it, would be. It may not exist."""
@@ -130,14 +111,28 @@ class WorkCache:
         return recorded_file(self.workspace, out, member) or out / member
 
 
-def _if_readable(read: Callable[[Path], Value], piece: Path) -> Value | None:
+def _if_readable(read: Callable[[Path], Value], entry: Path) -> Value | None:
     try:
-        return read(piece)
+        return read(entry)
     except FileNotFoundError:
         return None
     except InputError:  # the reader thinks it too costly to make again unasked
         raise
     except (ValueError, KeyError, TypeError, RecursionError, SafetensorError):
-        notice(f"{piece} in the work cache is damaged, so that work is done again.")
-        piece.unlink(missing_ok=True)
+        notice(f"{entry} in the work cache is damaged, so that work is done again.")
+        entry.unlink(missing_ok=True)
         return None
+
+
+def prune(folder: Path, days: float, dry_run: bool) -> tuple[int, int]:
+    """Delete the entries that are older than `days`. Returns the bytes freed and kept."""
+    limit, freed, kept = time.time() - days * SECONDS_A_DAY, 0, 0
+    for path in [f for f in folder.rglob("*") if ENTRY.fullmatch(f.name) and f.is_file()]:
+        status = path.stat()
+        if status.st_mtime > limit:
+            kept += status.st_size
+            continue
+        freed += status.st_size
+        if not dry_run:
+            path.unlink()
+    return freed, kept

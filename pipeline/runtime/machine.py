@@ -1,4 +1,7 @@
-"""Settings of the machine. They come from the environment, so changing them reruns nothing."""
+"""The machine that a stage runs on: its settings, its memory and its worker processes.
+
+The settings come from the environment, so changing them reruns nothing.
+"""
 
 import ctypes
 import multiprocessing
@@ -18,36 +21,6 @@ from typing import TYPE_CHECKING
 
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.cache import Shard, WorkCache
-
-# Worker processes that never outlive the process that started them.
-
-
-@contextmanager
-def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    try:
-        yield pool
-    except BrokenProcessPool:
-        raise InputError(
-            "A worker process was killed, perhaps for lack of memory. Run the command again, with "
-            "a lower SIMMT_WORKERS if that was the cause."
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    # Stopping is up to the parent; a worker would only print a traceback.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
 
 if TYPE_CHECKING:
     import torch
@@ -130,3 +103,31 @@ def stop_with_parent() -> None:
     """Have this process get SIGTERM when the one that started it dies."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, int(signal.SIGTERM))
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """Its processes never outlive this one."""
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise InputError(
+            "A worker process was killed, perhaps for lack of memory. Run the command again, with "
+            "a lower SIMMT_WORKERS if that was the cause."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    # Stopping is up to the parent; a worker would only print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -21,51 +21,51 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '57f36586ca2b8533c2f8b7ec033360c9'
+    digest: '0d89681b5effddec7dcd633103aa8141'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '2bb576a494f1bdeda3e910dcb79e1755'
+    digest: '09ba31ee7e9b1b8fea84b365dcbbc7c7'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '267df6fecf8790d97370084b60ff2d3e'
+    digest: 'a9aa8988a9515c7ec4beb4beb8ec330d'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'c5d0ea18f8829b0ee3e746dbd34398f3'
+    digest: 'ba2b23cf2c6f870158fd6bbb18cf59c1'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'c5d0ea18f8829b0ee3e746dbd34398f3'
+    digest: 'ba2b23cf2c6f870158fd6bbb18cf59c1'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py]
     revision: 1
-    digest: '4ddec6ac087938e14e7bb157e2e1fe7e'
+    digest: '6b60f280b4d11a14845535d410e96ba3'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '7256852cadc9cab000ac53fccb776e15'
+    digest: 'aaf7c54758db12d75258576f804b5cb9'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '86e2efe8074f5821fd707822384c40c5'
+    digest: 'ba3b904822fb79477b3c257aeb1743fe'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 1
-    digest: '37dd34bf6b70926f195dd674736fd4b9'
+    digest: 'f05b5dc7fed63f139d9551d14d215146'
   phrases:
     roots: [pipeline/systems/phrase_based/decoder.py, pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: '552c566eea0ebe4e1190979c58ca28a0'
+    digest: 'e8d1574bfc0211da1ab25b059f59e643'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -73,33 +73,33 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '03c7549da3528f9effd6afeaef61a1b8'
+    digest: '860a1611d878fff63655704f004119c5'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '3d2fb4e50f9ba0d25bfeb5e98a471fd5'
+    digest: '7b5a1d2cd9983f379a17e954663ed041'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'f1f147cab23c390a8c4e7a3f06eeedde'
+    digest: 'f4a6b945e0b9de469ef820f6b5efb7f9'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'e57985e25fa8e010b52d16a9b24d881b'
+    digest: '9c064691e99165ddda2627bb9eed8d68'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
       pipeline/stages/train_teacher.py, pipeline/stages/train_text.py,
       pipeline/stages/train_image.py, pipeline/stages/fine_tune.py]
     revision: 1
-    digest: 'a81f1cb586947e88e154295a38dbd4fb'
+    digest: 'd664c9cee4d84fe680298fbe47b6e0aa'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '61c2aa2bf93170d6c17d1beae90459a8'
+    digest: '0c9b5bb93ead5910f8d8e6f0aeb10116'
   phrase-based:
     roots: [pipeline/stages/train_phrase_based.py]
     revision: 1
@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py]
     revision: 2
-    digest: '2820403ae2c3959058b9c539f6d68c4f'
+    digest: '3fa0d2426b552dd3edcb6461fdb21469'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

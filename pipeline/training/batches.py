@@ -136,7 +136,7 @@ class TrainingData:
         alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
         for index, row in enumerate(rows):
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
-                places = of_source.last_pieces(sources[index])[: matrix.shape[1]]
+                places = of_source.last_subwords(sources[index])[: matrix.shape[1]]
                 alignment[index, places, : len(matrix)] = torch.from_numpy(matrix).T[: len(places)]
         layouts = _layouts(source_ids, target_ids)
         return Batch(source_ids, target_ids, read, regions, alignment, *layouts)

@@ -1,4 +1,4 @@
-"""Downloading the public inputs."""
+"""Downloading the public inputs. Each is checked, and put in place whole or not at all."""
 
 import hashlib
 import shutil
@@ -31,8 +31,11 @@ from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.workspace.download import Checksum, Downloader
 
-# Where each public input lies, and what is known of its content.
-
+GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
+REMEDY = "See data/README.md, and get it yourself."
+ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
+MAX_UNPACKED_BYTES = 200_000_000
+HUB_FILES = {"butd": (BUTD_FILE,), "detr": MODEL_FILES}
 GITHUB = "https://github.com"
 
 MULTI30K = f"{GITHUB}/multi30k/dataset/archive/a3d2e0d.zip"
@@ -72,6 +75,7 @@ LABELS_SHA256 = {
 
 # NLTK's own index gives WordNet's address and checksum.
 NLTK_INDEX = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/index.xml"
+WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
 
 METEOR = f"{GITHUB}/cmu-mtlab/meteor/raw/57a9ec5d5f65/data"
 # By language: the table's name, and its `git hash-object`.
@@ -82,52 +86,87 @@ METEOR_TABLES = {
 }
 
 
-# Taking files out of a downloaded zip. No name in it ever becomes a path.
-
-MAX_UNPACKED_BYTES = 200_000_000
-
-
-def members(path: Path, url: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each wanted file."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            wanted = [each for each in archive.infolist() if is_wanted(each.filename)]
-            if sum(each.file_size for each in wanted) > MAX_UNPACKED_BYTES:
-                raise zipfile.BadZipFile(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
-            for each in wanted:
-                # Python unpacks the other methods without a bound on memory.
-                if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise zipfile.BadZipFile("its compression is unusual")
-                with archive.open(each) as file:
-                    yield each.filename, file.read(each.file_size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{url} is not the zip that was expected ({error}). Run `simmt fetch` again, or see "
-            "data/README.md."
-        ) from None
+@dataclass(frozen=True)
+class PublicInput:
+    group: str
+    source: str
+    place: str
+    is_used: bool  # by this workspace's params
+    is_there: bool
+    install: Callable[[Downloader], object]
 
 
-# Downloading each input, checking it and putting it in place, whole or not at all.
-
-REMEDY = "See data/README.md, and get it yourself."
-
-
-@contextmanager
-def _downloaded(web: Downloader, url: str) -> Iterator[Path]:
-    path = web.get(url)
-    try:
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
+def chosen_items(plan: Plan, groups: Sequence[str] = ()) -> list[PublicInput]:
+    """The items of `groups`, or else those that the workspace uses."""
+    if unknown := [group for group in groups if group not in GROUPS]:
+        raise InputError(f"There is no {unknown[0]!r} to fetch. Choose from {', '.join(GROUPS)}.")
+    items = {item.place: item for item in (*_files(plan), *_hub_models(plan))}.values()
+    return [item for item in items if (item.group in groups if groups else item.is_used)]
 
 
-def _place(download: Path, place: Path) -> None:
-    with atomic_file(place) as partial:
-        shutil.move(download, partial)
+def _files(plan: Plan) -> Iterator[PublicInput]:
+    params, root = plan.params, plan.root
+    if not params.demo.draw:  # a stage writes these two
+        install, place = install_multi30k, root / params.inputs.multi30k
+        yield _file("multi30k", MULTI30K, place, True, install)
+        install, place = install_entities, root / params.inputs.entities
+        yield _file("entities", ENTITIES, place, plan.needs_entities, install)
+    has_butd = any(
+        each.detector == "butd" and not each.store and each.weights != str(paths.DEMO_DETECTOR)
+        for each in params.features.values()
+    )
+    place = root / paths.BUTD_LABELS
+    yield _file("labels", LABELS, place, has_butd, install_labels)
+    is_grounded = bool(params.features and params.align)
+    unpacked = root / WORDNET.with_suffix("")
+    place = unpacked if unpacked.is_dir() else root / WORDNET
+    yield _file("wordnet", NLTK_INDEX, place, is_grounded, install_wordnet)
+    for lang in filter(METEOR_TABLES.__contains__, params.langs):
+        name, git_hash = METEOR_TABLES[lang]
+        url = f"{METEOR}/{name}"
+        table = partial(install_table, url, git_hash)
+        yield _file("meteor", url, root / paths.RESOURCES / name, True, table)
 
 
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _file(
+    group: str, url: str, place: Path, is_used: bool, install: Callable[[Path, Downloader], None]
+) -> PublicInput:
+    def install_in_place(web: Downloader) -> None:
+        if place.is_symlink():
+            raise InputError(f"{place} links to {place.readlink()}, where nothing is. Remove it.")
+        if place.is_dir():
+            (place / ".gitkeep").unlink(missing_ok=True)
+            place.rmdir()  # it is empty
+        # Two runs would add to the same unfinished download.
+        with exclusive(web.folder / f"{content_key(url)}.lock", ALREADY_FETCHING.format(url)):
+            install(place, web)
+
+    is_there = (
+        any(each.name != ".gitkeep" for each in place.iterdir())
+        if place.is_dir()
+        else place.exists()
+    )
+    return PublicInput(group, url, str(place), is_used, is_there, install_in_place)
+
+
+def _hub_models(plan: Plan) -> Iterator[PublicInput]:
+    for each in plan.params.features.values():
+        if each.store or not is_hub_name(name := each.weights_name):
+            continue
+        if each.detector == "encoder":
+            yield _on_hub("weights", name, is_encoder_downloaded(name), locate_encoder)
+        else:
+            files = HUB_FILES[each.detector]
+            locate = partial(locate_weights, files=files)
+            yield _on_hub("weights", name, is_downloaded(name, files), locate)
+    for name in plan.hub_translators():
+        if not paths.lies_in(name, paths.RESOURCES):
+            yield _on_hub("translators", name, is_translator_downloaded(name), locate_translator)
+
+
+def _on_hub(group: str, name: str, is_there: bool, locate: Callable[[str], Path]) -> PublicInput:
+    place = f"{name} in the hub's cache"
+    return PublicInput(group, name, place, True, is_there, lambda web: locate(name))
 
 
 def install_multi30k(place: Path, web: Downloader) -> None:
@@ -188,104 +227,39 @@ def install_table(url: str, git_hash: str, place: Path, web: Downloader) -> None
     _place(web.get(url, Checksum("git", git_hash)), place)
 
 
-# What there is to download for a workspace.
-
-GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
-HUB_FILES = {"butd": (BUTD_FILE,), "detr": MODEL_FILES}
-WORDNET = paths.RESOURCES / "nltk_data" / "corpora" / "wordnet.zip"
-ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
-
-
-@dataclass(frozen=True)
-class Item:
-    group: str
-    source: str
-    place: str
-    is_used: bool  # by this workspace's params
-    is_there: bool
-    install: Callable[[Downloader], object]
-
-
-def chosen_items(plan: Plan, groups: Sequence[str] = ()) -> list[Item]:
-    """The items of `groups`, or else those that the workspace uses."""
-    if unknown := [group for group in groups if group not in GROUPS]:
-        raise InputError(f"There is no {unknown[0]!r} to fetch. Choose from {', '.join(GROUPS)}.")
-    items = {
-        item.place: item for item in (*_files(plan), *_weights(plan), *_translators(plan))
-    }.values()
-    return [item for item in items if (item.group in groups if groups else item.is_used)]
+def members(path: Path, url: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each wanted file of a zip. No name in it ever becomes a path."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            wanted = [each for each in archive.infolist() if is_wanted(each.filename)]
+            if sum(each.file_size for each in wanted) > MAX_UNPACKED_BYTES:
+                raise zipfile.BadZipFile(f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
+            for each in wanted:
+                # Python unpacks the other methods without a bound on memory.
+                if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile("its compression is unusual")
+                with archive.open(each) as file:
+                    yield each.filename, file.read(each.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{url} is not the zip that was expected ({error}). Run `simmt fetch` again, or see "
+            "data/README.md."
+        ) from None
 
 
-def _files(plan: Plan) -> Iterator[Item]:
-    params, root = plan.params, plan.root
-    if not params.demo.draw:  # a stage writes these two
-        install, place = install_multi30k, root / params.inputs.multi30k
-        yield _file("multi30k", MULTI30K, place, True, install)
-        install, place = install_entities, root / params.inputs.entities
-        yield _file("entities", ENTITIES, place, plan.needs_entities, install)
-    has_butd = any(
-        each.detector == "butd" and not each.store and each.weights != str(paths.DEMO_DETECTOR)
-        for each in params.features.values()
-    )
-    place = root / paths.BUTD_LABELS
-    yield _file("labels", LABELS, place, has_butd, install_labels)
-    is_grounded = bool(params.features and params.align)
-    unpacked = root / WORDNET.with_suffix("")
-    place = unpacked if unpacked.is_dir() else root / WORDNET
-    yield _file("wordnet", NLTK_INDEX, place, is_grounded, install_wordnet)
-    for lang in filter(METEOR_TABLES.__contains__, params.langs):
-        name, git_hash = METEOR_TABLES[lang]
-        url = f"{METEOR}/{name}"
-        table = partial(install_table, url, git_hash)
-        yield _file("meteor", url, root / paths.RESOURCES / name, True, table)
+@contextmanager
+def _downloaded(web: Downloader, url: str) -> Iterator[Path]:
+    path = web.get(url)
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
 
 
-def _file(
-    group: str, url: str, place: Path, is_used: bool, install: Callable[[Path, Downloader], None]
-) -> Item:
-    def install_in_place(web: Downloader) -> None:
-        if place.is_symlink():
-            raise InputError(f"{place} links to {place.readlink()}, where nothing is. Remove it.")
-        if place.is_dir():
-            (place / ".gitkeep").unlink(missing_ok=True)
-            place.rmdir()  # it is empty
-        # Two runs would add to the same unfinished download.
-        with exclusive(web.folder / f"{content_key(url)}.lock", ALREADY_FETCHING.format(url)):
-            install(place, web)
-
-    is_there = (
-        any(each.name != ".gitkeep" for each in place.iterdir())
-        if place.is_dir()
-        else place.exists()
-    )
-    return Item(group, url, str(place), is_used, is_there, install_in_place)
+def _place(download: Path, place: Path) -> None:
+    with atomic_file(place) as partial:
+        shutil.move(download, partial)
 
 
-def _weights(plan: Plan) -> Iterator[Item]:
-    for each in plan.params.features.values():
-        if not each.store and is_hub_name(name := each.weights_name):
-            if each.detector == "encoder":
-                is_there = is_encoder_downloaded(name)
-            else:
-                is_there = is_downloaded(name, HUB_FILES[each.detector])
-            install = partial(_install_weights, name, each.detector)
-            place = f"{name} in the hub's cache"
-            yield Item("weights", name, place, True, is_there, install)
-
-
-def _translators(plan: Plan) -> Iterator[Item]:
-    for name in plan.hub_translators():
-        if not paths.lies_in(name, paths.RESOURCES):
-            place, install = f"{name} in the hub's cache", partial(_install_translator, name)
-            yield Item("translators", name, place, True, is_translator_downloaded(name), install)
-
-
-def _install_translator(name: str, web: Downloader) -> None:
-    locate_translator(name)
-
-
-def _install_weights(name: str, detector: str, web: Downloader) -> None:
-    if detector == "encoder":
-        locate_encoder(name)
-    else:
-        locate_weights(name, HUB_FILES[detector])
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -9,7 +9,7 @@ import torch
 
 from simmt.common.errors import InputError
 from simmt.features.butd.checkpoint import Architecture, check_tensors, read_checkpoint
-from simmt.features.butd.network import Network
+from simmt.features.butd.network import FasterRcnn
 from tests.shared import SHARED, needs_shared
 
 ARRAYS = {"a.weight": np.arange(6, dtype=np.float32).reshape(2, 3)}
@@ -87,5 +87,5 @@ def test_loading_is_strict():
 @needs_shared
 def test_the_network_has_exactly_the_published_tensors():
     published = json.loads((SHARED / "reference/butd/checkpoint-keys.json").read_text())
-    tensors = Network(Architecture(), 300).state_dict()
+    tensors = FasterRcnn(Architecture(), 300).state_dict()
     assert {name: list(tensor.shape) for name, tensor in tensors.items()} == published

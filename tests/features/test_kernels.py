@@ -11,7 +11,6 @@ from torchvision.models.resnet import Bottleneck
 from torchvision.ops import roi_pool
 
 from simmt.features.butd.head import CpuHead, Head
-from simmt.features.extractor import BackingOff, SameSizeBatches
 from simmt.features.kernels import (
     FusedBottleneck,
     Int8Pointwise,
@@ -19,6 +18,7 @@ from simmt.features.kernels import (
     pool_distinct,
     speed_up_linear_layers,
 )
+from simmt.features.threads import BackingOff, SameSizeBatches
 
 
 def plain_block(stride=1, dilation=1, inputs=16):

@@ -45,7 +45,7 @@ class PlainDecoder:
             while not in_word and read < len(self.source) and self.reads(policy, read):
                 read += 1
             scores, allowed = self.scores(read), set(range(len(of_target))) - {PAD, BOS}
-            allowed -= {UNK} if of_target.open_pieces else set()
+            allowed -= {UNK} if of_target.open_subwords else set()
             allowed -= {EOS} if in_word else set()
             if len(self.target) > 2 * len(self.ids(min(read, len(words)))) + 10:
                 allowed = {i for i in allowed if i < of_target.first_open} if in_word else {EOS}

@@ -10,13 +10,13 @@ import threading
 import pytest
 import torch
 
+from simmt.common.hardware import in_parallel
 from simmt.model import InputError, Translator, kernels, translator
 from simmt.model.fast.choice import KNOWN_FUSIONS, predictor_for
 from simmt.model.fast.network import FastNetwork
 from simmt.model.fusions import FUSIONS, Fusion
 from simmt.model.inputs import pad_regions
 from simmt.model.layers import DecoderLayer
-from simmt.model.translator import in_parallel
 from tests.models import FEATURE_WIDTH, WORDS, new_model, random_regions
 
 RNG = random.Random(0)

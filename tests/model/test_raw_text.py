@@ -1,8 +1,7 @@
 import pytest
 
 from simmt.model import Translator
-from simmt.model.stream import warn_if_raw
-from simmt.model.vocabulary import Vocabulary
+from simmt.model.vocabulary import Vocabulary, warn_if_raw
 from tests.models import shared_model
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,6 +1,14 @@
-"""What a device can compute."""
+"""What a device can compute, and how work is shared among a CPU's cores."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
@@ -10,3 +18,32 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int, cores_each: int = 1
+) -> Generator[Result]:
+    """As `map`, in threads. A core for each item is faster than all cores on one.
+
+    It takes items only a little ahead, since they may be large. Closing it waits for those that
+    are under way.
+    """
+    cores = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, initializer=use_cores, initargs=(cores_each,))
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) >= 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)  # the workers' setting is also the default of later threads
+
+
+def use_cores(count: int) -> None:
+    """For torch's work in the calling thread."""
+    torch.get_num_threads()  # a thread's first use of torch would undo the next line
+    torch.set_num_threads(count)

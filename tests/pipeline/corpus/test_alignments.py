@@ -6,13 +6,13 @@ import tracemalloc
 import pytest
 
 from simmt.common.errors import InputError
+from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus import aligner
 from simmt.pipeline.corpus.aligner import align, align_file
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
 from simmt.pipeline.corpus.entities import Annotation, Entities, parse_annotation, parse_caption
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.tokens import tokenize
 from tests.shared import SHARED, needs_shared
 
 COUNTED = ("phrases", "phrases_with_boxes", "boxes", "boxes_by_phrase", "sentences_without_boxes")

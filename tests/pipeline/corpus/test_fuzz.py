@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from simmt.common.errors import InputError
+from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_lines
 from simmt.features.images import load_image
 from simmt.pipeline.corpus.aligner import align
-from simmt.pipeline.corpus.entities import Entities, Piece, parse_annotation, parse_caption
+from simmt.pipeline.corpus.entities import Entities, Span, parse_annotation, parse_caption
 from simmt.pipeline.corpus.image_files import read_image_list
-from simmt.pipeline.corpus.tokens import tokenize
 from simmt.pipeline.extraction.own_images import read_box_file
 from tests.own_corpus import paint
 
@@ -65,11 +65,11 @@ TYPES = st.lists(st.sampled_from(["people", "other"]), max_size=2).map(tuple)
 
 
 @fuzzed
-@given(st.lists(st.tuples(st.builds(Piece, WORDS, st.integers(0, 10**9), TYPES), WORDS)))
+@given(st.lists(st.tuples(st.builds(Span, WORDS, st.integers(0, 10**9), TYPES), WORDS)))
 def test_a_written_caption_reads_back(parts):
     line = "".join(f"[{'/'.join((f'/EN#{p.chain}', *p.types))} {p.text}]{s}" for p, s in parts)
-    pieces = [piece for phrase, text in parts for piece in (phrase, Piece(text))]
-    assert parse_caption(line, "here") == [Piece(""), *pieces]
+    pieces = [piece for phrase, text in parts for piece in (phrase, Span(text))]
+    assert parse_caption(line, "here") == [Span(""), *pieces]
 
 
 @fuzzed

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from simmt.common import moses
 from simmt.common.errors import InputError
+from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.tokens import readable, tokenize, tokenize_lines
+from simmt.pipeline.corpus.tokens import readable, tokenize_lines
 from simmt.pipeline.corpus.vocabularies import frequent_words
 from tests.shared import SHARED, needs_shared
 

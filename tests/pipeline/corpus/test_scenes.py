@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
+from simmt.common.moses import tokenize
 from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.scenes import LANGUAGES, SHAPES, Thing, draw, write_dataset
-from simmt.pipeline.corpus.tokens import tokenize
 from simmt.pipeline.plan.data import Scenes
 
 SCENE = [

@@ -1,6 +1,7 @@
-"""One file of JSON lines, TSV or CSV, as the columns that `corpus.table` names."""
+"""A corpus in files of JSON lines, TSV or CSV, with the columns that `corpus.table` names."""
 
 import csv
+import glob
 import io
 import json
 import re
@@ -9,8 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from simmt.common.errors import InputError, name_some
-from simmt.common.textfiles import MAX_LINES, decode_lines, read_text
-from simmt.pipeline.plan.data import Table
+from simmt.common.textfiles import (
+    MAX_LINES,
+    decode_lines,
+    read_parallel_lines,
+    read_text,
+)
+from simmt.pipeline.corpus.image_files import image_ids_in
+from simmt.pipeline.corpus.multi30k import NO_IMAGE, Multi30k, plain_or_gzip
+from simmt.pipeline.plan.data import IMAGE_COLUMN, TASK_2, Table
 
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
@@ -113,3 +121,75 @@ class TableFile:
         rows = rows.set_axis(names, axis=1)
         # Joined files repeat their header.
         return rows[[[str(cell).strip() for cell in row] != names for row in rows.to_numpy()]]
+
+
+class Tables(Multi30k):
+    """What no table holds, be it a split, a language or the images, may lie in files of lines."""
+
+    def __init__(self, folder: Path, table: Table) -> None:
+        super().__init__(folder, needs_lines=False)
+        self._table = table
+        self._files: dict[str, TableFile] = {}
+
+    def has_list(self, stem: str) -> bool:
+        is_list = super().has_list(stem) and self.list_file(stem) != self._path(stem)
+        return is_list or bool(self._column(stem, IMAGE_COLUMN))
+
+    def has_text(self, stem: str, lang: str) -> bool:
+        return bool(self._column(stem, lang)) or super().has_text(stem, lang)
+
+    def list_name(self, stem: str) -> str:
+        column = self._table.columns.get(IMAGE_COLUMN)
+        if column and self._path(stem).exists():
+            return f"column {column} in {self._path(stem)}"
+        return (
+            "key corpus.table.columns.image"
+            if self._path(stem).exists()
+            else super().list_name(stem)
+        )
+
+    def text_name(self, stem: str, lang: str) -> str:
+        column = self._column(stem, lang)
+        return self._file(stem).name(column) if column else super().text_name(stem, lang)
+
+    def image_ids(self, stem: str) -> list[str]:
+        if column := self._column(stem, IMAGE_COLUMN):
+            return image_ids_in(self._file(stem).column(column), self._file(stem).name(column))
+        if not self._path(stem).exists():
+            return super().image_ids(stem)
+        if not self.has_list(stem):
+            return [NO_IMAGE] * len(self._file(stem))
+        listing = self.list_file(stem)
+        return image_ids_in(read_parallel_lines(listing, *self._size(stem)), str(listing))
+
+    def text(self, stem: str, lang: str) -> list[str]:
+        is_in_lines = not self._column(stem, lang) and super().has_text(stem, lang)
+        if is_in_lines or not self._path(stem).exists():
+            return super().text(stem, lang)
+        if lang not in self._table.columns:
+            raise InputError(f"corpus.table.columns names no column for {lang}. Add one.")
+        return self._file(stem).column(self._table.columns[lang])
+
+    def _size(self, stem: str) -> tuple[int, Path]:
+        if (path := self._path(stem)).exists():
+            return len(self._file(stem)), path
+        is_elsewhere = self.is_commute(stem) or stem.startswith(TASK_2)
+        if not (is_elsewhere or any(path.parent.glob(f"{glob.escape(Path(stem).name)}.*"))):
+            raise InputError(
+                f"There is no {path}. Add it, or mend corpus.splits, which names files without "
+                "their ending, or corpus.table.suffix, which is that ending."
+            )
+        return super()._size(stem)
+
+    def _column(self, stem: str, key: str) -> str | None:
+        """The column of a language or of the images, if the split's table has it."""
+        column = self._table.columns.get(key)
+        return column if self._path(stem).exists() and self._file(stem).has(column) else None
+
+    def _path(self, stem: str) -> Path:
+        return plain_or_gzip(self._texts / f"{stem}{self._table.ending}")
+
+    def _file(self, stem: str) -> TableFile:
+        if stem not in self._files:
+            self._files[stem] = TableFile(self._path(stem), self._table)
+        return self._files[stem]

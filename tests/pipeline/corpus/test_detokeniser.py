@@ -2,7 +2,7 @@ import pytest
 
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
-from simmt.pipeline.corpus.tokens import ProperText
+from simmt.pipeline.corpus.tokens import Detokeniser
 from simmt.pipeline.plan import paths
 
 
@@ -19,4 +19,4 @@ from simmt.pipeline.plan import paths
 def test_tokens_become_proper_text(lang, tokens, source, text, tmp_path):
     learnt = [words_of("Da ist ein Hund im T-Shirt.", "de")] * 5
     Recaser.learn([], learnt).save(tmp_path / paths.recaser("de"))
-    assert ProperText(tmp_path, lang, "en").spell(tokens.split(), source) == text
+    assert Detokeniser(tmp_path, lang, "en").spell(tokens.split(), source) == text
