@@ -143,13 +143,13 @@ class FakeResults:
             self._language(lang)
 
     def text(self, lang, split):
-        further = range(6, self.sizes.get(split, 3) + 2)
+        numbers = range(6, self.sizes.get(split, 3) + 2)
         if lang == "en":
             lines = [*SOURCES, f"unused in {split}", SWAPPED["source"]]
-            lines += [f"sentence {number} is one of many ." for number in further]
+            lines += [f"sentence {number} is one of many ." for number in numbers]
         else:
             lines = [*REFERENCES, f"übrig in {split}", SWAPPED["right"]]
-            lines += [f"satz {number} ist einer von vielen ." for number in further]
+            lines += [f"satz {number} ist einer von vielen ." for number in numbers]
         return lines[: self.sizes.get(split, 3) + 1]
 
     def used(self, split):

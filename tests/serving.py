@@ -16,8 +16,9 @@ from websockets.sync.client import connect
 
 from simmt.features.detectors import open_extractor
 from simmt.features.settings import ExtractorSettings
+from simmt.pipeline.tools.server.app import make_app
 from simmt.pipeline.tools.server.limits import Limits
-from simmt.pipeline.tools.server.running import listen, make_server
+from simmt.pipeline.tools.server.running import guarded_server, listen
 from simmt.pipeline.tools.server.service import Service
 from tests.models import FEATURE_WIDTH
 from tests.stores import save_model
@@ -86,7 +87,7 @@ class Client:
 def running(models, samples=(), allowed_names=(), port=0, **limits):
     service = Service(models, Limits(**limits))
     with listen("127.0.0.1", port) as listener:
-        server = make_server(service, listener, samples, allowed_names)
+        server = guarded_server(make_app(service, samples), service.limits, listener, allowed_names)
         thread = threading.Thread(target=server.run, args=([listener],))
         client = Client(listener.getsockname()[1], service)
         thread.start()

@@ -60,22 +60,22 @@ def repro(
       cd study && simmt repro --partition gpu --time 4:00:00 --mem 16G --sbatch qos=normal
     """
     from simmt.pipeline.tools.cluster.command import reproduce
-    from simmt.pipeline.tools.cluster.options import Options
+    from simmt.pipeline.tools.cluster.jobs import JobOptions
 
-    options = Options(jobs, gpus, cpus, partition, account, time, memory, sbatch or [])
+    options = JobOptions(jobs, gpus, cpus, partition, account, time, memory, sbatch or [])
     reproduce(targets or [], options, shards, local, dry_run)
 
 
 def prune(
     days: Annotated[
-        float, Option(min=0, help="Keep pieces that are newer than this many days. 0 keeps none.")
+        float, Option(min=0, help="Keep entries that are newer than this many days. 0 keeps none.")
     ] = 30,
     training: Annotated[
         bool, Option("--training", help="Delete checkpoints too, even those of unfinished models.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much would be freed.")] = False,
 ) -> None:
-    """Delete old pieces of the work cache. Outputs and DVC's own cache stay.
+    """Delete old entries of the work cache. Outputs and DVC's own cache stay.
 
     \b
     Example:

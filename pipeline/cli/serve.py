@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simmt.pipeline.cli.translation import Precision
+from simmt.pipeline.cli.translation import Precision, TrustCode, Weights
 
 MOST_SAMPLES = 10
 Port = Annotated[int, Option(min=0, max=65535, help="With 0, any free port.")]
@@ -35,10 +35,8 @@ def serve(
     ] = None,
     max_streams: Annotated[int, Option(min=1, help="How many streams may be open at once.")] = 64,
     allow_host: AllowedHosts = None,
-    weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
-    trust_code: Annotated[
-        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
-    ] = False,
+    weights: Weights = None,
+    trust_code: TrustCode = False,
     precision: Precision = "float32",
 ) -> None:
     """Serve models over HTTP and a WebSocket, with a page on which to try them.
@@ -56,8 +54,9 @@ def serve(
     from simmt.common.errors import InputError
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.runtime.machine import Machine
+    from simmt.pipeline.tools.server.app import make_app
     from simmt.pipeline.tools.server.limits import Limits
-    from simmt.pipeline.tools.server.running import host_of, is_private, listen, make_server
+    from simmt.pipeline.tools.server.running import guarded_server, host_of, is_private, listen
     from simmt.pipeline.tools.server.service import Service, load_models
 
     machine = Machine.from_environment(os.environ)
@@ -67,7 +66,9 @@ def serve(
     with listen(host, port) as listener:
         loaded = load_models(models, machine.device, weights, trust_code, precision)
         service = Service(loaded, Limits(streams=max_streams), machine.workers)
-        server = make_server(service, listener, offered, allow_host or [])
+        server = guarded_server(
+            make_app(service, offered), service.limits, listener, allow_host or []
+        )
         gc.freeze()  # or each full collection would stop all streams, to look through the libraries
         if not is_private(listener):
             notice("Anyone who can reach this machine can use the server. It has no passwords.")

@@ -1,4 +1,4 @@
-"""Commands that make and score translations."""
+"""Commands that translate, describe pictures, and score what comes of either."""
 
 import os
 import sys
@@ -11,76 +11,16 @@ from typer import Argument, Option
 
 from simmt.pipeline.cli.text import STDIN, Tokenised, print_lines
 
-# The command that describes pictures.
-
-
-def describe(
-    model: Annotated[Path, Argument(metavar="MODEL", help="The folder of a model that describes.")],
-    images: Annotated[
-        list[Path], Argument(metavar="IMAGE...", help="The pictures; with --features, their ids.")
-    ],
-    beam: Annotated[int, Option(min=1, help="The size of the beam.")] = 5,
-    draw: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Also draw where each word looked, as DIR/IMAGE.png."),
-    ] = None,
-    features: Annotated[
-        Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
-    ] = None,
-    tokens: Annotated[bool, Option("--tokens", help="Print Moses tokens.")] = False,
-    weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
-    trust_code: Annotated[
-        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
-    ] = False,
-) -> None:
-    """Describe each picture in one sentence, and print a line for each.
-
-    \b
-    Example:
-      simmt describe results/models/de/ours-siglip-1 dog.jpg beach.jpg --draw looks
-    """
-    from simmt.common.atomic import atomic_file
-    from simmt.common.errors import InputError
-    from simmt.features.drawing import draw_attention
-    from simmt.features.for_model import Detector
-    from simmt.features.images import image_size, load_image
-    from simmt.model import Describer, Translator
-    from simmt.model.text.reader import unescape
-    from simmt.pipeline.cli.text import print_lines
-    from simmt.pipeline.corpus.image_files import image_id
-    from simmt.pipeline.extraction.from_store import store_for_model
-    from simmt.pipeline.runtime.machine import Machine
-
-    names = [image_id(image.name) for image in images]
-    for image in images if draw or not features else ():
-        image_size(image)  # a bad picture shows before anything is printed
-    drawings = {
-        image: draw / f"{name}.png" for image, name in zip(images, names, strict=True) if draw
-    }
-    if len({*drawings.values()}) < len(drawings):
-        raise InputError("Two pictures have the same name, so --draw would keep one. Rename one.")
-    if kept := [image for image, out in drawings.items() if out.exists() and out.samefile(image)]:
-        raise InputError(f"--draw would write over {kept[0]}. Name another folder.")
-
-    device = Machine.from_environment(os.environ).device
-    describer = Describer(translator := Translator.load(model, device, trust_code=trust_code))
-    provenance = translator.features or {}
-    if features:
-        found = map(store_for_model(features, names, model, provenance).__getitem__, names)
-    else:
-        found = map(Detector(provenance, model, weights, device).regions, images)
-    for image, regions in zip(images, found, strict=True):
-        (made,) = describer.describe([regions], beam)
-        if draw:
-            looks = describer.attention(made.words, regions).numpy()
-            sheet = draw_attention(load_image(image), regions, [*map(unescape, made.words)], looks)
-            with atomic_file(drawings[image]) as partial:
-                sheet.save(partial, "PNG")
-        print_lines([" ".join(made.words) if tokens else made.text])
-
-
 LINES_AT_ONCE = 1024  # bounds the features in memory
 
+Store = Annotated[
+    Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
+]
+AsTokens = Annotated[bool, Option("--tokens", help="Print Moses tokens.")]
+Weights = Annotated[str | None, Option(help="The detector's weights, if they moved.")]
+TrustCode = Annotated[
+    bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
+]
 Precision = Annotated[
     Literal["float32", "int8"],
     Option(help="The type to compute in. On a CPU, int8 is faster and changes a few words."),
@@ -105,24 +45,20 @@ def translate(
         Path | None,
         Option(help="The picture that all the lines describe; with --features, its id."),
     ] = None,
-    features: Annotated[
-        Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
-    ] = None,
+    features: Store = None,
     images: Annotated[
         Path | None, Option(metavar="LIST", help="With --features, the image of each line.")
     ] = None,
-    tokens: Annotated[bool, Option("--tokens", help="Print Moses tokens.")] = False,
-    weights: Annotated[str | None, Option(help="The detector's weights, if they moved.")] = None,
+    tokens: AsTokens = False,
+    weights: Weights = None,
     tokenised: Tokenised = False,
-    trust_code: Annotated[
-        bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
-    ] = False,
+    trust_code: TrustCode = False,
     live: Annotated[
         bool, Option("--live", help="Print each word as soon as the policy releases it.")
     ] = False,
     precision: Precision = "float32",
 ) -> None:
-    """Translate raw lines from stdin into proper text. Each line is answered as it arrives.
+    """Translate raw lines from stdin into detokenised text. Each is answered as it arrives.
 
     \b
     Example:
@@ -173,7 +109,7 @@ def translate(
     else:
         raise InputError(f"{model} translates with a picture. Give --image or --features.")
 
-    stdin, proper = cast(BufferedReader, sys.stdin.buffer), TextTranslator(translator)
+    stdin, detokenising = cast(BufferedReader, sys.stdin.buffer), TextTranslator(translator)
     if live:
 
         def open_line(number: int) -> TextStream | TokenStream:
@@ -182,7 +118,7 @@ def translate(
             regions = store[listed[number - 1]] if listed else shared
             if tokens:
                 return TokenStream(translator.stream(wait_k, regions, policy=policy), source)
-            return proper.stream(wait_k, regions, policy=policy)
+            return detokenising.stream(wait_k, regions, policy=policy)
 
         translate_live(arriving_text(stdin, STDIN), open_line)
         return
@@ -200,7 +136,7 @@ def translate(
             part = texts[start : start + LINES_AT_ONCE]
             names = (listed or [])[start : start + LINES_AT_ONCE]
             regions = [store[name] for name in names] or [shared] * len(part)
-            chosen = translator if tokens else proper
+            chosen = translator if tokens else detokenising
             made = chosen.translate(part, wait_k, regions, policy=policy, beam=beam)
             print_lines([each.text for each in made])
 
@@ -216,6 +152,66 @@ def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) ->
             "They must match line by line."
         )
     return lines[:count]
+
+
+def describe(
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder of a model that describes.")],
+    images: Annotated[
+        list[Path], Argument(metavar="IMAGE...", help="The pictures; with --features, their ids.")
+    ],
+    beam: Annotated[int, Option(min=1, help="The size of the beam.")] = 5,
+    draw: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also draw where each word looked, as DIR/IMAGE.png."),
+    ] = None,
+    features: Store = None,
+    tokens: AsTokens = False,
+    weights: Weights = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Describe each picture in one sentence, and print a line for each.
+
+    \b
+    Example:
+      simmt describe results/models/de/ours-siglip-1 dog.jpg beach.jpg --draw looks
+    """
+    from simmt.common.atomic import atomic_file
+    from simmt.common.errors import InputError
+    from simmt.features.drawing import draw_attention
+    from simmt.features.for_model import Detector
+    from simmt.features.images import image_size, load_image
+    from simmt.model import Describer, Translator
+    from simmt.model.text.reader import unescape
+    from simmt.pipeline.corpus.image_files import image_id
+    from simmt.pipeline.extraction.from_store import store_for_model
+    from simmt.pipeline.runtime.machine import Machine
+
+    names = [image_id(image.name) for image in images]
+    for image in images if draw or not features else ():
+        image_size(image)  # a bad picture shows before anything is printed
+    drawings = {
+        image: draw / f"{name}.png" for image, name in zip(images, names, strict=True) if draw
+    }
+    if len({*drawings.values()}) < len(drawings):
+        raise InputError("Two pictures have the same name, so --draw would keep one. Rename one.")
+    if kept := [image for image, out in drawings.items() if out.exists() and out.samefile(image)]:
+        raise InputError(f"--draw would write over {kept[0]}. Name another folder.")
+
+    device = Machine.from_environment(os.environ).device
+    describer = Describer(translator := Translator.load(model, device, trust_code=trust_code))
+    provenance = translator.features or {}
+    if features:
+        found = map(store_for_model(features, names, model, provenance).__getitem__, names)
+    else:
+        found = map(Detector(provenance, model, weights, device).regions, images)
+    for image, regions in zip(images, found, strict=True):
+        (made,) = describer.describe([regions], beam)
+        if draw:
+            looks = describer.attention(made.words, regions).numpy()
+            sheet = draw_attention(load_image(image), regions, [*map(unescape, made.words)], looks)
+            with atomic_file(drawings[image]) as partial:
+                sheet.save(partial, "PNG")
+        print_lines([" ".join(made.words) if tokens else made.text])
 
 
 def score(
@@ -246,7 +242,7 @@ def score(
     Example:
       simmt score --lang de --ref reference.de ours.de theirs.de
       simmt score --lang de --ref first.de --ref second.de descriptions.de
-      simmt score --raw --lang de --ref raw.de proper.de
+      simmt score --raw --lang de --ref raw.de ours.de
     """
     import json
 

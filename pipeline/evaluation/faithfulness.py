@@ -1,4 +1,4 @@
-"""`invented` and `aligned_lag` for the outputs of one language, and for its references."""
+"""`invented` and `aligned_lag`, from the links of word aligners that know no system."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -8,13 +8,12 @@ import numpy as np
 
 from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
+from simmt.pipeline.evaluation.tables import REFERENCE
 from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
 from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
 from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based.thot import escaped_words, has_thot
-
-# Which source word each word of a translation stands for, by aligners that know no system.
 
 Text = Sequence[Sequence[str]]
 
@@ -68,10 +67,9 @@ def _trained(given: Text, made: Text) -> Any:
     return model
 
 
-REFERENCE = "reference"  # its `choice` among the yardsticks
-
-
 class Faithfulness:
+    """Of the outputs of one language, and of its references."""
+
     def __init__(self, plan: Plan, lang: str) -> None:
         self.plan, self.lang = plan, lang
         self._sources = cache(selected_sources)  # whole, even for a system that sees them masked

@@ -20,8 +20,8 @@ from simmt.pipeline.evaluation.judgement_table import (
 from simmt.pipeline.metrics.direct_assessment import (
     HIGHEST_SCORE,
     LOWEST_SCORE,
+    ItemKind,
     Judgement,
-    Kind,
     Ranking,
     rank,
 )
@@ -31,8 +31,8 @@ from simmt.pipeline.plan.data import is_train
 FORMAT_VERSION = 1  # of a campaign's export
 # A spreadsheet runs a cell that starts with one of these as a formula, unless ' comes before it.
 ESCAPED_STARTS = ("=", "+", "-", "@", "'")
-KINDS = {kind.value: kind for kind in Kind} | {
-    name.casefold(): kind for name, kind in zip(APPRAISE_KINDS, Kind, strict=True)
+KINDS = {kind.value: kind for kind in ItemKind} | {
+    name.casefold(): kind for name, kind in zip(APPRAISE_KINDS, ItemKind, strict=True)
 }
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -139,10 +139,10 @@ def _judgement(row: TableRow) -> Judgement:
     place, cells = row
     if empty := [name for name in REQUIRED if not cells[name]]:
         raise InputError(f"{place} has no {empty[0]}. Fill it in, or remove the row.")
-    if not (kind := KINDS.get(cells.get("kind", "").casefold() or Kind.CANDIDATE)):
+    if not (kind := KINDS.get(cells.get("kind", "").casefold() or ItemKind.CANDIDATE)):
         raise InputError(
             f"{place}: the kind {cells['kind'][:40]!r} is unknown. Write one of "
-            f"{', '.join([*Kind, *APPRAISE_KINDS])}, or rename the column."
+            f"{', '.join([*ItemKind, *APPRAISE_KINDS])}, or rename the column."
         )
     assessor, item = cells["assessor"], None
     if VERSION_COLUMN in cells:

@@ -1,4 +1,4 @@
-"""Scoring files outside a workspace, as `simmt score` does."""
+"""Scoring files without a workspace, as `simmt score` does."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from simmt.common.console import progress
-from simmt.pipeline.evaluation.probes import SystemKey
 from simmt.pipeline.metrics import METRICS, ranking_metric
 from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
 from simmt.pipeline.metrics.means import MeanOf, prefix_matches, tallied
@@ -18,21 +17,11 @@ from simmt.pipeline.metrics.metric import Floats, Metric, rejoin_hyphens
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.systems.outputs import Condition, Output
+from simmt.pipeline.systems.outputs import DETECTED, SHUFFLED, Condition, Output, SystemKey
 
 Result = TypeVar("Result")
 
-SCORE_COLUMNS = [
-    "system",
-    "features",
-    "lang",
-    "seed",
-    "split",
-    "policy",
-    "regions",
-    "metric",
-    "value",
-]
+KEYS = ["system", "features", "lang", "seed", "split", "policy", "regions"]
 CONDITION = list(Condition._fields)
 PREFIX_LENGTHS = (1, 2, 3)
 
@@ -51,6 +40,10 @@ class Reference:
 def _words_in(lines: list[str]) -> int:
     """As BLEU counts them."""
     return sum(len(rejoin_hyphens(line).split()) for line in lines)
+
+
+def _total(metric: Formula, statistics: Floats) -> float:
+    return float(metric.from_totals(statistics.sum(axis=0)))
 
 
 def _once(resample: Callable[..., Result]) -> Callable[..., Result]:
@@ -73,7 +66,7 @@ class Scoreboard:
         references: Mapping[str, Reference],
         cased: Sequence[Metric] = (),
     ) -> None:
-        """The `cased` metrics score proper text, where there is some and a raw reference."""
+        """The `cased` metrics score detokenised text, where there is some and a raw reference."""
         self.metrics, self.cased = metrics, cased
         self.references = references
         self._scores: list[dict[str, object]] = []
@@ -81,27 +74,30 @@ class Scoreboard:
         self._statistics: dict[tuple[Condition, Formula], list[Floats]] = defaultdict(list)
         self._features: dict[str, set[str]] = defaultdict(set)  # of each system
 
-    def add(self, output: Output, further: Mapping[str, Floats] = {}) -> None:
-        """Score an output. `further` holds the statistics of other means, by their names."""
+    def add(self, output: Output, others: Mapping[str, Floats] = {}) -> None:
+        """Score an output. `others` holds the statistics of other means, by their names."""
         reference = self.references[output.condition.split]
         key = {**output.condition._asdict(), "seed": output.seed}
         self._features[output.condition.system].add(output.condition.features)
-        unknown = np.array(reference.has_unknown)
-        values, texts = {}, reference.texts[output.is_first_reference :]
-        for metric in (*self.metrics, *reference.metrics):
-            statistics = metric.statistics(output.lines, *texts)
+        unknown, texts = (
+            np.array(reference.has_unknown),
+            reference.texts[output.is_first_reference :],
+        )
+        values = {}
+
+        def keep(metric: Formula, statistics: Floats) -> None:
             self._statistics[output.condition, metric].append(statistics)
-            values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
+            values[metric.name] = _total(metric, statistics)
+
+        for metric in (*self.metrics, *reference.metrics):
+            keep(metric, statistics := metric.statistics(output.lines, *texts))
             for subset, rows in (("with-unknown", unknown), ("without-unknown", ~unknown)):
                 if rows.any():
-                    value = float(metric.from_totals(statistics[rows].sum(axis=0)))
-                    part = {"subset": subset, "sentences": int(rows.sum())}
-                    self._subsets.append({**key, **part, "metric": metric.name, "value": value})
+                    part = {"subset": subset, "sentences": int(rows.sum()), "metric": metric.name}
+                    self._subsets.append(key | part | {"value": _total(metric, statistics[rows])})
         if output.proper is not None and reference.raw is not None:
             for metric in self.cased:
-                statistics = metric.statistics(output.proper, reference.raw)
-                self._statistics[output.condition, metric].append(statistics)
-                values[metric.name] = float(metric.from_totals(statistics.sum(axis=0)))
+                keep(metric, metric.statistics(output.proper, reference.raw))
         if reference_words := fmean(map(_words_in, texts)):
             values["length_ratio"] = _words_in(output.lines) / reference_words
         means = {}
@@ -112,10 +108,9 @@ class Scoreboard:
         lengths = reference.source_lengths, [len(line.split()) for line in texts[0]]
         if output.delays is not None:
             means |= latency_statistics(output.delays, *lengths)
-        for name, statistics in (means | dict(further)).items():
+        for name, statistics in (means | dict(others)).items():
             if statistics[:, 1].any():
-                self._statistics[output.condition, MeanOf(name)].append(statistics)
-                values[name] = float(MeanOf(name).from_totals(statistics.sum(axis=0)))
+                keep(MeanOf(name), statistics)
         if output.delays is not None:
             values |= corpus_latency(output.delays, *lengths)
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
@@ -127,10 +122,10 @@ class Scoreboard:
         return {metric.name: metric.signature for metric in metrics}
 
     def scores(self) -> pd.DataFrame:
-        return pd.DataFrame(self._scores, columns=SCORE_COLUMNS)
+        return pd.DataFrame(self._scores, columns=[*KEYS, "metric", "value"])
 
     def subsets(self) -> pd.DataFrame:
-        columns = [*SCORE_COLUMNS[:-2], "subset", "sentences", "metric", "value"]
+        columns = [*KEYS, "subset", "sentences", "metric", "value"]
         return pd.DataFrame(self._subsets, columns=columns)
 
     def means(self) -> pd.DataFrame:
@@ -156,11 +151,11 @@ class Scoreboard:
         rows, best, test = [], self._best(unranked), _once(randomisation_test)
         for condition, metric in progress([*self._statistics], "significance tests", unit="score"):
             # val chose the checkpoints, so a test on it would prove nothing.
-            if is_val(condition.split) or condition.regions == "shuffled":
+            if is_val(condition.split) or condition.regions == SHUFFLED:
                 continue
             if metric.name in METRICS and not METRICS[metric.name].is_tested:
                 continue
-            own = controls.get((condition.system, condition.features), {})
+            own = controls.get(condition.system_key, {})
             opponents = dict(self._opponents(condition, metric, baseline, own))
             named = {name: self._rival(condition, metric, name) for name in others}
             opponents |= {f"system {name}": rival for name, rival in named.items() if rival}
@@ -178,8 +173,8 @@ class Scoreboard:
             return {}
         contests: dict[tuple[str, str], dict[Condition, float]] = defaultdict(dict)
         for condition, other in self._statistics:
-            is_ranked = (condition.system, condition.features) not in unranked
-            if other is metric and is_ranked and condition.regions in (NONE, "detected"):
+            is_ranked = condition.system_key not in unranked
+            if other is metric and is_ranked and condition.regions in (NONE, DETECTED):
                 score = metric.from_totals(self._stacked(condition, metric).sum(axis=1)).mean()
                 contests[condition.split, condition.policy][condition] = float(score)
         return {
@@ -197,21 +192,21 @@ class Scoreboard:
     ) -> Iterator[tuple[str, Condition]]:
         if rival := self._rival(condition, metric, baseline):
             yield "baseline", rival
-        for against, (system, features) in controls.items():
-            regions = NONE if features == NONE else "detected"
-            other = condition._replace(system=system, features=features, regions=regions)
-            if condition.regions == "detected" and (other, metric) in self._statistics:
+        for against, control in controls.items():
+            other = SystemKey(*control).at(condition.lang, condition.split, condition.policy)
+            if condition.regions == DETECTED and (other, metric) in self._statistics:
                 yield against, other
-        shuffled = condition._replace(regions="shuffled")
-        if condition.regions == "detected" and (shuffled, metric) in self._statistics:
-            yield "shuffled", shuffled
+        shuffled = condition._replace(regions=SHUFFLED)
+        if condition.regions == DETECTED and (shuffled, metric) in self._statistics:
+            yield SHUFFLED, shuffled
 
     def _rival(self, condition: Condition, metric: Formula, system: str) -> Condition | None:
         """That system on text alone, or on the same features, or on the only ones that it has."""
         sets = self._features[system]
         for features in (NONE, condition.features, *(sets if len(sets) == 1 else ())):
-            regions = NONE if features == NONE else "detected"
-            other = condition._replace(system=system, features=features, regions=regions)
+            other = SystemKey(system, features).at(
+                condition.lang, condition.split, condition.policy
+            )
             if condition.system != system and (other, metric) in self._statistics:
                 return other
         return None

@@ -18,7 +18,7 @@ RECOMMENDED_SEGMENTS = 500
 ENOUGH_SEGMENTS = 450  # the recommendation is a rough one
 
 
-class Kind(StrEnum):
+class ItemKind(StrEnum):
     CANDIDATE = "candidate"  # a system's translation
     REPEAT = "repeat"  # a candidate that is shown a second time
     REFERENCE = "reference"  # the corpus's own translation
@@ -33,13 +33,13 @@ class Judgement:
     system: str
     segment: str
     score: float
-    kind: Kind = Kind.CANDIDATE
+    kind: ItemKind = ItemKind.CANDIDATE
     item: str | None = None  # shared by the systems whose identical candidates were judged once
 
     @property
     def rates_system(self) -> bool:
         """References and degraded items only check the assessor."""
-        return self.kind in (Kind.CANDIDATE, Kind.REPEAT)
+        return self.kind in (ItemKind.CANDIDATE, ItemKind.REPEAT)
 
 
 def distinct(judgements: Iterable[Judgement]) -> list[Judgement]:
@@ -66,8 +66,8 @@ def check_assessor(judgements: Sequence[Judgement], uses_controls: bool = True) 
     """From all that one assessor judged."""
     given = distinct(judgements)
     scores = [each.score for each in given if each.rates_system]
-    references = [each.score for each in given if each.kind is Kind.REFERENCE]
-    drops, changes = (_drops(judgements, kind) for kind in (Kind.DEGRADED, Kind.REPEAT))
+    references = [each.score for each in given if each.kind is ItemKind.REFERENCE]
+    drops, changes = (_drops(judgements, kind) for kind in (ItemKind.DEGRADED, ItemKind.REPEAT))
     p = _signed_rank_p(drops) if len(drops) >= LEAST_PAIRS else None
 
     left_out = None
@@ -92,11 +92,11 @@ def check_assessor(judgements: Sequence[Judgement], uses_controls: bool = True) 
     )
 
 
-def _drops(judgements: Sequence[Judgement], kind: Kind) -> list[float]:
+def _drops(judgements: Sequence[Judgement], kind: ItemKind) -> list[float]:
     """For each control of this kind whose original was judged, how much lower it scored."""
     originals = defaultdict(list)
     for each in judgements:
-        if each.kind is Kind.CANDIDATE:
+        if each.kind is ItemKind.CANDIDATE:
             originals[each.system, each.segment].append(each.score)
     paired = (j for j in judgements if j.kind is kind and (j.system, j.segment) in originals)
     return [fmean(originals[j.system, j.segment]) - j.score for j in distinct(paired)]

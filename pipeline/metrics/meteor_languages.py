@@ -55,7 +55,7 @@ def stem_french(word: str) -> str:
 
 
 @dataclass(frozen=True)
-class Language:
+class MeteorLanguage:
     alpha: float  # recall against precision
     beta: float  # the shape of the penalty for fragments
     gamma: float  # the largest such penalty
@@ -67,9 +67,13 @@ class Language:
 
 # English is absent because its Meteor also needs WordNet synonyms.
 LANGUAGES = {
-    "de": Language(0.95, 1.0, 0.55, 0.55, stem_weight=0.8, paraphrase_weight=0.2, stem=stem_german),
-    "fr": Language(0.90, 1.4, 0.60, 0.65, stem_weight=0.2, paraphrase_weight=0.4, stem=stem_french),
-    "cs": Language(0.95, 0.2, 0.60, 0.80, stem_weight=0.0, paraphrase_weight=0.4, stem=None),
+    "de": MeteorLanguage(
+        0.95, 1.0, 0.55, 0.55, stem_weight=0.8, paraphrase_weight=0.2, stem=stem_german
+    ),
+    "fr": MeteorLanguage(
+        0.90, 1.4, 0.60, 0.65, stem_weight=0.2, paraphrase_weight=0.4, stem=stem_french
+    ),
+    "cs": MeteorLanguage(0.95, 0.2, 0.60, 0.80, stem_weight=0.0, paraphrase_weight=0.4, stem=None),
 }
 
 

@@ -46,17 +46,17 @@ computations:
   weights:
     roots: [pipeline/training/job.py]
     revision: 1
-    digest: '6b60f280b4d11a14845535d410e96ba3'
+    digest: '6c7416a50d85ee75640add550fc972c2'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'aaf7c54758db12d75258576f804b5cb9'
+    digest: 'e7a6b7338dab97f5622f9fab8fa82e1c'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'ba3b904822fb79477b3c257aeb1743fe'
+    digest: 'ac73938c40f7bba0a390c4b63459bc3b'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
@@ -65,15 +65,15 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/decoder.py, pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: 'e8d1574bfc0211da1ab25b059f59e643'
+    digest: 'af4f73af7538c5188fcc6ce4d80ff16c'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: 'aa8223ab1336dfabf77eeeb9164cd584'
+    digest: '53ae03011adda4aa4fb5bc19ed3286ce'
   retrieval:
     roots: [pipeline/systems/retrieval.py]
     revision: 1
-    digest: '860a1611d878fff63655704f004119c5'
+    digest: '750df6d840b1fd3ae1bce736d971699e'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -95,7 +95,7 @@ parts:
       pipeline/stages/train_teacher.py, pipeline/stages/train_text.py,
       pipeline/stages/train_image.py, pipeline/stages/fine_tune.py]
     revision: 1
-    digest: 'd664c9cee4d84fe680298fbe47b6e0aa'
+    digest: '79d2f636fc0304d55fecd96bb21304df'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -103,10 +103,10 @@ parts:
   phrase-based:
     roots: [pipeline/stages/train_phrase_based.py]
     revision: 1
-    digest: 'a6c43df2430056443abef09a1f8497b7'
+    digest: '224d2f340ab8f6a5b488d2c2c367151a'
   evaluation:
     roots: [pipeline/stages/evaluate.py]
     revision: 2
-    digest: '3fa0d2426b552dd3edcb6461fdb21469'
+    digest: 'ac9ff42682d3aa2ec1b8d5dfb034263f'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

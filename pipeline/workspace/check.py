@@ -16,7 +16,7 @@ from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
-from simmt.pipeline.evaluation.plugin_metrics import outside_scores
+from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
@@ -82,7 +82,7 @@ class Checker:
         self._check_detectors()
         self._check_stores()
         self.problems += lacking_inputs(self.plan)
-        self._attempt(outside_scores, self.root)
+        self._attempt(external_scores, self.root)
         for file in judgement_files(self.root):
             self._attempt(read_judged, self.plan, file)
         if not self.params.demo.draw:

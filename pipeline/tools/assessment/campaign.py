@@ -14,7 +14,13 @@ from statistics import median
 from typing import Any, NamedTuple, Self
 
 from simmt.common.errors import InputError, name_some
-from simmt.pipeline.metrics.direct_assessment import AssessorCheck, Judgement, Kind, Ranking, rank
+from simmt.pipeline.metrics.direct_assessment import (
+    AssessorCheck,
+    ItemKind,
+    Judgement,
+    Ranking,
+    rank,
+)
 from simmt.pipeline.tools.assessment.database import (
     ADD_ITEM,
     Subject,
@@ -23,46 +29,14 @@ from simmt.pipeline.tools.assessment.database import (
     plain_failures,
 )
 
-# The names that an organiser gives to assessors.
-
 LONGEST_NAME = 80
 MOST_ASSESSORS = 1000
-
-
-def assessor_names(given: str) -> list[str]:
-    """From names between commas, or from a number of assessors."""
-    if not given.strip().isdecimal():
-        return new_names(given.strip(", ").split(","))
-    if not 1 <= (count := int(given)) <= MOST_ASSESSORS:
-        raise InputError(f"Give --assessors a number from 1 to {MOST_ASSESSORS:,}, or their names.")
-    return [f"assessor-{number:0{len(str(count))}}" for number in range(1, count + 1)]
-
-
-def new_names(given: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    names, seen = [], {name.casefold() for name in taken}
-    for name in map(normal_name, given):
-        if not (name.isprintable() and 0 < len(name) <= LONGEST_NAME):
-            raise InputError(
-                f"{name[: LONGEST_NAME + 1]!r} cannot be an assessor's name. "
-                f"Give one of 1 to {LONGEST_NAME} visible characters."
-            )
-        if name.casefold() in seen:
-            raise InputError(f"Two assessors would be called {name}. Give each their own name.")
-        seen.add(name.casefold())
-        names.append(name)
-    return names
-
-
-def normal_name(name: str) -> str:
-    """As it will be read back from an export."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
-
-
 ITEMS = (
     "items JOIN candidates ON candidates.id = items.candidate "
     "JOIN segments ON segments.line = candidates.segment"
 )
 JUDGED = "SELECT count(score) FROM items WHERE assessor = ?"
+EARLY_ITEMS = 5  # a few equal scores in a row say nothing of an assessor
 
 
 class OutOfTurnError(InputError):
@@ -186,10 +160,12 @@ class Campaign:
             f"segment, score, kind, items.id, text, seconds, time FROM {ITEMS} "
             "JOIN outputs ON outputs.candidate = items.candidate "
             "WHERE score IS NOT NULL ORDER BY items.id, owner",
-            Kind.REFERENCE,
+            ItemKind.REFERENCE,
         )
         return [
-            Record(Judgement(who, system, str(line), score, Kind(kind), f"{self._id}-{n}"), *rest)
+            Record(
+                Judgement(who, system, str(line), score, ItemKind(kind), f"{self._id}-{n}"), *rest
+            )
             for who, system, line, score, kind, n, *rest in rows
         ]
 
@@ -199,7 +175,7 @@ class Campaign:
             "SELECT system, sum(candidate IN "
             "(SELECT candidate FROM items WHERE kind = ? AND score IS NOT NULL)), count(*) "
             "FROM outputs GROUP BY system ORDER BY system",
-            Kind.CANDIDATE,
+            ItemKind.CANDIDATE,
         )
         return {system: (judged, total) for system, judged, total in rows}
 
@@ -220,7 +196,7 @@ class Campaign:
                 "SELECT kind, candidate, text FROM items WHERE assessor = ?1 AND candidate IN "
                 "(SELECT candidate FROM items WHERE assessor = ?1 AND kind = ?2 "
                 "AND (score IS NULL OR ?3)) ORDER BY position",
-                (leaver, Kind.CANDIDATE, is_whole),
+                (leaver, ItemKind.CANDIDATE, is_whole),
             ).fetchall()
             if not items:
                 raise InputError(
@@ -251,11 +227,6 @@ def _is_same(token: str, given: str) -> bool:
     return secrets.compare_digest(token.encode(), given.encode(errors="replace"))
 
 
-# How far a campaign has come, for its organiser.
-
-EARLY_ITEMS = 5  # a few equal scores in a row say nothing of an assessor
-
-
 @dataclass(frozen=True)
 class AssessorProgress:
     assessor: Assessor
@@ -283,6 +254,8 @@ class AssessorProgress:
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a campaign has come, for its organiser."""
+
     assessors: list[AssessorProgress]
     coverage: dict[str, tuple[int, int]]  # for each system, its judged segments and all of them
     ranking: Ranking
@@ -308,3 +281,32 @@ def progress_of(campaign: Campaign) -> Progress:
         for each in campaign.assessors()
     ]
     return Progress(assessors, campaign.coverage(), ranking)
+
+
+def assessor_names(given: str) -> list[str]:
+    """From names between commas, or from a number of assessors."""
+    if not given.strip().isdecimal():
+        return new_names(given.strip(", ").split(","))
+    if not 1 <= (count := int(given)) <= MOST_ASSESSORS:
+        raise InputError(f"Give --assessors a number from 1 to {MOST_ASSESSORS:,}, or their names.")
+    return [f"assessor-{number:0{len(str(count))}}" for number in range(1, count + 1)]
+
+
+def new_names(given: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    names, seen = [], {name.casefold() for name in taken}
+    for name in map(normal_name, given):
+        if not (name.isprintable() and 0 < len(name) <= LONGEST_NAME):
+            raise InputError(
+                f"{name[: LONGEST_NAME + 1]!r} cannot be an assessor's name. "
+                f"Give one of 1 to {LONGEST_NAME} visible characters."
+            )
+        if name.casefold() in seen:
+            raise InputError(f"Two assessors would be called {name}. Give each their own name.")
+        seen.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def normal_name(name: str) -> str:
+    """As it will be read back from an export."""
+    return " ".join(unicodedata.normalize("NFC", name).split())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.console import notice
@@ -14,9 +15,27 @@ from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import VAL, Plan, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.systems.outputs import DETECTED, TRANSLATION, SystemKey, output_folder
-from simmt.pipeline.tools.assessment.database import Candidate, Segment, Subject, Tokens
+from simmt.pipeline.tools.assessment.database import Subject
 
 RERUN = "Run `dvc repro`, or `dvc pull`."
+Tokens = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Segment:
+    line: int  # of the split's files in the corpus, from 1
+    source: str  # detokenised
+    reference: Tokens
+    picture: Path | None
+
+
+@dataclass(frozen=True)
+class SharedCandidate:
+    """A translation of a segment, and all the systems that gave it."""
+
+    segment: Segment
+    tokens: Tokens
+    systems: tuple[str, ...]
 
 
 def choose_subject(plan: Plan, lang: str | None, split: str | None, policy: str) -> Subject:
@@ -112,7 +131,9 @@ def _picture_files(folder: Path, wanted: set[str]) -> dict[str, Path]:
     return files
 
 
-def read_candidates(segments: Sequence[Segment], files: Mapping[str, Path]) -> list[Candidate]:
+def read_candidates(
+    segments: Sequence[Segment], files: Mapping[str, Path]
+) -> list[SharedCandidate]:
     """Systems that translate a segment alike share one candidate."""
     systems: dict[tuple[Segment, Tokens], list[str]] = defaultdict(list)
     for name, path in files.items():
@@ -122,4 +143,4 @@ def read_candidates(segments: Sequence[Segment], files: Mapping[str, Path]) -> l
             )
         for segment, line in zip(segments, lines, strict=True):
             systems[segment, tuple(line.split())].append(name)
-    return [Candidate(*key, tuple(names)) for key, names in systems.items()]
+    return [SharedCandidate(*key, tuple(names)) for key, names in systems.items()]

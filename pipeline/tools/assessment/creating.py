@@ -1,4 +1,4 @@
-"""Making a campaign from a workspace's translations."""
+"""A new campaign: who judges what, in which order and with which controls, and then its file."""
 
 import io
 import secrets
@@ -16,28 +16,154 @@ from simmt.common.atomic import atomic_file
 from simmt.common.console import progress
 from simmt.common.errors import InputError
 from simmt.features.images import load_image
-from simmt.pipeline.metrics.direct_assessment import Kind
+from simmt.pipeline.metrics.direct_assessment import ItemKind
+from simmt.pipeline.tools.assessment.candidates import SharedCandidate, Tokens
 from simmt.pipeline.tools.assessment.database import (
     ADD_ITEM,
     SCHEMA,
-    Candidate,
-    Item,
     Subject,
-    Tokens,
     new_token,
     plain_failures,
 )
 
-# Candidates that are made worse, to see whether an assessor notices.
-
-TRIES = 20
+TRIES = 20  # to degrade a candidate
 # Up to so many words, a span of so many is replaced. In longer sentences it is a quarter.
 SPAN_LENGTHS = ((1, 1), (5, 2), (8, 3), (15, 4), (20, 5))
+# A block has about so many candidates, and so many controls of each of the three kinds. Controls
+# lie in the block of their originals, so that someone who stops early can still be checked.
+BLOCK_CANDIDATES, BLOCK_CONTROLS = 70, 10
+PICTURE_SIZE = (900, 900)
+
+# From a translation's tokens and its source, the text that assessors see.
+Spelling = Callable[[Sequence[str], str], str]
 
 
-def degrade(candidate: Candidate, references: Sequence[Tokens], rng: Random) -> Tokens | None:
-    """It replaces a span with one from a reference, which reads well but means something else.
+@dataclass(frozen=True)
+class Design:
+    assessors: Sequence[str]
+    segments: int | None = None  # a random sample of so many; None takes all
+    times: int = 1  # how many assessors judge each candidate
+    has_controls: bool = True
+    seed: int = 1
 
+
+@dataclass(frozen=True)
+class WorkItem:
+    """One screen of an assessor's work: a candidate, or a control that goes with it."""
+
+    kind: ItemKind
+    candidate: SharedCandidate
+    tokens: Tokens  # what is shown
+
+
+def assign(candidates: Sequence[SharedCandidate], design: Design) -> dict[str, list[WorkItem]]:
+    """Each assessor's items, in their order."""
+    rng, count = Random(design.seed), len(design.assessors)
+    segments = list(dict.fromkeys(each.segment for each in candidates))
+    sample = set(rng.sample(segments, min(design.segments or len(segments), len(segments))))
+    candidates = [each for each in candidates if each.segment in sample]
+    if design.times > count:
+        raise InputError(
+            f"--times is {design.times}, which needs as many assessors, and there are {count}. "
+            "Lower it, or name more."
+        )
+    if len(candidates) * design.times < 2 * count:
+        raise InputError(
+            f"{len(candidates):,} candidates are too few for {count:,} assessors, each of whom "
+            "needs two. Raise --segments or --times, or name fewer assessors."
+        )
+    references = [segment.reference for segment in segments]
+    shares = deal(candidates, count, design.times, rng)
+    return {
+        name: arrange(share, references, design.has_controls, rng)
+        for name, share in zip(design.assessors, shares, strict=True)
+    }
+
+
+def deal(
+    candidates: Sequence[SharedCandidate], assessors: int, times: int, rng: Random
+) -> list[list[SharedCandidate]]:
+    """Each candidate goes to `times` assessors, whose loads differ by at most one.
+
+    Each assessor also gets an even share of each system, since standardising assumes that they all
+    see equally good translations, and as few candidates of one segment as that allows.
+    """
+    shares: list[list[SharedCandidate]] = [[] for _ in range(assessors)]
+    systems_seen = [Counter[str]() for _ in shares]
+    segments_seen = [Counter[int]() for _ in shares]
+
+    def burden(assessor: int, candidate: SharedCandidate) -> tuple[float, ...]:
+        of_systems = sum(systems_seen[assessor][system] for system in candidate.systems)
+        of_segment = segments_seen[assessor][candidate.segment.line]
+        return len(shares[assessor]), of_systems, of_segment, rng.random()
+
+    shuffled = rng.sample(candidates, len(candidates))
+    # Those that one system gave come last, where they can even out the rest.
+    for candidate in sorted(shuffled, key=lambda each: (-len(each.systems), each.systems)):
+        for assessor in sorted(range(assessors), key=lambda n: burden(n, candidate))[:times]:
+            shares[assessor].append(candidate)
+            systems_seen[assessor].update(candidate.systems)
+            segments_seen[assessor][candidate.segment.line] += 1
+    return shares
+
+
+def arrange(
+    share: Sequence[SharedCandidate], references: Sequence[Tokens], has_controls: bool, rng: Random
+) -> list[WorkItem]:
+    """One assessor's items, in a random order."""
+    originals = [
+        WorkItem(ItemKind.CANDIDATE, each, each.tokens) for each in rng.sample(share, len(share))
+    ]
+    if not has_controls:
+        return originals
+    count = max(round(len(share) / BLOCK_CANDIDATES), 1)
+    blocks = [originals[number::count] for number in range(count)]
+    return [item for block in blocks for item in _with_controls(block, references, rng)]
+
+
+def _with_controls(
+    block: Sequence[WorkItem], references: Sequence[Tokens], rng: Random
+) -> list[WorkItem]:
+    each_kind = round(len(block) * BLOCK_CONTROLS / BLOCK_CANDIDATES)
+    # A short block still gets all its degraded items, or their test would have no power.
+    due = Counter(dict.fromkeys((ItemKind.REPEAT, ItemKind.REFERENCE), each_kind))
+    due[ItemKind.DEGRADED] = min(max(each_kind, BLOCK_CONTROLS), len(block) - 2 * each_kind)
+
+    pairs: list[list[WorkItem]] = []
+    alone: list[WorkItem] = []
+    for original in block:
+        kinds = (
+            kind for kind in (ItemKind.DEGRADED, ItemKind.REFERENCE, ItemKind.REPEAT) if due[kind]
+        )
+        controls = (_control(kind, original.candidate, references, rng) for kind in kinds)
+        if control := next(filter(None, controls), None):
+            due[control.kind] -= 1
+            pair = [original, control]
+            pairs.append(pair if control.kind is ItemKind.REPEAT else rng.sample(pair, 2))
+        else:
+            alone.append(original)
+
+    # One of each pair goes into each half, so a control is half a block from its original.
+    odd = [alone.pop()] if len(alone) % 2 else []
+    pairs += [alone[start : start + 2] for start in range(0, len(alone), 2)]
+    rng.shuffle(pairs)
+    return [first for first, _ in pairs] + odd + [second for _, second in pairs]
+
+
+def _control(
+    kind: ItemKind, candidate: SharedCandidate, references: Sequence[Tokens], rng: Random
+) -> WorkItem | None:
+    if kind is ItemKind.REPEAT:
+        return WorkItem(kind, candidate, candidate.tokens)
+    is_degraded = kind is ItemKind.DEGRADED
+    tokens = degrade(candidate, references, rng) if is_degraded else candidate.segment.reference
+    return WorkItem(kind, candidate, tokens) if tokens else None
+
+
+def degrade(candidate: SharedCandidate, references: Sequence[Tokens], rng: Random) -> Tokens | None:
+    """A candidate made worse, to see whether an assessor notices.
+
+    A span is replaced with one from a reference, which reads well but means something else.
     Of several tries, it keeps the one that brings the most words that do not belong. There is none
     for an empty candidate, or if no try brings any.
     """
@@ -72,136 +198,11 @@ def _is_word(token: str) -> bool:
     return token[0].isalnum()
 
 
-# Who judges what, in which order, and with which controls.
-
-# A block has about so many candidates, and so many controls of each of the three kinds. Controls
-# lie in the block of their originals, so that someone who stops early can still be checked.
-BLOCK_CANDIDATES, BLOCK_CONTROLS = 70, 10
-
-
-def deal(
-    candidates: Sequence[Candidate], assessors: int, times: int, rng: Random
-) -> list[list[Candidate]]:
-    """Each candidate goes to `times` assessors, whose loads differ by at most one.
-
-    Each assessor also gets an even share of each system, since standardising assumes that they all
-    see equally good translations, and as few candidates of one segment as that allows.
-    """
-    shares: list[list[Candidate]] = [[] for _ in range(assessors)]
-    systems_seen = [Counter[str]() for _ in shares]
-    segments_seen = [Counter[int]() for _ in shares]
-
-    def burden(assessor: int, candidate: Candidate) -> tuple[float, ...]:
-        of_systems = sum(systems_seen[assessor][system] for system in candidate.systems)
-        of_segment = segments_seen[assessor][candidate.segment.line]
-        return len(shares[assessor]), of_systems, of_segment, rng.random()
-
-    shuffled = rng.sample(candidates, len(candidates))
-    # Those that one system gave come last, where they can even out the rest.
-    for candidate in sorted(shuffled, key=lambda each: (-len(each.systems), each.systems)):
-        for assessor in sorted(range(assessors), key=lambda n: burden(n, candidate))[:times]:
-            shares[assessor].append(candidate)
-            systems_seen[assessor].update(candidate.systems)
-            segments_seen[assessor][candidate.segment.line] += 1
-    return shares
-
-
-def arrange(
-    share: Sequence[Candidate], references: Sequence[Tokens], has_controls: bool, rng: Random
-) -> list[Item]:
-    """One assessor's items, in a random order."""
-    originals = [Item(Kind.CANDIDATE, each, each.tokens) for each in rng.sample(share, len(share))]
-    if not has_controls:
-        return originals
-    count = max(round(len(share) / BLOCK_CANDIDATES), 1)
-    blocks = [originals[number::count] for number in range(count)]
-    return [item for block in blocks for item in _with_controls(block, references, rng)]
-
-
-def _with_controls(block: Sequence[Item], references: Sequence[Tokens], rng: Random) -> list[Item]:
-    each_kind = round(len(block) * BLOCK_CONTROLS / BLOCK_CANDIDATES)
-    # A short block still gets all its degraded items, or their test would have no power.
-    due = Counter(dict.fromkeys((Kind.REPEAT, Kind.REFERENCE), each_kind))
-    due[Kind.DEGRADED] = min(max(each_kind, BLOCK_CONTROLS), len(block) - 2 * each_kind)
-
-    pairs: list[list[Item]] = []
-    alone: list[Item] = []
-    for original in block:
-        kinds = (kind for kind in (Kind.DEGRADED, Kind.REFERENCE, Kind.REPEAT) if due[kind])
-        controls = (_control(kind, original.candidate, references, rng) for kind in kinds)
-        if control := next(filter(None, controls), None):
-            due[control.kind] -= 1
-            pair = [original, control]
-            pairs.append(pair if control.kind is Kind.REPEAT else rng.sample(pair, 2))
-        else:
-            alone.append(original)
-
-    # One of each pair goes into each half, so a control is half a block from its original.
-    odd = [alone.pop()] if len(alone) % 2 else []
-    pairs += [alone[start : start + 2] for start in range(0, len(alone), 2)]
-    rng.shuffle(pairs)
-    return [first for first, _ in pairs] + odd + [second for _, second in pairs]
-
-
-def _control(
-    kind: Kind, candidate: Candidate, references: Sequence[Tokens], rng: Random
-) -> Item | None:
-    if kind is Kind.REPEAT:
-        return Item(kind, candidate, candidate.tokens)
-    is_degraded = kind is Kind.DEGRADED
-    tokens = degrade(candidate, references, rng) if is_degraded else candidate.segment.reference
-    return Item(kind, candidate, tokens) if tokens else None
-
-
-PICTURE_SIZE = (900, 900)
-
-# From a translation's tokens and its source, the text that assessors see.
-Spelling = Callable[[Sequence[str], str], str]
-
-
-@dataclass(frozen=True)
-class Design:
-    assessors: Sequence[str]
-    segments: int | None = None  # a random sample of so many; None takes all
-    times: int = 1  # how many assessors judge each candidate
-    has_controls: bool = True
-    seed: int = 1
-
-
-def refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} exists, and may hold judgements. Name a new file.")
-
-
-def assign(candidates: Sequence[Candidate], design: Design) -> dict[str, list[Item]]:
-    """Each assessor's items, in their order."""
-    rng, count = Random(design.seed), len(design.assessors)
-    segments = list(dict.fromkeys(each.segment for each in candidates))
-    sample = set(rng.sample(segments, min(design.segments or len(segments), len(segments))))
-    candidates = [each for each in candidates if each.segment in sample]
-    if design.times > count:
-        raise InputError(
-            f"--times is {design.times}, which needs as many assessors, and there are {count}. "
-            "Lower it, or name more."
-        )
-    if len(candidates) * design.times < 2 * count:
-        raise InputError(
-            f"{len(candidates):,} candidates are too few for {count:,} assessors, each of whom "
-            "needs two. Raise --segments or --times, or name fewer assessors."
-        )
-    references = [segment.reference for segment in segments]
-    shares = deal(candidates, count, design.times, rng)
-    return {
-        name: arrange(share, references, design.has_controls, rng)
-        for name, share in zip(design.assessors, shares, strict=True)
-    }
-
-
-def summary(subject: Subject, work: Mapping[str, Sequence[Item]]) -> list[str]:
+def summary(subject: Subject, work: Mapping[str, Sequence[WorkItem]]) -> list[str]:
     items = [item for own in work.values() for item in own]
     candidates = {item.candidate for item in items}
     systems = sorted({system for each in candidates for system in each.systems})
-    controls = sum(item.kind is not Kind.CANDIDATE for item in items)
+    controls = sum(item.kind is not ItemKind.CANDIDATE for item in items)
     least, most = min(map(len, work.values())), max(map(len, work.values()))
     return [
         f"Translations: {subject.split} into {subject.lang}, under the policy {subject.policy}",
@@ -213,8 +214,13 @@ def summary(subject: Subject, work: Mapping[str, Sequence[Item]]) -> list[str]:
     ]
 
 
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists, and may hold judgements. Name a new file.")
+
+
 def write_campaign(
-    path: Path, subject: Subject, work: Mapping[str, Sequence[Item]], spell: Spelling
+    path: Path, subject: Subject, work: Mapping[str, Sequence[WorkItem]], spell: Spelling
 ) -> None:
     """The file holds the texts and the pictures, so it can be served without the workspace."""
     with atomic_file(path) as partial, plain_failures(path):
@@ -240,8 +246,8 @@ def write_campaign(
 
 
 def _add_candidates(
-    database: sqlite3.Connection, candidates: Sequence[Candidate]
-) -> dict[Candidate, int]:
+    database: sqlite3.Connection, candidates: Sequence[SharedCandidate]
+) -> dict[SharedCandidate, int]:
     segments = list(dict.fromkeys(each.segment for each in candidates))
     files = list(dict.fromkeys(each.picture for each in segments if each.picture))
     pictures: dict[Path | None, int] = {}

@@ -17,9 +17,8 @@ from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.tools.cluster.coordinator import Coordinator, Splitting
 from simmt.pipeline.tools.cluster.graph import Status, open_graph
-from simmt.pipeline.tools.cluster.jobs import Backend, last_words
+from simmt.pipeline.tools.cluster.jobs import Backend, JobOptions, last_words
 from simmt.pipeline.tools.cluster.local import Local
-from simmt.pipeline.tools.cluster.options import Options
 from simmt.pipeline.tools.cluster.slurm import Slurm, has_slurm
 from simmt.pipeline.workspace.migrations import OUTDATED, needs_upgrade
 from simmt.pipeline.workspace.validation import validate
@@ -29,7 +28,7 @@ ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for 
 
 
 def reproduce(
-    targets: Sequence[str], options: Options, shards: int | None, local: bool, dry_run: bool
+    targets: Sequence[str], options: JobOptions, shards: int | None, local: bool, dry_run: bool
 ) -> None:
     plan = validate(Plan.read(Path()))
     if needs_upgrade(plan.root):
@@ -57,7 +56,7 @@ def reproduce(
     _print_outcome(coordinator)
 
 
-def _backend(options: Options, local: bool, logs: Path) -> Backend:
+def _backend(options: JobOptions, local: bool, logs: Path) -> Backend:
     if not local and has_slurm():
         return Slurm(options, logs)
     if options.mention_slurm:

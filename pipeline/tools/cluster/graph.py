@@ -1,4 +1,4 @@
-"""The stage graph, and which stages would run, both as DVC itself sees them."""
+"""DVC's side of a run: the graph of stages, which of them would run, and recording one."""
 
 import logging
 import os
@@ -23,34 +23,6 @@ from simmt.common.errors import InputError
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
 from simmt.pipeline.runtime.exclusive import has_flock
 
-# `dvc repro` on one stage: the only writer of outputs and of `dvc.lock`.
-
-
-class Recording:
-    def __init__(self, stage: str, log: Path, variables: Mapping[str, str]) -> None:
-        self.stage, self.log = stage, log
-        # Waiting lets a user run `dvc status` meanwhile.
-        command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage]
-        with log.open("ab") as output:
-            self.process = subprocess.Popen(
-                command,
-                env={**os.environ, **variables},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,  # out of the reach of Ctrl-C
-            )
-
-    def stop(self) -> None:
-        """Stop the stage but not DVC, which rewrites `dvc.lock` in place and could leave half."""
-        while self.process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                for child in psutil.Process(self.process.pid).children():
-                    child.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(timeout=0.2)
-
-
 # DVC would take the empty files of its default locks for hard links that are held.
 REMOVE_LOCKS = "rm -f .dvc/tmp/lock .dvc/tmp/rwlock.lock"
 USE_HARDLINKS = f"dvc config --local core.hardlink_lock true && {REMOVE_LOCKS}"
@@ -70,7 +42,7 @@ class Status(Enum):
     STALE = auto()
 
 
-class Graph:
+class StageGraph:
     """A view at one moment: a stage's status holds only once those before it have run."""
 
     def __init__(self, repo: Any) -> None:
@@ -111,12 +83,12 @@ class Graph:
 
 
 @contextmanager
-def open_graph() -> Iterator[Graph]:
+def open_graph() -> Iterator[StageGraph]:
     logging.getLogger("dvc").setLevel(logging.WARNING)  # below that, it writes to stdout
     try:
         with Repo() as repo, ExitStack() as held:
             _lock(repo, held)
-            yield Graph(repo)
+            yield StageGraph(repo)
     except DvcException as error:
         cause = f": {error.__cause__}" if error.__cause__ else ""
         raise InputError(
@@ -146,3 +118,30 @@ def _explain_waiting(repo: Any) -> None:
             "This file system has no flock, which DVC locks with by default. Run "
             f"`{USE_HARDLINKS}`, and then this command again."
         )
+
+
+class Recording:
+    """`dvc repro` on one stage: the only writer of outputs and of `dvc.lock`."""
+
+    def __init__(self, stage: str, log: Path, variables: Mapping[str, str]) -> None:
+        self.stage, self.log = stage, log
+        # Waiting lets a user run `dvc status` meanwhile.
+        command = [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage]
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                command,
+                env={**os.environ, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # out of the reach of Ctrl-C
+            )
+
+    def stop(self) -> None:
+        """Stop the stage but not DVC, which rewrites `dvc.lock` in place and could leave half."""
+        while self.process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(self.process.pid).children():
+                    child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(timeout=0.2)

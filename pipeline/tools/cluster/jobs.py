@@ -1,8 +1,9 @@
-"""What a job is, what runs jobs, and where their logs go."""
+"""What a job is, what the user asks of jobs, what runs them, and where their logs go."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -11,6 +12,32 @@ from simmt.pipeline.runtime.dvc_files import STAGE_VARIABLE
 from simmt.pipeline.runtime.machine import ROLE
 
 TAIL_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """What the user asks of `simmt repro`. It never reaches DVC.
+
+    None leaves a choice to the backend, or to the cluster.
+    """
+
+    jobs: int | None = None
+    gpus: int | None = None
+    cpus: int | None = None
+    partition: str | None = None
+    account: str | None = None
+    time: str | None = None
+    memory: str | None = None
+    sbatch: list[str] = field(default_factory=list)
+
+    @property
+    def mention_slurm(self) -> bool:
+        return any((self.partition, self.account, self.time, self.memory, self.sbatch))
+
+    def threads(self, default: int) -> int:
+        """The thread count decides a model's last bits, so follow what `dvc repro` would."""
+        usual = os.environ.get("OMP_NUM_THREADS", "")
+        return self.cpus or (int(usual) if usual.isdecimal() else 0) or default
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,7 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.model.config import Shape
 from simmt.pipeline.runtime.machine import GPU_GB, Machine
-from simmt.pipeline.tools.cluster.jobs import Ending, Job, log_file, log_tail
-from simmt.pipeline.tools.cluster.options import Options
-
-# Sharing out this machine's GPUs among jobs.
+from simmt.pipeline.tools.cluster.jobs import Ending, Job, JobOptions, log_file, log_tail
 
 SMALL_WEIGHTS = 10_000_000  # in the layers; Transformer-base has 44 million
 SMALL_JOB_GB = 6  # the most that the tensors of a job on a shared card may take
@@ -66,7 +63,7 @@ class Running:
 
 
 class Local:
-    def __init__(self, options: Options, logs: Path) -> None:
+    def __init__(self, options: JobOptions, logs: Path) -> None:
         gpus = [] if options.gpus == 0 else [*usable_gpus().items()][: options.jobs]
         if options.gpus and not gpus:
             raise InputError("torch finds no GPU on this machine. Leave out --gpus.")

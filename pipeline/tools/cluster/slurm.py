@@ -19,11 +19,8 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError
 from simmt.common.atomic import write_json
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.tools.cluster.jobs import Ending, Job
-from simmt.pipeline.tools.cluster.options import Options, check_cuda_build
+from simmt.pipeline.tools.cluster.jobs import Ending, Job, JobOptions
 from simmt.pipeline.tools.cluster.task import MOST_RESTARTS, WARNING_SIGNAL
-
-# Submitting a job array through submitit.
 
 SAVING_SECONDS = 120  # before the time limit, to end a step and write a checkpoint
 # Following jobs and requeueing them rests on these.
@@ -32,82 +29,6 @@ RESERVED = (
     *("output", "parsable", "quiet", "signal", "test-only", "wait", "wrap"),
 )
 HAVE_OWN_OPTIONS = {"time": "--time", "partition": "--partition", "cpus-per-task": "--cpus"}
-
-
-def seconds_of(time: str) -> int:
-    """A time limit in any of sbatch's forms."""
-    if match := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", time):
-        parts = [int(part) for part in match[2].split(":")]
-        units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
-        seconds = sum(part * unit for part, unit in zip(parts, units, strict=False))
-        if total := int(match[1] or 0) * 86_400 + seconds:
-            return total
-    raise InputError(f"--time is {time!r}. Give minutes, H:MM:SS or D-H, such as 90 or 4:00:00.")
-
-
-def extra_option(text: str) -> str:
-    option = text.removeprefix("--")
-    if not re.fullmatch(r"[a-z][a-z-]+", name := option.partition("=")[0]):
-        raise InputError(f"--sbatch is {text!r}. Give one long option, such as qos=high.")
-    if name in HAVE_OWN_OPTIONS:
-        raise InputError(f"--sbatch cannot set {name}. Use {HAVE_OWN_OPTIONS[name]}.")
-    if name in RESERVED:
-        raise InputError(f"--sbatch cannot set {name}, which simmt relies on. Leave it out.")
-    return f"--{option}"
-
-
-def sbatch_arguments(options: Options, gpus: int, cpus: int) -> list[str]:
-    """On sbatch's command line they need no quoting, and SBATCH_ variables do not override them."""
-    extra = [*map(extra_option, options.sbatch)]
-    names_gpus = any(re.match(r"--gpus|--gres=.*gpu", option) for option in extra)
-    lead = min(SAVING_SECONDS, seconds_of(options.time) // 4) if options.time else SAVING_SECONDS
-    values = {
-        "partition": options.partition,
-        "account": options.account,
-        "time": options.time,
-        "mem": options.memory,
-        "cpus-per-task": cpus,
-        "gres": "gpu:1" if gpus and not names_gpus else None,
-        "signal": f"B:{WARNING_SIGNAL.name.removeprefix('SIG')}@{lead}",
-        "export": "ALL",
-    }
-    return [*(f"--{name}={value}" for name, value in values.items() if value), "--requeue", *extra]
-
-
-class CommandArray(SlurmExecutor):
-    """submitit's executor with a plain command in place of its pickled function and result."""
-
-    def __init__(self, folder: Path, name: str, arguments: list[str]) -> None:
-        if re.search(r"[%\\\n]", str(folder.absolute())):
-            raise InputError(
-                f"SLURM cannot write logs to {folder.absolute()}, since it gives % and \\ a "
-                "meaning. Set SIMMT_WORK to a folder without them."
-            )
-        super().__init__(folder)
-        self._arguments = arguments
-        self.update_parameters(
-            job_name=name, time=None, wckey=None, stderr_to_stdout=True, use_srun=False
-        )
-
-    def submit_tasks(self, tasks_file: Path, count: int) -> list[str]:
-        """Returns the job id of each task."""
-        self.parameters |= {"map_count": count, "array_parallelism": count}
-        task = [
-            sys.executable,
-            "-m",
-            "simmt.pipeline.tools.cluster.task",
-            str(tasks_file.absolute()),
-        ]
-        array = self._submit_command(f"exec {shlex.join(task)}")
-        return [f"{array.job_id}_{index}" for index in range(count)]
-
-    def log_of(self, job_id: str) -> str:
-        return f"{job_id}_0_log.out"
-
-    def _make_submission_command(self, submission_file_path: Path) -> list[str]:
-        return ["sbatch", *self._arguments, str(submission_file_path)]
-
-
 MOST_JOBS, SHARDS, CPUS_WITH_GPU = 200, 8, 4
 SLOWEST_POLL_SECONDS = 30
 # Not the job's fault, and not requeued by SLURM, as under PreemptMode=CANCEL.
@@ -120,29 +41,14 @@ def has_slurm() -> bool:
     return all(map(shutil.which, ("sbatch", "squeue", "srun")))
 
 
-def _ask(*command: str) -> str:
-    # A user's defaults for these commands could hide jobs.
-    filters = ("SQUEUE_", "SINFO_", "SCANCEL_")
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(filters)}
-    done = subprocess.run(
-        command, env=variables, capture_output=True, text=True, start_new_session=True
-    )
-    if done.returncode:
-        raise InputError(
-            f"{command[0]} failed: {done.stderr.strip()}\n"
-            "Try again once SLURM answers, or give --local to use this machine."
-        )
-    return done.stdout
-
-
 class Slurm:
     shards = SHARDS
 
-    def __init__(self, options: Options, logs: Path) -> None:
+    def __init__(self, options: JobOptions, logs: Path) -> None:
         sbatch_arguments(options, 0, 1)  # a bad option is named before SLURM is asked anything
         self._gpus = self._offered_gpus(options) if options.gpus is None else options.gpus
         if self._gpus:
-            check_cuda_build()
+            _check_cuda_build()
         self.threads = options.threads(default=CPUS_WITH_GPU if self._gpus else 1)
         self._arguments = sbatch_arguments(options, self._gpus, self.threads)
         # One name for a workspace's jobs finds even those whose ids were lost.
@@ -262,7 +168,7 @@ class Slurm:
             )
 
     @staticmethod
-    def _offered_gpus(options: Options) -> int:
+    def _offered_gpus(options: JobOptions) -> int:
         if os.environ.get("SIMMT_DEVICE") == "cpu":
             return 0
         where = [f"--partition={options.partition}"] if options.partition else []
@@ -270,3 +176,102 @@ class Slurm:
         offers = [row.partition("|")[::2] for row in rows]
         # A star marks the default partition.
         return int(any("gpu" in gres for name, gres in offers if where or name.endswith("*")))
+
+
+def _ask(*command: str) -> str:
+    # A user's defaults for these commands could hide jobs.
+    filters = ("SQUEUE_", "SINFO_", "SCANCEL_")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(filters)}
+    done = subprocess.run(
+        command, env=variables, capture_output=True, text=True, start_new_session=True
+    )
+    if done.returncode:
+        raise InputError(
+            f"{command[0]} failed: {done.stderr.strip()}\n"
+            "Try again once SLURM answers, or give --local to use this machine."
+        )
+    return done.stdout
+
+
+def _check_cuda_build() -> None:
+    import torch
+
+    if not torch.backends.cuda.is_built():
+        raise InputError(
+            "Jobs would get a GPU, but this torch has no CUDA. Install a build that has "
+            "(`SIMMT_BUILD=cuda ./run ...`), or give --gpus 0."
+        )
+
+
+class CommandArray(SlurmExecutor):
+    """submitit's executor with a plain command in place of its pickled function and result."""
+
+    def __init__(self, folder: Path, name: str, arguments: list[str]) -> None:
+        if re.search(r"[%\\\n]", str(folder.absolute())):
+            raise InputError(
+                f"SLURM cannot write logs to {folder.absolute()}, since it gives % and \\ a "
+                "meaning. Set SIMMT_WORK to a folder without them."
+            )
+        super().__init__(folder)
+        self._arguments = arguments
+        self.update_parameters(
+            job_name=name, time=None, wckey=None, stderr_to_stdout=True, use_srun=False
+        )
+
+    def submit_tasks(self, tasks_file: Path, count: int) -> list[str]:
+        """Returns the job id of each task."""
+        self.parameters |= {"map_count": count, "array_parallelism": count}
+        task = [
+            sys.executable,
+            "-m",
+            "simmt.pipeline.tools.cluster.task",
+            str(tasks_file.absolute()),
+        ]
+        array = self._submit_command(f"exec {shlex.join(task)}")
+        return [f"{array.job_id}_{index}" for index in range(count)]
+
+    def log_of(self, job_id: str) -> str:
+        return f"{job_id}_0_log.out"
+
+    def _make_submission_command(self, submission_file_path: Path) -> list[str]:
+        return ["sbatch", *self._arguments, str(submission_file_path)]
+
+
+def sbatch_arguments(options: JobOptions, gpus: int, cpus: int) -> list[str]:
+    """On sbatch's command line they need no quoting, and SBATCH_ variables do not override them."""
+    extra = [*map(extra_option, options.sbatch)]
+    names_gpus = any(re.match(r"--gpus|--gres=.*gpu", option) for option in extra)
+    lead = min(SAVING_SECONDS, seconds_of(options.time) // 4) if options.time else SAVING_SECONDS
+    values = {
+        "partition": options.partition,
+        "account": options.account,
+        "time": options.time,
+        "mem": options.memory,
+        "cpus-per-task": cpus,
+        "gres": "gpu:1" if gpus and not names_gpus else None,
+        "signal": f"B:{WARNING_SIGNAL.name.removeprefix('SIG')}@{lead}",
+        "export": "ALL",
+    }
+    return [*(f"--{name}={value}" for name, value in values.items() if value), "--requeue", *extra]
+
+
+def seconds_of(time: str) -> int:
+    """A time limit in any of sbatch's forms."""
+    if match := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", time):
+        parts = [int(part) for part in match[2].split(":")]
+        units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
+        seconds = sum(part * unit for part, unit in zip(parts, units, strict=False))
+        if total := int(match[1] or 0) * 86_400 + seconds:
+            return total
+    raise InputError(f"--time is {time!r}. Give minutes, H:MM:SS or D-H, such as 90 or 4:00:00.")
+
+
+def extra_option(text: str) -> str:
+    option = text.removeprefix("--")
+    if not re.fullmatch(r"[a-z][a-z-]+", name := option.partition("=")[0]):
+        raise InputError(f"--sbatch is {text!r}. Give one long option, such as qos=high.")
+    if name in HAVE_OWN_OPTIONS:
+        raise InputError(f"--sbatch cannot set {name}. Use {HAVE_OWN_OPTIONS[name]}.")
+    if name in RESERVED:
+        raise InputError(f"--sbatch cannot set {name}, which simmt relies on. Leave it out.")
+    return f"--{option}"

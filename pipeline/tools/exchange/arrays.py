@@ -1,4 +1,7 @@
-"""Arrays without ids, in which row i belongs to line i of an image list."""
+"""Features in arrays: a folder with a file for each image, or one array with a row for each.
+
+Neither says which axis holds the channels, so that is worked out where the shape shows it.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -23,61 +26,26 @@ from simmt.pipeline.tools.exchange.array_files import (
 )
 from simmt.pipeline.tools.exchange.rows import (
     MAX_NUMBER,
-    Row,
+    ImageRow,
     are_shares,
     check_boxes,
     without_padding,
 )
 
-# Which axis of an image's array holds the channels, and its vectors once that is known.
-
 # An axis this long holds channels, if the other end of the array is short enough for regions.
 FEWEST_CHANNELS, MOST_REGIONS = 512, 200
 NARROW_WIDTHS = (96, 128, 160, 192)  # of small encoders, whose cells may outnumber their channels
-
-
-def evident_side(sides: tuple[int, ...]) -> str | None:
-    """`first` or `last` for the shape of one image's array, or None where it may be either."""
-    if len(sides) == 1:
-        return "last"
-    if len(sides) == 3 and (sides[0] == sides[1]) != (sides[1] == sides[2]):  # a square grid
-        return "last" if sides[0] == sides[1] else "first"
-    is_usual = sides[-1] > sides[0] and sides[-1] % 128 == 0  # regions, and then a round width
-    if len(sides) == 2 and not is_usual and _may_be_width(*sorted(sides)):
-        return None
-    if sides[0] >= FEWEST_CHANNELS and max(sides[1:]) <= MOST_REGIONS:
-        return "first"
-    if sides[-1] >= FEWEST_CHANNELS and max(sides[:-1]) <= MOST_REGIONS:
-        return "last"
-    return None
-
-
-def _may_be_width(shorter: int, longer: int) -> bool:
-    """Networks have round widths, so a round number beside one that is not may be the width."""
-    return shorter in NARROW_WIDTHS or (shorter % 16 == 0 and longer % 128 != 0)
-
-
-def ambiguous(name: object, shape: tuple[int, ...], sides: tuple[int, ...]) -> InputError:
-    return InputError(
-        f"{name} has the shape {list(shape)}, so a region's vector may have "
-        f"{sides[0]} or {sides[-1]} values. Say which with --channels first or --channels last."
-    )
-
-
-def as_vectors(array: NDArray[Any], is_first: bool) -> NDArray[Any]:
-    """[regions, width]. float16 stays, and all else becomes float32."""
-    vectors = np.moveaxis(array, 0, -1) if is_first else array
-    is_half = array.dtype.kind == "f" and array.dtype.itemsize == 2
-    with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is named later
-        return vectors.reshape(-1, vectors.shape[-1]).astype(np.float16 if is_half else np.float32)
-
-
-# Folders with one .npy or .npz for each image, which is named after it.
-
 SUFFIXES = (".npy", ".npz")
 FEATURE_NAMES = ("x", "features", "feat", "arr_0")  # the last is np.savez's for an unnamed array
 BOX_NAMES = ("bbox", "boxes")
 SIZE_NAMES = ("image_w", "image_h")
+# pysimt's names for a store's arrays.
+NPZ_NAMES = {
+    "features": "features",
+    "objects_id": "object_ids",
+    "attrs_id": "attr_ids",
+    "boxes_and_areas": "boxes",
+}
 
 
 def files_of(folder: Path) -> list[tuple[str, Path]]:
@@ -92,7 +60,7 @@ def files_of(folder: Path) -> list[tuple[str, Path]]:
     return [(image_id(file.stem), file) for file in files]
 
 
-def read_files(files: Iterable[tuple[str, Path]], channels: str | None) -> Iterator[Row]:
+def read_files(files: Iterable[tuple[str, Path]], channels: str | None) -> Iterator[ImageRow]:
     """The first file decides the axis for all, since the number of regions may vary."""
     unplaced = 0
     for index, (image, path) in enumerate(files):
@@ -112,10 +80,10 @@ def read_files(files: Iterable[tuple[str, Path]], channels: str | None) -> Itera
             )
         if boxes is not None and size:
             check_boxes(boxes, size, str(path), "Swap image_w and image_h.")
-            yield Row(str(path), image, Regions(features, size, boxes))
+            yield ImageRow(str(path), image, Regions(features, size, boxes))
         else:
             unplaced += boxes is not None
-            yield Row(str(path), image, Regions(features, NO_SIZE))
+            yield ImageRow(str(path), image, Regions(features, NO_SIZE))
     if unplaced:
         notice(f"The boxes of {unplaced:,} files are left out, as they lack image_w and image_h.")
 
@@ -160,16 +128,10 @@ def _length(path: Path, name: str) -> int:
     return int(value.item())
 
 
-# pysimt's names for a store's arrays.
-NPZ_NAMES = {
-    "features": "features",
-    "objects_id": "object_ids",
-    "attrs_id": "attr_ids",
-    "boxes_and_areas": "boxes",
-}
-
-
-def read_arrays(path: Path, images: Path, channels: str | None, keep_zeros: bool) -> Iterator[Row]:
+def read_arrays(
+    path: Path, images: Path, channels: str | None, keep_zeros: bool
+) -> Iterator[ImageRow]:
+    """The array has no ids: row i belongs to line i of the list `images`."""
     arrays = _open(path)
     features, image_ids = arrays["features"], read_image_list(images)
     if features.shape[0] != len(image_ids):
@@ -228,7 +190,7 @@ def _check_beside(arrays: dict[str, StoredArray], count: int) -> None:
 
 def _rows(
     path: Path, arrays: dict[str, StoredArray], image_ids: list[str], is_first: bool
-) -> Iterator[Row]:
+) -> Iterator[ImageRow]:
     readers = (array.rows() for array in arrays.values())
     for row, (image, *values) in enumerate(zip(image_ids, *readers, strict=True)):
         place, found = f"{path}, row {row} (image {image})", dict(zip(arrays, values, strict=True))
@@ -238,7 +200,7 @@ def _rows(
             for name, array in found.items()
         }
         size = (1, 1) if "boxes" in others else NO_SIZE
-        yield Row(place, image, Regions(features, size, **others))
+        yield ImageRow(place, image, Regions(features, size, **others))
 
 
 def _class_ids(values: NDArray[Any], name: str, place: str) -> NDArray[np.int64]:
@@ -247,3 +209,39 @@ def _class_ids(values: NDArray[Any], name: str, place: str) -> NDArray[np.int64]
     if (ids != values).any():
         raise InputError(f"{place}: {name} are not whole numbers. Mend or remove that array.")
     return ids
+
+
+def evident_side(sides: tuple[int, ...]) -> str | None:
+    """`first` or `last` for the shape of one image's array, or None where it may be either."""
+    if len(sides) == 1:
+        return "last"
+    if len(sides) == 3 and (sides[0] == sides[1]) != (sides[1] == sides[2]):  # a square grid
+        return "last" if sides[0] == sides[1] else "first"
+    is_usual = sides[-1] > sides[0] and sides[-1] % 128 == 0  # regions, and then a round width
+    if len(sides) == 2 and not is_usual and _may_be_width(*sorted(sides)):
+        return None
+    if sides[0] >= FEWEST_CHANNELS and max(sides[1:]) <= MOST_REGIONS:
+        return "first"
+    if sides[-1] >= FEWEST_CHANNELS and max(sides[:-1]) <= MOST_REGIONS:
+        return "last"
+    return None
+
+
+def _may_be_width(shorter: int, longer: int) -> bool:
+    """Networks have round widths, so a round number beside one that is not may be the width."""
+    return shorter in NARROW_WIDTHS or (shorter % 16 == 0 and longer % 128 != 0)
+
+
+def ambiguous(name: object, shape: tuple[int, ...], sides: tuple[int, ...]) -> InputError:
+    return InputError(
+        f"{name} has the shape {list(shape)}, so a region's vector may have "
+        f"{sides[0]} or {sides[-1]} values. Say which with --channels first or --channels last."
+    )
+
+
+def as_vectors(array: NDArray[Any], is_first: bool) -> NDArray[Any]:
+    """[regions, width]. float16 stays, and all else becomes float32."""
+    vectors = np.moveaxis(array, 0, -1) if is_first else array
+    is_half = array.dtype.kind == "f" and array.dtype.itemsize == 2
+    with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is named later
+        return vectors.reshape(-1, vectors.shape[-1]).astype(np.float16 if is_half else np.float32)

@@ -19,7 +19,7 @@ from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import sole_writer
 from simmt.pipeline.tools.exchange.arrays import files_of, read_arrays, read_files
-from simmt.pipeline.tools.exchange.rows import Row, checked, without_padding
+from simmt.pipeline.tools.exchange.rows import ImageRow, checked, without_padding
 from simmt.pipeline.tools.exchange.tsv import read_tsv
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".pth", ".pt")
@@ -28,11 +28,11 @@ BINARY_STARTS = (b"\x93NUMPY", b"PK\x03\x04", b"\x89HDF", b"\x80\x02", b"\x80\x0
 FINGERPRINT_IMAGES = 8
 REPORT_EVERY = 5000  # images
 
-Entry = TypeVar("Entry")
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     images: Sequence[Path] = ()
     channels: str | None = None
     keep_zeros: bool = False
@@ -45,7 +45,7 @@ class _WouldRound(Exception):
     """Features of float32 came after the float16 that had decided the store's type."""
 
 
-def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
+def import_features(files: Sequence[Path], out: Path, options: ImportOptions) -> None:
     labels = read_text(options.labels).strip().splitlines() if options.labels else []
     labels = [label.strip() for label in labels]
     if options.labels and not labels:
@@ -58,7 +58,7 @@ def import_features(files: Sequence[Path], out: Path, options: Options) -> None:
             _write(files, out, replace(options, dtype="float32"), labels)
 
 
-def _write(files: Sequence[Path], out: Path, options: Options, labels: Sequence[str]) -> None:
+def _write(files: Sequence[Path], out: Path, options: ImportOptions, labels: Sequence[str]) -> None:
     rows = checked(_read(files, out, options), labels)
     if not (first := list(islice(rows, FINGERPRINT_IMAGES))):
         raise InputError(f"{files[0]} has no image with regions. Give a file of features.")
@@ -81,14 +81,14 @@ def _write(files: Sequence[Path], out: Path, options: Options, labels: Sequence[
     write_store(out, images(), provenance, dtype, labels)
 
 
-def _counted(rows: Iterable[Row]) -> Iterator[Row]:
+def _counted(rows: Iterable[ImageRow]) -> Iterator[ImageRow]:
     for count, row in enumerate(rows, start=1):
         yield row
         if count % REPORT_EVERY == 0:
             notice(f"importing: {count:,} images, at {row.place}")
 
 
-def _read(files: Sequence[Path], out: Path, options: Options) -> Iterable[Row]:
+def _read(files: Sequence[Path], out: Path, options: ImportOptions) -> Iterable[ImageRow]:
     if all(file.is_dir() for file in files):
         found = [each for folder in files for each in files_of(folder)]
         refuse_overwriting(out, (file for _, file in found))
@@ -123,8 +123,8 @@ def _read(files: Sequence[Path], out: Path, options: Options) -> Iterable[Row]:
 
 
 def _listed(
-    entries: Iterable[tuple[str, Entry]], lists: Sequence[Path], source: str
-) -> Iterator[tuple[str, Entry]]:
+    entries: Iterable[tuple[str, Found]], lists: Sequence[Path], source: str
+) -> Iterator[tuple[str, Found]]:
     """The listed images, or all. Caffe's release calls COCO_val2014_000000000042 just 42."""
     if not lists:
         yield from entries

@@ -18,13 +18,13 @@ OVERHANG = 1.05  # how far a box may pass the image's side by rounding and regre
 SHARE_TOLERANCE = 0.01
 
 
-class Row(NamedTuple):
+class ImageRow(NamedTuple):
     place: str  # the file and its line or row
     image: str
     regions: Regions
 
 
-def checked(rows: Iterable[Row], labels: Sequence[str]) -> Iterator[Row]:
+def checked(rows: Iterable[ImageRow], labels: Sequence[str]) -> Iterator[ImageRow]:
     """Rows that fit one store. An image that is repeated exactly comes once."""
     seen: dict[str, tuple[str, str]] = {}
     repeats = 0
@@ -45,7 +45,7 @@ def checked(rows: Iterable[Row], labels: Sequence[str]) -> Iterator[Row]:
         notice(f"{repeats:,} rows repeat an earlier image exactly, and are stored once.")
 
 
-def without_padding(rows: Iterable[Row]) -> Iterator[Row]:
+def without_padding(rows: Iterable[ImageRow]) -> Iterator[ImageRow]:
     padding = 0
     for row in rows:
         with np.errstate(invalid="ignore"):  # what is not finite is named later
@@ -74,10 +74,10 @@ def check_boxes(boxes: NDArray[Any], size: tuple[int, int], place: str, if_swapp
         )
 
 
-def _alike(rows: Iterable[Row]) -> Iterator[Row]:
+def _alike(rows: Iterable[ImageRow]) -> Iterator[ImageRow]:
     """The first image with regions decides the arrays; one without any cannot show its width."""
-    first: Row | None = None
-    waiting: list[Row] = []
+    first: ImageRow | None = None
+    waiting: list[ImageRow] = []
     for row in rows:
         if len(row.regions):
             first = first or row
@@ -100,7 +100,7 @@ def _form(regions: Regions) -> str:
     return f"features of width {regions.features.shape[1]} with {others or 'nothing else'}"
 
 
-def _check_values(row: Row, labels: Sequence[str]) -> None:
+def _check_values(row: ImageRow, labels: Sequence[str]) -> None:
     for name, array in row.regions.arrays().items():
         if not np.isfinite(array).all():
             raise InputError(f"{row.place}: {name} holds NaN or infinity. Make that row again.")

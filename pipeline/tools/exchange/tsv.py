@@ -21,7 +21,7 @@ from simmt.pipeline.corpus.image_files import image_id
 from simmt.pipeline.tools.exchange.rows import (
     MAX_IMAGE_BYTES,
     MAX_NUMBER,
-    Row,
+    ImageRow,
     are_shares,
     check_boxes,
 )
@@ -49,12 +49,12 @@ NUMBER = re.compile(r"(?![0-9]+\.[0-9]{3}$)[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 REMEDY = "Mend or remove that line."
 
 
-def read_tsv(path: Path) -> Iterator[Row]:
+def read_tsv(path: Path) -> Iterator[ImageRow]:
     """Any layout; the number of columns tells which."""
     return _with_oscars_boxes(_rows(path))
 
 
-def _with_oscars_boxes(rows: Iterable[Row]) -> Iterator[Row]:
+def _with_oscars_boxes(rows: Iterable[ImageRow]) -> Iterator[ImageRow]:
     """The vectors stay whole. The first image with regions shows whether they end in boxes."""
     has_boxes = None
     for row in rows:
@@ -69,7 +69,7 @@ def _with_oscars_boxes(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
 
 
-def _rows(path: Path) -> Iterator[Row]:
+def _rows(path: Path) -> Iterator[ImageRow]:
     unfilled: list[tuple[str, str]] | None = None
     for number, line in _lines(path):
         place = f"{path}, line {number}"
@@ -111,7 +111,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         ) from None
 
 
-def parse_line(line: str, place: str) -> Row | None:
+def parse_line(line: str, place: str) -> ImageRow | None:
     """None for a blank line or a header."""
     cells = [_unquoted(cell) for cell in line.lstrip("\ufeff").split("\t")]
     if not any(cells):
@@ -133,7 +133,7 @@ def parse_line(line: str, place: str) -> Row | None:
     name = re.sub(r"^(\d+)\.0$", r"\1", cells[0])  # as pandas saves a column of floats
     if not name.isprintable() or "\ufffd" in name or not (image := image_id(name)):
         raise InputError(f"{place}: {name[:40]!r} is not an image's name in UTF-8. {REMEDY}")
-    return Row(place, image, _regions(cell, f"{place} (image {image[:80]})"))
+    return ImageRow(place, image, _regions(cell, f"{place} (image {image[:80]})"))
 
 
 def _json_cells(text: str, place: str) -> list[str]:

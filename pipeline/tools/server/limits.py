@@ -17,38 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from simmt.common.errors import InputError
 
-# Bad requests are answered with a sentence that says what to do.
-
-
-def first_problem(errors: Sequence[Mapping[str, Any]], example: str) -> str:
-    """One of pydantic's errors as a sentence, which does not repeat the client's whole input."""
-    error = errors[0]
-    field = ".".join(str(part) for part in error["loc"] if part != "body")
-    if error["type"] == "json_invalid":
-        return f"This is not a JSON object ({error['ctx']['error']}). Send {example}."
-    if not field:
-        return f"This is not a JSON object. Send {example}."
-    return f"The field {field[:80]!a} is wrong. {error['msg']}. Send {example}."
-
-
-def add_refusals(app: FastAPI, good_body: str) -> None:
-    @app.exception_handler(InputError)
-    async def bad_input(request: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": str(error)}, HTTPStatus.UNPROCESSABLE_ENTITY)
-
-    @app.exception_handler(RequestValidationError)
-    async def bad_form(request: Request, error: RequestValidationError) -> Response:
-        example = f"{good_body} with Content-Type: application/json"
-        problem = first_problem(error.errors(), example if request.method == "POST" else "a number")
-        return await bad_input(request, InputError(problem))
-
-    @app.exception_handler(ClientDisconnect)
-    async def gone(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=HTTPStatus.BAD_REQUEST)
-
-
 WORD = re.compile(r"\w+|\S")  # about a Moses token, and much quicker to count
 SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s")
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
 @dataclass(frozen=True)
@@ -111,14 +82,12 @@ class Places:
             self.taken -= 1
 
 
-# What every request passes through: who may ask, and how large and slow a body may be.
-
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-
-
 @dataclass
 class Guard:
-    """Other sites' pages are refused, since a browser would let them reach a private server."""
+    """What every request passes through: who may ask, and how large and slow a body may be.
+
+    Other sites' pages are refused, since a browser would let them reach a private server.
+    """
 
     app: ASGIApp
     limits: Limits
@@ -180,3 +149,32 @@ class Guard:
 def _without_port(host: str) -> str:
     name, _, port = host.rpartition(":")
     return name if port.isdecimal() else host
+
+
+def add_refusals(app: FastAPI, good_body: str) -> None:
+    """A bad request is answered with a sentence that says what to do."""
+
+    @app.exception_handler(InputError)
+    async def bad_input(request: Request, error: InputError) -> Response:
+        return JSONResponse({"detail": str(error)}, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_form(request: Request, error: RequestValidationError) -> Response:
+        example = f"{good_body} with Content-Type: application/json"
+        problem = first_problem(error.errors(), example if request.method == "POST" else "a number")
+        return await bad_input(request, InputError(problem))
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=HTTPStatus.BAD_REQUEST)
+
+
+def first_problem(errors: Sequence[Mapping[str, Any]], example: str) -> str:
+    """One of pydantic's errors as a sentence, which does not repeat the client's whole input."""
+    error = errors[0]
+    field = ".".join(str(part) for part in error["loc"] if part != "body")
+    if error["type"] == "json_invalid":
+        return f"This is not a JSON object ({error['ctx']['error']}). Send {example}."
+    if not field:
+        return f"This is not a JSON object. Send {example}."
+    return f"The field {field[:80]!a} is wrong. {error['msg']}. Send {example}."

@@ -1,20 +1,15 @@
-"""Listening on a port."""
+"""Listening on a port, and serving an app there behind its guard."""
 
 import ipaddress
 import os
 import socket
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Collection
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from simmt.common.errors import InputError
 from simmt.pipeline.tools.server.limits import LOOPBACK_NAMES, Guard, Limits
-
-if TYPE_CHECKING:
-    from simmt.pipeline.tools.server.service import Service
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -48,20 +43,6 @@ def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host_of(listener)
     return f"http://{name}:{port}/"
-
-
-def make_server(
-    service: "Service",
-    listener: socket.socket,
-    samples: Sequence[Path] = (),
-    allowed_names: Collection[str] = (),
-) -> uvicorn.Server:
-    """The server of models."""
-    from simmt.pipeline.tools.server.app import (
-        make_app,  # it loads torch, which a campaign does without
-    )
-
-    return guarded_server(make_app(service, samples), service.limits, listener, allowed_names)
 
 
 def guarded_server(

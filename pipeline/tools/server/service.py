@@ -1,5 +1,8 @@
-"""The work behind the routes. Streams, batches and pictures each have threads of their own, so
-that none queues behind another kind, and the event loop only passes messages."""
+"""The work behind the routes: the served models, clients' pictures, and the threads for both.
+
+Streams, batches and pictures each have threads of their own, so that none queues behind another
+kind, and the event loop only passes messages.
+"""
 
 import asyncio
 import hashlib
@@ -38,7 +41,11 @@ from simmt.pipeline.tools.server.messages import (
     Translations,
 )
 
-# The models that are served, and which of them a request means.
+PREVIEW_SIZE = (960, 960)
+STREAM_THREADS = 4  # the end of one long sentence must not hold up the rest
+TEXTS_AT_ONCE = 64  # then another request has its turn
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -101,13 +108,10 @@ def chosen_model(models: Sequence[ServedModel], choices: Choices) -> ServedModel
     )
 
 
-# Clients' pictures. Their regions and a small copy are kept, in memory only.
-
-PREVIEW_SIZE = (960, 960)
-
-
 @dataclass(frozen=True)
 class Picture:
+    """A client's picture. Its regions and a small copy are kept, in memory only."""
+
     description: PictureDescription
     regions: dict[str, Regions]  # by the model's name
     preview: bytes  # a JPEG, which any browser shows as the detector saw it
@@ -181,12 +185,6 @@ class RecentPictures:
         self._pictures[picture.description.id] = picture
         if len(self._pictures) > self._count:
             self._pictures.popitem(last=False)
-
-
-STREAM_THREADS = 4  # the end of one long sentence must not hold up the rest
-TEXTS_AT_ONCE = 64  # then another request has its turn
-
-Result = TypeVar("Result")
 
 
 def _use_cores(count: int) -> None:
@@ -266,6 +264,6 @@ class Service:
             limits.check_sentences(text, f"text {number}")
 
 
-def translated(pieces: Sequence[Piece]) -> Translated:
-    words = [str(piece) for piece in pieces]
-    return Translated(text="".join(words), words=words, delays=[piece.delay for piece in pieces])
+def translated(chunks: Sequence[Piece]) -> Translated:
+    words = [str(chunk) for chunk in chunks]
+    return Translated(text="".join(words), words=words, delays=[chunk.delay for chunk in chunks])

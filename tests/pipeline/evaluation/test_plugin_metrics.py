@@ -9,7 +9,7 @@ import pytest
 from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.evaluation.plugin_metrics import outside_scores
+from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extending import Sentence
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.plugin_uses import plugin_uses
@@ -108,7 +108,7 @@ def test_a_plugin_must_give_a_number_for_each_sentence(study, value):
 def test_lines_of_json_without_references_fit_any_reference(tmp_path):
     line = json.dumps({"src": "A  dog. ", "mt": "Ein Hund.", "score": 3})
     write_text(tmp_path / paths.OUTSIDE_SCORES / "qe.jsonl", f"\ufeff{line}\r\n\r\n")
-    scores = outside_scores(tmp_path)["qe"]
+    scores = external_scores(tmp_path)["qe"]
     assert scores.get(Sentence("A dog.", "Ein Hund.", "Der Hund.")) == 3
     assert scores.get(Sentence("A dog.", "Ein Mann.", "Der Hund.")) is None
 
@@ -130,4 +130,4 @@ def test_refusals(tmp_path, name, content, message):
     content = content if isinstance(content, str) else json.dumps(content)
     write_text(tmp_path / paths.OUTSIDE_SCORES / name, content)
     with pytest.raises(InputError, match=message):
-        outside_scores(tmp_path)
+        external_scores(tmp_path)

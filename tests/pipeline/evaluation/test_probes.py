@@ -6,7 +6,7 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, controls_of
+from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords
 from simmt.pipeline.plan import Split, paths
 from simmt.pipeline.systems.network.decoder import contrastive_statistics, partners
 
@@ -51,22 +51,3 @@ def test_pairs_are_found_by_their_lines_in_the_whole_split(tmp_path, monkeypatch
         write_lines(paths.text("en", "pairs"), lines)
         with pytest.raises(InputError, match="line 3 is not repeated"):
             partners(Split("pairs", "pairs", "en", Path()))
-
-
-def test_a_control_has_the_systems_mask_and_if_it_can_its_name():
-    listed = [
-        *(("nmt", "none", None), ("blind", "none", "people"), ("seeing", "detr", "people")),
-        *(("mmt", "random", None), ("sup", "random", None), ("sup", "detr", None)),
-        ("other", "detr", None),
-    ]
-    detectors = {"none": None, "random": {"settings": {"detector": "noise"}}, "detr": {}}
-    models = {
-        key: {"system": key[0], "features": key[1], "training": {"mask": key[2]}}
-        | {"provenance": detectors[key[1]]}
-        for key in listed
-    }
-    assert {system: each for system, each in controls_of(models).items() if each} == {
-        ("seeing", "detr"): {"masked": ("blind", "none")},
-        ("sup", "detr"): {"noise": ("sup", "random")},
-        ("other", "detr"): {"noise": ("mmt", "random")},
-    }

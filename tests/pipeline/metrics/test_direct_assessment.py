@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from simmt.pipeline.metrics.direct_assessment import Judgement, Kind, check_assessor, rank
+from simmt.pipeline.metrics.direct_assessment import ItemKind, Judgement, check_assessor, rank
 
 
-def scored(assessor="scripted", kind=Kind.CANDIDATE, **systems):
+def scored(assessor="scripted", kind=ItemKind.CANDIDATE, **systems):
     return [
         Judgement(assessor, system, str(segment), score, kind)
         for system, scores in systems.items()
@@ -40,8 +40,10 @@ def test_a_shared_candidate_counts_for_each_system_but_once_for_its_assessor():
 
 
 def test_repeats_are_averaged_and_other_controls_change_no_score():
-    plain = scored(a=[80, 60], b=[20, 40]) + scored(kind=Kind.REPEAT, a=[70])
-    controls = scored(kind=Kind.REFERENCE, ref=[100, 90]) + scored(kind=Kind.DEGRADED, a=[0])
+    plain = scored(a=[80, 60], b=[20, 40]) + scored(kind=ItemKind.REPEAT, a=[70])
+    controls = scored(kind=ItemKind.REFERENCE, ref=[100, 90]) + scored(
+        kind=ItemKind.DEGRADED, a=[0]
+    )
     ranking = rank(plain + controls)
     assert ranking.systems == rank(plain).systems and ranking.segments["a"]["0"].raw == 75
     check = ranking.assessors["scripted"]
@@ -53,7 +55,10 @@ def test_repeats_are_averaged_and_other_controls_change_no_score():
     [
         (scored("odd", c=[99]), "one judgement"),
         (scored("odd", a=[7, 7], c=[7]), "constant score of 7"),
-        (scored("odd", c=range(50, 60)) + scored("odd", Kind.DEGRADED, c=range(50, 60)), "p = 1"),
+        (
+            scored("odd", c=range(50, 60)) + scored("odd", ItemKind.DEGRADED, c=range(50, 60)),
+            "p = 1",
+        ),
     ],
 )
 def test_an_unusable_assessor_changes_nothing(theirs, reason):
@@ -72,7 +77,7 @@ def test_an_unusable_assessor_changes_nothing(theirs, reason):
     ],
 )
 def test_degraded_items_must_score_significantly_lower(degraded, p, is_left_out):
-    judgements = scored(a=[50, 60, 70, 80, 90]) + scored(kind=Kind.DEGRADED, a=degraded)
+    judgements = scored(a=[50, 60, 70, 80, 90]) + scored(kind=ItemKind.DEGRADED, a=degraded)
     check = check_assessor(judgements)
     assert (check.p, bool(check.left_out)) == (p, is_left_out)
     assert not check_assessor(judgements, uses_controls=False).left_out
@@ -82,7 +87,9 @@ def test_degraded_items_must_score_significantly_lower(degraded, p, is_left_out)
 def test_about_one_in_twenty_random_scripts_passes(pairs):
     rng = Random(0)
     guesses = lambda kind: scored(kind=kind, a=rng.choices(range(101), k=pairs))  # noqa: E731
-    checks = [check_assessor(guesses(Kind.CANDIDATE) + guesses(Kind.DEGRADED)) for _ in range(300)]
+    checks = [
+        check_assessor(guesses(ItemKind.CANDIDATE) + guesses(ItemKind.DEGRADED)) for _ in range(300)
+    ]
     assert 5 <= sum(not check.left_out for check in checks) <= 25
 
 

@@ -4,7 +4,7 @@ import { byId, element, light, offerPictures, picture, unlight } from "./picture
 
 const UNREACHABLE = "The server does not answer. Start it again, and go on typing.";
 const LETTER = /[\p{L}\p{N}]/u; // or digit
-const PIECE = /[^]{1,500}/gu; // well within the limit of a message
+const CHUNK = /[^]{1,500}/gu; // well within the limit of a message
 
 class Card {
   constructor(model) {
@@ -42,8 +42,8 @@ class Card {
     if (!text) return;
     if (!this.socket) this.connect();
     const { socket, opened } = this;
-    for (const piece of text.slice(this.sent.length).match(PIECE)) {
-      opened.then(() => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify({ text: piece })));
+    for (const chunk of text.slice(this.sent.length).match(CHUNK)) {
+      opened.then(() => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify({ text: chunk })));
     }
     this.sent = text;
   }

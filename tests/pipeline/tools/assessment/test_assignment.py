@@ -4,9 +4,9 @@ from statistics import fmean
 
 import pytest
 
-from simmt.pipeline.metrics.direct_assessment import Kind
+from simmt.pipeline.metrics.direct_assessment import ItemKind
+from simmt.pipeline.tools.assessment.candidates import Segment, SharedCandidate
 from simmt.pipeline.tools.assessment.creating import Design, assign, degrade
-from simmt.pipeline.tools.assessment.database import Candidate, Segment
 
 
 def sentence(name, length=9):
@@ -21,7 +21,7 @@ def candidates_of(count):
         choices = {system: rng.randrange(6) for system in "abcde"}
         for choice in set(choices.values()):
             systems = tuple(system for system in choices if choices[system] == choice)
-            candidates.append(Candidate(segment, sentence(f"{line}c{choice}"), systems))
+            candidates.append(SharedCandidate(segment, sentence(f"{line}c{choice}"), systems))
     return candidates
 
 
@@ -33,7 +33,7 @@ def work_of(assessors, candidates=CANDIDATES, **design):
 
 
 def originals(items):
-    return [item.candidate for item in items if item.kind is Kind.CANDIDATE]
+    return [item.candidate for item in items if item.kind is ItemKind.CANDIDATE]
 
 
 @pytest.mark.parametrize(("assessors", "times"), [(1, 1), (3, 3), (7, 1), (20, 2)])
@@ -53,7 +53,7 @@ def test_the_order_is_random_and_follows_the_seed():
     first, second = items[: len(items) // 2], items[len(items) // 2 :]
     lines = [fmean(item.candidate.segment.line for item in half) for half in (first, second)]
     assert abs(lines[0] - lines[1]) < 15
-    groups = [[item.kind is kind for item in items] for kind in Kind]
+    groups = [[item.kind is kind for item in items] for kind in ItemKind]
     groups += [[system in item.candidate.systems for item in items] for system in "abcde"]
     for group in groups:
         middle = fmean(place for place, is_in in enumerate(group) if is_in) / len(items)
@@ -62,26 +62,28 @@ def test_the_order_is_random_and_follows_the_seed():
 
 def test_three_items_in_ten_are_controls_far_from_their_originals():
     for items in work_of(2):
-        places = {item.candidate: n for n, item in enumerate(items) if item.kind is Kind.CANDIDATE}
+        places = {
+            item.candidate: n for n, item in enumerate(items) if item.kind is ItemKind.CANDIDATE
+        }
         kinds = Counter(item.kind for item in items)
-        for kind in (Kind.REPEAT, Kind.REFERENCE, Kind.DEGRADED):
+        for kind in (ItemKind.REPEAT, ItemKind.REFERENCE, ItemKind.DEGRADED):
             assert kinds[kind] / len(items) == pytest.approx(0.1, abs=0.01)
         for place, item in enumerate(items):
             distance, candidate = place - places[item.candidate], item.candidate
-            if item.kind is Kind.REPEAT:
+            if item.kind is ItemKind.REPEAT:
                 assert item.tokens == candidate.tokens and 45 < distance < 60
-            elif item.kind is Kind.REFERENCE:
+            elif item.kind is ItemKind.REFERENCE:
                 assert item.tokens == candidate.segment.reference
-            elif item.kind is Kind.DEGRADED:
+            elif item.kind is ItemKind.DEGRADED:
                 assert item.tokens != candidate.tokens and 45 < abs(distance) < 60
 
 
 def test_a_short_list_still_has_ten_degraded_items_unless_controls_are_off():
     for items in work_of(2, segments=12):
         assert len(originals(items)) < 30
-        assert sum(item.kind is Kind.DEGRADED for item in items) == 10
+        assert sum(item.kind is ItemKind.DEGRADED for item in items) == 10
     [items] = work_of(1, segments=12, has_controls=False)
-    assert {item.kind for item in items} == {Kind.CANDIDATE}
+    assert {item.kind for item in items} == {ItemKind.CANDIDATE}
 
 
 def test_a_sample_of_segments_has_every_system():
@@ -94,7 +96,7 @@ def test_a_sample_of_segments_has_every_system():
 
 @pytest.mark.parametrize(("length", "span"), [(1, 1), (2, 2), (8, 3), (15, 4), (16, 5), (28, 7)])
 def test_degrading_replaces_one_span_and_keeps_the_stop(length, span):
-    candidate = Candidate(CANDIDATES[0].segment, sentence("own", length), ("a",))
+    candidate = SharedCandidate(CANDIDATES[0].segment, sentence("own", length), ("a",))
     tokens = degrade(candidate, [sentence("other")], Random(length))
     changed = [n for n, token in enumerate(tokens) if token != candidate.tokens[n]]
     assert changed == list(range(changed[0], changed[0] + span)) and tokens[length:] == (".",)
@@ -102,5 +104,5 @@ def test_degrading_replaces_one_span_and_keeps_the_stop(length, span):
 
 def test_what_cannot_be_made_worse_is_no_control():
     segment = CANDIDATES[0].segment
-    assert degrade(Candidate(segment, (), ("a",)), [sentence("other")], Random(0)) is None
+    assert degrade(SharedCandidate(segment, (), ("a",)), [sentence("other")], Random(0)) is None
     assert degrade(CANDIDATES[0], [segment.reference, ()], Random(0)) is None

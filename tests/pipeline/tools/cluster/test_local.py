@@ -9,9 +9,8 @@ import torch
 
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.cache import Shard
-from simmt.pipeline.tools.cluster.jobs import Job
+from simmt.pipeline.tools.cluster.jobs import Job, JobOptions
 from simmt.pipeline.tools.cluster.local import Local, usable_gpus
-from simmt.pipeline.tools.cluster.options import Options
 
 REPORT = 'echo "$CUDA_VISIBLE_DEVICES|$SIMMT_DEVICE|$OMP_NUM_THREADS"'
 
@@ -57,7 +56,7 @@ def test_which_gpus_are_used(machine, count, variables, usable):
 
 def test_a_gpu_has_one_job_and_passes_to_the_next(machine, tmp_path):
     machine(2, CUDA_VISIBLE_DEVICES="5,7")
-    local = Local(Options(jobs=9), tmp_path)
+    local = Local(JobOptions(jobs=9), tmp_path)
     slow, failing, third = all_three = jobs("exec sleep 60", f"{REPORT}; exit 3", REPORT)
     try:
         assert local.start(all_three) == [slow, failing] and local.start([third]) == []
@@ -83,7 +82,7 @@ def test_a_gpu_has_one_job_and_passes_to_the_next(machine, tmp_path):
 )
 def test_how_cores_are_shared(machine, tmp_path, options, variables, at_once, threads):
     machine(1, **variables)
-    local = Local(Options(gpus=0, **options), tmp_path)
+    local = Local(JobOptions(gpus=0, **options), tmp_path)
     assert len(local.start(jobs(*[REPORT] * 10))) == at_once
     assert next_endings(local)[0].log.read_text() == f"|cpu|{threads}\n"
     local.cancel()
@@ -91,7 +90,7 @@ def test_how_cores_are_shared(machine, tmp_path, options, variables, at_once, th
 
 def test_a_job_outlives_its_terminal(machine, tmp_path):
     machine(0)
-    local = Local(Options(), tmp_path)
+    local = Local(JobOptions(), tmp_path)
     local.start(jobs("kill -HUP $$"))
     assert next_endings(local)[0].failure is None
 
@@ -99,7 +98,7 @@ def test_a_job_outlives_its_terminal(machine, tmp_path):
 def test_a_gpu_that_is_not_there(machine, tmp_path):
     machine(0)
     with pytest.raises(InputError, match="finds no GPU"):
-        Local(Options(gpus=1), tmp_path)
+        Local(JobOptions(gpus=1), tmp_path)
 
 
 def small(*commands):
@@ -117,7 +116,7 @@ def small(*commands):
 )
 def test_small_jobs_share_a_gpu(machine, tmp_path, gigabytes, options, at_once, said):
     machine(1, gigabytes)
-    local = Local(Options(**options), tmp_path)
+    local = Local(JobOptions(**options), tmp_path)
     assert len(local.start(small(*['echo "$OMP_NUM_THREADS|$SIMMT_GPU_GB"'] * 9))) == at_once
     assert local.start(jobs(REPORT)) == []
     assert next_endings(local)[0].log.read_text() == f"{said}\n"
@@ -126,7 +125,7 @@ def test_small_jobs_share_a_gpu(machine, tmp_path, gigabytes, options, at_once, 
 
 def test_small_jobs_spread_out_and_leave_a_large_ones_gpu_alone(machine, tmp_path):
     machine(3, SIMMT_WORKERS="12")
-    local = Local(Options(), tmp_path)
+    local = Local(JobOptions(), tmp_path)
     assert len(local.start([*jobs(REPORT), *small(*[REPORT] * 9)])) == 5
     endings = []
     while len(endings) < 5:
@@ -137,7 +136,7 @@ def test_small_jobs_spread_out_and_leave_a_large_ones_gpu_alone(machine, tmp_pat
 
 def test_a_job_that_outgrows_its_share_runs_again_alone(machine, tmp_path):
     machine(1)
-    local, fail = Local(Options(), tmp_path), "{ echo CUDA out of memory; exit 1; }"
+    local, fail = Local(JobOptions(), tmp_path), "{ echo CUDA out of memory; exit 1; }"
     local.start(small(f'[ -z "$SIMMT_GPU_GB" ] || {fail}', fail))
     endings = []
     while len(endings) < 2:

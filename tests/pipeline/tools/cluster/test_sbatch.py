@@ -2,7 +2,7 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.tools.cluster import slurm
-from simmt.pipeline.tools.cluster.options import Options
+from simmt.pipeline.tools.cluster.jobs import JobOptions
 from simmt.pipeline.tools.cluster.slurm import sbatch_arguments, seconds_of
 
 
@@ -15,7 +15,9 @@ def test_time_limits_are_read_as_slurm_reads_them(time, seconds):
 
 
 def test_options_become_arguments():
-    options = Options(partition="a,b", account="lab", time="2", memory="8G", sbatch=["exclusive"])
+    options = JobOptions(
+        partition="a,b", account="lab", time="2", memory="8G", sbatch=["exclusive"]
+    )
     assert sbatch_arguments(options, gpus=1, cpus=4) == [
         *("--partition=a,b", "--account=lab", "--time=2", "--mem=8G", "--cpus-per-task=4"),
         *("--gres=gpu:1", "--signal=B:USR2@30", "--export=ALL", "--requeue", "--exclusive"),
@@ -24,7 +26,7 @@ def test_options_become_arguments():
 
 @pytest.mark.parametrize("own", ["--gres=gpu:a100:1", "--gpus=a100:1"])
 def test_a_named_gpu_replaces_the_plain_one(own):
-    arguments = sbatch_arguments(Options(sbatch=[own]), gpus=1, cpus=1)
+    arguments = sbatch_arguments(JobOptions(sbatch=[own]), gpus=1, cpus=1)
     assert [each for each in arguments if "gpu" in each] == [own]
 
 
@@ -40,7 +42,7 @@ def test_a_named_gpu_replaces_the_plain_one(own):
 )
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
-        sbatch_arguments(Options(**options), gpus=0, cpus=1)
+        sbatch_arguments(JobOptions(**options), gpus=0, cpus=1)
 
 
 @pytest.mark.parametrize(
@@ -55,4 +57,4 @@ def test_bad_options(options, message):
 def test_only_the_partition_in_use_offers_a_gpu(monkeypatch, listing, partition, device, gpus):
     monkeypatch.setenv("SIMMT_DEVICE", device)
     monkeypatch.setattr(slurm, "_ask", lambda *command: listing)
-    assert slurm.Slurm._offered_gpus(Options(partition=partition)) == gpus
+    assert slurm.Slurm._offered_gpus(JobOptions(partition=partition)) == gpus

@@ -82,7 +82,7 @@ def test_yardsticks_stand_apart_and_never_win(results):
     assert row(results, "judged-de-test-full", "cluster 2", "• nmt")[0] == "54.0"
 
 
-def test_further_systems_are_explained_and_tested_against_those_named(results):
+def test_other_systems_are_explained_and_tested_against_those_named(results):
     summary = table(results, "summary").set_index("System")
     assert summary.Description["phrases"].startswith("A phrase-based system")
     assert "first" in {*summary["en→de, test, Meteor (no paraphrases) full remark"]}
