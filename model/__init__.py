@@ -1,5 +1,6 @@
 """The translation model. It needs only torch, NumPy, safetensors and sacremoses."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,9 @@ __all__ = [
     "Translator",
 ]
 _HOMES = ("stream", "translator", "text.writer", "text.translator", "describer")
+
+# Otherwise ONNX Runtime reports its use to Microsoft. It reads this when it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:

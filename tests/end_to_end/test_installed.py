@@ -95,7 +95,8 @@ def test_the_model_alone_in_a_new_environment(scratch):
         f"print(translator.translate([{text!r}], wait_k=2)[0].text)\n"
     )
 
-    run(f"pip install 'simmt-model @ git+{ROOT.as_uri()}#subdirectory=model'", scratch, programs)
+    address = ROOT.as_uri().replace("://", "://localhost")  # an older pip demands a host
+    run(f"pip install 'simmt-model @ git+{address}#subdirectory=model'", scratch, programs)
     listed = json.loads(run("pip list --format json 2>/dev/null", scratch, programs))
     versions = {each["name"]: each["version"] for each in listed}
     assert versions["simmt-model"] == simmt.__version__
