@@ -2,6 +2,8 @@
 
 import random
 from argparse import Namespace
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -72,10 +74,34 @@ def test_both_sides_of_decoding_write_the_same_words(workload):
     assert decoding.decoding(RACE, workload, SHAPE, sample=5)["same_translations"] == 1
 
 
-def test_the_other_model_benchmarks_give_their_figures(workload, tmp_path):
-    trained = training(RACE, workload, SHAPE, steps=2)
-    assert trained["ratio"] > 0 and 0 <= trained["waiting_share"] < 1
-    assert decoding.whole_sentences(RACE, workload, SHAPE, tmp_path)["ratio"] > 0
+class EvenRace(Race):
+    """Every turn takes it one second, so a side's rate is the work that it did."""
+
+    def run(self, builders, uncounted=()):
+        def one_second_each(build):
+            turn = build()
+            return lambda: seconds.append(1) or turn()
+
+        seconds = []
+        sides = {name: partial(one_second_each, build) for name, build in builders.items()}
+        with patch("benchmarks.race.time", Namespace(perf_counter=lambda: sum(seconds))):
+            return super().run(sides, uncounted)
+
+
+def test_both_sides_of_training_take_the_same_tokens(workload):
+    trained = training(EvenRace(CPU, rounds=2), workload, SHAPE, steps=2)
+    assert trained["ratios"] == [1, 1]
+    tokens = sum(len(words) + 1 for words in workload.targets)
+    assert trained["epoch_seconds"] == pytest.approx(tokens / trained["ours"]["rate"])
+    assert 0 <= training(RACE, workload, SHAPE, steps=1)["waiting_share"] < 1
+
+
+def test_both_sides_translate_every_whole_sentence(workload, tmp_path):
+    found = decoding.whole_sentences(EvenRace(CPU, rounds=1), workload, SHAPE, tmp_path)
+    assert found["ours"]["rate"] == found[BASELINE]["rate"] == len(workload.test)
+
+
+def test_a_streams_delays_are_measured(workload):
     streamed = decoding.stream(CPU, workload, SHAPE)
     assert 0 < streamed["median_ms"] <= streamed["p95_ms"]
 
@@ -90,6 +116,7 @@ def test_fewer_bits_give_a_larger_error(workload):
     assert 1e-5 < errors["tf32_error"] < errors["bfloat16_error"] < 0.2
 
 
+@pytest.mark.long
 def test_the_check_of_a_gpu_goes_on_after_a_failure(
     small_checkpoint, tmp_path, monkeypatch, capsys
 ):

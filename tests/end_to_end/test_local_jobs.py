@@ -4,12 +4,15 @@ import os
 import shutil
 import signal
 
+import pytest
+
 from tests.jobs import CHECKPOINT, OFTEN, TUNED, forget, jobs_in, log_of, resumed_step, saved_step
 from tests.workspaces import FEATURES, IMAGE_SYSTEMS, NMT, go_on
 
 REPRO = "simmt repro --local --gpus 0 --jobs 2"
 
 
+@pytest.mark.long
 def test_a_whole_run_equals_a_serial_one(unstarted, finished, tmp_path):
     workspace = unstarted.copy_to(tmp_path)
     output = workspace.run(REPRO)
@@ -21,6 +24,7 @@ def test_a_whole_run_equals_a_serial_one(unstarted, finished, tmp_path):
     assert "0 images extracted" in log_of(workspace, output, "gold_features@butd-entities")
 
 
+@pytest.mark.long
 def test_ctrl_c_and_a_failed_job_lose_nothing(workspace, finished):
     forget(workspace, NMT, TUNED)
     with workspace.paused_at(CHECKPOINT, f"exec {REPRO} {NMT}", **OFTEN) as process:

@@ -1,15 +1,15 @@
 """A pretrained start, overlap supervision, an encoder's grid and the probes, on drawn scenes."""
 
 import json
-import shutil
 
 import pandas as pd
 import pytest
 import torch
 import transformers
 
-from tests.shared import ROOT
 from tests.workspaces import Workspace
+
+pytestmark = pytest.mark.long
 
 SEEING = "start: base, features: [vit], beta: 1"
 SETTINGS = (
@@ -29,7 +29,6 @@ SETTINGS = (
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("probes")
-    shutil.copytree(ROOT / "src/simmt", root / "site/simmt")
     torch.manual_seed(0)
     # Even untrained, its patches keep their colour.
     shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pandas as pd
 import pytest
@@ -25,7 +24,6 @@ SETTINGS = (
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("plugins")
-    shutil.copytree(ROOT / "src/simmt", root / "site/simmt")
     workspace = Workspace(root)
     workspace.run("simmt init study --preset demo", cwd=root)
     for code, name in re.findall(r"```python\n(# (\S+)\n.*?)```", MANUAL, re.DOTALL):
@@ -55,6 +53,7 @@ def test_every_example_reaches_the_report(study):
     assert config["training"]["sentences"] == 66
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("file", "old", "new", "stages"),
     [

@@ -1,11 +1,8 @@
 """The presets that add text or describe, from `simmt init` to the report, on a few drawn scenes."""
 
-import shutil
-
 import pytest
 
 from simmt.pipeline.evaluation.tables import read_table
-from tests.shared import ROOT
 from tests.workspaces import Workspace, stages_in
 
 SETTINGS = (
@@ -24,7 +21,6 @@ SETTINGS = (
     ],
 )
 def test_it_runs_to_the_report_and_then_has_nothing_to_do(tmp_path, preset, options, systems):
-    shutil.copytree(ROOT / "src/simmt", tmp_path / "site/simmt")
     workspace = Workspace(tmp_path)
     settings = [each for each in SETTINGS if not ("text-only" in options and "features" in each)]
     workspace.run(

@@ -28,6 +28,9 @@ def test_dvc_shows_metrics_and_plots(workspace):
     assert max(map(len, workspace.run("dvc metrics show").splitlines())) < 200
     workspace.run("dvc plots show")
     assert "BLEU against latency" in (workspace.folder / "dvc_plots/index.html").read_text()
+    plots = json.loads(workspace.run("dvc plots show --json"))
+    assert "errors" not in plots
+    assert "results/live/plots/de/nmt-1/metrics/loss.tsv" in plots["data"]
 
 
 def test_detector_settings_rerun_the_features_and_their_systems(workspace):
@@ -37,6 +40,7 @@ def test_detector_settings_rerun_the_features_and_their_systems(workspace):
     assert "done already" not in log
 
 
+@pytest.mark.long
 def test_new_weights_are_extracted_with(workspace, finished):
     path = workspace.folder / "data/weights/butd.safetensors"
     with safetensors.safe_open(path, "pt") as file:
@@ -52,6 +56,7 @@ def test_new_weights_are_extracted_with(workspace, finished):
         assert "was trained on features of butd" in log
 
 
+@pytest.mark.long
 def test_an_experiment_on_one_learning_rate_trains_one_system(workspace):
     workspace.run("git add . && git commit -m Run")
     log = workspace.run("dvc exp run --name gentle -S +text_systems.nmt.train.lr=0.001")
@@ -67,6 +72,7 @@ def test_a_new_k_retrains_nothing(workspace):
     assert set(pd.read_csv(workspace.folder / "results/scores.csv").policy) == {"wait-1", "wait-5"}
 
 
+@pytest.mark.long
 def test_a_new_language_and_seed_train_only_the_new_models(workspace):
     workspace.edit("params.yaml", "seeds: [1]", "seeds: [1, 2]")
     workspace.edit("params.yaml", "langs: [de]", "langs: [de, cs]")
@@ -86,10 +92,6 @@ def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, fi
     assert workspace.outputs()[model] == finished.outputs()[model]
 
 
-def edit_code(workspace, file, old, new):
-    workspace.edit_code(file, old, new)
-
-
 @pytest.mark.parametrize(
     ("file", "old", "new", "stages"),
     [
@@ -101,28 +103,29 @@ def edit_code(workspace, file, old, new):
     ],
 )
 def test_installed_code_is_watched(workspace, file, old, new, stages):
-    edit_code(workspace, file, old, new)
+    workspace.edit_code(file, old, new)
     assert workspace.stale() == stages
 
 
 def test_rewording_messages_reruns_nothing(workspace):
-    edit_code(workspace, "pipeline/training/trainer.py", "Lower train.lr", "Try a lower train.lr")
-    edit_code(workspace, "model/translator.py", "Give one each.", "Give one for each sentence.")
-    edit_code(workspace, "pipeline/extraction/runner.py", "images extracted", "images are new")
-    edit_code(workspace, "pipeline/corpus/tokens.py", "looks tokenised", "seems to be tokenised")
+    workspace.edit_code("pipeline/training/trainer.py", "Lower train.lr", "Try a lower train.lr")
+    workspace.edit_code("model/translator.py", "Give one each.", "Give one for each sentence.")
+    workspace.edit_code("pipeline/extraction/runner.py", "images extracted", "images are new")
+    workspace.edit_code("pipeline/corpus/tokens.py", "looks tokenised", "seems to be tokenised")
     assert workspace.repro() == set()
 
 
+@pytest.mark.long
 def test_an_edit_of_the_loss_trains_anew_and_undoing_it_costs_nothing(workspace, finished):
-    edit_code(workspace, "pipeline/training/losses.py", " / words", " / words * 0")
+    workspace.edit_code("pipeline/training/losses.py", " / words", " / words * 0")
     log, model = workspace.run(f"dvc repro {NMT}"), "results/models/de/nmt-1"
     assert "epoch" in log and workspace.outputs()[model] != finished.outputs()[model]
-    edit_code(workspace, "pipeline/training/losses.py", " * 0", "")
+    workspace.edit_code("pipeline/training/losses.py", " * 0", "")
     assert workspace.repro() == set() and workspace.outputs() == finished.outputs()
 
 
 def test_a_stage_refuses_a_note_of_other_code_than_it_runs(workspace):
-    edit_code(workspace, "pipeline/corpus/selection.py", "[: params.limit]", "[:3]")
+    workspace.edit_code("pipeline/corpus/selection.py", "[: params.limit]", "[:3]")
     log = workspace.run("! dvc repro -fs vocabulary")
     assert "last noted its revision in data/code/text. Run `dvc repro code`" in log
 

@@ -52,6 +52,7 @@ def test_a_colleague_without_inputs_only_trains(workspace, remote, request, tmp_
     assert colleague.repro("--pull --allow-missing", **variables) == set()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("edit", "trained"), [("steps: 150/steps: 5", {NMT}), ("policies: .*/policies: [full]", set())]
 )
@@ -70,6 +71,7 @@ def test_a_colleague_with_the_inputs_runs_nothing(workspace, folder_remote, tmp_
     assert stages_in(colleague.run("simmt link && dvc pull && dvc repro")) == set()
 
 
+@pytest.mark.long
 def test_a_labs_cache_holds_the_features_once(unstarted, tmp_path):
     cache, ran = tmp_path / "cache", []
     for name in ("first", "second"):

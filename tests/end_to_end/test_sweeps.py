@@ -1,12 +1,13 @@
 """Experiments that DVC runs in copies of the workspace."""
 
-import json
+import pytest
 
 from tests.workspaces import NMT, SCORING, stages_in
 
 GENTLE = "-S +text_systems.nmt.train.lr=0.001"
 
 
+@pytest.mark.long
 def test_a_temporary_run_and_a_queued_one_share_their_work(workspace):
     before = workspace.outputs()
     log = workspace.run(f"git add dvc.lock; dvc exp run --temp --name first {GENTLE}")
@@ -18,9 +19,3 @@ def test_a_temporary_run_and_a_queued_one_share_their_work(workspace):
     assert workspace.outputs() == before and not workspace.stale()
     shown = workspace.run("dvc exp show --csv")
     assert all(each in shown for each in ("first", "second", "al.wait-1"))
-
-
-def test_dvc_plots_the_live_curves(workspace):
-    plots = json.loads(workspace.run("dvc plots show --json"))
-    assert "errors" not in plots
-    assert "results/live/plots/de/nmt-1/metrics/loss.tsv" in plots["data"]

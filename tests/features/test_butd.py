@@ -32,7 +32,7 @@ def assert_golden(regions, golden, prefix):
 @needs_shared
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("rule", ["caffe", "port"])
-@pytest.mark.parametrize("case", ["small", "portrait"])
+@pytest.mark.parametrize("case", ["small", pytest.param("portrait", marks=pytest.mark.long)])
 def test_equals_the_reference_extractor(seeded_checkpoint, case, rule, device):
     golden = np.load(REFERENCE / f"golden-{case}.npz")
     made = json.loads(str(golden["settings"]))
@@ -85,7 +85,7 @@ def test_int8_says_where_it_cannot_run(small_checkpoint):
 
 
 @needs_shared
-@pytest.mark.parametrize("case", ["small", "portrait"])
+@pytest.mark.parametrize("case", ["small", pytest.param("portrait", marks=pytest.mark.long)])
 def test_pixels_equal_the_reference(case):
     made = json.loads(str(np.load(REFERENCE / f"golden-{case}.npz")["settings"]))
     pixels = load_image(REFERENCE / made["image"])

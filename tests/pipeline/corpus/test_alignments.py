@@ -37,7 +37,9 @@ def real(tmp_path_factory):
 
 
 @needs_shared
-@pytest.mark.parametrize("stem", COUNTS)
+@pytest.mark.parametrize(
+    "stem", [pytest.param(stem, marks=[pytest.mark.long] * (stem == "train")) for stem in COUNTS]
+)
 def test_every_sentence_matches_with_the_known_counts(real, stem):
     counts, alignments = real(stem)
     sizes = [len(each.boxes) for each in alignments]

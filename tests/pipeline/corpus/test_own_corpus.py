@@ -1,15 +1,12 @@
 """A user's own corpus, from `simmt init` through the real DVC to the report."""
 
 import csv
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.own_corpus import paint, simmt, write_corpus
 from tests.shared import needs_shared
+from tests.workspaces import Workspace
 
 TINY = (
     "corpus.splits={train: train, val: val, test: test}",
@@ -27,9 +24,7 @@ def reproduce(folder, source, target, options, settings=()):
         *(f"--set={setting}" for setting in settings),
     )
     assert not done.failure and "Still to do" not in done.err
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, "-m", "dvc", "repro"]
-    subprocess.run(command, cwd=workspace, env=os.environ | {"PATH": path}, check=True)
+    Workspace(folder).repro()
     assert f"{source}→{target}" in (workspace / "results/report.html").read_text(encoding="utf-8")
     with (workspace / "results/scores.csv").open() as file:
         return list(csv.DictReader(file))

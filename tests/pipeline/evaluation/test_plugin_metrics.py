@@ -98,11 +98,11 @@ def test_both_kinds_join_the_tables_and_the_tests(study, capsys):
     assert means("comet") == {("nmt", "test"): 0.2}
 
 
-@pytest.mark.parametrize("value", ["0.5", "[0.5]", "[float('nan')] * len(sentences)", "sentences"])
-def test_a_plugin_must_give_a_number_for_each_sentence(study, value):
-    write_text(Path("plugins/errors.py"), PLUGIN.replace("return [", f"return {value}  # "))
-    with pytest.raises(InputError, match="one finite number for each"):
-        run_main(evaluate, "de")
+def test_a_plugin_must_give_a_number_for_each_sentence(study):
+    for value in ("0.5", "[0.5]", "[float('nan')] * len(sentences)", "sentences"):
+        write_text(Path("plugins/errors.py"), PLUGIN.replace("return [", f"return {value}  # "))
+        with pytest.raises(InputError, match="one finite number for each"):
+            run_main(evaluate, "de")
 
 
 def test_lines_of_json_without_references_fit_any_reference(tmp_path):

@@ -152,9 +152,15 @@ def test_several_references_equal_sacrebleus(name, rows):
     assert metric.signature.startswith("nrefs:2|")
 
 
+SLOW_FOR_SACREBLEU = [(90, 52, 30), (55, 140, 40), (2, 130, 5)]
+
+
 @pytest.mark.parametrize(
     ("words", "reference_words", "kinds"),
-    [(60, 60, 4), (90, 52, 30), (55, 140, 40), (70, 1, 3), (60, 0, 3), (2, 130, 5), (9, 8, 3)],
+    [
+        *((60, 60, 4), (70, 1, 3), (60, 0, 3), (9, 8, 3)),
+        *(pytest.param(*sizes, marks=pytest.mark.long) for sizes in SLOW_FOR_SACREBLEU),
+    ],
 )
 def test_ter_of_long_lines_equals_sacrebleus(words, reference_words, kinds):
     rng = np.random.default_rng(words)

@@ -22,7 +22,7 @@ PLACES = ("source-word", "source-embeddings", "encoder", "decoder", "target-embe
 SEEING = [
     *((name, {}) for name in ("cross-modal", "gated", "selective")),
     *((name, {}) for name in ("decoder-sum", "decoder-hierarchical")),
-    *(("global", {"into": [place]}) for place in PLACES),
+    *(pytest.param("global", {"into": [place]}, marks=pytest.mark.long) for place in PLACES),
 ]
 
 
