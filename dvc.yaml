@@ -9,19 +9,21 @@
 # It may also read what [add_text] makes with the models of [train_teacher].
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
-# A stage's last dep, under data/code, names the revision of the code that it runs.
+# A stage reruns when its last dep changes, which is the version file of its code in data/code.
 # `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
 # `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
 
-# params.yaml may leave these out.
-vars: [{teachers: {}, added_text: {}, evaluate: {phrase_based: {}}}]
+# With these defaults, the stage `code` gets to name a block that is missing or misspelt.
+vars:
+  - {features: {}, teachers: {}, added_text: {}, pretrained: {}, text_systems: {}, image_systems: {}}
+  - {fine_tune: {text_parents: {}, recipes: {}}, evaluate: {phrase_based: {}}}
 
 stages:
   code:
-    desc: Check params.yaml, and note the revision of each part of the installed simmt.
+    desc: Check all of params.yaml, and write the version file of each part of simmt.
     cmd: exec python -m simmt.pipeline.stages.code
     always_changed: true
-    outs: [data/code]
+    outs: [{data/code: {persist: true}}, {data/derived/masks/.mark: {persist: true}}]
 
   draw:
     desc: Draw the demo's scenes, in the formats of Multi30k and Flickr30k Entities.
@@ -103,24 +105,20 @@ stages:
     deps: [data/derived/alignments, data/code/text]
     outs: ["data/derived/masks/${item.mask}"]
 
-  mark_masks:
-    desc: Give the folder of masks one output, so that it is there when no mask is.
-    cmd: mkdir -p data/derived/masks && echo masks > data/derived/masks/.mark
-    outs: [data/derived/masks/.mark]
-
-  mark_added:
-    desc: The same for each language's teachers and added text.
+  mark:
+    desc: Give each of a language's folders one output whose name is always known.
     matrix: {lang: "${langs}"}
     cmd: >-
-      for folder in results/teachers data/derived/added; do
+      for folder in data/derived/added results/teachers results/pretrained results/models; do
       mkdir -p $folder/${item.lang} && echo ${item.lang} > $folder/${item.lang}/.lang; done
     deps: [data/code/checked]
-    outs: ["results/teachers/${item.lang}/.lang", "data/derived/added/${item.lang}/.lang"]
+    outs: ["data/derived/added/${item.lang}/.lang", "results/teachers/${item.lang}/.lang",
+      "results/pretrained/${item.lang}/.lang", "results/models/${item.lang}/.lang"]
 
   train_teacher:
     desc: Train a model that translates further text for the others to learn from.
     matrix: {name: "${teachers}", lang: "${langs}"}
-    cmd: exec python -m simmt.pipeline.stages.train_teacher ${item.name} ${item.lang}
+    cmd: exec python -m simmt.pipeline.stages.train teachers ${item.name} ${item.lang}
     params: [model, train, "teachers.${item.name}"]
     deps: [plugins, data/pretrained, data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
@@ -139,7 +137,7 @@ stages:
   pretrain:
     desc: Train a text-only model that systems start from, or take it from data/pretrained.
     matrix: {name: "${pretrained}", lang: "${langs}"}
-    cmd: exec python -m simmt.pipeline.stages.pretrain ${item.name} ${item.lang}
+    cmd: exec python -m simmt.pipeline.stages.train pretrained ${item.name} ${item.lang}
     params: [vocabulary, model, train, "pretrained.${item.name}"]
     deps: ["data/derived/plugins/pretrained.${item.name}.json", data/pretrained,
       data/derived/sentences, "data/derived/text/${corpus.source}",
@@ -148,20 +146,10 @@ stages:
       "data/derived/added/${item.lang}", data/code/training]
     outs: ["results/pretrained/${item.lang}/${item.name}"]
 
-  mark_models:
-    desc: Give each of a language's folders of models one output whose name is always known.
-    matrix: {lang: "${langs}"}
-    cmd: >-
-      mkdir -p results/models/${item.lang} results/pretrained/${item.lang} &&
-      echo ${item.lang} > results/models/${item.lang}/.lang &&
-      echo ${item.lang} > results/pretrained/${item.lang}/.lang
-    deps: [data/code/checked]
-    outs: ["results/models/${item.lang}/.lang", "results/pretrained/${item.lang}/.lang"]
-
   train_text:
     desc: Train a text-only model.
     matrix: {system: "${text_systems}", lang: "${langs}", seed: "${seeds}"}
-    cmd: exec python -m simmt.pipeline.stages.train_text ${item.system} ${item.lang} ${item.seed}
+    cmd: exec python -m simmt.pipeline.stages.train models ${item.system} ${item.lang} ${item.seed}
     params: [vocabulary, model, train, "text_systems.${item.system}"]
     deps: ["data/derived/plugins/text_systems.${item.system}.json",
       "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
@@ -180,8 +168,8 @@ stages:
       lang: ${langs}
       seed: ${seeds}
     cmd: >-
-      exec python -m simmt.pipeline.stages.train_image
-      ${item.system} ${item.features} ${item.lang} ${item.seed}
+      exec python -m simmt.pipeline.stages.train models
+      ${item.system} ${item.lang} ${item.seed} ${item.features}
     params: [vocabulary, model, fusion, train, "image_systems.${item.system}"]
     deps: ["data/derived/plugins/image_systems.${item.system}.json",
       "results/pretrained/${item.lang}/.lang", "results/pretrained/${item.lang}",
@@ -203,8 +191,8 @@ stages:
       lang: ${langs}
       seed: ${seeds}
     cmd: >-
-      exec python -m simmt.pipeline.stages.fine_tune
-      ${item.parent} ${item.recipe} ${item.features} ${item.lang} ${item.seed}
+      exec python -m simmt.pipeline.stages.train models
+      ${item.parent}-${item.recipe} ${item.lang} ${item.seed} ${item.features}
     params: [train, "fine_tune.recipes.${item.recipe}"]
     deps: ["data/derived/plugins/fine_tune.recipes.${item.recipe}.json",
       "results/models/${item.lang}/${item.parent}-${item.features}-${item.seed}",
@@ -216,10 +204,28 @@ stages:
     outs:
       - results/models/${item.lang}/${item.parent}-${item.recipe}-${item.features}-${item.seed}
 
+  fine_tune_text:
+    desc: The same for a text-only model.
+    matrix:
+      parent: ${fine_tune.text_parents}
+      recipe: ${fine_tune.recipes}
+      lang: ${langs}
+      seed: ${seeds}
+    cmd: >-
+      exec python -m simmt.pipeline.stages.train models
+      ${item.parent}-${item.recipe} ${item.lang} ${item.seed}
+    params: [train, "fine_tune.text_parents.${item.parent}", "fine_tune.recipes.${item.recipe}"]
+    deps: ["data/derived/plugins/fine_tune.recipes.${item.recipe}.json",
+      "results/models/${item.lang}/${item.parent}-${item.seed}",
+      data/derived/masks/.mark, data/derived/masks, data/derived/sentences,
+      "data/derived/text/${corpus.source}", "data/derived/text/${item.lang}",
+      "data/derived/added/${item.lang}/.lang", "data/derived/added/${item.lang}", data/code/training]
+    outs: ["results/models/${item.lang}/${item.parent}-${item.recipe}-${item.seed}"]
+
   train_phrase_based:
     desc: Train a phrase-based system, and tune it on val.
     matrix: {name: "${evaluate.phrase_based}", lang: "${langs}"}
-    cmd: exec python -m simmt.pipeline.stages.train_phrase_based ${item.name} ${item.lang}
+    cmd: exec python -m simmt.pipeline.stages.train models ${item.name} ${item.lang}
     params: [corpus, "evaluate.phrase_based.${item.name}"]
     deps: [data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", data/code/phrase-based]
@@ -232,7 +238,9 @@ stages:
     params:
       [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes, evaluate]
     deps: [data/derived/plugins/evaluate.json, "results/models/${item.lang}/.lang",
-      "results/models/${item.lang}", data/derived/sentences, data/derived, data/resources,
+      "results/models/${item.lang}", "results/pretrained/${item.lang}/.lang",
+      "results/pretrained/${item.lang}", "results/teachers/${item.lang}/.lang",
+      "results/teachers/${item.lang}", data/derived/sentences, data/derived, data/resources,
       data/translations, data/code/evaluation]
     outs: ["results/evaluation/${item.lang}"]
 

@@ -11,7 +11,7 @@ from simmt.model.fusions.cross_modal import CrossModalAttention
 from simmt.model.layers import Attention
 from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS, PAD
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.training.optimizer import autocast, product_type
 
 

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from benchmarks.training import SEED, training_data
 from benchmarks.workload import Workload
 from simmt.model.config import Shape
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import autocast, product_type, tensor_float
 

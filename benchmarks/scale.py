@@ -77,7 +77,7 @@ def run(folder: Path, times: float, options: argparse.Namespace) -> None:
     store = folder / "study/data/derived/features/imported/detected.h5"
     store.parent.mkdir(parents=True)
     store.symlink_to(folder / "generated.h5")
-    step("train_image", "simmt.pipeline.stages.train_image", "mmt", "imported", "de", "1")
+    step("train_image", "simmt.pipeline.stages.train", "models", "mmt", "de", "1", "imported")
 
 
 def main() -> None:

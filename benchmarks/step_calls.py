@@ -17,7 +17,7 @@ from benchmarks.race import BASELINE
 from benchmarks.training import SEED, new_trainer, training_data
 from benchmarks.workload import Workload
 from simmt.model.config import Shape
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.training.batches import CPU
 from simmt.pipeline.training.graphs import FixedShapes
 

@@ -15,10 +15,9 @@ from benchmarks.workload import RepeatedRegions, Workload
 from simmt.model.config import Shape
 from simmt.model.inputs import pad_words
 from simmt.model.vocabulary import BOS, EOS
-from simmt.pipeline.plan.systems import Supervision, Train
+from simmt.pipeline.plan.training import Recipe, Train
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 
@@ -39,7 +38,7 @@ def training_data(workload: Workload, params: Train, device: torch.device) -> Tr
 
 
 def new_trainer(workload: Workload, shape: Shape, data: TrainingData) -> Trainer:
-    settings = Settings(data.params, "consecutive", "cache", Supervision())
+    settings = Recipe(data.params, own_regime="consecutive", own_history="cache")
     return Trainer(workload.model(shape, data.device).network, settings, data, State(10**6))
 
 

@@ -6,9 +6,10 @@ from simmt.common.textfiles import write_lines
 from simmt.features import Regions
 from simmt.features.store import write_store
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan import paths
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.training.job import make_model
+from simmt.pipeline.stages import train as train_stage
+from simmt.pipeline.systems import read_plan
 from tests.models import random_regions
 
 TINY = {
@@ -23,7 +24,7 @@ TINY = {
 
 
 def plan_of(root=Path(), splits=("train", "val"), **blocks):
-    return Plan({"version": 1, "corpus": {"splits": {s: s for s in splits}}} | blocks, root)
+    return read_plan(root, {"version": 1, "corpus": {"splits": {s: s for s in splits}}} | blocks)
 
 
 def machine_of(root=Path(), **variables):
@@ -32,7 +33,7 @@ def machine_of(root=Path(), **variables):
 
 def run_main(stage, *arguments):
     """A stage's work in the current folder, without its guards."""
-    stage.main(Plan.read(Path()), machine_of(), *arguments)
+    stage.main(read_plan(Path()), machine_of(), *arguments)
 
 
 def lay_out(root, texts={}, images={}, words="ab"):  # noqa: B006
@@ -48,9 +49,21 @@ def lay_out(root, texts={}, images={}, words="ab"):  # noqa: B006
     write_store(root / paths.store("f", "detected"), stored, {"weights_digest": "0"})
 
 
+def run_of(plan, call):
+    """`call` has the arguments of the stage `train`, such as `models mmt de 1 f`."""
+    return plan.run_of_stage(*call.split())
+
+
 def train(plan, call, **variables):
-    """`call` is a stage's module and arguments. Returns the model's folder."""
-    module, *arguments = call.split()
-    planned = plan.model_of_stage(module, arguments)
-    make_model(plan, planned, machine_of(plan.root, **variables))
-    return planned.folder
+    """Returns the model's folder."""
+    train_stage.main(plan, machine_of(plan.root, **variables), *call.split())
+    return run_of(plan, call).folder
+
+
+def decoder_of(plan, number, machine):
+    run = plan.scored_runs("de")[number]
+    return run.system.decoder(plan, run, machine)
+
+
+def system_of(plan, name):
+    return next(system for system in plan.systems if system.name == name)

@@ -4,11 +4,10 @@ import numpy as np
 import torch
 
 from simmt.model.vocabulary import BOS, EOS
-from simmt.pipeline.plan.systems import Supervision, Train
+from simmt.pipeline.plan.training import Recipe, Supervision, Train
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import Checkpoints, State, read_state
 from simmt.pipeline.training.trainer import Trainer
 from tests.models import FEATURE_WIDTH, random_regions, vocabularies
@@ -38,7 +37,7 @@ def copying(regime="consecutive", regions=None, beta=0, **train):
     data = TrainingData(
         sources, targets, vocabularies(), regions, Regime.named(regime), params, CPU
     )
-    return Settings(params, regime, "recompute", Supervision(regions="gold", beta=beta)), data
+    return Recipe(params, Supervision(regions="gold", beta=beta), regime, "recompute"), data
 
 
 def fit(network, system, data, steps, path, validate=lambda: 0.0, watched=()):

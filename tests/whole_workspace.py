@@ -13,9 +13,8 @@ from dvc.parsing import DataResolver
 from ruamel.yaml import YAML
 
 from simmt.pipeline.corpus.scenes import write_dataset
-from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.data import Scenes
-from simmt.pipeline.workspace.validation import validate
+from simmt.pipeline.systems import checked_plan
 from tests.plans import machine_of
 from tests.shared import ROOT
 
@@ -55,7 +54,7 @@ def scenes_in(root, **sizes):
 
 
 def plan_in(root, **blocks):
-    return validate(Plan(SMALL | blocks, root))
+    return checked_plan(root, SMALL | blocks)
 
 
 def run(plan, *names, **variables):
@@ -83,7 +82,8 @@ def stages_of(plan):
 
 def in_order(stages):
     """Each stage comes after those whose outputs hold its deps, or lie in them."""
-    outs = [(name, Path(out)) for name, stage in stages.items() for out in stage["outs"]]
+    listed = [(name, out) for name, stage in stages.items() for out in stage["outs"]]
+    outs = [(name, Path(*out) if isinstance(out, dict) else Path(out)) for name, out in listed]
     needs = {
         name: [
             maker

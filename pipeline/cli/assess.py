@@ -69,7 +69,7 @@ def create(
       simmt assess create data/campaign.sqlite --lang de --policy wait-1 --assessors 4
     """
     from simmt.common.console import notice
-    from simmt.pipeline.plan import Plan
+    from simmt.pipeline.systems import read_plan
     from simmt.pipeline.tools.assessment import candidates
     from simmt.pipeline.tools.assessment.campaign import assessor_names
     from simmt.pipeline.tools.assessment.creating import (
@@ -82,7 +82,7 @@ def create(
 
     refuse_existing(file)
     design = Design(assessor_names(assessors), segments, times, not no_controls, seed)
-    plan = Plan.read(Path())
+    plan = read_plan(Path())
     subject = candidates.choose_subject(plan, lang, split, policy)
     files = candidates.translation_files(plan, subject, system or [])
 

@@ -11,12 +11,18 @@ SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
-    preset: Annotated[str, Option(help="demo, fast, best, study, rivals, describe or paper.")],
+    preset: Annotated[
+        str, Option(help="demo, fast, fast-text, best, study, rivals, describe or paper.")
+    ],
     multi30k: Annotated[
         Path | None, Option(help="A clone of Multi30k, or a folder of SPLIT.LANG files.")
     ] = None,
     entities: Annotated[Path | None, Option(help="Flickr30k Entities: zip or folder.")] = None,
     images: Annotated[Path | None, Option(help="The photographs; searched recursively.")] = None,
+    missing: Annotated[
+        str | None,
+        Option(help="What to do about absent photographs: error, drop, mask or mask-train."),
+    ] = None,
     features: Annotated[
         Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
     ] = None,
@@ -55,24 +61,21 @@ def init(
     """
     import contextlib
     import importlib.util
-    import json
     import math
 
     from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.pipeline.plan import Plan, paths
+    from simmt.pipeline.plan import checks, paths
+    from simmt.pipeline.systems import checked_plan, read_plan
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
-    from simmt.pipeline.workspace.preset import Preset, own_minutes, shorten
+    from simmt.pipeline.workspace.preset import Preset
     from simmt.pipeline.workspace.test_sets import add_test2018, has_descriptions
-    from simmt.pipeline.workspace.validation import validate
 
     if features and (detector or weights or text_only):
         raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
     if text_only and (detector or weights):
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
-    if text_only and preset == "describe":
-        raise InputError("The preset describe needs pictures. Leave out --text-only.")
     if trial is not None and not 0 < trial < math.inf:
         raise InputError(f"--trial is {trial:g}. Give a number of minutes above 0.")
     chosen = Preset(preset)
@@ -80,53 +83,53 @@ def init(
     if demo_data:
         chosen.use_demo_data()
     given = {"multi30k": multi30k, "entities": entities, "images": images}
-    if chosen.values["demo"]["draw"] and any(given.values()):
+    is_drawn = bool(chosen.plan.params.demo.draw)
+    if (features or detector or weights) and not chosen.plan.features:
+        raise InputError(f"The preset {preset} sees no pictures. Choose another, such as fast.")
+    if is_drawn and any(given.values()):
         raise InputError("The demo draws its own data. For yours, choose another --preset.")
     if langs is not None:
         codes = [lang.strip() for lang in langs.split(",")]
         if not all(codes):
             raise InputError(f"--langs {langs} lacks a language. Write it as de,fr.")
-        chosen.set(f"langs={json.dumps(codes)}")
+        chosen.values["langs"][:] = codes
     if detector:
         chosen.use_detector(detector)
     if features:
         has_boxes = _check_store(features)
         chosen.use_store(imported)
-        if not (has_boxes and (entities or chosen.values["demo"]["draw"])):
+        if not (has_boxes and (entities or is_drawn)):
             chosen.leave_out_boxes()
     if text_only:
         chosen.leave_out_images()
-    if chosen.values["demo"]["train"] and not importlib.util.find_spec("detectron2"):
+    if chosen.plan.params.demo.train and not importlib.util.find_spec("detectron2"):
         chosen.use_detector("detr")
         chosen.values["demo"]["scenes"].update(SCENES_WITHOUT_DETECTRON2)
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
     if multi30k:
         add_test2018(chosen.values, multi30k)
     if trial:
-        shorten(chosen.values, trial)
+        chosen.shorten(trial)
+    if missing:
+        chosen.put("images.missing", missing)
     if weights:
         chosen.use_weights(weights)
     for assignment in assignments or []:
         chosen.set(assignment)
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
-    Plan(chosen.values, Path())  # what follows relies on the blocks' types
-    # The other presets have a use without descriptions.
-    may_lack = (
-        preset != "describe" and not demo_data and chosen.values["corpus"].get("descriptions")
-    )
-    if may_lack and not has_descriptions(chosen.values, multi30k):
-        chosen.leave_out_descriptions()
-        notice(
-            "The corpus has no descriptions in these languages, so all that needs them is left out."
-        )
-    if dropped := chosen.drop_built_of_missing_models():
-        notice(f"These systems are left out, as a model that they need is: {', '.join(dropped)}.")
-
-    plan = validate(Plan(chosen.values, Path()))
+    if (draft := chosen.plan).descriptions and not (is_drawn or draft.mistakes.messages):
+        is_needed = chosen.needs(lambda system: system.describes == "target")
+        if not (is_needed or has_descriptions(chosen.values, multi30k)):
+            chosen.leave_out_descriptions()
+            notice("The corpus has no descriptions in these languages, so no describer is trained.")
+    remarks = [] if draft.mistakes.messages else chosen.drop_unbuildable()
+    plan = checked_plan(Path(), chosen.values)
+    for remark in remarks:
+        notice(remark)
     params = plan.params
     timed = [each.partition("=")[0] for each in assignments or [] if "minutes" in each]
     if timed == ["train.minutes"] and (
-        others := [each.name for each in plan.systems if own_minutes(plan.values, each.key)]
+        others := [each.name for each in chosen.networks() if "minutes" in each.entry.train]
     ):
         notice(
             f"train.minutes does not reach the systems with their own: {', '.join(others)}. "
@@ -145,7 +148,8 @@ def init(
     create_workspace(folder, chosen.text(), links, empty_folders)
 
     with contextlib.chdir(folder):
-        for problem in Checker(Plan.read(Path()), is_quick=True).run():
+        plan = read_plan(Path())
+        for problem in (*checks.missing_keys(plan), *Checker(plan, is_quick=True).run()):
             notice(f"Still to do: {problem}")
     print(f"Made {folder}. Run `dvc repro` there.")
 
@@ -179,16 +183,15 @@ def check(
       cd study && simmt check
     """
     from simmt.common.console import notice
-    from simmt.pipeline.plan import Plan
-    from simmt.pipeline.plan.plugin_uses import plugin_uses
+    from simmt.pipeline.plan import checks
     from simmt.pipeline.runtime.machine import Machine
+    from simmt.pipeline.systems import draft_plan
     from simmt.pipeline.workspace.check import Checker
-    from simmt.pipeline.workspace.validation import validate
 
-    plan = Plan.read(Path())
-    if plugins := sorted({file for uses in plugin_uses(plan).values() for file in uses}):
+    plan = draft_plan(Path())
+    if plugins := sorted({file for uses in checks.plugin_uses(plan).values() for file in uses}):
         notice(f"Loading this workspace's plugins, which runs their code: {', '.join(plugins)}.")
-    checker = Checker(validate(plan), Machine.from_environment(os.environ).workers, quick)
+    checker = Checker(checks.check(plan), Machine.from_environment(os.environ).workers, quick)
     problems = checker.run()
     for line in checker.advice():
         notice(f"Optional: {line}")
@@ -218,13 +221,12 @@ def fetch(
     """
     from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.pipeline.plan import Plan
     from simmt.pipeline.runtime.machine import Machine
+    from simmt.pipeline.systems import checked_plan
     from simmt.pipeline.workspace.download import Downloader
     from simmt.pipeline.workspace.fetch import chosen_items
-    from simmt.pipeline.workspace.validation import validate
 
-    items = chosen_items(plan := validate(Plan.read(Path())), groups or ())
+    items = chosen_items(plan := checked_plan(Path()), groups or ())
     web, failed = (
         Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
         [],
@@ -292,15 +294,15 @@ def link(
       git clone ../study && cd study && simmt link
     """
     from simmt.common.console import notice
-    from simmt.pipeline.plan import Plan
     from simmt.pipeline.plan.parsing import read_params
     from simmt.pipeline.runtime.sources import PACKAGE
+    from simmt.pipeline.systems import read_plan
     from simmt.pipeline.workspace import create, migrations
 
     read_params()
     create.make_empty_folders(here := Path())
     if pipeline:
-        for remark in migrations.upgrade(Plan.read(here)):
+        for remark in migrations.upgrade(read_plan(here)):
             notice(remark)
         print("dvc.yaml is up to date. Commit it with dvc.lock, and run `dvc push` if you share.")
     elif migrations.needs_upgrade(here):

@@ -16,8 +16,7 @@ from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.plan import TRAIN, Plan
-from simmt.pipeline.plan.added_text import AddedText
-from simmt.pipeline.plan.data import DESCRIBED, is_train
+from simmt.pipeline.plan.data import DESCRIBED, AddedText, is_train
 
 # Entities has set its punctuation and clitics apart, which Moses would not undo.
 LOOSE = re.compile(r" (?=(?:'s|'re|n't|[.,;:!?)])(?: |$))|(?<=\() ")
@@ -34,6 +33,13 @@ class RawText:
     def only(self, rows: list[int]) -> "RawText":
         sides = {lang: [lines[row] for row in rows] for lang, lines in self.sides.items()}
         return replace(self, sides=sides, images=[self.images[row] for row in rows])
+
+
+def langs_read(plan: Plan, entry: AddedText, lang: str) -> list[str]:
+    """The languages in which its sentences must be there already."""
+    if entry.teacher:
+        return [plan.task_of(plan.teacher(entry.teacher[0], lang)).langs[0]]
+    return [plan.params.corpus.source, lang] if entry.files else [plan.params.corpus.source]
 
 
 def read_origin(plan: Plan, entry: AddedText, langs: list[str]) -> RawText | None:

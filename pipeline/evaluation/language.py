@@ -28,12 +28,10 @@ from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, Text, control
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.metrics import Family, names_of, open_metric, open_metrics, paraphrases_in
-from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Split, paths
+from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder, SplitInput, split_inputs
-from simmt.pipeline.systems.files import outside_decoders
-from simmt.pipeline.systems.listing import Opener, costly_decoders, yardsticks
 from simmt.pipeline.systems.outputs import output_folder, write_output
 from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
 
@@ -56,11 +54,11 @@ def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:
     return [] if sources == given.sources else [replace(given, sources=sources)]
 
 
-def decode_ahead(plan: Plan, lang: str, decoders: Sequence[Opener], machine: Machine) -> None:
+def decode_ahead(plan: Plan, lang: str, runs: Sequence[Run], machine: Machine) -> None:
     """Do the costly part of an evaluation, into the work cache."""
     inputs: dict[str | None, list[SplitInput]] = {}
-    for open_decoder in progress(decoders, f"decoding {lang}", unit="model"):
-        decoder = open_decoder(machine)
+    for run in progress(runs, f"decoding {lang}", unit="model"):
+        decoder: Decoder = run.system.decoder(plan, run, machine)
         if (features := decoder.features) not in inputs:
             inputs[features] = _inputs(plan, lang, plan.features.get(features or ""))
         for given in (read for whole in inputs[features] for read in _readings(decoder, whole)):
@@ -110,19 +108,10 @@ class LanguageEvaluation:
         self.board = Scoreboard(metrics, self.references, cased)
 
     def run(self, machine: Machine) -> None:
-        for decoder in outside_decoders(self.plan, self.lang):
-            self.evaluate(decoder)
-        decoders = costly_decoders(self.plan, self.lang)
-        for open_decoder in progress(decoders, f"evaluating {self.lang}", "model"):
-            self.evaluate(open_decoder(machine))
-        for yardstick in yardsticks(self.plan, self.lang):
-            self.evaluate(yardstick)
+        # One at a time, so that only one run's models are in memory.
+        for run in progress(self.plan.scored_runs(self.lang), f"evaluating {self.lang}", "model"):
+            self.evaluate(run.system.decoder(self.plan, run, machine))
         params, scores = self.params.evaluate, self.board.scores()
-        scored = set(scores["system"])
-        if (baseline := params.baseline) not in scored:
-            notice(f"evaluate.baseline is {baseline}, which is no system here, so no test uses it.")
-        for name in (name for name in params.against if name not in scored):
-            notice(f"evaluate.against names {name}, which is no system here, so no test uses it.")
         if unused := [p for p in params.policies if p not in set(scores["policy"])]:
             notice(
                 f"No system here can translate under {', '.join(unused)}, so there is no score. "
@@ -230,7 +219,7 @@ class LanguageEvaluation:
             "scores": self.board.scores(),
             "means": self.board.means(),
             "tests": self.board.tests(
-                self.params.evaluate.baseline,
+                self.params.evaluate.baseline or "",
                 controls_of(self.described),
                 masked_apart(self.described.values()) | unranked,
                 self.params.evaluate.against,

@@ -19,7 +19,7 @@ from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.metrics.means import Sentence, SentenceMetric, tallied
 from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import Plan, Split, paths
-from simmt.pipeline.plan.parsing import PARAMS_FILE, plugin_object
+from simmt.pipeline.plan.parsing import plugin_object
 from simmt.pipeline.systems.outputs import Output
 
 FILE_NAME = re.compile(r"([a-z0-9][a-z0-9_-]*)(?:\..*)?\.(jsonl?)(?:\.gz)?")
@@ -111,11 +111,6 @@ def plain_sentence(*texts: str) -> Sentence:
 
 def plugin_metrics(plan: Plan) -> dict[str, SentenceMetric]:
     entries = plan.params.evaluate.own_metrics
-    if taken := [name for name in entries if name in METRIC_NAMES]:
-        raise InputError(
-            f"{PARAMS_FILE}: evaluate.own_metrics.{taken[0]} has the name of one of simmt's own "
-            "scores. Rename it."
-        )
     return {
         name: plugin_object(entry, SentenceMetric, f"evaluate.own_metrics.{name}", plan.root)
         for name, entry in entries.items()

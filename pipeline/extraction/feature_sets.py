@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from simmt.common.errors import InputError, name_some
-from simmt.features import extending
-from simmt.features.detectors import open_extractor, plugin_class
+from simmt.features.detectors import open_extractor
 from simmt.features.regions import as_boxes
 from simmt.features.store import write_store
 from simmt.pipeline.corpus.alignment import boxes_by_image, read_alignments
@@ -24,25 +23,18 @@ def make_detected(plan: Plan, features: PlannedFeatures, machine: Machine) -> No
         return
     images = _selected_images(plan)
     # The gold boxes only fill the work cache for the next stage; this output does not use them.
-    soon_needed = _gold_boxes(plan) if describes_boxes(features) else {}
+    soon_needed = _gold_boxes(plan) if features.describes_boxes else {}
     _extraction(features, machine, out).detect(images, soon_needed)
 
 
 def make_gold(plan: Plan, features: PlannedFeatures, machine: Machine) -> None:
     # Training reads the alignments too; their digest in this store reruns it when they change.
     out, origin = features.store("gold"), files_key(s.alignments for s in plan.splits.values())
-    if not describes_boxes(features):
+    if not features.describes_boxes:
         write_store(out, [], {"regions": "given", "boxes_digest": origin})
         return
     images = _selected_images(plan)
     _extraction(features, machine, out).pool(images, _gold_boxes(plan), origin)
-
-
-def describes_boxes(features: PlannedFeatures) -> bool:
-    """Imported features come without their detector, and a pooled vector has no places."""
-    if (settings := features.settings).is_plugin:
-        return plugin_class(settings, features.root).pool is not extending.Extractor.pool
-    return settings.has_boxes and not settings.store
 
 
 def _extraction(features: PlannedFeatures, machine: Machine, out: Path) -> Extraction:

@@ -1,17 +1,6 @@
-"""`params.yaml` as typed values: which splits, feature sets and models exist, and where."""
+"""`params.yaml` as typed and checked values: which splits, features and systems there are."""
 
 from simmt.pipeline.plan.data import TRAIN, VAL, PlannedFeatures, Split
-from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem, Task
-from simmt.pipeline.plan.plan import Plan
+from simmt.pipeline.plan.plan import Plan, Run, System, Task
 
-__all__ = [
-    "TRAIN",
-    "VAL",
-    "Plan",
-    "PlannedDecoder",
-    "PlannedFeatures",
-    "PlannedModel",
-    "PlannedSystem",
-    "Split",
-    "Task",
-]
+__all__ = ["TRAIN", "VAL", "Plan", "PlannedFeatures", "Run", "Split", "System", "Task"]

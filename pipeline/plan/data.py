@@ -1,11 +1,13 @@
 """The blocks of `params.yaml` that describe the data, and the splits and feature sets in them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -14,16 +16,24 @@ from pydantic import (
     model_validator,
 )
 
+from simmt.common.errors import InputError
+from simmt.common.plugins import load_plugin
 from simmt.features.hub import is_hub_name
 from simmt.features.settings import ExtractorSettings
+from simmt.model.policies import policy_named
 from simmt.pipeline.plan import paths
-from simmt.pipeline.plan.parsing import Name, Params
+from simmt.pipeline.plan.parsing import Misspelt, Name, Params
 
 TRAIN, VAL = "train", "val"  # the splits that every corpus has
 NONE = "none"  # in the scores, the feature set and the regions of a system that sees no image
 IMAGE_COLUMN = "image"
 DESCRIBED = "descriptions-"  # begins the name of a split whose pictures are to be described
 TASK_2 = "task2/"  # begins its stems, as Multi30k keeps those files apart
+POLICY_FORMS = (
+    *("full", "wait-{}", "wait-learnt-{}", "wait-if-worse-{}", "wait-if-diff-{}"),
+    *("wait-if-unsure-{}-{}", "wait-{}-to-{}-{}"),
+)
+DEMO_LANGS = ("de", "fr", "cs", "en")  # in which the scenes are captioned
 
 
 def is_train(split: str) -> bool:
@@ -40,6 +50,20 @@ def _has_train_and_val(splits: dict[str, str]) -> dict[str, str]:
     return splits
 
 
+def _check_policy(name: str) -> str:
+    try:
+        policy_named(name)
+    except InputError as error:
+        numbers = re.findall("[1-9][0-9]{0,8}", name)
+        forms = (form for form in POLICY_FORMS if form.count("{}") == len(numbers))
+        raise Misspelt(str(error), (form.format(*numbers) for form in forms)) from None
+    return name
+
+
+PolicyName = Annotated[str, AfterValidator(_check_policy)]
+Names = Annotated[
+    list[Name], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 # Our name for each split, and the stem of its files.
 Stems = Annotated[dict[Name, str], AfterValidator(_has_train_and_val)]
 ReferenceCount = Annotated[int, Field(ge=1, le=100)]
@@ -103,6 +127,30 @@ class Corpus(Params):
         if self.descriptions and taken:
             raise ValueError(f"the name {taken[0]} is kept for descriptions. Rename that split.")
         return self
+
+
+class AddedText(Params):
+    # Its sentences are either about the training images, or in other files of the corpus.
+    text: Literal["train", "captions", "descriptions"] | None = None
+    files: str | None = None  # their stem
+    select: PositiveInt | None = None  # keep so many, those most like the training set
+    teacher: Names = []  # several translate as an ensemble
+    policy: PolicyName = "full"
+    beam: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if (self.text is None) == (self.files is None):
+            raise ValueError("give either text or files, to say where its sentences come from.")
+        if not self.teacher and (unused := sorted(self.model_fields_set & {"policy", "beam"})):
+            raise ValueError(f"{unused[0]} is for a teacher. Name one, or remove it.")
+        if self.beam > 1 and self.policy != "full":
+            raise ValueError("beam search needs the whole sentence. Remove beam or policy.")
+        return self
+
+    @property
+    def is_parallel(self) -> bool:
+        return bool(self.teacher or self.files)
 
 
 class Images(Params):
@@ -231,3 +279,12 @@ class PlannedFeatures:
 
     def store(self, regions: Literal["detected", "gold"]) -> Path:
         return self.root / paths.store(self.name, regions)
+
+    @property
+    def describes_boxes(self) -> bool:
+        """Imported features come without their detector, and a pooled vector has no places."""
+        if not self.settings.is_plugin:
+            return self.settings.has_boxes and not self.settings.store
+        from simmt.features.extending import Extractor
+
+        return load_plugin(self.settings.detector, Extractor, self.root).pool is not Extractor.pool

@@ -1,9 +1,12 @@
-"""Reading blocks of `params.yaml` into typed objects."""
+"""Reading `params.yaml` into typed values, and finding all its mistakes in one pass."""
 
+import dataclasses
 import difflib
+import re
 import reprlib
 import typing
-from collections.abc import Iterable, Mapping, Sequence, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -18,18 +21,15 @@ from simmt.common.textfiles import read_bytes
 
 VERSION = 1
 PARAMS_FILE = Path("params.yaml")
-OPTIONAL_KEYS = ("teachers", "added_text", "evaluate.phrase_based")  # dvc.yaml has their defaults
-BLOCKS = (
-    *("version", "langs", "seeds", "inputs", "demo", "corpus", "images", "align", "vocabulary"),
-    *("features", "model", "fusion", "train", "text_systems", "image_systems", "fine_tune"),
-    *("pretrained", "teachers", "added_text", "probes", "evaluate"),
-)
 MAX_DEPTH, MAX_VALUES = 50, 100_000  # of a block
+UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # as pydantic calls it
+LIKENESS = 0.6  # from which a word counts as a misspelling of another
 
 # Names become parts of paths, stage names and commands.
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 Name = Annotated[str, StringConstraints(pattern=NAME)]
 Parsed = TypeVar("Parsed")
+Problem = Mapping[str, Any]  # one of pydantic's errors
 
 
 class Params(BaseModel):
@@ -51,28 +51,19 @@ def read_params(path: Path = PARAMS_FILE) -> dict[str, Any]:
     except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:
         reason = str(error).replace("<unicode string>", str(path))
         raise InputError(f"{path} is not valid YAML. Mend it:\n{reason}") from None
-    check_blocks(values)
+    check_outline(values)
     return dict(values)
 
 
-def check_blocks(values: object) -> None:
+def check_outline(values: object) -> None:
+    """Refuse a file in which no other mistake can be looked for."""
     if not isinstance(values, Mapping) or "version" not in values:
         raise InputError(f"{PARAMS_FILE} has no version. Start it with `version: {VERSION}`.")
     if not isinstance(version := values["version"], int):
         raise InputError(f"{PARAMS_FILE}: version is {version!r}. Write `version: {VERSION}`.")
     if values["version"] > VERSION:
         raise InputError(f"{PARAMS_FILE} is for a newer simmt. Upgrade simmt.")
-    _refuse_endless(values)
-    if unknown := [str(key) for key in values if key not in BLOCKS]:
-        raise InputError(f"{PARAMS_FILE}: {_unknown_key(unknown[:1], BLOCKS)}")
-    # DVC spells a seed into commands and paths as it is written.
-    for seed in values["seeds"] if isinstance(values.get("seeds"), list) else ():
-        if isinstance(seed, bool | float | str):
-            raise InputError(f"{PARAMS_FILE}: seeds has {seed!r}. Write plain whole numbers.")
-
-
-def _refuse_endless(values: Mapping[str, Any]) -> None:
-    """An alias can put a block inside itself, or repeat it a billion times."""
+    # An alias can put a block inside itself, or repeat it a billion times.
     for block, content in values.items():
         level, count = [content], 0
         for _ in range(MAX_DEPTH):
@@ -95,15 +86,137 @@ def value_at(values: Any, key: str) -> Any:
     return values
 
 
-def parse(kind: type[Parsed], values: object, where: str = "") -> Parsed:
-    """`values`, found at the dotted key `where`, as a `kind`."""
-    try:
-        parsed = TypeAdapter(kind).validate_python(values)
-    except ValidationError as error:
-        lines = [_describe(kind, problem, where) for problem in error.errors()]
-        raise InputError("\n".join(f"{PARAMS_FILE}: {line}" for line in lines)) from None
-    _refuse_truth_as_number(values, parsed, where)
-    return parsed
+def nearest(word: object, known: Iterable[str], likeness: float = LIKENESS) -> str | None:
+    """The known word that was probably meant."""
+    spelt = {each.lower(): each for each in known}
+    found = difflib.get_close_matches(str(word).lower(), spelt, n=1, cutoff=likeness)
+    return spelt[found[0]] if found else None
+
+
+class Misspelt(ValueError):
+    """A validator's way to refuse a word and to name those that it would take."""
+
+    def __init__(self, message: str, known: Iterable[str]) -> None:
+        super().__init__(message)
+        self.known = list(known)
+
+
+class Mistakes:
+    """The mistakes in one file. Reading goes on after each, so that the user sees them all at once.
+
+    A misspelt word is read as the word that was probably meant, and anything else that is wrong is
+    dropped. Checks ask `hides` before they blame the user for what was dropped.
+    """
+
+    def __init__(self) -> None:
+        self.messages: dict[str, None] = {}
+        self._mended: set[str] = set()  # dotted keys
+        self._dropped: set[str] = set()
+
+    def add(self, *messages: str) -> None:
+        self.messages |= dict.fromkeys(messages)
+
+    def raise_all(self) -> None:
+        if self.messages:
+            raise InputError("\n".join(f"{PARAMS_FILE}: {each}" for each in self.messages))
+
+    @contextmanager
+    def noting(self, key: str) -> Iterator[None]:
+        """Note an error in what the dotted key stands for, and go on."""
+        try:
+            yield
+        except InputError as error:
+            self.add(*(line.removeprefix(f"{PARAMS_FILE}: ") for line in str(error).splitlines()))
+            self._dropped.add(key)
+
+    def hides(self, *keys: str) -> bool:
+        """Whether something was dropped at, in or around one of these dotted keys."""
+        return any(overlap(key, dropped) for key in keys for dropped in self._dropped)
+
+    def covers(self, key: str) -> bool:
+        """Whether this dotted key was misspelt or dropped."""
+        return self.hides(key) or any(overlap(key, each) for each in self._mended)
+
+    def known(self, key: str, name: str, names: Iterable[str], block: str = "") -> str | None:
+        """The one of `names` that `key` refers to. `block` is where the user would add another."""
+        if name in (names := list(names)):
+            return name
+        self._dropped.add(key)
+        entries = (each.rpartition(".")[2] for each in self._dropped - {key})
+        if any(f"-{entry}-" in f"-{name}-" for entry in entries) or block in self._dropped:
+            return None  # its entry is there, and has a mistake of its own
+        if meant := nearest(name, names):
+            self.add(f"{key} names {name}, which does not exist. Did you mean {meant}?")
+        elif block or not names:
+            self.add(f"{key} names {name}. Add it to {block or PARAMS_FILE}, or remove it.")
+        else:
+            self.add(f"{key} names {name}, which does not exist. Choose from {', '.join(names)}.")
+        return meant
+
+    def parse(self, kind: type[Parsed], values: object, where: str = "") -> Parsed | None:
+        """`values`, found at the dotted key `where`, as a `kind`. None if too little is left."""
+        held, changed = {where: _copy(values)}, set[str]()
+        while where in held:
+            try:
+                parsed: Parsed = TypeAdapter(kind).validate_python(held[where])
+            except ValidationError as error:
+                self._mend(kind, held, error.errors(), changed)
+            else:
+                self.add(*_truths_for_numbers(held[where], parsed, where))
+                return parsed
+        return None
+
+    def _mend(
+        self, kind: object, held: dict[str, Any], problems: Sequence[Problem], changed: set[str]
+    ) -> None:
+        """Note each problem, unless a change has caused it, and take it out of the values."""
+        places: dict[tuple[Any, ...], Problem] = {}
+        for problem in problems:  # a union has one for each of its members
+            path = _path_in(held, problem["loc"])
+            if problem["type"] == "missing":
+                path += (problem["loc"][-1],)
+            if path not in places or problem["type"] == "literal_error":
+                places[path] = problem
+        edits, before = [], set(changed)
+        for path, problem in places.items():
+            changed.add(key := _dotted(path))
+            message, meant = _describe(kind, problem, key)
+            if any(overlap(key, each) for each in before):
+                meant = None
+            elif not (problem["type"] == "missing" and _is_misspelt(kind, path, places)):
+                self.add(message)
+            if problem["type"] != "missing":
+                edits.append((path, problem["type"] in UNKNOWN_KEY, meant))
+            elif key in before or not _is_misspelt(kind, path, places):
+                edits.append((path[:-1], False, None))
+        # From the end, so that a list's indices stay right and an entry outlasts its keys.
+        for path, is_key, meant in sorted(edits, key=lambda edit: len(edit[0]))[::-1]:
+            changed.add(self._edit(held, path, is_key, meant))
+
+    def _edit(self, held: Any, path: tuple[Any, ...], is_key: bool, meant: str | None) -> str:
+        """Returns the dotted key that has changed."""
+        *parents, last = path
+        for part in parents:
+            held = held[part]
+        if isinstance(held, dict) and last not in held:
+            return _dotted(path)
+        if meant is None or (is_key and meant in held):
+            del held[last]
+            self._dropped.add(_dotted(path))
+        elif is_key:
+            held[meant] = held.pop(last)
+            self._mended.add(_dotted(path := (*parents, meant)))
+        else:
+            held[last] = meant
+            self._mended.add(_dotted(path))
+        return _dotted(path)
+
+
+def parse(kind: type[Parsed], values: object, where: str) -> Parsed:
+    """As `Mistakes.parse`, for values that are wanted whole or not at all."""
+    parsed = (mistakes := Mistakes()).parse(kind, values, where)
+    mistakes.raise_all()
+    return typing.cast(Parsed, parsed)
 
 
 def plugin_object(entry: Mapping[str, Any], base: type, where: str, workspace: Path) -> Any:
@@ -114,31 +227,71 @@ def plugin_object(entry: Mapping[str, Any], base: type, where: str, workspace: P
     return parse(load_plugin(name, base, workspace), fields, where)
 
 
-def _refuse_truth_as_number(value: object, parsed: object, key: str) -> None:
+def _copy(values: object) -> Any:
+    """In plain dicts and lists, with each alias written out."""
+    if isinstance(values, Mapping):
+        return {key: _copy(value) for key, value in values.items()}
+    return [*map(_copy, values)] if isinstance(values, list | tuple) else values
+
+
+def _dotted(path: Iterable[object]) -> str:
+    return ".".join(map(str, path)).removeprefix(".")
+
+
+def overlap(key: str, other: str) -> bool:
+    """Whether two dotted keys are the same, or one lies in the other."""
+    return f"{key}.".startswith(f"{other}.") or f"{other}.".startswith(f"{key}.")
+
+
+def _path_in(held: dict[str, Any], location: Sequence[Any]) -> tuple[Any, ...]:
+    """As much of pydantic's location as is there: it also names types, and what is missing."""
+    ((where, values),) = held.items()
+    path = [where]
+    for part in location:
+        parts = range(len(values)) if isinstance(values, list) else values
+        if not isinstance(values, dict | list) or part not in parts:
+            break
+        path.append(part)
+        values = values[part]
+    return tuple(path)
+
+
+def _is_misspelt(kind: object, path: tuple[Any, ...], places: Mapping[Any, Problem]) -> bool:
+    """Whether an unknown key beside this missing one stands for it."""
+    beside = (each for other, each in places.items() if other[:-1] == path[:-1])
+    return any(e["type"] in UNKNOWN_KEY and _describe(kind, e, "")[1] == path[-1] for e in beside)
+
+
+def _describe(kind: object, problem: Problem, key: str) -> tuple[str, str | None]:
+    """The message, and the word that was probably meant."""
+    context, given = problem.get("ctx", {}), problem["input"]
+    if problem["type"] in UNKNOWN_KEY:
+        *parents, word = problem["loc"]
+        known = list(_keys_at(kind, parents))
+        guess = f" Did you mean {nearest(word, known, 0)}?" if known else ""
+        return f"unknown key {key}.{guess}", nearest(word, known)
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it.", None
+    if problem["type"] == "value_error":
+        message, known = f"{key}: {context['error']}", getattr(context["error"], "known", [])
+    else:
+        is_name = context.get("pattern") == NAME
+        remedy = (
+            "Use only A-Z, a-z, 0-9 and, after the first, - and _" if is_name else problem["msg"]
+        )
+        message = f"{key} is {reprlib.repr(given)}. {remedy}."
+        known = re.findall("'(.+?)'", context.get("expected", ""))
+    meant = nearest(given, known) if isinstance(given, str) else None
+    return f"{message} Did you mean {meant}?" if meant else message, meant
+
+
+def _truths_for_numbers(value: object, parsed: object, key: str) -> Iterator[str]:
     """pydantic would take `limit: true` for 1."""
     if isinstance(value, bool) and type(parsed) in (int, float):
-        raise InputError(f"{PARAMS_FILE}: {key} is {str(value).lower()}. Give a number.")
+        yield f"{key} is {str(value).lower()}. Give a number."
     fields = parsed if isinstance(parsed, Mapping) else getattr(parsed, "__dict__", {})
     for name, inner in value.items() if isinstance(value, Mapping) else ():
-        _refuse_truth_as_number(inner, fields.get(name), f"{key}.{name}".removeprefix("."))
-
-
-def _describe(kind: object, problem: Mapping[str, Any], where: str) -> str:
-    keys = [*filter(None, where.split(".")), *map(str, problem["loc"])]
-    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return _unknown_key(keys, _keys_at(kind, problem["loc"][:-1]))
-    if problem["type"] == "missing":
-        return f"{'.'.join(keys)} is missing. Add it."
-    if problem["type"] == "value_error":
-        return f"{'.'.join(keys)}: {problem['ctx']['error']}".removeprefix(": ")
-    is_name = problem.get("ctx", {}).get("pattern") == NAME
-    remedy = "Use only A-Z, a-z, 0-9 and, after the first, - and _" if is_name else problem["msg"]
-    return f"{'.'.join(keys)} is {reprlib.repr(problem['input'])}. {remedy}."
-
-
-def _unknown_key(keys: Sequence[str], known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(keys[-1], list(known), n=1, cutoff=0)
-    return f"unknown key {'.'.join(keys)}." + "".join(f" Did you mean {key}?" for key in nearest)
+        yield from _truths_for_numbers(inner, fields.get(name), _dotted((key, name)))
 
 
 def _keys_at(kind: Any, location: Sequence[object]) -> Iterable[str]:
@@ -151,5 +304,6 @@ def _keys_at(kind: Any, location: Sequence[object]) -> Iterable[str]:
     if issubclass(kind, BaseModel):
         fields = {name: field.annotation for name, field in kind.model_fields.items()}
     else:
-        fields = typing.get_type_hints(kind)
+        hints = typing.get_type_hints(kind)
+        fields = {each.name: hints[each.name] for each in dataclasses.fields(kind)}
     return _keys_at(fields[str(location[0])], location[1:]) if location else fields

@@ -26,10 +26,12 @@ VOCABULARIES = Path("data/derived/vocabularies")
 ALIGNMENTS = Path("data/derived/alignments")
 PLUGIN_USES = Path("data/derived/plugins")
 MASKS = Path("data/derived/masks")
+MASKS_MARK = MASKS / ".mark"  # so that the folder is there when no mask is
 FEATURES = Path("data/derived/features")
 
 DERIVED = Path("data/derived")
 RESULTS = Path("results")
+MODELS, PRETRAINED, TEACHERS = (RESULTS / name for name in ("models", "pretrained", "teachers"))
 CURVE_FILE = "curve.csv"  # in a model's folder
 HUB_NOTE = "hub.json"  # all that is in the folder of a teacher from the hub
 COVERAGE = RESULTS / "coverage.json"
@@ -85,18 +87,6 @@ def store(features: str, regions: str) -> Path:
 
 def model_name(system: str, features: str | None, seed: int | str) -> str:
     return f"{system}-{features}-{seed}" if features else f"{system}-{seed}"
-
-
-def model(lang: str, name: str) -> Path:
-    return RESULTS / "models" / lang / name
-
-
-def pretrained(lang: str, name: str) -> Path:
-    return RESULTS / "pretrained" / lang / name
-
-
-def teacher(lang: str, name: str) -> Path:
-    return RESULTS / "teachers" / lang / name
 
 
 def added_text(lang: str, name: str) -> Path:

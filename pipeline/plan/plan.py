@@ -1,84 +1,198 @@
-"""The one answer to what a workspace makes, from what, and where."""
+"""The one answer to what a workspace makes, from what, and where.
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+A system is a method with a name in `params.yaml`. It has a run for each language, feature set and
+seed. `pipeline/systems/` has a subclass of `System` for each kind.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cache
+from itertools import product
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, Strict, TypeAdapter, create_model
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import data, further_systems
-from simmt.pipeline.plan.added_text import AddedText
-from simmt.pipeline.plan.data import DESCRIBED, NONE, TASK_2, TRAIN, VAL, PlannedFeatures, Split
-from simmt.pipeline.plan.models import PlannedDecoder, PlannedModel, PlannedSystem, Task
-from simmt.pipeline.plan.parsing import PARAMS_FILE, Name, Params, check_blocks, parse, read_params
-from simmt.pipeline.plan.systems import FineTune, ImageSystem, Pretrained, Teacher, TextSystem
+from simmt.model.config import Shape
+from simmt.model.policies import Policy, policy_named
+from simmt.pipeline.plan import data, paths
+from simmt.pipeline.plan.data import DESCRIBED, TASK_2, TRAIN, VAL, PlannedFeatures, Split
+from simmt.pipeline.plan.parsing import (
+    PARAMS_FILE,
+    Mistakes,
+    Name,
+    Params,
+    check_outline,
+    plugin_object,
+)
+from simmt.pipeline.plan.training import FusionParams, Recipe, Train
+from simmt.pipeline.runtime.machine import Machine
 
-TRAINING_STAGES = ("train_teacher", "pretrain", "train_text", "train_image", "fine_tune")
 USUAL_POLICIES = ["wait-1", "wait-2", "wait-3", "full"]
-
-Entry = TypeVar("Entry")
 
 
 class Evaluate(Params):
-    policies: Annotated[list[str], Field(min_length=1)] = USUAL_POLICIES
+    """The kinds of system add their own blocks to these keys."""
+
+    policies: Annotated[list[data.PolicyName], Field(min_length=1)] = USUAL_POLICIES
     own_policies: dict[Name, dict[str, Any]] = {}  # the user's plugins, which are evaluated too
     own_metrics: dict[Name, dict[str, Any]] = {}  # the same for metrics
     lower_is_better: list[Name] = []  # of those metrics, and of the scores made elsewhere
     beam: PositiveInt = 1  # under `full`
-    ensembles: list[Name] = []  # systems whose seeds also translate together
-    baseline: Name = "nmt"  # the system that the others are tested against
+    baseline: Name | None = "nmt"  # the system that the others are tested against
     against: list[Name] = []  # further such systems
-    hub_systems: dict[Name, further_systems.HubSystem] = {}
-    phrase_based: dict[Name, further_systems.PhraseBased] = {}
-    chains: dict[Name, further_systems.Chain] = {}
-    retrieval: dict[Name, further_systems.Retrieval] = {}
-    rerankers: dict[Name, further_systems.Reranker] = {}
-    yardsticks: further_systems.Yardsticks = further_systems.Yardsticks()
+    also: list[Name] = []  # teachers and pretrained starts that are scored too
 
 
 class AllParams(Params):
+    """The kinds of system add their own blocks to these keys."""
+
     version: int
     langs: Annotated[list[Name], Field(min_length=1)] = []
-    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = []
+    # DVC spells a seed into commands and paths as it is written.
+    seeds: Annotated[list[Annotated[NonNegativeInt, Strict()]], Field(min_length=1)] = [1]
     inputs: data.Inputs = data.Inputs()
     demo: data.Demo = data.Demo()
-    corpus: data.Corpus
+    corpus: data.Corpus = data.Corpus(splits={TRAIN: TRAIN, VAL: VAL})
     images: data.Images = data.Images()
     align: list[Literal["entities"]] = []
     vocabulary: data.VocabularyParams = data.VocabularyParams()
     features: dict[Name, data.FeatureSet] = {}
-    # These three are shared by the systems, and are checked once each has made its own changes.
-    model: dict[str, Any] = {}
-    fusion: dict[str, Any] = {}
-    train: dict[str, Any] = {}
-    teachers: dict[Name, Teacher] = {}
-    added_text: dict[Name, AddedText] = {}
-    pretrained: dict[Name, Pretrained] = {}
-    text_systems: dict[Name, TextSystem] = {}
-    image_systems: dict[Name, ImageSystem] = {}
-    fine_tune: FineTune = FineTune()
+    model: Shape = Shape()
+    fusion: FusionParams = FusionParams()
+    train: Train = Train()
+    added_text: dict[Name, data.AddedText] = {}
     probes: data.Probes = data.Probes()
     evaluate: Evaluate = Evaluate()
 
-    @field_validator("features")
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Whatever evaluation can ask for translations. A kind writes `declared` and `decoder`."""
+
+    blocks: ClassVar[Mapping[str, Any]] = {}  # the kind's own keys in params.yaml, and their types
+    is_costly: ClassVar[bool] = True  # whether its translations are worth jobs on a cluster
+    is_network: ClassVar[bool] = False  # whether its folders hold models of ours
+
+    name: str
+    key: str  # of its entry, such as image_systems.mmt
+    _: KW_ONLY
+    features: Sequence[str] | None = None  # the sets that it is run on; None if it sees no picture
+    langs: Sequence[str] | None = None  # None for all
+    seed: int | None = None  # its only one; None for each of `seeds`
+    home: Path = paths.MODELS
+    is_scored: bool = True
+    describes: str | None = None  # from the picture alone, in the language `target` or `source`
+    reverse: bool = False  # it translates into the source language
+    recipe: Recipe | None = None  # of a network that is trained here
+    start: "System | None" = None  # the network whose weights it goes on from
+
     @classmethod
-    def _has_no_reserved_name(cls, features: dict[str, Any]) -> dict[str, Any]:
-        if NONE in features:
-            raise ValueError(f"the name {NONE} marks text-only systems in the scores. Rename it.")
-        return features
+    def declared(cls, plan: "Plan") -> Iterable[Self]:
+        """The systems of this kind. The plan has those of the kinds before it already."""
+        raise NotImplementedError
+
+    def decoder(self, plan: "Plan", run: "Run", machine: Machine) -> Any:
+        """The `Decoder` that translates for this run."""
+        raise NotImplementedError
+
+    @classmethod
+    def block_problems(cls, plan: "Plan") -> Iterable[str]:
+        """The mistakes in the kind's blocks that belong to none of its systems."""
+        return ()
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether `make` does costly work."""
+        return self.recipe is not None
+
+    def problems(self, plan: "Plan") -> Iterable[str]:
+        """What does not fit the rest of `params.yaml`."""
+        return ()
+
+    def lacking(self, plan: "Plan") -> Iterable[str]:
+        """The files and libraries that it needs and that are not there."""
+        return ()
+
+    def obstacle(self, policy: str) -> str | None:
+        """Why it cannot follow a policy, as the rest of a sentence about it."""
+        return None
+
+    def make(self, plan: "Plan", run: "Run", machine: Machine) -> None:
+        """Write the run's folder, for a kind that has a stage in `dvc.yaml`."""
+        raise InputError(f"{self.key} has nothing to train. Mend dvc.yaml.")
+
+    def runs(self, plan: "Plan", lang: str) -> list["Run"]:
+        seeds = plan.params.seeds if self.seed is None else [self.seed]
+        sets = [None] if self.features is None else self.features
+        runs = (plan.run(self, lang, seed, features) for features, seed in product(sets, seeds))
+        return [run for run in runs if not run.is_left_out]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One system in one language, with one seed and one feature set."""
+
+    system: System
+    lang: str
+    seed: int
+    features: PlannedFeatures | None
+    root: Path
+
+    @property
+    def features_name(self) -> str | None:
+        return self.features.name if self.features else None
+
+    @property
+    def name(self) -> str:
+        return paths.model_name(self.system.name, self.features_name, self.seed)
+
+    @property
+    def folder(self) -> Path:
+        name = self.name if self.system.seed is None else self.system.name
+        return self.root / self.system.home / self.lang / name
+
+    @property
+    def start(self) -> "Run | None":
+        if (system := self.system.start) is None:
+            return None
+        seed = self.seed if system.seed is None else system.seed
+        features = None if system.features is None else self.features
+        return Run(system, self.lang, seed, features, self.root)
+
+    @property
+    def is_left_out(self) -> bool:
+        """DVC crosses every system with every language and feature set, even unlisted ones."""
+        langs, sets = self.system.langs, self.system.features
+        lacks_lang = langs is not None and self.lang not in langs
+        return lacks_lang or (sets is not None and self.features_name not in sets)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a model learns. Its splits have no source language if it describes pictures."""
+
+    train: Split
+    val: Split
+    langs: tuple[str, str]  # of its two vocabularies
 
 
 class Plan:
-    """`root` is the workspace's folder. Every path that the plan gives lies under it."""
+    """`root` is the workspace's folder. Every path that the plan gives lies under it.
 
-    def __init__(self, values: Mapping[str, Any], root: Path) -> None:
-        check_blocks(values)
-        self.values, self.root = values, root
-        self.params = params = parse(AllParams, values)
-        corpus = params.corpus
+    Reading raises nothing for a wrong key, but notes it in `mistakes`. The functions of
+    `pipeline/systems/` give plans that have none.
+    """
+
+    def __init__(self, values: Mapping[str, Any], root: Path, kinds: Sequence[type[System]]):
+        check_outline(values)
+        self.values, self.root, self.mistakes = values, root, Mistakes()
+        self.kinds: tuple[Any, ...] = tuple(kinds)
+        params = self.mistakes.parse(params_type(self.kinds), values)
+        assert params, "Every block has a default."
+        self.params, corpus = params, params.corpus
         self.splits, self.extra_text = (
             {
                 name: Split(name, stem, corpus.source, root, corpus.references.get(name, 1))
@@ -91,28 +205,76 @@ class Plan:
             for each in filter(None, [corpus.descriptions])
             for name, stem in each.splits.items()
         }
-        self.teachers = {
-            name: PlannedSystem(name, f"teachers.{name}", entry)
-            for name, entry in params.teachers.items()
-        }
         self.features = {n: PlannedFeatures(n, each, root) for n, each in params.features.items()}
-        self.pretrained = {
-            name: PlannedSystem(name, f"pretrained.{name}", entry)
-            for name, entry in params.pretrained.items()
-        }
-        self.text_systems = self._with_starts("text_systems", params.text_systems)
-        self.image_systems = self._with_starts("image_systems", params.image_systems)
-        tuned = [
-            self._fine_tuned(parent, recipe)
-            for parent in params.fine_tune.parents
-            for recipe in params.fine_tune.recipes
-        ]
-        # Those that are evaluated. A pretrained model is only a start.
-        self.systems = [*self.text_systems.values(), *self.image_systems.values(), *tuned]
+        self.systems: list[System] = []
+        for kind in self.kinds:
+            self.systems += [*kind.declared(self)]
 
-    @classmethod
-    def read(cls, root: Path) -> "Plan":
-        return cls(read_params(root / PARAMS_FILE), root)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process reads the values again, since their type is made at run time."""
+        return Plan, (self.values, self.root, self.kinds)
+
+    def block(self, key: str) -> Any:
+        """The typed value of one of the kinds' `blocks`."""
+        return attrgetter(key)(self.params)
+
+    def entries(self, block: str) -> Iterator[tuple[str, str, Any]]:
+        """The name, the dotted key and the typed value of each entry of a block."""
+        return ((name, f"{block}.{name}", entry) for name, entry in self.block(block).items())
+
+    def systems_in(self, home: Path) -> dict[str, System]:
+        """The teachers, or the pretrained starts, by name."""
+        return {system.name: system for system in self.systems if system.home == home}
+
+    def run(self, system: System, lang: str, seed: int = 1, features: str | None = None) -> Run:
+        seed = seed if system.seed is None else system.seed
+        return Run(system, lang, seed, self.feature_set(features) if features else None, self.root)
+
+    def run_of_stage(self, home: str, name: str, lang: str, *rest: str) -> Run:
+        """What the stage `train` makes of its arguments, which end in any seed and feature set."""
+        for system in self.systems:
+            count = (system.seed is None) + (system.features is not None)
+            if (system.home.name, system.name, count) == (home, name, len(rest)):
+                return self.run(system, lang, int(rest[0]) if rest else 1, *rest[1:])
+        raise InputError(f"{PARAMS_FILE} has no such system as {name}. Add it, or mend dvc.yaml.")
+
+    def scored_runs(self, lang: str, costly_only: bool = False) -> list[Run]:
+        """Only these are evaluated, though DVC leaves the folders of systems that were removed."""
+        systems = (s for s in self.systems if s.is_scored and (s.is_costly or not costly_only))
+        runs = (run for each in systems for run in each.runs(self, lang))
+        sets = [None, *self.features]
+        return sorted(
+            runs, key=lambda r: (self.kinds.index(type(r.system)), sets.index(r.features_name))
+        )
+
+    def teacher(self, name: str, lang: str) -> Run:
+        return self.run_of_stage(paths.TEACHERS.name, name, lang)
+
+    def task_of(self, run: Run) -> Task:
+        source, train, val = self.params.corpus.source, self.splits[TRAIN], self.splits[VAL]
+        if run.system.describes == "target":
+            train, val = (self.descriptions[DESCRIBED + name] for name in (TRAIN, VAL))
+            return Task(train, val, (source, run.lang))
+        if run.system.describes == "source":
+            reads, langs = None, (source, source)
+        elif run.system.reverse:
+            reads, langs = run.lang, (run.lang, source)
+        else:
+            return Task(train, val, (source, run.lang))
+        train, val = (replace(each, source_lang=reads, reference_count=1) for each in (train, val))
+        return Task(train, val, langs)
+
+    def feature_set(self, name: str) -> PlannedFeatures:
+        if name not in self.features:
+            raise InputError(f"{PARAMS_FILE} has no features.{name}. Add it, or mend dvc.yaml.")
+        return self.features[name]
+
+    def policies(self) -> dict[str, Policy]:
+        """Those to evaluate under. This loads the user's own."""
+        return {name: policy_named(name) for name in self.params.evaluate.policies} | {
+            name: plugin_object(entry, Policy, key, self.root)
+            for name, key, entry in self.entries("evaluate.own_policies")
+        }
 
     @property
     def all_splits(self) -> dict[str, Split]:
@@ -124,17 +286,6 @@ class Plan:
         texts = self.params.added_text.values()
         return bool(self.params.align) or any(each.text == "captions" for each in texts)
 
-    def hub_translators(self) -> list[str]:
-        """The name or path of each that is used."""
-        source, names = self.params.corpus.source, []
-        for lang in self.params.langs:
-            for name, entry in self.params.teachers.items():
-                if entry.hub and not (teacher := self.teacher(name, lang)).is_left_out:
-                    names.append(entry.hub.between(*self.task_of(teacher).langs))
-            systems = self.params.evaluate.hub_systems.values()
-            names += [s.hub.between(source, lang) for s in systems if lang in (s.langs or [lang])]
-        return list(dict.fromkeys(names))
-
     def scored_splits(self, lang: str) -> list[Split]:
         """Not every language has every test set."""
         return _scored(self.splits, lang)
@@ -142,126 +293,19 @@ class Plan:
     def scored_descriptions(self, lang: str) -> list[Split]:
         return _scored(self.descriptions, lang)
 
-    def task_of(self, model: PlannedModel) -> Task:
-        source, train, val = self.params.corpus.source, self.splits[TRAIN], self.splits[VAL]
-        if model.system.describes == "target":
-            train, val = (self.descriptions[DESCRIBED + name] for name in (TRAIN, VAL))
-            return Task(train, val, (source, model.lang))
-        if model.system.describes == "source":
-            reads, langs = None, (source, source)
-        elif getattr(model.system.entry, "reverse", False):
-            reads, langs = model.lang, (model.lang, source)
-        else:
-            return Task(train, val, (source, model.lang))
-        train, val = (replace(each, source_lang=reads, reference_count=1) for each in (train, val))
-        return Task(train, val, langs)
 
-    def teacher(self, name: str, lang: str) -> PlannedModel:
-        return PlannedModel.pretrained(_named(self.teachers, name, "teachers"), lang, self.root)
-
-    def models(self, lang: str, seed: int) -> dict[str, PlannedModel]:
-        """By the name of their folder, less the seed."""
-        return {
-            model.folder.name.removesuffix(f"-{seed}"): model
-            for seeds in self._seeds_of_each_system(lang)
-            for model in seeds
-            if model.seed == seed
-        }
-
-    def decoders(self, lang: str) -> list[PlannedDecoder]:
-        """Only these are evaluated, though DVC leaves the folders of systems that were removed."""
-        groups = [
-            models
-            for models in self._seeds_of_each_system(lang)
-            if models and models[0].system.describes != "source"
-        ]
-        return [PlannedDecoder(m.system.name, (m,)) for models in groups for m in models] + [
-            PlannedDecoder(f"{models[0].system.name}-ensemble", models, is_ensemble=True)
-            for models in groups
-            if models[0].system.name in self.params.evaluate.ensembles
-        ]
-
-    def evaluated_systems(self, lang: str) -> list[str]:
-        """A name stands twice only if two entries of params.yaml have it."""
-        params, yardsticks = self.params.evaluate, self.params.evaluate.yardsticks
-        wanted = {
-            further_systems.CONSTANT: yardsticks.constant,
-            further_systems.NEAREST_IMAGE: yardsticks.nearest_image,
-            further_systems.HUMAN: yardsticks.human,
-        }
-        return [
-            *dict.fromkeys(decoder.system for decoder in self.decoders(lang)),
-            *(*params.hub_systems, *params.phrase_based, *params.chains, *params.rerankers),
-            *(
-                name + ending
-                for name in params.retrieval
-                for ending in ("", further_systems.CEILING)
-            ),
-            *(name for name, is_wanted in wanted.items() if is_wanted),
-        ]
-
-    def model_of_stage(self, module: str, arguments: Sequence[str]) -> PlannedModel:
-        """The model that one of the TRAINING_STAGES makes, given the arguments of its command."""
-        match module, arguments:
-            case "train_teacher", [name, lang]:
-                return self.teacher(name, lang)
-            case "pretrain", [name, lang]:
-                system = _named(self.pretrained, name, "pretrained")
-                return PlannedModel.pretrained(system, lang, self.root)
-            case "train_text", [name, lang, seed]:
-                system = _named(self.text_systems, name, "text_systems")
-                return PlannedModel(system, lang, int(seed), None, self.root)
-            case "train_image", [name, features, lang, seed]:
-                system = _named(self.image_systems, name, "image_systems")
-            case "fine_tune", [parent, recipe, features, lang, seed]:
-                system = self._fine_tuned(parent, recipe)
-            case _:
-                raise InputError(f"The stage {module} has the wrong arguments. See dvc.yaml.")
-        return PlannedModel(system, lang, int(seed), self.feature_set(features), self.root)
-
-    def feature_set(self, name: str) -> PlannedFeatures:
-        return _named(self.features, name, "features")
-
-    def extra_text_named(self, name: str) -> Split:
-        return _named(self.extra_text, name, "corpus.extra", "extra_text")
-
-    def _seeds_of_each_system(self, lang: str) -> Iterator[tuple[PlannedModel, ...]]:
-        for features in (None, *self.features.values()):
-            for system in self.systems:
-                if system.uses(features.name) if features else not system.sees_images:
-                    seeds = self.params.seeds
-                    yield tuple(PlannedModel(system, lang, s, features, self.root) for s in seeds)
-
-    def _with_starts(
-        self, block: str, entries: Mapping[str, TextSystem]
-    ) -> dict[str, PlannedSystem]:
-        systems = {}
-        for name, entry in entries.items():
-            key = f"{block}.{name}"
-            start = entry.start and _named(
-                self.pretrained, entry.start, "pretrained", f"{key}.start"
-            )
-            systems[name] = PlannedSystem(name, key, entry, start or None)
-        return systems
-
-    def _fine_tuned(self, parent: str, recipe: str) -> PlannedSystem:
-        start = _named(self.image_systems, parent, "image_systems", "fine_tune.parents")
-        entry = _named(self.params.fine_tune.recipes, recipe, "fine_tune.recipes")
-        return PlannedSystem(f"{parent}-{recipe}", f"fine_tune.recipes.{recipe}", entry, start)
+@cache
+def params_type(kinds: tuple[type[System], ...]) -> type[AllParams]:
+    """The type of the whole file, with the blocks of these kinds."""
+    inner: dict[str, Any] = {}
+    outer: dict[str, Any] = {}
+    for key, kind in (block for each in kinds for block in each.blocks.items()):
+        parent, _, name = key.rpartition(".")
+        empty: object = [] if getattr(kind, "__origin__", kind) is list else {}
+        (inner if parent else outer)[name] = kind, TypeAdapter(kind).validate_python(empty)
+    evaluate = create_model("Evaluate", __base__=Evaluate, **inner)
+    return create_model("AllParams", __base__=AllParams, **outer, evaluate=(evaluate, evaluate()))
 
 
 def _scored(splits: Mapping[str, Split], lang: str) -> list[Split]:
     return [s for s in splits.values() if not data.is_train(s.name) and s.text(lang).exists()]
-
-
-def stage_call(command: object) -> tuple[str, list[str]]:
-    """The module and the arguments in the command of one of simmt's stages, or else blanks."""
-    unquoted = re.sub("['\"]", "", str(command))
-    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", unquoted)
-    return (call[1], call[2].split()) if call else ("", [])
-
-
-def _named(entries: Mapping[str, Entry], name: str, block: str, by: str = "the command") -> Entry:
-    if name not in entries:
-        raise InputError(f"{PARAMS_FILE}: {by} names {name}. Add it to {block}, or remove it.")
-    return entries[name]

@@ -95,7 +95,7 @@ class Results:
         self._evaluated, self.describes = evaluated, describes
         self.plan, self.params = evaluated.plan, evaluated.plan.params
         self.folders, self.about, self.tables = evaluated.folders, evaluated.about, evaluated.tables
-        self.baseline = self.params.evaluate.baseline
+        self.baseline = self.params.evaluate.baseline or ""
         self.synthetic = bool(self.params.demo.draw)
         self._splits = self.plan.descriptions if describes else self.plan.splits
         self.conditions = dict.fromkeys(c for c in evaluated.conditions if c.split in self._splits)

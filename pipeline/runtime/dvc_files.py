@@ -1,6 +1,7 @@
 """What `dvc.yaml` declares about a stage."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -132,3 +133,10 @@ def declaration_of(stage: str, workspace: Path) -> Declaration | None:
 
     keys = [key for key in found.get("params", []) if isinstance(key, str)]
     return Declaration(paths("deps"), keys, paths("outs", "metrics"))
+
+
+def stage_call(command: object) -> tuple[str, list[str]]:
+    """The module and the arguments in the command of one of simmt's stages, or else blanks."""
+    unquoted = re.sub("['\"]", "", str(command))
+    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", unquoted)
+    return (call[1], call[2].split()) if call else ("", [])

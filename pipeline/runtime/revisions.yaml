@@ -46,67 +46,66 @@ computations:
   weights:
     roots: [pipeline/training/job.py]
     revision: 1
-    digest: '6c7416a50d85ee75640add550fc972c2'
+    digest: 'f1c9f509558c8f5212471de4ce65d685'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'e7a6b7338dab97f5622f9fab8fa82e1c'
+    digest: 'fe12ed365fb68617264f5708da58b91d'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'ac73938c40f7bba0a390c4b63459bc3b'
+    digest: '87b41385fbf1223d7ddcefbf733da29d'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 1
-    digest: 'f05b5dc7fed63f139d9551d14d215146'
+    digest: '332e230e31dd50351d6b9a6a12e47e91'
   phrases:
-    roots: [pipeline/systems/phrase_based/decoder.py, pipeline/stages/train_phrase_based.py]
+    roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'af4f73af7538c5188fcc6ce4d80ff16c'
+    digest: '062e8f3f7c8530aca97ecf3f2d9aea2d'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
     digest: '53ae03011adda4aa4fb5bc19ed3286ce'
   retrieval:
-    roots: [pipeline/systems/retrieval.py]
+    roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '750df6d840b1fd3ae1bce736d971699e'
+    digest: '856a6a1a2a5726495c0677e68cdbb5f6'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '7b5a1d2cd9983f379a17e954663ed041'
+    digest: '5b263262c3a24b7dd6b1a49726db8fed'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'f4a6b945e0b9de469ef820f6b5efb7f9'
+    digest: 'c0407641c2e2ed335b36e85088e759f0'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '9c064691e99165ddda2627bb9eed8d68'
+    digest: 'ee6567b98f5ba1c9a0560294bd46e126'
   training:
-    roots: [pipeline/stages/plugins.py, pipeline/stages/pretrain.py,
-      pipeline/stages/train_teacher.py, pipeline/stages/train_text.py,
-      pipeline/stages/train_image.py, pipeline/stages/fine_tune.py]
+    roots: [pipeline/stages/plugins.py, pipeline/stages/train.py,
+      pipeline/systems/network/__init__.py, pipeline/systems/hub/__init__.py]
     revision: 1
-    digest: '79d2f636fc0304d55fecd96bb21304df'
+    digest: '1fbb71e249b4de92efa96bf22be845e8'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '0c9b5bb93ead5910f8d8e6f0aeb10116'
+    digest: '71ccbd3938f08b77857a5bcbe35df322'
   phrase-based:
-    roots: [pipeline/stages/train_phrase_based.py]
+    roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '224d2f340ab8f6a5b488d2c2c367151a'
+    digest: '8d163cc18ea17b52548d856217ed7031'
   evaluation:
-    roots: [pipeline/stages/evaluate.py]
+    roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py]
     revision: 2
-    digest: 'ac9ff42682d3aa2ec1b8d5dfb034263f'
+    digest: '48352898d1bc7c6e8843c0b0f0068d80'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

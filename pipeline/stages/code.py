@@ -1,12 +1,18 @@
-"""Note the revision of each part of simmt, on which the other stages depend."""
+"""Check all of `params.yaml`, and write the version files on which the other stages depend.
+
+Every other stage comes after this one, and DVC keeps its outputs, so a mistake removes nothing.
+"""
 
 from pathlib import Path
 
+from simmt.common.atomic import write_text
 from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.checks import check
 from simmt.pipeline.runtime.code import write_notes
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.runtime.watch import mirror
 from simmt.pipeline.stages.guard import run_stage
+from simmt.pipeline.systems import draft_plan
 
 
 def link_inputs(plan: Plan, home: Path) -> None:
@@ -25,8 +31,10 @@ def link_inputs(plan: Plan, home: Path) -> None:
 def main(plan: Plan, machine: Machine) -> None:
     if machine.home:
         link_inputs(plan, machine.home)
+    check(plan)
     write_notes(paths.CODE_NOTES)
+    write_text(paths.MASKS_MARK, "masks\n")
 
 
 if __name__ == "__main__":
-    run_stage(main)
+    run_stage(main, read=draft_plan)

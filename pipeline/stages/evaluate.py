@@ -5,12 +5,11 @@ from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
-from simmt.pipeline.systems.listing import costly_decoders
 
 
 def main(plan: Plan, machine: Machine, lang: str) -> None:
     if shard := machine.cache.shard:
-        decode_ahead(plan, lang, shard.take(costly_decoders(plan, lang)), machine)
+        decode_ahead(plan, lang, shard.take(plan.scored_runs(lang, costly_only=True)), machine)
         return
     with atomic_folder(paths.evaluation(lang)) as folder:
         LanguageEvaluation(plan, lang, folder).run(machine)

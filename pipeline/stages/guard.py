@@ -23,16 +23,25 @@ from simmt.pipeline.runtime.dvc_files import (
 from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
 from simmt.pipeline.runtime.reads import Reads, recorded_reads
 from simmt.pipeline.runtime.watch import Watch, edited_error, unwatched_links
+from simmt.pipeline.systems import read_plan
 
 
-def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> None:
+def run_stage(
+    main: Callable[..., None],
+    also_reads: Callable[..., Sequence[Path] | None] = lambda *_: (),
+    read: Callable[[Path], Plan] = read_plan,
+) -> None:
     """Call `main` with the plan, the machine, and the arguments of the stage's command.
 
-    `also_reads` are outputs that are no deps, because not every workspace has them.
+    `also_reads` takes the plan and the arguments. It gives the outputs that are read but are no
+    deps, because not every workspace has them, or None if the stage reads nothing at all.
     """
     reuse_freed_memory(os.environ)
     with plain_errors():
-        plan, machine = Plan.read(Path()), Machine.from_environment(os.environ)
+        plan, machine = read(Path()), Machine.from_environment(os.environ)
+        if (undeclared := also_reads(plan, *sys.argv[1:])) is None:
+            main(plan, machine, *sys.argv[1:])
+            return
         declared = _declaration()
         code_files = _noted_code(declared.deps)
         if machine.cache.shard:
@@ -41,7 +50,7 @@ def run_stage(main: Callable[..., None], also_reads: Sequence[Path] = ()) -> Non
             return
         for out in declared.outs:
             remove_leftovers(out)
-        pull_missing(plan.root, inputs := [*declared.deps, *also_reads])
+        pull_missing(plan.root, inputs := [*declared.deps, *undeclared])
         watch = Watch([*inputs, *_noted_plugins(declared.deps), *code_files])
         for warning in unwatched_links(inputs):
             notice(warning)

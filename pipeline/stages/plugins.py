@@ -2,7 +2,7 @@
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.plugin_uses import plugin_uses
+from simmt.pipeline.plan.checks import plugin_uses
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 

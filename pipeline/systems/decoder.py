@@ -1,4 +1,4 @@
-"""Whatever evaluation can ask for translations."""
+"""A decoder translates for one run of a system, and keeps its costly results in the work cache."""
 
 import json
 from abc import ABC, abstractmethod
@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
@@ -25,45 +24,15 @@ from simmt.pipeline.runtime.cache import WorkCache, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.systems.outputs import Condition, Output
 
-# Keeping a decoder's costly results in the work cache.
+if TYPE_CHECKING:
+    import pandas as pd
 
-# By the ending of a piece's file, how it is read and written.
+# By the ending of a cache entry's file, how it is read and written.
 FORMATS: dict[str, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
     "json": (json.loads, lambda value: json.dumps(value).encode()),
     "safetensors": (safetensors.numpy.load, safetensors.numpy.save),
 }
 Arrays = dict[str, Any]
-
-
-def cached(
-    cache: WorkCache,
-    what: str,
-    computation: str,
-    inputs: tuple[object, ...],
-    compute: Callable[[], object],
-    kind: Any,
-    sentences: int,
-) -> Any:
-    """`kind` is what the piece holds, unless it is damaged: an entry for each of the `sentences`,
-    or a tuple of such."""
-    ending = "safetensors" if kind is Arrays else "json"
-    load, dump = FORMATS[ending]
-
-    def read(piece: Path) -> Any:
-        found = TypeAdapter(kind).validate_python(load(piece.read_bytes()))
-        parts = found if isinstance(found, tuple) else (found,)
-        if any(len(part) != sentences for part in parts):
-            raise ValueError("It is not of this split.")
-        return found
-
-    def make(piece: Path, _: object) -> Any:
-        with atomic_file(piece) as partial:
-            partial.write_bytes(dump(made := compute()))
-        return made
-
-    keys = [content_key(code, *inputs) for code in code_keys(computation)]
-    pieces = {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys}
-    return cache.obtain(what, pieces, read, make).value
 
 
 @dataclass(frozen=True)
@@ -155,5 +124,36 @@ class Decoder(ABC):
     def about(self) -> About | None:
         return None
 
-    def curve(self) -> pd.DataFrame | None:
+    def curve(self) -> "pd.DataFrame | None":
         return None
+
+
+def cached(
+    cache: WorkCache,
+    what: str,
+    computation: str,
+    inputs: tuple[object, ...],
+    compute: Callable[[], object],
+    kind: Any,
+    sentences: int,
+) -> Any:
+    """`kind` is what the entry holds, unless it is damaged: an entry for each of the `sentences`,
+    or a tuple of such."""
+    ending = "safetensors" if kind is Arrays else "json"
+    load, dump = FORMATS[ending]
+
+    def read(entry: Path) -> Any:
+        found = TypeAdapter(kind).validate_python(load(entry.read_bytes()))
+        parts = found if isinstance(found, tuple) else (found,)
+        if any(len(part) != sentences for part in parts):
+            raise ValueError("It is not of this split.")
+        return found
+
+    def make(entry: Path, _: object) -> Any:
+        with atomic_file(entry) as partial:
+            partial.write_bytes(dump(made := compute()))
+        return made
+
+    keys = [content_key(code, *inputs) for code in code_keys(computation)]
+    entries = {key: f"translations/{key[:2]}/{key}.{ending}" for key in keys}
+    return cache.obtain(what, entries, read, make).value

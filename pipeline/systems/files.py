@@ -1,32 +1,78 @@
 """Translations made elsewhere: `data/translations/LANG/SYSTEM/SPLIT.POLICY[.SEED].txt`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.corpus.translations import like_reference, read_translations
-from simmt.pipeline.plan import Plan, Split, paths
+from simmt.pipeline.plan import Plan, Run, Split, System, paths
+from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder, SplitInput
 from simmt.pipeline.systems.outputs import Output
 
 FILE_NAME = re.compile(r"([\w-]+)\.(full|wait-[1-9]\d*)(?:\.(\d+))?\.(?:txt|log|out)(?:\.gz)?")
 
 
-class FileDecoder(Decoder):
-    """It reads its translations from files, by split and policy."""
+class Files(System):
+    """Its folders declare it, and its files say which splits, policies and seeds it has."""
 
-    def __init__(self, system: str, lang: str, seed: int) -> None:
-        super().__init__(system, None, lang, seed)
-        self.files: dict[tuple[str, str], Path] = {}
+    is_costly = False
+
+    @classmethod
+    def declared(cls, plan: Plan) -> Iterator[Self]:
+        root = plan.root / paths.OUTSIDE_TRANSLATIONS
+        found = {path.name for lang in plan.params.langs for path in root.glob(f"{lang}/[!.]*")}
+        for name in sorted(name for name in found if not CLUTTER.fullmatch(name)):
+            yield cls(name, f"{paths.OUTSIDE_TRANSLATIONS}/*/{name}")
+
+    def runs(self, plan: Plan, lang: str) -> list[Run]:
+        return [plan.run(self, lang, seed) for seed in self._files(plan, lang)]
+
+    def decoder(self, plan: Plan, run: Run, machine: Machine | None = None) -> Decoder:
+        return FileDecoder(run, self._files(plan, run.lang)[run.seed])
+
+    def _files(self, plan: Plan, lang: str) -> dict[int, dict[tuple[str, str], Path]]:
+        """By seed, and then by split and policy."""
+        folder = plan.root / paths.OUTSIDE_TRANSLATIONS / lang / self.name
+        splits = [s.name for s in (*plan.scored_splits(lang), *plan.scored_descriptions(lang))]
+        files: dict[int, dict[tuple[str, str], Path]] = {}
+        for path in [folder] if folder.is_file() else sorted(folder.glob("[!.]*")):
+            if path.is_dir() or CLUTTER.fullmatch(path.name):
+                continue
+            name = FILE_NAME.fullmatch(path.name)
+            if path == folder or not name or name[1] not in splits:
+                raise InputError(
+                    f"Cannot tell what {path} translates. Name it {folder.parent}/SYSTEM/"
+                    f"SPLIT.POLICY.txt, with a split among {', '.join(splits)} and a policy such "
+                    "as full or wait-1."
+                )
+            if not re.fullmatch(r"[^\W_][\w .+-]*", self.name):
+                raise InputError(
+                    f"{folder} needs another name, made of letters, digits, spaces and . + - _"
+                )
+            of_seed = files.setdefault(seed := int(name[3] or 1), {})
+            if (first := of_seed.setdefault((name[1], name[2]), path)) != path:
+                raise InputError(f"{first} and {path} are both seed {seed}. Rename one.")
+        return files
+
+
+class FileDecoder(Decoder):
+    def __init__(self, run: Run, files: dict[tuple[str, str], Path]) -> None:
+        super().__init__(run.system.name, None, run.lang, run.seed)
+        self.files = files
 
     def policies(self, split: Split) -> list[str]:
         return [policy for name, policy in self.files if name == split.name]
 
     def translate(self, given: SplitInput, policy: str) -> Output:
+        # It loads sacremoses, which takes a moment.
+        from simmt.pipeline.corpus.translations import like_reference, read_translations
+
         path, reference = self.files[given.split.name, policy], given.split.text(self.lang)
         references, file = read_lines(reference), read_translations(path)
         lines = file.parallel_to(reference, len(references))
@@ -44,29 +90,3 @@ class FileDecoder(Decoder):
                 )
         kept = [" ".join(lines[row].split()) for row in rows]
         return Output(self.condition(given, policy), self.seed, kept, delays)
-
-
-def outside_decoders(plan: Plan, lang: str) -> list[FileDecoder]:
-    root = plan.root / paths.OUTSIDE_TRANSLATIONS / lang
-    splits = [split.name for split in (*plan.scored_splits(lang), *plan.scored_descriptions(lang))]
-    taken = {*plan.evaluated_systems(lang)}
-    decoders: dict[tuple[str, int], FileDecoder] = {}
-    for path in sorted([*root.glob("[!.]*"), *root.glob("[!.]*/[!.]*")]):
-        if path.is_dir() or CLUTTER.fullmatch(path.name):
-            continue
-        system, name = path.parent.name, FILE_NAME.fullmatch(path.name)
-        if path.parent == root or not name or name[1] not in splits:
-            raise InputError(
-                f"Cannot tell what {path} translates. Name it {root}/SYSTEM/SPLIT.POLICY.txt, with "
-                f"a split among {', '.join(splits)} and a policy such as full or wait-1."
-            )
-        if system in taken or not re.fullmatch(r"[^\W_][\w .+-]*", system):
-            raise InputError(
-                f"{path.parent} needs another name: one that no system in params.yaml has, made "
-                "of letters, digits, spaces and . + - _"
-            )
-        seed = int(name[3] or 1)
-        decoder = decoders.setdefault((system, seed), FileDecoder(system, lang, seed))
-        if (first := decoder.files.setdefault((name[1], name[2]), path)) != path:
-            raise InputError(f"{first} and {path} are both seed {seed}. Rename one.")
-    return list(decoders.values())

@@ -1,25 +1,64 @@
 """NICT's reranking (Zhang et al. 2017): models rescore n-best lists, with weights tuned on val."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.multi30k import plain_or_gzip
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
-from simmt.pipeline.corpus.translations import like_reference
 from simmt.pipeline.metrics import open_metric
-from simmt.pipeline.plan import VAL, Split, paths
+from simmt.pipeline.plan import VAL, Plan, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.plan.parsing import Name, Params
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems.composite import Composite, CompositeDecoder
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
 from simmt.pipeline.systems.mert import mert
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, read_nbest
-from simmt.pipeline.systems.network.decoder import Team
 from simmt.pipeline.systems.outputs import Output
-from simmt.pipeline.systems.phrase_based.decoder import PhraseBasedDecoder
+from simmt.pipeline.systems.phrase_based import PhraseBasedDecoder
 
 WORDS = "simmt:words"  # a feature of every list; no file or model has such a name
+
+
+class RerankerParams(Params):
+    # The n-best lists come from a model, from a phrase-based system, or from files.
+    lists_of: Name | None = None
+    files: Name | None = None  # a folder under data/resources/n-best/LANG
+    candidates: Annotated[int, Field(ge=2, le=1000)] = 50
+    models: list[Name] = []  # whose log-probabilities are features
+
+    @model_validator(mode="after")
+    def _has_lists(self) -> Self:
+        if (self.lists_of is None) == (self.files is None):
+            raise ValueError("give either lists_of or files, to say where its lists come from.")
+        return self
+
+
+class Reranker(Composite):
+    blocks = {"evaluate.rerankers": dict[Name, RerankerParams]}
+
+    @classmethod
+    def declared(cls, plan: Plan) -> Iterator[Self]:
+        for name, key, each in plan.entries("evaluate.rerankers"):
+            parts = [("models", model, "any") for model in each.models]
+            if each.lists_of and each.lists_of not in plan.block("evaluate.phrase_based"):
+                parts.append(("lists_of", each.lists_of, "any"))
+            yield cls.of(plan, name, key, each, parts)
+
+    def lacking(self, plan: Plan) -> Iterator[str]:
+        for lang in plan.params.langs if self.entry.files else ():
+            if not (file := list_file(self.entry.files, plan.splits[VAL], lang)).exists():
+                yield f"{self.key} is tuned on {file}. Save val's lists there."
+
+    def decoder(self, plan: Plan, run: Run, machine: Machine) -> Decoder:
+        return RerankingDecoder(plan, run, machine)
 
 
 def list_file(name: str, split: Split, lang: str) -> Path:
@@ -28,6 +67,8 @@ def list_file(name: str, split: Split, lang: str) -> Path:
 
 def lists_from_file(name: str, split: Split, lang: str) -> NBestLists:
     """The file has the whole split, of which some sentences may not be used."""
+    from simmt.pipeline.corpus.translations import like_reference  # sacremoses is slow to load
+
     if not (file := list_file(name, split, lang)).exists():
         raise InputError(
             f"There is no {file}, on which the reranker's weights are tuned. Save the n-best "
@@ -42,18 +83,14 @@ def lists_from_file(name: str, split: Split, lang: str) -> NBestLists:
     return replace(lists, candidates=kept)
 
 
-class RerankingDecoder(Decoder):
-    def __init__(self, name: str, team: Team) -> None:
-        self.team, self.entry = team, (entry := team.plan.params.evaluate.rerankers[name])
-        proposer = [entry.lists_of] if entry.lists_of in team.planned else []
-        self.models = list(dict.fromkeys([*entry.models, *filter(None, proposer)]))
-        super().__init__(name, team.features_of(*self.models), team.lang, team.seed)
+class RerankingDecoder(CompositeDecoder):
+    entry: RerankerParams
 
     def about(self) -> About:
         origin = self.entry.lists_of or f"the files {self.entry.files}"
-        judges = f", rescored by {' and '.join(self.models)}" if self.models else ""
+        judges = f", rescored by {' and '.join(self.parts)}" if self.parts else ""
         summary = f"The {self.entry.candidates} best translations of {origin}{judges}."
-        return About(summary, self.team.is_unconstrained(*self.models), weights=self._weights)
+        return About(summary, self.is_unconstrained, weights=self._weights)
 
     def policies(self, split: Split) -> list[str]:
         has_lists = not self.entry.files or list_file(self.entry.files, split, self.lang).exists()
@@ -72,7 +109,7 @@ class RerankingDecoder(Decoder):
 
     @cached_property
     def _weights(self) -> dict[str, float]:
-        val = self.team.plan.splits[VAL]
+        val = self.plan.splits[VAL]
         lists, references = self._scored_lists(val, "detected"), selected_references(self.lang, val)
 
         def compute() -> object:
@@ -81,7 +118,7 @@ class RerankingDecoder(Decoder):
             ]
 
         what, inputs = f"the weights of {self.name}", (lists.candidates, references, self.seed)
-        count, cache = len(lists.feature_names), self.team.machine.cache
+        count, cache = len(lists.feature_names), self.machine.cache
         weights = cached(cache, what, "mert", inputs, compute, list[float], count)
         return dict(zip(lists.feature_names, weights, strict=True))
 
@@ -92,19 +129,19 @@ class RerankingDecoder(Decoder):
         )
         texts = [[each.text for each in own] for own in lists.candidates]
         lists = lists.with_feature(WORDS, [[len(text.split()) for text in own] for own in texts])
-        for name in self.models:
-            scores = self.team.member(name).score(self.team.input_of(name, split, kind), texts)
+        for name in self.parts:
+            scores = self.member(name).score(self.input_of(name, split, kind), texts)
             lists = lists.with_feature(f"simmt:{name}", scores)
         return lists
 
     def _proposed(self, split: Split, kind: str) -> NBestLists:
-        team, name = self.team, self.entry.lists_of
-        if name is None:
+        if (name := self.entry.lists_of) is None:
             return lists_from_file(self.entry.files or "", split, self.lang)
-        if name not in team.planned:
+        if name not in self.parts:
             given = SplitInput(split, NONE, selected_sources(split), None)
-            return PhraseBasedDecoder(team.plan, name, self.lang, team.machine).lists(given)
-        found = team.member(name).n_best(team.input_of(name, split, kind), self.entry.candidates)
+            run = self.plan.run_of_stage(paths.MODELS.name, name, self.lang)
+            return PhraseBasedDecoder(self.plan, run, self.machine).lists(given)
+        found = self.member(name).n_best(self.input_of(name, split, kind), self.entry.candidates)
         # The rank lets tuning start from the beam's own choice.
         ranked = [[Candidate(text, (-n,), -n) for n, text in enumerate(own)] for own in found]
         return NBestLists(("simmt:rank",), ranked)

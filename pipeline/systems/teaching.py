@@ -1,4 +1,4 @@
-"""Making one added text for one language."""
+"""Making one added text for one language, which teachers of any kind may translate."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -7,11 +7,10 @@ from pathlib import Path
 
 from simmt.common.atomic import write_json
 from simmt.common.console import notice, progress
-from simmt.common.errors import InputError
 from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_text
 from simmt.model.folder import CONFIG, FILES, POLICY, read_model
-from simmt.model.policies import WaitK, policy_named
+from simmt.model.policies import plain_k
 from simmt.model.stream import MAX_WORDS
 from simmt.model.translator import Translator
 from simmt.pipeline.corpus.added import Added
@@ -19,19 +18,18 @@ from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.dataset import open_corpus, raw_text
 from simmt.pipeline.corpus.entities import Entities
-from simmt.pipeline.corpus.origins import HeldOut, RawText, most_alike, read_origin
+from simmt.pipeline.corpus.origins import HeldOut, RawText, langs_read, most_alike, read_origin
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.tokens import tokenize_lines
-from simmt.pipeline.plan import TRAIN, Plan, PlannedModel
-from simmt.pipeline.plan.added_text import AddedText
+from simmt.pipeline.plan import TRAIN, Plan, Run
+from simmt.pipeline.plan.data import AddedText
 from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems.hub import Hub
 from simmt.pipeline.systems.hub.translator import HubTranslator
 
-# Having a teacher translate, in pieces that the work cache keeps.
-
-PIECE = 2000  # sentences
+CHUNK = 2000  # sentences in one cache entry
 
 
 class Teaching:
@@ -39,9 +37,10 @@ class Teaching:
 
     def __init__(self, plan: Plan, entry: AddedText, lang: str, machine: Machine) -> None:
         self.entry, self.machine, self.root = entry, machine, plan.root
-        self.members: list[PlannedModel] = [plan.teacher(name, lang) for name in entry.teacher]
+        self.members: list[Run] = [plan.teacher(name, lang) for name in entry.teacher]
         self.reads, self.writes = plan.task_of(self.members[0]).langs
-        self.hub = plan.params.teachers[entry.teacher[0]].hub
+        first = self.members[0].system
+        self.hub = first.model if isinstance(first, Hub) else None
 
     @property
     def is_left_out(self) -> bool:
@@ -50,7 +49,7 @@ class Teaching:
     @property
     def is_unconstrained(self) -> bool:
         """Nothing is known of the data of a model from elsewhere."""
-        if not all(member.is_trained for member in self.members):
+        if not all(member.system.recipe for member in self.members):
             return True
         configs = (json.loads(read_text(member.folder / CONFIG)) for member in self.members)
         return any(config["training"].get("unconstrained") for config in configs)
@@ -59,14 +58,14 @@ class Teaching:
         """Into Moses tokens. A job of a cluster does only its share, and leaves the rest out."""
         code, identity, translate = self._of_hub() if self.hub else self._of_ours()
         lines, cache = raw if self.hub else tokenised, self.machine.cache
-        pieces = [lines[start : start + PIECE] for start in range(0, len(lines), PIECE)]
+        chunks = [lines[start : start + CHUNK] for start in range(0, len(lines), CHUNK)]
         made = []
-        for piece in progress(cache.shard.take(pieces) if cache.shard else pieces, label, "piece"):
-            given = identity, self.entry.policy, self.entry.beam, piece
+        for chunk in progress(cache.shard.take(chunks) if cache.shard else chunks, label, "chunk"):
+            given = identity, self.entry.policy, self.entry.beam, chunk
             keys = [content_key(each, *given) for each in code_keys(code)]
             files = {key: f"taught/{key[:2]}/{key}.json" for key in keys}
-            read, make = partial(_read, len(piece)), partial(_make, translate, piece)
-            made += cache.obtain(f"a piece of {label}", files, read, make).value
+            read, make = partial(_read, len(chunk)), partial(_make, translate, chunk)
+            made += cache.obtain(f"a chunk of {label}", files, read, make).value
         return made
 
     def _of_ours(self) -> tuple[str, str, Callable[[Sequence[str]], list[str]]]:
@@ -86,21 +85,12 @@ class Teaching:
     def _of_hub(self) -> tuple[str, str, Callable[[Sequence[str]], list[str]]]:
         assert self.hub
         hub = HubTranslator(self.hub, (self.reads, self.writes), self.root, self.machine.device)
-        wait_k = hub_wait_k(self.entry.policy)
+        wait_k = plain_k(self.entry.policy)
 
         def translate(lines: Sequence[str]) -> list[str]:
             return [" ".join(each.tokens) for each in hub.translate(lines, wait_k, self.entry.beam)]
 
         return "hub", hub.key, translate
-
-
-def hub_wait_k(policy: str) -> int | None:
-    """None for whole sentences."""
-    if isinstance(chosen := policy_named(policy), WaitK):
-        return chosen.k
-    if policy != "full":
-        raise InputError(f"A translator from the hub cannot follow {policy}. Use full or wait-K.")
-    return None
 
 
 def _read(count: int, file: Path) -> list[str]:
@@ -114,13 +104,6 @@ def _make(
 ) -> list[str]:
     write_json(file, made := translate(lines))
     return made
-
-
-def langs_read(plan: Plan, entry: AddedText, lang: str) -> list[str]:
-    """The languages in which its sentences must be there already."""
-    if entry.teacher:
-        return [plan.task_of(plan.teacher(entry.teacher[0], lang)).langs[0]]
-    return [plan.params.corpus.source, lang] if entry.files else [plan.params.corpus.source]
 
 
 def make_added(plan: Plan, name: str, lang: str, machine: Machine) -> Added | None:
@@ -165,7 +148,7 @@ def make_added(plan: Plan, name: str, lang: str, machine: Machine) -> Added | No
 
 def _usable(text: RawText, held_out: HeldOut) -> RawText:
     def is_usable(line: str, lang: str) -> bool:
-        # A piece has at least one character, so no vocabulary makes such a line too long.
+        # A subword has at least one character, so no vocabulary makes such a line too long.
         return 0 < len("".join(line.split())) <= MAX_WORDS // 2 and not held_out.has(line, lang)
 
     return text.only(

@@ -2,10 +2,11 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +14,57 @@ from numpy.typing import NDArray
 from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.selection import Selection, selected_references
 from simmt.pipeline.metrics import open_metric
-from simmt.pipeline.plan import TRAIN, VAL, Plan, Split
+from simmt.pipeline.plan import TRAIN, VAL, Plan, Run, Split, System
 from simmt.pipeline.plan.data import DESCRIBED
-from simmt.pipeline.plan.further_systems import CONSTANT, HUMAN, NEAREST_IMAGE
+from simmt.pipeline.plan.parsing import Name, Params
+from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput
 from simmt.pipeline.systems.outputs import Output
 
+KEY = "evaluate.yardsticks"
 CONSTANT_CANDIDATES = 200
 
 
-class Yardstick(Decoder):
+class YardsticksParams(Params):
+    constant: bool = False
+    human: bool = False
+    nearest_image: list[Name] = []  # the feature sets to find that image by
+
+
+class Yardstick(System):
+    blocks = {KEY: YardsticksParams}
+    is_costly = False
+
+    @classmethod
+    def declared(cls, plan: Plan) -> Iterator[Self]:
+        wanted, seed = plan.block(KEY), plan.params.seeds[0]
+        if wanted.constant:
+            yield cls("constant", KEY, seed=seed)
+        if wanted.nearest_image:
+            sets = [name for name in plan.features if name in wanted.nearest_image]
+            yield cls("nearest-image", KEY, features=sets, seed=seed)
+        if wanted.human:
+            yield cls("human", KEY, seed=seed)
+
+    def problems(self, plan: Plan) -> Iterator[str]:
+        for name in plan.block(KEY).nearest_image:
+            plan.mistakes.known(f"{KEY}.nearest_image", name, plan.features, "features")
+        if not (plan.descriptions or plan.mistakes.hides("corpus")):
+            yield f"{KEY} are for descriptions. Name their files in corpus.descriptions."
+        if self.name == "human" and any(s.reference_count < 2 for s in plan.descriptions.values()):
+            yield f"{KEY}.human needs two descriptions an image. Remove it."
+
+    def decoder(self, plan: Plan, run: Run, machine: Machine) -> Decoder:
+        kinds: dict[str, Callable[[Plan, Run], Decoder]]
+        kinds = {"constant": Constant, "nearest-image": NearestImage, "human": Human}
+        return kinds[self.name](plan, run)
+
+
+class YardstickDecoder(Decoder):
     summary: str
 
-    def __init__(self, plan: Plan, name: str, lang: str, features: str | None = None) -> None:
-        super().__init__(name, features, lang, plan.params.seeds[0])
+    def __init__(self, plan: Plan, run: Run) -> None:
+        super().__init__(run.system.name, run.features_name, run.lang, run.seed)
         self.plan, self.train = plan, plan.descriptions[DESCRIBED + TRAIN]
 
     def about(self) -> About:
@@ -36,11 +74,8 @@ class Yardstick(Decoder):
         return [] if split.source_lang else ["full"]
 
 
-class Constant(Yardstick):
+class Constant(YardstickDecoder):
     summary = "One sentence for every picture: the training description that scores best on val."
-
-    def __init__(self, plan: Plan, lang: str) -> None:
-        super().__init__(plan, CONSTANT, lang)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         return self.after_reading_all(given, [self.sentence] * len(given.sources))
@@ -70,11 +105,8 @@ class Constant(Yardstick):
         return max(candidates, key=lambda each: cider.score([each] * len(of_images), *references))
 
 
-class NearestImage(Yardstick):
+class NearestImage(YardstickDecoder):
     summary = "The most typical description of the training image with the nearest features."
-
-    def __init__(self, plan: Plan, lang: str, features: str) -> None:
-        super().__init__(plan, NEAREST_IMAGE, lang, features)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         assert given.regions
@@ -99,11 +131,8 @@ class NearestImage(Yardstick):
         return list(pictured.values()), centre, vectors / lengths
 
 
-class Human(Yardstick):
+class Human(YardstickDecoder):
     summary = "The first human description of each picture, scored against the others."
-
-    def __init__(self, plan: Plan, lang: str) -> None:
-        super().__init__(plan, HUMAN, lang)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         first, *_ = selected_references(self.lang, given.split)

@@ -15,7 +15,7 @@ from torch import Tensor
 from simmt.model.inputs import Layout, Packed, RegionBatch, pad_words, sent, stack_regions
 from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.regimes import Regime
 

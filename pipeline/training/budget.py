@@ -15,11 +15,11 @@ from simmt.common.console import notice
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
+from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.runtime.cache import WorkCache, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.optimizer import product_type, steps_before_risk
-from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 
@@ -36,15 +36,15 @@ class Pace(BaseModel, allow_inf_nan=False):
 
 
 def plan_steps(
-    network: Network, settings: Settings, data: TrainingData, validate: Validate, cache: WorkCache
+    network: Network, recipe: Recipe, data: TrainingData, validate: Validate, cache: WorkCache
 ) -> int:
     """The first limit to be reached of `epochs`, `steps` and `minutes`."""
-    params, steps_an_epoch = settings.train, data.steps_an_epoch()
+    params, steps_an_epoch = recipe.train, data.steps_an_epoch()
     steps = params.epochs * steps_an_epoch
     steps = min(steps, params.steps or steps)
     if params.minutes is None:
         return steps
-    pace = _recorded_pace(network, settings, data, validate, cache)
+    pace = _recorded_pace(network, recipe, data, validate, cache)
     a_step = pace["step"] + pace["validation"] / (steps_an_epoch * params.validate_every)
     affordable = max(1, int((60 * params.minutes - pace["validation"]) / a_step))
     notice(f"{params.minutes:g} minutes are {affordable:,} steps on this machine.")
@@ -52,10 +52,10 @@ def plan_steps(
 
 
 def _recorded_pace(
-    network: Network, settings: Settings, data: TrainingData, validate: Validate, cache: WorkCache
+    network: Network, recipe: Recipe, data: TrainingData, validate: Validate, cache: WorkCache
 ) -> dict[str, float]:
     """Seconds a step and a validation. Measured once, so that reruns and seeds train alike."""
-    params, supervision, device = settings.train, settings.supervision, network.device
+    params, supervision, device = recipe.train, recipe.supervision, network.device
     plugins = plugin_digests([network.config.fusion, params.losses], cache.workspace)
     inputs = (
         [recorded_fields(network.config), plugins],
@@ -64,7 +64,7 @@ def _recorded_pace(
         ),
         params.risk and params.risk.model_dump(include={"share", "samples"}),
         "tf32" if params.precision == "tf32" else str(product_type(params.precision, device)),
-        [settings.regime, supervision.regions, len(data.sources), len(data.repeats)],
+        [recipe.regime, supervision.regions, len(data.sources), len(data.repeats)],
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(device), torch.get_num_threads()],
         *(["consistency"] if params.consistency else []),
@@ -75,7 +75,7 @@ def _recorded_pace(
 
     def measure(record: Path, _: object) -> dict[str, float]:
         # Jobs for other seeds may be measuring too.
-        write_text_once(record, json.dumps(_measure_pace(network, settings, data, validate)))
+        write_text_once(record, json.dumps(_measure_pace(network, recipe, data, validate)))
         return read(record)
 
     keys = [content_key(code, *inputs) for code in code_keys("pace")]
@@ -85,16 +85,16 @@ def _recorded_pace(
 
 
 def _measure_pace(
-    network: Network, settings: Settings, data: TrainingData, validate: Validate
+    network: Network, recipe: Recipe, data: TrainingData, validate: Validate
 ) -> dict[str, float]:
     batches = data.batches(seed=0)
-    seconds = min(MOST_SECONDS, TIMED_SHARE * 60 * (settings.train.minutes or 0))
-    before = steps_before_risk(settings.train, LONG_PLAN)
+    seconds = min(MOST_SECONDS, TIMED_SHARE * 60 * (recipe.train.minutes or 0))
+    before = steps_before_risk(recipe.train, LONG_PLAN)
     a_step = 0.0
     for first, last in ((0, before), (before, LONG_PLAN)):
         if share := (last - first) / LONG_PLAN:
             state = State(LONG_PLAN, step=first)
-            trainer = Trainer(copy.deepcopy(network), settings, data, state)
+            trainer = Trainer(copy.deepcopy(network), recipe, data, state)
             a_step += share * _seconds_a_step(trainer, batches, share * seconds)
     trained = time.perf_counter()
     # An untrained network writes up to the length limit, so this errs on the long side.

@@ -1,22 +1,21 @@
 """Making one model's folder: by training, by taking up finished work, or by copying."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
-from simmt.common.atomic import atomic_file, atomic_folder, write_json, write_text
+from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
-from simmt.model.folder import POLICY, Model, check_same_detector, read_model, write_model
+from simmt.model.folder import CONFIG, POLICY, Model, check_same_detector, read_model, write_model
 from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
-from simmt.pipeline.plan import Plan, PlannedModel, paths
-from simmt.pipeline.plan.systems import ImageSystem
+from simmt.pipeline.plan import Plan, Run, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
@@ -25,7 +24,6 @@ from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.live_curves import live_curves
 from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.read_head import learn_read_head
-from simmt.pipeline.training.settings import can_learn_policy, check_reading, settings_of
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
 from simmt.pipeline.training.state import (
     Checkpoints,
@@ -38,27 +36,16 @@ from simmt.pipeline.training.trainer import Trainer
 from simmt.pipeline.training.training_data import ValSet, training_data
 
 
-def make_model(plan: Plan, planned: PlannedModel, machine: Machine) -> None:
-    if planned.is_left_out:  # DVC wants an output all the same
-        with atomic_folder(planned.folder) as folder:
-            reason = (
-                "`features` do not list this set" if planned.features else "`langs` leave this out"
-            )
-            write_text(folder / "left-out.txt", f"This system's {reason}.\n")
-    elif hub := getattr(planned.system.entry, "hub", None):  # so that a change reaches its texts
-        with atomic_folder(planned.folder) as folder:
-            about = hub.model_dump() | {"langs": plan.task_of(planned).langs}
-            write_json(folder / paths.HUB_NOTE, about)
-    elif planned.copied_from:
-        model = outside_model(planned.copied_from, plan.task_of(planned).langs)
-        with atomic_folder(planned.folder) as folder:
-            write_model(model, folder)
-            write_card(plan, planned, model, folder)
-    else:
-        Training(plan, planned, machine).run()
+def copy_model(plan: Plan, run: Run, source: Path) -> None:
+    model = outside_model(source, plan.task_of(run).langs)
+    with atomic_folder(run.folder) as folder:
+        write_model(model, folder)
+        write_card(plan, run, model, folder)
 
 
 def outside_model(folder: Path, langs: tuple[str, str]) -> Model:
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"{folder} is not a model. Copy one there.")
     model = read_model(folder, torch.device("cpu"))
     if model.network.config.feature_width:
         raise InputError(f"{folder} sees images. Systems start from a text-only model.")
@@ -70,83 +57,79 @@ def outside_model(folder: Path, langs: tuple[str, str]) -> Model:
 
 
 class Training:
-    def __init__(self, plan: Plan, planned: PlannedModel, machine: Machine) -> None:
-        self.plan, self.planned, self.machine = plan, planned, machine
-        self.label = f"{planned.lang}/{(name := planned.folder.name)}"
-        self.model = model = first_model(plan, planned, machine.device)
-        self.settings = settings = settings_of(plan, planned.system, model.training)
-        model.network.config = replace(model.network.config, history=settings.history)
-        check_reading(model.network.config.shape, settings, name)
-        if (features := planned.features) and model.features:
+    def __init__(self, plan: Plan, run: Run, machine: Machine) -> None:
+        self.plan, self.run, self.machine = plan, run, machine
+        self.label = f"{run.lang}/{(name := run.folder.name)}"
+        self.model, self.recipe = model, recipe = first_model(plan, run, machine.device)
+        if conflict := recipe.conflict():  # with a start from elsewhere, which the plan cannot read
+            raise InputError(f"{run.system.key} {conflict}")
+        if (features := run.features) and model.features:
             given = FeatureStore(features.store("detected")).provenance
             check_same_detector(model.features, given, f"The parent of {name}", features.name)
         # Training reads the features as it goes, after they were hashed.
         self.watch = Watch([features.store("detected").parent] if features else [])
-        self.data, is_unconstrained = training_data(plan, planned, model, settings)
+        self.data, is_unconstrained = training_data(plan, run, model, recipe)
         self.is_unconstrained = is_unconstrained or model.training.get("unconstrained")
-        self.validation = ValSet(plan.task_of(planned).val, model, settings, features)
-        self.has_new_fusion = isinstance(planned.system.entry, ImageSystem)
+        self.validation = ValSet(plan.task_of(run).val, model, recipe, features)
 
-    def run(self) -> None:
-        cache, model, settings = self.machine.cache, self.model, self.settings
+    def make(self) -> None:
+        cache, model, recipe = self.machine.cache, self.model, self.recipe
         state, key, is_new = cache.obtain(
             f"the finished training of {self.label}",
             {key: f"training/{key}.safetensors" for key in self._keys()},
             read_state,
             self._train,
-            in_output=lambda key: finished_state(cache, self.planned.folder, key),
-            is_finished=lambda state: state.is_finished(settings.train),
+            in_output=lambda key: finished_state(cache, self.run.folder, key),
+            is_finished=lambda state: state.is_finished(recipe.train),
         )
         if not is_new:
             self._say_what_is_done(state)
         model.network.load_state_dict(state.tensors["best"])
-        if self.planned.system.entry.learn_policy:
+        if recipe.learn_policy:
             model.read_head = self._read_head(key)
         if cache.shard:
             return
         model.training = {
-            "seed": self.planned.seed,
-            "regime": settings.regime,
-            "history": settings.history,
-            "mask": settings.mask,
-            "extra_text": settings.extra_text,
+            "seed": self.run.seed,
+            "regime": recipe.regime,
+            "history": recipe.history,
+            "mask": recipe.mask,
+            "extra_text": recipe.extra_text,
             **({"unconstrained": True} if self.is_unconstrained else {}),
-            **recorded_fields(settings.supervision),
-            "params": recorded_fields(settings.train),
+            **recorded_fields(recipe.supervision),
+            "params": recorded_fields(recipe.train),
             "sentences": len(self.data.sources),
             "planned_steps": state.planned_steps,
             "best": asdict(state.best),
             "work_key": key,
             "parent": model.training or None,
         }
-        if (recaser := self.planned.root / paths.recaser(model.target_lang)).exists():
+        if (recaser := self.run.root / paths.recaser(model.target_lang)).exists():
             model.recaser = Recaser.load(recaser)
-        with atomic_folder(self.planned.folder) as folder:
+        with atomic_folder(self.run.folder) as folder:
             write_model(model, folder)
             write_curve(folder / paths.CURVE_FILE, state.curve)
-            write_card(self.plan, self.planned, model, folder)
+            write_card(self.plan, self.run, model, folder)
 
     def _train(self, checkpoint: Path, state: State | None) -> State:
-        network, seed, validate = self.model.network, self.planned.seed, self.validation.score
-        if self.has_new_fusion:
+        network, seed, validate = self.model.network, self.run.seed, self.validation.score
+        if self.recipe.new_fusion:
             calibrate_fusion(network, self.data, seed)
         self.validation.check_measures()
         if state:
             self._say_what_is_done(state)
         else:
-            state = State(
-                plan_steps(network, self.settings, self.data, validate, self.machine.cache)
-            )
+            state = State(plan_steps(network, self.recipe, self.data, validate, self.machine.cache))
         checkpoints = Checkpoints(checkpoint, self.watch, self.machine.checkpoint_seconds)
-        trainer = Trainer(network, self.settings, self.data, state, seed)
+        trainer = Trainer(network, self.recipe, self.data, state, seed)
         with live_curves(self.label, self.machine) as curves:
             trainer.fit(validate, checkpoints, self.label, curves.update)
         return state
 
     def _read_head(self, weights_key: str) -> ReadHead | None:
         """It has a key of its own, so asking for it does not train the translator again."""
-        cache, network, out = self.machine.cache, self.model.network, self.planned.folder
-        if not can_learn_policy(network.config.shape, self.settings):
+        cache, network, out = self.machine.cache, self.model.network, self.run.folder
+        if not self.recipe.can_learn_policy:
             notice(
                 f"{self.label} learns no policy, as that needs a causal encoder and a cached "
                 "history. Give it `regime: multi-path` if you want one."
@@ -157,7 +140,7 @@ class Training:
             return ReadHead.load(file, network)
 
         def learn(file: Path, _: object) -> ReadHead:
-            head = learn_read_head(network, self.data, self.planned.seed, self.label)
+            head = learn_read_head(network, self.data, self.run.seed, self.label)
             with atomic_file(file) as partial:
                 partial.write_bytes(head.to_bytes())
             return head
@@ -166,25 +149,25 @@ class Training:
             file = cache.last_output(out, POLICY)
             return read(file) if file.exists() and finished_state(cache, out, weights_key) else None
 
-        pieces = {weights_key: f"training/{weights_key}.policy.safetensors"}
-        return cache.obtain(f"the policy of {self.label}", pieces, read, learn, in_output).value
+        entries = {weights_key: f"training/{weights_key}.policy.safetensors"}
+        return cache.obtain(f"the policy of {self.label}", entries, read, learn, in_output).value
 
     def _say_what_is_done(self, state: State) -> None:
         notice(f"{self.label}: {state.step:,} steps on these inputs are done already.")
 
     def _keys(self) -> list[str]:
         """Digests of all that decides the result, so no run goes on from other inputs' work."""
-        network, settings = self.model.network, self.settings
+        network, recipe = self.model.network, self.recipe
         # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
-        inherited = network.state_dict() if self.planned.start else {}
-        new = ("fusion.",) if self.has_new_fusion else ()
+        inherited = network.state_dict() if self.run.start else {}
+        new = ("fusion.",) if self.recipe.new_fusion else ()
         weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
-        plugins = plugin_digests([network.config.fusion, settings.train.losses], self.planned.root)
+        plugins = plugin_digests([network.config.fusion, recipe.train.losses], self.run.root)
         inputs = (
             safetensors.torch.save(weights),
-            [recorded_fields(network.config), self.model.target_lang, self.planned.seed],
+            [recorded_fields(network.config), self.model.target_lang, self.run.seed],
             [vocabulary.lines() for vocabulary in self.data.vocabularies],
-            [*map(recorded_fields, (settings.train, settings.supervision)), settings.regime],
+            [*map(recorded_fields, (recipe.train, recipe.supervision)), recipe.regime],
             [self.data.key(), self.validation.key()],
         )
         return [content_key([code, plugins], *inputs) for code in code_keys("weights")]

@@ -11,20 +11,22 @@ from jinja2 import Environment, StrictUndefined, Template
 from simmt.common.atomic import write_text
 from simmt.common.options import recorded_fields
 from simmt.model.folder import Model
-from simmt.pipeline.plan import Plan, PlannedModel
+from simmt.pipeline.plan import Plan, Run, paths
 
 CARD = "README.md"
 
 
-def write_card(plan: Plan, planned: PlannedModel, model: Model, folder: Path) -> None:
+def write_card(plan: Plan, run: Run, model: Model, folder: Path) -> None:
     config, lineage = model.network.config, _lineage(model.training)
     card = _template().render(
-        name=planned.folder.name,
-        planned=planned,
+        name=run.folder.name,
+        run=run,
+        # evaluate.also decides this later for a teacher or a start.
+        is_scored=run.system.is_scored and run.system.home == paths.MODELS,
         model=model,
         # Of a copy's data this workspace knows nothing.
-        corpus=None if planned.copied_from else plan.params.corpus,
-        task=plan.task_of(planned),
+        corpus=plan.params.corpus if run.system.recipe else None,
+        task=plan.task_of(run),
         is_synthetic=bool(plan.params.demo.draw),
         lineage=lineage,
         config=config,

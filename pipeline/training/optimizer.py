@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from simmt.common.hardware import uses_bfloat16
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 
 # Muon (Jordan et al. 2024): momentum, with the singular values of a matrix's step evened out.
 

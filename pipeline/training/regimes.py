@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from simmt.pipeline.plan.systems import MULTI_PATH
+from simmt.pipeline.plan.training import DESCRIBING, MULTI_PATH
 
 WHOLE = 10**6  # a k that no sentence reaches
-DESCRIBING = "describing"
 
 
 @dataclass(frozen=True)

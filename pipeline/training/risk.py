@@ -14,7 +14,7 @@ from simmt.model.inputs import Packed
 from simmt.model.network import Encoded, Network
 from simmt.model.vocabulary import BOS, EOS, PAD, SPECIAL_SYMBOLS, UNK, Vocabulary
 from simmt.pipeline.metrics.sacrebleu_metrics import Bleu
-from simmt.pipeline.plan.systems import RiskParams
+from simmt.pipeline.plan.training import RiskParams
 from simmt.pipeline.training.batches import Batch
 from simmt.pipeline.training.regimes import Regime, visible_positions
 

@@ -1,12 +1,12 @@
 """The model that a training begins with: a new one, or one made from its start."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
 import torch
 
-from simmt.common.errors import InputError
 from simmt.features.store import FeatureStore
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model, read_model
@@ -14,52 +14,55 @@ from simmt.model.inputs import pad_words
 from simmt.model.network import Network
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.vocabularies import learn_pair
-from simmt.pipeline.plan import Plan, PlannedModel, paths
-from simmt.pipeline.plan.systems import FineTuning, ImageSystem
+from simmt.pipeline.plan import Plan, Run, paths
+from simmt.pipeline.plan.training import Base, Recipe
 from simmt.pipeline.training.batches import TrainingData
-from simmt.pipeline.training.settings import FusionChoice, fusion_of, shape_of
-from simmt.pipeline.training.training_data import further_parts, own_parts, source_descriptions
+from simmt.pipeline.training.training_data import extra_parts, own_parts, source_descriptions
 
 CALIBRATION_SENTENCES = 256
 
 
-def first_model(plan: Plan, planned: PlannedModel, device: torch.device) -> Model:
-    system, langs = planned.system, plan.task_of(planned).langs
-    start = read_model(planned.start.folder, device, plan.root) if planned.start else None
-    if start and isinstance(system.entry, FineTuning):
-        return replace(start, read_head=None)  # it would no longer fit the weights
+def first_model(plan: Plan, run: Run, device: torch.device) -> tuple[Model, Recipe]:
+    """Also returns the run's recipe, with what that inherits from the start."""
+    recipe, langs = run.system.recipe, plan.task_of(run).langs
+    assert recipe
+    start = read_model(run.start.folder, device, plan.root) if run.start else None
+    if start:
+        inherited = (start.training.get(key) for key in ("regime", "history"))
+        recipe = replace(recipe, base=Base(start.network.config.shape, *inherited))
+    if start and not (recipe.new_fusion or recipe.own_shape):
+        start.network.config = replace(start.network.config, history=recipe.history)
+        return replace(start, read_head=None), recipe  # that would no longer fit the weights
     if start:
         source, target = start.source_vocabulary, start.target_vocabulary
     else:
-        source, target = _vocabularies(plan, planned)
-    shape = shape_of(plan, system, start.network.config.shape if start else None)
-    if shape.shared_embeddings and source.lines() != target.lines():
-        raise InputError("model.shared_embeddings needs one vocabulary. Set vocabulary.shared.")
-    fusion: FusionChoice = ("none", {})
-    if isinstance(system.entry, ImageSystem):
-        fusion = fusion_of(plan, system.entry.fusion, system.key)
-    store = FeatureStore(planned.features.store("detected")) if planned.features else None
-    width, provenance = (0, None) if store is None else (store.width, store.provenance)
-    torch.manual_seed(planned.seed)
-    config = NetworkConfig(shape, len(source), len(target), *fusion, width)
-    network = Network(replace(config, describes=bool(system.describes)), plan.root)
+        source, target = _vocabularies(plan, run, recipe.extra_text)
+    config = NetworkConfig(recipe.shape, len(source), len(target), history=recipe.history)
+    provenance = None
+    if (fusion := recipe.new_fusion) and run.features:
+        with FeatureStore(run.features.store("detected")) as store:
+            provenance, width = store.provenance, store.width
+        options = fusion.options()
+        config = replace(config, fusion=fusion.name, fusion_options=options, feature_width=width)
+    torch.manual_seed(run.seed)
+    network = Network(replace(config, describes=bool(run.system.describes)), plan.root)
     model = Model(network.to(device), source, target, *langs, provenance)
     if start:
         network.start_from(start.network)
-    return replace(model, training=start.training) if start else model
+    return replace(model, training=start.training) if start else model, recipe
 
 
-def _vocabularies(plan: Plan, planned: PlannedModel) -> tuple[Vocabulary, Vocabulary]:
+def _vocabularies(plan: Plan, run: Run, names: Sequence[str]) -> tuple[Vocabulary, Vocabulary]:
     """The workspace's, unless the model has descriptions or added text that they must cover."""
-    names, langs = planned.system.entry.extra_text, plan.task_of(planned).langs
-    added = further_parts(plan, planned, [name for name in names if name in plan.params.added_text])
-    if not (added or planned.system.describes):
+    langs = plan.task_of(run).langs
+    added = extra_parts(plan, run, [name for name in names if name in plan.params.added_text])
+    if not (added or run.system.describes):
         source, target = (Vocabulary.load(plan.root / paths.vocabulary(lang)) for lang in langs)
         return source, target
-    parts = [*own_parts(plan, planned), *added]
+    parts = [*own_parts(plan, run), *added]
     sources = [words for part in parts for words in part.sources]
-    if planned.system.describes:
-        sources = [*chain(*source_descriptions(plan, planned, names).values())]
+    if run.system.describes:
+        sources = [*chain(*source_descriptions(plan, run, names).values())]
     targets = [words for part in parts for words in part.targets]
     return learn_pair(sources, targets, plan.params.vocabulary)
 

@@ -18,7 +18,7 @@ from simmt.common.errors import InputError
 from simmt.model.folder import CONFIG, WEIGHTS
 from simmt.model.network import Network
 from simmt.pipeline.plan import paths
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.runtime.watch import Watch
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from simmt.common.console import notice, progress, uninterrupted
 from simmt.common.errors import InputError
 from simmt.model.network import Network
+from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.graphs import graphed
 from simmt.pipeline.training.losses import losses
@@ -23,7 +24,6 @@ from simmt.pipeline.training.optimizer import (
     tensor_float,
 )
 from simmt.pipeline.training.risk import Risk
-from simmt.pipeline.training.settings import Settings
 from simmt.pipeline.training.state import Averaging, Checkpoints, State, Validation
 
 COLLECT_EVERY = 50  # steps; reading the losses makes the host wait for a GPU
@@ -33,13 +33,13 @@ class Trainer:
     """Takes steps on the batches of `data`, whose regime decides how much source they show."""
 
     def __init__(
-        self, network: Network, settings: Settings, data: TrainingData, state: State, seed: int = 0
+        self, network: Network, recipe: Recipe, data: TrainingData, state: State, seed: int = 0
     ) -> None:
         """`state` is new, or that of a stopped run, which then goes on as if it never stopped."""
         torch.manual_seed(seed)
         self.network, self.data, self.state, self.seed = network, data, state, seed
-        self.params, self.supervision = settings.train, settings.supervision
-        self.plugin_losses = settings.plugin_losses
+        self.params, self.supervision = recipe.train, recipe.supervision
+        self.plugin_losses = recipe.plugin_losses
         self.dtype = product_type(self.params.precision, network.device)
         self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)

@@ -20,11 +20,11 @@ from simmt.pipeline.corpus.masks import masked_sources
 from simmt.pipeline.corpus.selection import Selection, Sentences, selected_references, selected_text
 from simmt.pipeline.corpus.sentence_regions import NO_BOXES, SentenceRegions
 from simmt.pipeline.metrics import check_measure_names, open_metric
-from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, PlannedModel, Split, paths
+from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
+from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
-from simmt.pipeline.training.settings import Settings
 
 # Refusing a sentence that is too long for a model, before anything is trained.
 
@@ -79,9 +79,9 @@ class Part:
         return self.alignments.get(row, NO_BOXES)
 
 
-def own_parts(plan: Plan, planned: PlannedModel, mask: str | None = None) -> list[Part]:
+def own_parts(plan: Plan, run: Run, mask: str | None = None) -> list[Part]:
     """One for each reference of the task's training split."""
-    task = plan.task_of(planned)
+    task = plan.task_of(run)
     sources, images = masked_sources(task.train, mask), Selection.load(task.train).images
     return [
         Part(task.train.name, sources, [line.split() for line in lines], images)
@@ -89,27 +89,25 @@ def own_parts(plan: Plan, planned: PlannedModel, mask: str | None = None) -> lis
     ]
 
 
-def further_parts(
-    plan: Plan, planned: PlannedModel, names: Sequence[str], with_boxes: bool = False
-) -> list[Part]:
+def extra_parts(plan: Plan, run: Run, names: Sequence[str], with_boxes: bool = False) -> list[Part]:
     """A text that lacks one of the model's languages is left out."""
-    found = (_further(plan, planned, name, with_boxes) for name in names)
+    found = (_extra(plan, run, name, with_boxes) for name in names)
     return [part for part in found if part]
 
 
-def _further(plan: Plan, planned: PlannedModel, name: str, with_boxes: bool) -> Part | None:
-    task = plan.task_of(planned)
+def _extra(plan: Plan, run: Run, name: str, with_boxes: bool) -> Part | None:
+    task = plan.task_of(run)
     reads, writes = task.train.source_lang, task.langs[1]
     if name in plan.params.added_text:
         where = f"added_text.{name}"
-        text = Added.load(plan.root / paths.added_text(planned.lang, name), with_boxes)
+        text = Added.load(plan.root / paths.added_text(run.lang, name), with_boxes)
     else:
-        where, extra = f"corpus.extra.{name}", plan.extra_text_named(name)
+        where, extra = f"corpus.extra.{name}", plan.extra_text[name]
         files = {lang: extra.text(lang) for lang in task.langs if extra.text(lang).exists()}
         sides = {lang: [line.split() for line in read_lines(f)] for lang, f in files.items()}
         text = Added(sides, [None] * len(sides[extra.source_lang or ""]), is_unconstrained=True)
     if lacking := [lang for lang in (reads, writes) if lang and lang not in text.sides]:
-        if text.sides and not planned.system.describes:
+        if text.sides and not run.system.describes:
             notice(f"{where} has no {lacking[0]}, so it adds nothing.")
         return None
     sources = text.sides[reads] if reads else [[] for _ in text.images]
@@ -121,14 +119,12 @@ def _further(plan: Plan, planned: PlannedModel, name: str, with_boxes: bool) -> 
     return Part(where, sources, targets, text.images, text.alignments, is_unconstrained)
 
 
-def source_descriptions(
-    plan: Plan, planned: PlannedModel, names: Sequence[str]
-) -> dict[str | None, Sentences]:
+def source_descriptions(plan: Plan, run: Run, names: Sequence[str]) -> dict[str | None, Sentences]:
     """Of each training image: its sentence in the split train, and those in any added text."""
     source, train = plan.params.corpus.source, plan.splits[TRAIN]
     texts = [Added({source: selected_text(source, train)}, Selection.load(train).images)]
     added = (name for name in names if name in plan.params.added_text)
-    texts += [Added.load(plan.root / paths.added_text(planned.lang, name)) for name in added]
+    texts += [Added.load(plan.root / paths.added_text(run.lang, name)) for name in added]
     found = defaultdict(list)
     for text in (each for each in texts if source in each.sides):
         for image, words in zip(text.images, text.sides[source], strict=True):
@@ -157,24 +153,22 @@ def _fitting_rows(
     return rows
 
 
-def _regions(
-    planned: PlannedModel, split: Split, model: Model, settings: Settings
-) -> SentenceRegions | None:
-    if not planned.features:
+def _regions(run: Run, split: Split, model: Model, recipe: Recipe) -> SentenceRegions | None:
+    if not run.features:
         return None
-    fusion, kind = model.network.fusion, settings.supervision.regions
-    with_overlap = settings.supervision.beta > 0 and fusion.attends
-    regions = SentenceRegions(planned.features, kind, split, fusion.needs_boxes, with_overlap)
+    fusion, kind = model.network.fusion, recipe.supervision.regions
+    with_overlap = recipe.supervision.beta > 0 and fusion.attends
+    regions = SentenceRegions(run.features, kind, split, fusion.needs_boxes, with_overlap)
     if not any(regions.images):
         raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
     return regions
 
 
 def _with_second_task(
-    plan: Plan, planned: PlannedModel, vocabulary: Vocabulary, images: list[str | None]
+    plan: Plan, run: Run, recipe: Recipe, vocabulary: Vocabulary, images: list[str | None]
 ) -> list[list[int]]:
     """After an empty sentence, one of the image's descriptions in the source language, in turn."""
-    known = source_descriptions(plan, planned, planned.system.entry.extra_text)
+    known = source_descriptions(plan, run, recipe.extra_text)
     turns = {image: cycle(sentences) for image, sentences in known.items() if image}
     return [
         [EOS, *vocabulary.encode(next(turns[image]))[: MAX_WORDS - 1]] if image in turns else []
@@ -182,26 +176,22 @@ def _with_second_task(
     ]
 
 
-def training_data(
-    plan: Plan, planned: PlannedModel, model: Model, settings: Settings
-) -> tuple[TrainingData, bool]:
+def training_data(plan: Plan, run: Run, model: Model, recipe: Recipe) -> tuple[TrainingData, bool]:
     """Also says whether any of it is from beyond the task's training split."""
-    task, params, describes = plan.task_of(planned), settings.train, model.network.config.describes
+    task, params, describes = plan.task_of(run), recipe.train, model.network.config.describes
     of_source, of_target = model.source_vocabulary, model.target_vocabulary
     if not describes:
         both = {model.source_lang: of_source, model.target_lang: of_target}
-        check_piece_limit(plan, planned.lang, both, settings.mask)
-    regions = _regions(planned, task.train, model, settings)
-    own = own_parts(plan, planned, settings.mask)
+        check_piece_limit(plan, run.lang, both, recipe.mask)
+    regions = _regions(run, task.train, model, recipe)
+    own = own_parts(plan, run, recipe.mask)
     sources = _encoded(own[0].sources, task.train, of_source)
     targets, images = _encoded(own[0].targets, task.train, of_target), list(own[0].images)
     if describes and regions:  # it can learn only from the rows that have a picture
         sources, targets, images, regions.images = [], [], [], []
-    further = further_parts(
-        plan, planned, settings.extra_text, bool(regions and regions.alignments)
-    )
+    extra = extra_parts(plan, run, recipe.extra_text, bool(regions and regions.alignments))
     own_rows = len(sources)
-    for part in (*(own if describes else ()), *further):
+    for part in (*(own if describes else ()), *extra):
         sides = map(of_source.encode, part.sources), map(of_target.encode, part.targets)
         rows = _fitting_rows(part, pairs := [*zip(*sides, strict=True)], describes)
         sources += [pairs[row][0] for row in rows]
@@ -211,7 +201,7 @@ def training_data(
         if regions is not None:
             regions.extend(pictures, [*map(part.boxes, rows)])
     if model.network.fusion.writes_source:
-        sources = _with_second_task(plan, planned, of_source, images)
+        sources = _with_second_task(plan, run, recipe, of_source, images)
     repeats = [*range(own_rows)] * (params.repeat_train - 1)
     repeats += [row for row, image in enumerate(images) if image] * (params.repeat_pictured - 1)
     data = TrainingData(
@@ -219,26 +209,26 @@ def training_data(
         [[BOS, *ids, EOS] for ids in targets],
         (of_source, of_target),
         regions,
-        Regime.named(settings.regime, params.multi_path),
+        Regime.named(recipe.regime, params.multi_path),
         params,
         model.network.device,
         tuple(repeats),
     )
-    return data, any(part.is_unconstrained for part in further)
+    return data, any(part.is_unconstrained for part in extra)
 
 
 class ValSet:
     """Always with detected regions: gold boxes give away the unread part of the caption."""
 
     def __init__(
-        self, split: Split, model: Model, settings: Settings, features: PlannedFeatures | None
+        self, split: Split, model: Model, recipe: Recipe, features: PlannedFeatures | None
     ) -> None:
-        self.model, self.policies = model, settings.train.validate_on
-        self.sources = masked_sources(split, settings.mask)
+        self.model, self.policies = model, recipe.train.validate_on
+        self.sources = masked_sources(split, recipe.mask)
         self.ids = _encoded(self.sources, split, model.source_vocabulary)
         self.references = selected_references(model.target_lang, split)
         self.regions = SentenceRegions(features, "detected", split) if features else None
-        self.metric = open_metric(settings.train.stop_on, model.target_lang)
+        self.metric = open_metric(recipe.train.stop_on, model.target_lang)
 
     def key(self) -> str:
         return content_key(self.ids, *self.references, self.regions and self.regions.digest())

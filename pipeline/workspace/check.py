@@ -1,34 +1,30 @@
 """Finding all that would stop `dvc repro`, before hours go into it."""
 
 import importlib.util
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from simmt.common.errors import InputError, name_some
-from simmt.common.textfiles import read_text
 from simmt.features.hub import is_hub_name
 from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
+from simmt.pipeline.corpus.origins import langs_read
 from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
 from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
-from simmt.pipeline.plan import Plan, PlannedModel, Split, paths
+from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
-from simmt.pipeline.plan.parsing import BLOCKS, OPTIONAL_KEYS, PARAMS_FILE, value_at
-from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, declaration_of
+from simmt.pipeline.runtime.dvc_files import declaration_of
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.runtime.sources import PACKAGE
 from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
-from simmt.pipeline.training.job import outside_model
 from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
 from simmt.pipeline.workspace.fetch import chosen_items
-from simmt.pipeline.workspace.further_inputs import lacking_inputs, lacking_text
 from simmt.pipeline.workspace.migrations import (
     LACKS_STAGES,
     OUTDATED,
@@ -78,10 +74,17 @@ class Checker:
             for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
             if not (self.root / place).exists() and place not in made
         ]
-        self._check_pretrained()
         self._check_detectors()
         self._check_stores()
-        self.problems += lacking_inputs(self.plan)
+        self.problems += [
+            each for system in self.plan.systems for each in system.lacking(self.plan)
+        ]
+        entities, is_needed = self.params.inputs.entities, self.plan.needs_entities
+        is_there = self.params.demo.draw or (self.root / entities).exists()
+        if self.params.added_text and not (is_needed or is_there):
+            self.problems.append(
+                f"{entities} is missing, and the stage add_text watches it. Make an empty folder."
+            )
         self._attempt(external_scores, self.root)
         for file in judgement_files(self.root):
             self._attempt(read_judged, self.plan, file)
@@ -94,13 +97,13 @@ class Checker:
         """What stops nothing, but is better mended before the run."""
         groups = dict.fromkeys(item.group for item in self._unfetched)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
-        systems = {**self.params.text_systems, **self.params.image_systems}
-        if baseline := systems.get(name := self.params.evaluate.baseline):
-            lines += [
-                f"{other} has another `start` than the baseline {name}, so they train unequally."
-                for other, system in systems.items()
-                if system.start != baseline.start and not getattr(system, "describes", None)
-            ]
+        name = self.params.evaluate.baseline
+        rivals = [s for s in self.plan.systems if s.key.startswith(("text_", "image_"))]
+        lines += [
+            f"{other.name} has another `start` than the baseline {name}, so they train unequally."
+            for baseline, other in product(rivals, rivals)
+            if baseline.name == name and other.start != baseline.start and not other.describes
+        ]
         return self._warnings + lines + unwatched_links(self._inputs)
 
     def _lacks(self, group: str) -> bool:
@@ -127,22 +130,6 @@ class Checker:
             self.problems.append(LACKS_STAGES)
         if names_code(self.root) and (self.root / paths.CODE_LINK).resolve() != PACKAGE.resolve():
             self.problems.append(f"{paths.CODE_LINK} is not the installed simmt. Run `simmt link`.")
-        self.problems += [
-            f"{PARAMS_FILE} lacks {key}, which dvc.yaml needs. Add it, as the presets have it."
-            for key in re.findall(r"\$\{([^}[]+)", read_text(self.root / PIPELINE_FILE))
-            if key.partition(".")[0] in BLOCKS and key not in OPTIONAL_KEYS
-            if value_at(self.plan.values, key) is None
-        ]
-
-    def _check_pretrained(self) -> None:
-        systems = *self.plan.teachers.values(), *self.plan.pretrained.values()
-        for system, lang in product(systems, self.params.langs):
-            model = PlannedModel.pretrained(system, lang, self.root)
-            folder = None if model.is_left_out else model.copied_from
-            if folder and not (folder / "config.json").is_file():
-                self.problems.append(f"{folder} is not a model. Copy one there.")
-            elif folder:
-                self._attempt(outside_model, folder, self.plan.task_of(model).langs)
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():
@@ -175,7 +162,7 @@ class Checker:
         dataset = None if self._lacks("multi30k") else self._attempt(open_corpus, self.plan)
         listed, texts = self._check_text(dataset) if dataset else ({}, [])
         is_whole = len(self.problems) == before
-        self.problems += lacking_text(self.plan, dataset) if dataset else ()
+        self.problems += _lacking_text(self.plan, dataset) if dataset else ()
         files, present = self._check_images(listed)
         if dataset and present:
             self._check_present(dataset, listed, present)
@@ -260,3 +247,16 @@ class Checker:
                     self.problems.append(f"{lack}.")
                 else:
                     self._warnings.append(f"{lack}, or only text-only systems are scored on it.")
+
+
+def _lacking_text(plan: Plan, dataset: Multi30k) -> Iterator[str]:
+    """A language may lack the files of an added text, but some language must have them."""
+    for name, entry in plan.params.added_text.items():
+        if stem := entry.files:
+            needed = [
+                [dataset.text_file(stem, side) for side in langs_read(plan, entry, lang)]
+                for lang in plan.params.langs
+            ]
+            if not any(all(file.exists() for file in files) for files in needed):
+                lacking = next(file for file in needed[0] if not file.exists())
+                yield f"There is no {lacking}. Add it, or mend added_text.{name}.files."

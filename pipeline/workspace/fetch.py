@@ -29,6 +29,7 @@ from simmt.features.hub import (
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import exclusive
+from simmt.pipeline.systems.hub import hub_translators
 from simmt.pipeline.workspace.download import Checksum, Downloader
 
 GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
@@ -159,7 +160,7 @@ def _hub_models(plan: Plan) -> Iterator[PublicInput]:
             files = HUB_FILES[each.detector]
             locate = partial(locate_weights, files=files)
             yield _on_hub("weights", name, is_downloaded(name, files), locate)
-    for name in plan.hub_translators():
+    for name in hub_translators(plan):
         if not paths.lies_in(name, paths.RESOURCES):
             yield _on_hub("translators", name, is_translator_downloaded(name), locate_translator)
 

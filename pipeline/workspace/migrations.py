@@ -20,12 +20,10 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.parsing import OPTIONAL_KEYS, PARAMS_FILE, value_at
-from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
-from simmt.pipeline.plan.systems import merged_train
+from simmt.pipeline.plan.parsing import PARAMS_FILE, value_at
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import CHECKED, write_notes
-from simmt.pipeline.runtime.dvc_files import LOCK_FILE, PIPELINE_FILE, deps_by_stage
+from simmt.pipeline.runtime.dvc_files import LOCK_FILE, PIPELINE_FILE, deps_by_stage, stage_call
 from simmt.pipeline.runtime.sources import PACKAGE
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
 
@@ -135,7 +133,7 @@ def is_older(workspace: Path) -> bool:
 
 def lacks_stages(plan: Plan) -> bool:
     """An older dvc.yaml serves until the workspace asks for something that it cannot do."""
-    is_asked = any(value_at(plan.values, key) for key in OPTIONAL_KEYS)
+    is_asked = any(value_at(plan.values, key) for key in ("teachers", "added_text"))
     is_asked |= any((plan.root / paths.JUDGEMENTS).glob("[!.]*"))
     return is_asked and is_older(plan.root)
 
@@ -239,15 +237,7 @@ def _may_be_corrected(plan: Plan, entry: Any) -> bool:
         return (
             settings.detector in ("detr", "encoder") and settings.weights_name not in RIGHT_WEIGHTS
         )
-    if module not in TRAINING_STAGES:
-        return False
-    try:
-        model = plan.model_of_stage(module, arguments)
-    except InputError:  # the lock file keeps the stages of systems that were removed
-        return True
-    shared, changes = plan.params.train, model.system.entry.train
-    is_merged = merged_train(shared, changes) != shared | changes
-    return is_merged or bool(model.start and model.start.copied_from)
+    return module.startswith(("pretrain", "train_", "fine_tune"))
 
 
 def _stages(document: Any) -> dict[str, Any]:

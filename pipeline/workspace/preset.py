@@ -1,7 +1,10 @@
-"""A `params.yaml`, such as a preset's, edited with its comments kept."""
+"""A preset's `params.yaml`, and what the options of `simmt init` do to it.
+
+An option decides by the typed plan, and writes its changes into the file, whose comments stay.
+"""
 
 import io
-from itertools import product
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,65 +14,16 @@ from ruamel.yaml.error import YAMLError
 from simmt.common.errors import InputError
 from simmt.features.hub import is_hub_name
 from simmt.features.settings import DEFAULT_WEIGHTS
-from simmt.pipeline.plan import TRAIN, VAL, Plan, paths
-from simmt.pipeline.plan.parsing import value_at
-from simmt.pipeline.plan.systems import merged_train
-
-# Shortening a whole preset for a first try.
-
-PICTURED_SENTENCES = 200  # of each split; extraction would otherwise take hours
-ADDED_SENTENCES = 1000  # of each added text
-LEAST_MINUTES = 0.01
-
-
-def shorten(values: Any, minutes: float) -> None:
-    """Share `minutes` among a language's trainings, and cut what is extracted and scored."""
-    values["seeds"][1:] = []
-    policies, splits = values["evaluate"]["policies"], values["corpus"]["splits"]
-    policies[1:] = [each for each in policies[1:] if each == "full"]
-    for name in [name for name in splits if name not in (TRAIN, VAL)][1:]:
-        del splits[name]
-    if values["features"] and not values["demo"]["draw"]:
-        values["images"]["limit"] = PICTURED_SENTENCES
-
-    plan = Plan(values, Path())
-    trained = [each.members[0].system for each in plan.decoders(plan.params.langs[0])]
-    trained += plan.pretrained.values()
-    trained += [each for each in plan.image_systems.values() if each.describes == "source"]
-    lang = plan.params.langs[0]
-    trained += [each for name, each in plan.teachers.items() if plan.teacher(name, lang).is_trained]
-    for system in (*values["text_systems"].values(), *values["image_systems"].values()):
-        system.pop("learn_policy", None)  # no policy that is left would use it
-    for text in values.get("added_text", {}).values():
-        text["select"] = ADDED_SENTENCES
-    for system in values["evaluate"].get("phrase_based", {}).values():
-        system["tuning_rounds"] = 0
-    # A preset that gives its trainings minutes keeps their proportions.
-    usual = {s.key: merged_train(plan.params.train, s.entry.train).get("minutes") for s in trained}
-    weights = {key: float(each or 1) if all(usual.values()) else 1 for key, each in usual.items()}
-    total = sum(weights[system.key] for system in trained)
-    shares = {key: max(LEAST_MINUTES, round(minutes * weights[key] / total, 2)) for key in weights}
-    values["train"]["minutes"] = longest = max(shares.values())
-    for key, share in shares.items():
-        if share != longest or own_minutes(values, key):
-            value_at(values, key).setdefault("train", {})["minutes"] = share
-
-
-def own_minutes(values: Any, key: str) -> bool:
-    """Whether the system at this dotted key sets aside the shared `train.minutes`."""
-    return value_at(values, f"{key}.train.minutes") is not None
-
+from simmt.pipeline.plan import TRAIN, VAL, Plan, System, paths
+from simmt.pipeline.plan.parsing import nearest, overlap, value_at
+from simmt.pipeline.systems import draft_plan
+from simmt.pipeline.systems.composite import Composite, members
+from simmt.pipeline.systems.network import Network
 
 PRESETS = Path(__file__).parent / "presets"
-BUILT = ("chains", "retrieval", "rerankers")  # the blocks of `evaluate` that name models
-
-
-def _on_features(value: Any, old: list[str], new: str) -> Any:
-    """A model's name ends in that of its feature set."""
-    if isinstance(value, list):
-        return [_on_features(each, old, new) for each in value]
-    system, _, features = str(value).rpartition("-")
-    return f"{system}-{new}" if system and features in old else value
+# A trial keeps so many sentences of each split with pictures, and of each added text.
+PICTURED_SENTENCES, ADDED_SENTENCES = 200, 1000
+LEAST_MINUTES = 0.01
 
 
 class ParamsFile:
@@ -91,115 +45,27 @@ class Preset(ParamsFile):
     def __init__(self, name: str) -> None:
         known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
         if name not in known:
-            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
+            guess = f" Did you mean {meant}?" if (meant := nearest(name, known)) else ""
+            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.{guess}")
         super().__init__(PRESETS / f"{name}.yaml", keeps_quotes=False)
-        # No key of params.yaml, so it is taken out.
-        self._train_if_text_only = self.values.pop("train_if_text_only", {})
-        self._own_built = [*self._built_systems().values()]
+        self.name, self._set_keys = name, list[str]()
 
-    def use_demo_data(self) -> None:
-        demo = Preset("demo").values
-        descriptions = self.values["corpus"].get("descriptions")
-        for block in ("demo", "inputs", "corpus"):
-            self.values[block] = demo[block]
-        if descriptions:
-            self.values["corpus"]["descriptions"] = {"splits": {**demo["corpus"]["splits"]}}
-            self.values["demo"]["scenes"]["descriptions"] = 5
-        self.values["train"]["epochs"] = demo["train"]["epochs"]  # scenes are soon learnt
-        self._replace_features(demo["features"])
+    @property
+    def plan(self) -> Plan:
+        """Of the values as they are now. `simmt init` names their mistakes at the end."""
+        return draft_plan(PRESETS, self.values)
 
-    def _replace_features(self, features: Any) -> None:
-        """With one set, which every image system then uses."""
-        (new,), old = features, [*self.values["features"]]
-        self.values["features"] = features
-        for system in self.values["image_systems"].values():
-            system.pop("features", None)
-        for entry in self._built_systems().values():
-            for key, value in entry.items():
-                entry[key] = _on_features(value, old, new)
-        if (yardsticks := self.values["evaluate"].get("yardsticks", {})).get("nearest_image"):
-            yardsticks["nearest_image"] = [new]
+    def put(self, key: str, value: object) -> None:
+        *parents, last = key.split(".")
+        block = self.values
+        for parent in parents:
+            if not isinstance(block := block.setdefault(parent, {}), dict):
+                raise InputError(f"Cannot set {key}, as {parent} has no keys. Set {parent} itself.")
+        block[last] = value
 
-    def _built_systems(self) -> dict[tuple[str, str], Any]:
-        """By their block and name."""
-        evaluate = self.values.get("evaluate", {})
-        return {(b, name): each for b in BUILT for name, each in evaluate.get(b, {}).items()}
-
-    def drop_built_of_missing_models(self) -> list[str]:
-        """Only the preset's own, as a user's may have a misspelt name. Returns their names."""
-        systems, features = (self.values.get(block, ()) for block in ("image_systems", "features"))
-        known = {f"{system}-{each}" for system, each in product(systems, features)}
-        known |= {*self.values.get("text_systems", ())}
-        known |= {*self.values.get("evaluate", {}).get("phrase_based", ())}
-        dropped = []
-        for (block, name), entry in self._built_systems().items():
-            members = [each for each in entry.values() if isinstance(each, str)]
-            is_own = any(entry is each for each in self._own_built)
-            if is_own and not known.issuperset([*members, *entry.get("models", ())]):
-                del self.values["evaluate"][block][name]
-                dropped.append(name)
-        return dropped
-
-    def leave_out_descriptions(self) -> None:
-        """With the describers that need them."""
-        systems = self.values.get("image_systems", {})
-        del self.values["corpus"]["descriptions"]
-        for name in [name for name in systems if systems[name].get("describes") == "target"]:
-            del systems[name]
-
-    def use_detector(self, detector: str) -> None:
-        if detector not in DEFAULT_WEIGHTS:
-            raise InputError(f"There is no detector {detector!r}. Choose butd, detr or encoder.")
-        if detector not in self.values["features"]:
-            settings: dict[str, Any] = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector]}
-            settings |= {} if detector == "encoder" else {"regions": 36}
-            self._replace_features({detector: settings})
-            self.values["demo"]["train"] = []
-
-    def use_weights(self, weights: str) -> None:
-        """For the first feature set, and the others that come from the same model."""
-        sets = list(self.values["features"].values())
-        for settings in [each for each in sets if each.get("weights") == sets[0].get("weights")]:
-            settings["weights"] = weights
-
-    def leave_out_images(self) -> None:
-        for block in ("features", "image_systems"):
-            self.values[block] = {}
-        self.values["align"], self.values["demo"]["train"] = [], []
-        # With no image system to keep pace with, a pretrained model needs no further training.
-        systems, pretrained = self.values["text_systems"], self.values["pretrained"]
-        for name in [name for name in systems if "start" in systems[name]]:
-            if not (start := pretrained[systems[name]["start"]]).get("extra_text"):
-                learns = systems[name].get("learn_policy")
-                systems[name] = start.copy()  # after added text, though, the real pairs must follow
-                systems[name].update({"learn_policy": True} if learns else {})
-        starts = {each.get("start") for each in systems.values()}
-        self.values["pretrained"] = {
-            name: pretrained[name] for name in pretrained if name in starts
-        }
-        self.drop_built_of_missing_models()
-        self.values["corpus"].pop("descriptions", None)
-        self.values["train"].update(self._train_if_text_only)
-        self.values["fine_tune"] = {"parents": [], "recipes": {}}
-
-    def use_store(self, store: Path) -> None:
-        """Imported features have no gold boxes, so the systems that train on those go."""
-        self._replace_features({store.stem: {"store": store.as_posix()}})
-        self.values["demo"]["train"] = []
-        systems = self.values["image_systems"]
-        for name in [name for name in systems if systems[name].get("regions") == "gold"]:
-            del systems[name]
-        self.values["fine_tune"] = {"parents": [], "recipes": {}}
-
-    def leave_out_boxes(self) -> None:
-        """Drop the alignments, and the systems whose attention they supervise."""
-        from simmt.model.fusions import FUSIONS  # it imports torch, which takes seconds
-
-        self.values["align"], systems = [], self.values["image_systems"]
-        for name, system in list(systems.items()):
-            fusion = {**self.values["fusion"], **system.get("fusion", {})}
-            if system.get("beta") and FUSIONS[fusion["name"]].attends:
-                del systems[name]
+    def remove(self, key: str) -> None:
+        parent, _, last = key.rpartition(".")
+        (value_at(self.values, parent) or {}).pop(last, None)
 
     def set(self, assignment: str) -> None:
         """Apply KEY=VALUE, where KEY is dotted and VALUE is YAML."""
@@ -207,22 +73,145 @@ class Preset(ParamsFile):
         if not equals:
             raise InputError(f"--set {assignment} has no value. Write it as KEY=VALUE.")
         try:
-            value = self._yaml.load(text)
+            self.put(key.strip(), self._yaml.load(text))
         except YAMLError:
             raise InputError(f"--set {assignment}: the value is not valid YAML. Mend it.") from None
-        *parents, last = key.strip().split(".")
-        block = self.values
-        for parent in parents:
-            block = block.setdefault(parent, {})
-            if not isinstance(block, dict):
-                raise InputError(f"--set {assignment}: {parent} has no keys. Set {parent} itself.")
-        block[last] = value
-        self._own_built = [each for each in self._own_built if each is not block]
+        self._set_keys.append(key.strip())
+
+    def use_demo_data(self) -> None:
+        demo, plan = Preset("demo").values, self.plan
+        for block in ("demo", "inputs", "corpus"):
+            self.put(block, demo[block])
+        if plan.descriptions:
+            self.put("corpus.descriptions", {"splits": {**demo["corpus"]["splits"]}})
+            self.put("demo.scenes.descriptions", 5)
+        self.put("train.epochs", demo["train"]["epochs"])  # scenes are soon learnt
+        if plan.features:
+            self._use_only(*demo["features"].popitem())
+        else:
+            self.put("demo.train", [])
+
+    def use_detector(self, detector: str) -> None:
+        if detector not in DEFAULT_WEIGHTS:
+            raise InputError(f"There is no detector {detector!r}. Choose butd, detr or encoder.")
+        if detector not in self.plan.features:
+            settings: dict[str, Any] = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector]}
+            self._use_only(detector, settings | ({} if detector == "encoder" else {"regions": 36}))
+            self.put("demo.train", [])
+
+    def use_store(self, store: Path) -> None:
+        """Imported features have no gold boxes, so the systems that train on those go."""
+        self._use_only(store.stem, {"store": store.as_posix()})
+        self.put("demo.train", [])
+        self.put("fine_tune", {"parents": [], "recipes": {}})
+        self._leave_out(
+            lambda each: bool(each.recipe and each.recipe.supervision.regions == "gold")
+        )
+
+    def use_weights(self, weights: str) -> None:
+        """For the first feature set, and the others that come from the same model."""
+        sets = [*self.plan.entries("features")]
+        for _, key, settings in sets:
+            if settings.weights == sets[0][2].weights:
+                self.put(f"{key}.weights", weights)
+
+    def leave_out_images(self) -> None:
+        """The text-only systems keep their recipes."""
+        if self.needs(lambda system: system.features is not None):
+            raise InputError(f"The preset {self.name} needs pictures. Leave out --text-only.")
+        self.put("fine_tune", {"parents": [], "recipes": {}})
+        self._leave_out(lambda system: system.features is not None)
+        self.put("features", {})
+        self.put("align", [])
+        self.put("demo.train", [])
+        self.remove("corpus.descriptions")
+        self.drop_unbuildable()
+
+    def leave_out_boxes(self) -> None:
+        """Drop the alignments, and the systems whose attention they supervise."""
+        self._leave_out(lambda system: system.needs_alignments)
+        self.put("align", [])
+
+    def leave_out_descriptions(self) -> None:
+        """With the describers that need them."""
+        self._leave_out(lambda system: system.describes == "target")
+        self.remove("corpus.descriptions")
+
+    def needs(self, test: Callable[[System], bool]) -> bool:
+        """Whether the test holds of the baseline, without which a preset has no use."""
+        plan = self.plan
+        return any(
+            test(each) for each in plan.systems if each.name == plan.params.evaluate.baseline
+        )
+
+    def drop_unbuildable(self) -> list[str]:
+        """Drop what the preset builds of, or tests against, systems that are gone.
+
+        What the user has set stays, since it may be a misspelling. Returns remarks for them.
+        """
+        plan, remarks = self.plan, {}
+        for system in plan.systems:
+            parts = system.parts if isinstance(system, Composite) else ()
+            gone = [name for _, name, _ in parts if name not in members(plan)]
+            if gone and not self._was_set(system.key):
+                self.remove(system.key)
+                remarks[system.key] = (
+                    f"Skipped {system.key.rpartition('.')[2]}, because it needs {gone[0]}, which "
+                    "this workspace does not train."
+                )
+        params, names = plan.params.evaluate, {each.name for each in self.plan.systems}
+        if not (names.issuperset(params.against) or self._was_set("evaluate.against")):
+            self.put("evaluate.against", [name for name in params.against if name in names])
+        if params.baseline not in names and not self._was_set("evaluate.baseline"):
+            self.put("evaluate.baseline", None)
+            remarks["evaluate.baseline"] = (
+                f"There is no {params.baseline} here, so no system is tested against a baseline. "
+                "Name one in evaluate.baseline."
+            )
+        return list(remarks.values())
+
+    def shorten(self, minutes: float) -> None:
+        """Share `minutes` among a language's trainings, and cut what is extracted and scored."""
+        params = self.plan.params
+        first, *others = params.evaluate.policies
+        self.values["seeds"][1:] = []
+        self.values["evaluate"]["policies"][:] = [first, *(p for p in others if p == "full")]
+        for name in [name for name in params.corpus.splits if name not in (TRAIN, VAL)][1:]:
+            self.remove(f"corpus.splits.{name}")
+        if params.features and not params.demo.draw:
+            self.put("images.limit", PICTURED_SENTENCES)
+        plan = self.plan
+        for _, key, _ in plan.entries("added_text"):
+            self.put(f"{key}.select", ADDED_SENTENCES)
+        for _, key, _ in plan.entries("evaluate.phrase_based"):
+            self.put(f"{key}.tuning_rounds", 0)
+        trained = [
+            (system.key, system.recipe.train.minutes)
+            for system in plan.systems
+            if system.recipe
+            for _ in system.runs(plan, params.langs[0])
+        ]
+        # A preset that gives its trainings minutes keeps their proportions.
+        weights = [(key, own if all(m for _, m in trained) and own else 1) for key, own in trained]
+        total = sum(weight for _, weight in weights)
+        shares = {key: max(LEAST_MINUTES, round(minutes * w / total, 2)) for key, w in weights}
+        self.put("train.minutes", longest := max(shares.values()))
+        for system in self.networks():
+            if system.home != paths.TEACHERS:  # no policy that is left would use it
+                self.remove(f"{system.key}.learn_policy")
+            if shares.get(system.key, longest) != longest or "minutes" in system.entry.train:
+                self.put(f"{system.key}.train.minutes", shares.get(system.key, longest))
+
+    def networks(self) -> list[Network]:
+        return [system for system in self.plan.systems if isinstance(system, Network)]
 
     def adopt_local_weights(self) -> dict[Path, Path]:
-        """Point weights at the folder that DVC watches. Returns the links that this needs."""
+        """Point weights at the folder that DVC watches. Returns the links that this needs.
+
+        The plan refuses weights that lie elsewhere, so this alone reads the file's own values.
+        """
         links: dict[Path, Path] = {}
-        features = self.values["features"]
+        features = self.values.get("features")
         for name, settings in features.items() if isinstance(features, dict) else ():
             weights = settings.get("weights") if isinstance(settings, dict) else None
             if not isinstance(weights, str) or is_hub_name(weights):
@@ -239,3 +228,31 @@ class Preset(ParamsFile):
                     links[link] = target
                 settings["weights"] = link.as_posix()
         return links
+
+    def _use_only(self, new: str, settings: Any) -> None:
+        """One feature set, which every system that sees pictures then uses."""
+        plan = self.plan
+        names = {old: f"{s.name}-{new}" for old, (s, seen) in members(plan).items() if seen}
+        self.put("features", {new: settings})
+        for system in plan.systems:
+            if isinstance(system, Network):
+                self.remove(f"{system.key}.features")
+            if not isinstance(system, Composite):
+                continue
+            for key, _, _ in system.parts:
+                old = getattr(system.entry, key)
+                renamed = (
+                    [names.get(n, n) for n in old] if isinstance(old, list) else names.get(old, old)
+                )
+                if renamed != old:
+                    self.put(f"{system.key}.{key}", renamed)
+        if plan.block("evaluate.yardsticks").nearest_image:
+            self.put("evaluate.yardsticks.nearest_image", [new])
+
+    def _leave_out(self, is_unwanted: Callable[[Network], bool]) -> None:
+        for system in filter(is_unwanted, self.networks()):
+            self.remove(system.key)
+
+    def _was_set(self, key: str) -> bool:
+        """Whether `--set` has touched this dotted key."""
+        return any(overlap(key, each) for each in self._set_keys)

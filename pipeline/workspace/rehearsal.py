@@ -18,8 +18,8 @@ from simmt.pipeline.corpus.vocabularies import learn_vocabularies
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.runtime.machine import worker_pool
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.files import outside_decoders
-from simmt.pipeline.systems.network.decoder import partners
+from simmt.pipeline.systems.files import Files
+from simmt.pipeline.systems.network.contrastive import partners
 from simmt.pipeline.systems.reranker import list_file, lists_from_file
 from simmt.pipeline.training.training_data import check_piece_limit
 
@@ -28,7 +28,7 @@ class Rehearsal:
     """`plan` is the workspace's, and `scratch` has the same params under an empty folder."""
 
     def __init__(self, plan: Plan, folder: Path, workers: int, report: Callable[[str], None]):
-        self.plan, self.scratch = plan, Plan(plan.values, folder)
+        self.plan, self.scratch = plan, Plan(plan.values, folder, plan.kinds)
         self._workers, self._report = workers, report
 
     def tokenise(self, files: list[tuple[Split, str]]) -> bool:
@@ -96,20 +96,26 @@ class Rehearsal:
             (self.plan.root / paths.RESOURCES).absolute()
         )
         folders = {
-            each.files for each in self.plan.params.evaluate.rerankers.values() if each.files
+            each.files for each in self.plan.block("evaluate.rerankers").values() if each.files
         }
         for lang in self.plan.params.langs:
             for name, split in product(sorted(folders), scored := self.scratch.scored_splits(lang)):
                 if list_file(name, split, lang).exists():
                     with self._reporting():
                         lists_from_file(name, split, lang)
-            with self._reporting():
-                for decoder in outside_decoders(self.scratch, lang):
-                    for split in (*scored, *self.scratch.scored_descriptions(lang)):
-                        (given,) = split_inputs(split, None, aligned=False)
-                        for policy in decoder.policies(split):
-                            with self._reporting():
-                                decoder.translate(given, policy)
+            splits = [*scored, *self.scratch.scored_descriptions(lang)]
+            for system in self.plan.systems:
+                if isinstance(system, Files):
+                    with self._reporting():
+                        self._read_files(system, lang, splits)
+
+    def _read_files(self, system: Files, lang: str, splits: list[Split]) -> None:
+        for run, split in product(system.runs(self.scratch, lang), splits):
+            decoder = system.decoder(self.scratch, run)
+            (given,) = split_inputs(split, None, aligned=False)
+            for policy in decoder.policies(split):
+                with self._reporting():
+                    decoder.translate(given, policy)
 
     def _text(self, split: Split, lang: str) -> Path:
         return self.scratch.root / paths.text(lang, split.name)

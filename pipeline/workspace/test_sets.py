@@ -7,9 +7,10 @@ from simmt.common.atomic import atomic_folder
 from simmt.common.errors import InputError, name_some
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import COMMUTE_ORDER, Multi30k
-from simmt.pipeline.plan import TRAIN, Plan
+from simmt.pipeline.plan import TRAIN
 from simmt.pipeline.plan.data import TASK_2
 from simmt.pipeline.runtime.watch import mirror
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace.fetch import TEST_2018
 
 COMMUTE = "commute"  # its folder among the texts and among the images, and its splits' first name
@@ -42,7 +43,7 @@ def add_commute(values: Any, published: Path, workspace: Path) -> list[str]:
 
     Each language has its own sources and pictures, and so a split to itself.
     """
-    params = Plan(values, workspace).params
+    params = read_plan(workspace, values).params
     corpus, images = workspace / params.inputs.multi30k, workspace / params.inputs.images
     if params.demo.draw or params.corpus.tokenised:
         raise InputError(

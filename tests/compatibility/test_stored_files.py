@@ -7,9 +7,7 @@ import pytest
 from simmt.features import FeatureStore
 from simmt.model import Translator
 from simmt.pipeline.corpus.alignment import Phrase, read_alignments
-from simmt.pipeline.plan import Plan
-from simmt.pipeline.training.settings import settings_of
-from simmt.pipeline.workspace.validation import validate
+from simmt.pipeline.systems import checked_plan
 
 FIRST = Path(__file__).parent / "version-1"
 
@@ -49,7 +47,7 @@ def test_the_model():
 
 
 def test_the_params():
-    plan = validate(Plan.read(FIRST))
-    system = settings_of(plan, next(each for each in plan.systems if each.name == "mmt-sup-ft"))
+    plan = checked_plan(FIRST)
+    system = next(each for each in plan.systems if each.name == "mmt-sup-ft").recipe
     assert (system.train.lr, system.train.patience, system.supervision.beta) == (1e-5, 30, 1)
     assert plan.features["butd"].settings.selection == "caffe"

@@ -1,1 +1,69 @@
-"""Pretrained translators from the hub."""
+"""A pretrained translator from the hub, as a teacher or as a system in the tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Self
+
+from simmt.common.atomic import atomic_folder, write_json
+from simmt.model.policies import is_fixed
+from simmt.pipeline.plan import Plan, Run, System, paths
+from simmt.pipeline.plan.parsing import Name
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems.decoder import Decoder
+from simmt.pipeline.systems.hub.params import HubModel, HubParams
+
+
+@dataclass(frozen=True, eq=False)
+class Hub(System):
+    blocks = {"evaluate.hub_systems": dict[Name, HubParams]}
+
+    model: HubModel
+    policies: list[str] | None = None
+
+    @classmethod
+    def declared(cls, plan: Plan) -> Iterator[Self]:
+        for name, key, entry in plan.entries("teachers"):
+            if entry.hub:
+                yield cls(name, key, entry.hub, **entry.placing(plan, name))
+        for name, key, entry in plan.entries("evaluate.hub_systems"):
+            langs, seed = entry.langs or None, plan.params.seeds[0]
+            yield cls(name, key, entry.hub, entry.policies, langs=langs, seed=seed)
+
+    def problems(self, plan: Plan) -> Iterator[str]:
+        for policy in self.policies or ():
+            if obstacle := self.obstacle(policy):
+                yield f"{self.key} cannot use the policy {policy}, as it {obstacle}"
+
+    def obstacle(self, policy: str) -> str | None:
+        return None if is_fixed(policy) else "is from the hub. Use full or wait-K."
+
+    def places(self, plan: Plan) -> list[str]:
+        """The name or the path of its model for each language."""
+        runs = (run for lang in plan.params.langs for run in self.runs(plan, lang))
+        return [self.model.between(*plan.task_of(run).langs) for run in runs]
+
+    def lacking(self, plan: Plan) -> Iterator[str]:
+        for name in self.places(plan):
+            folder = plan.root / name
+            if paths.lies_in(name, paths.RESOURCES) and not (folder / "config.json").is_file():
+                yield f"{name} is not a model of transformers. Copy one there."
+            if ("opus-mt" in name or any(folder.glob("*.spm"))) and not find_spec("sentencepiece"):
+                yield f"{name} needs the library sentencepiece. Install simmt's extra `marian`."
+
+    def make(self, plan: Plan, run: Run, machine: Machine) -> None:
+        """Only a note, so that a change to a teacher reaches the text that it makes."""
+        with atomic_folder(run.folder) as folder:
+            about = self.model.model_dump() | {"langs": plan.task_of(run).langs}
+            write_json(folder / paths.HUB_NOTE, about)
+
+    def decoder(self, plan: Plan, run: Run, machine: Machine) -> Decoder:
+        from simmt.pipeline.systems.hub.decoder import HubDecoder
+
+        return HubDecoder(plan, run, machine, self.model, self.policies)
+
+
+def hub_translators(plan: Plan) -> list[str]:
+    """The name or the path of each that the workspace uses."""
+    hubs = (system for system in plan.systems if isinstance(system, Hub))
+    return list(dict.fromkeys(name for hub in hubs for name in hub.places(plan)))

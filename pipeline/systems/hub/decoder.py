@@ -1,33 +1,35 @@
-"""A pretrained translator from the hub, as a system in the tables."""
+"""The decoder of a translator from the hub."""
 
-import re
 from functools import cached_property
 
+from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_raw
 from simmt.pipeline.corpus.tokens import readable
-from simmt.pipeline.plan import Plan, Split
+from simmt.pipeline.plan import Plan, Run, Split
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
+from simmt.pipeline.systems.hub.params import HubModel
 from simmt.pipeline.systems.hub.translator import HubTranslator
 from simmt.pipeline.systems.outputs import Output
-from simmt.pipeline.systems.teaching import hub_wait_k
 
 Made = tuple[list[str], list[str], list[list[int]]]  # proper text, tokens and delays
 
 
 class HubDecoder(Decoder):
-    def __init__(self, plan: Plan, name: str, lang: str, machine: Machine) -> None:
-        super().__init__(name, None, lang, plan.params.seeds[0])
-        self.plan, self.machine, self.entry = plan, machine, plan.params.evaluate.hub_systems[name]
-        self.langs = plan.params.corpus.source, lang
+    def __init__(
+        self, plan: Plan, run: Run, machine: Machine, model: HubModel, policies: list[str] | None
+    ) -> None:
+        super().__init__(run.system.name, None, run.lang, run.seed)
+        self.plan, self.machine, self.model = plan, machine, model
+        self.langs = plan.task_of(run).langs
+        self._policies = policies or [*filter(is_fixed, plan.params.evaluate.policies)]
 
     def about(self) -> About:
-        summary = f"The pretrained translator {self.entry.hub.between(*self.langs)}."
+        summary = f"The pretrained translator {self.model.between(*self.langs)}."
         return About(summary, is_unconstrained=True)
 
     def policies(self, split: Split) -> list[str]:
-        usual = [p for p in self.plan.params.evaluate.policies if re.fullmatch(r"full|wait-\d+", p)]
-        return (self.entry.policies or usual) if split.source_lang else []
+        return self._policies if split.source_lang else []
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         source = self.langs[0]
@@ -35,7 +37,7 @@ class HubDecoder(Decoder):
         beam = self.plan.params.evaluate.beam if policy == "full" else 1
 
         def compute() -> Made:
-            made = self._translator.translate(raw, hub_wait_k(policy), beam)
+            made = self._translator.translate(raw, plain_k(policy), beam)
             lines = [" ".join(each.tokens) for each in made]
             return [each.text for each in made], lines, [each.delays for each in made]
 
@@ -51,4 +53,4 @@ class HubDecoder(Decoder):
 
     @cached_property
     def _translator(self) -> HubTranslator:
-        return HubTranslator(self.entry.hub, self.langs, self.plan.root, self.machine.device)
+        return HubTranslator(self.model, self.langs, self.plan.root, self.machine.device)

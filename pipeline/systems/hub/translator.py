@@ -14,8 +14,8 @@ from simmt.common.moses import tokenize, without_region
 from simmt.features.hub import TRANSLATOR_FILES, TRANSLATOR_WEIGHTS, locate_translator
 from simmt.features.kernels import speed_up_linear_layers
 from simmt.model.text.reader import words_of
-from simmt.pipeline.plan.added_text import HubModel
 from simmt.pipeline.runtime.cache import content_key, files_key
+from simmt.pipeline.systems.hub.params import HubModel
 
 BATCH = 32
 WORD_START = "\N{LOWER ONE EIGHTH BLOCK}"  # SentencePiece's mark

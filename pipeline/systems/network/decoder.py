@@ -1,8 +1,6 @@
 """The decoder of a trained model, or of an ensemble. The work cache keeps what it computes."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -10,112 +8,50 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
-from simmt.common.textfiles import read_lines
 from simmt.model.folder import FILES, POLICY, check_same_detector, read_model
 from simmt.model.fusions import Fusion
-from simmt.model.policies import Policy, WaitLearnt, WholeSentence, policy_named
+from simmt.model.policies import WaitLearnt, WholeSentence
 from simmt.model.stream import Translation
 from simmt.model.text.translator import TextTranslator
 from simmt.model.text.typesetter import spell
 from simmt.model.translator import Translator
-from simmt.pipeline.corpus.selection import Selection, Sentences, selected_raw, selected_text
+from simmt.pipeline.corpus.selection import selected_raw, selected_text
 from simmt.pipeline.metrics import check_measure_names
 from simmt.pipeline.metrics.means import tallied
 from simmt.pipeline.metrics.metric import Floats
-from simmt.pipeline.plan import Plan, PlannedDecoder, Split, paths
+from simmt.pipeline.plan import Plan, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
-from simmt.pipeline.plan.parsing import plugin_object
 from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems.decoder import Arrays, Decoder, SplitInput, cached, split_inputs
+from simmt.pipeline.systems.decoder import Arrays, Decoder, SplitInput, cached
+from simmt.pipeline.systems.network.contrastive import (
+    contrastive_statistics,
+    incorrect_translations,
+    partners,
+)
 from simmt.pipeline.systems.outputs import Output
 
-# CoMMuTE's test (Futeral et al. 2023): one source, two pictures, and a translation for each.
-
-TIE = 1e-4  # in log-perplexity: rounding differs from batch to batch
-
-
-def check_pairs(sources: Sequence[str], name: str) -> None:
-    for first in range(0, len(sources), 2):
-        if [line.split() for line in sources[first : first + 2]] != [sources[first].split()] * 2:
-            raise InputError(
-                f"{name}, line {first + 1} is not repeated on the next line. "
-                "A split in probes.contrastive has each source twice, once for each picture."
-            )
-
-
-def partners(split: Split) -> list[int]:
-    """For each sentence in use, the other of its pair; itself, if that one is not in use."""
-    # CoMMuTE is taken as published: each of its lines has both translations to itself.
-    is_commute = any(split.root.glob(str(paths.incorrect_text(paths.text("*", split.name)))))
-    if (lang := split.source_lang) and not is_commute:
-        check_pairs(read_lines(split.text(lang)), f"{split.stem}.{lang}")
-    row_of = {line: row for row, line in enumerate(Selection.load(split).lines)}
-    return [row_of.get(line ^ 1, row) for line, row in row_of.items()]
-
-
-def incorrect_translations(split: Split, lang: str) -> Sentences:
-    """For each sentence in use: CoMMuTE's own, or else its partner's translation."""
-    if (file := paths.incorrect_text(split.text(lang))).exists():
-        lines = read_lines(file)
-        return [lines[line].split() for line in Selection.load(split).lines]
-    references = selected_text(lang, split)
-    return [references[row] for row in partners(split)]
-
-
-def contrastive_statistics(
-    own: Sequence[float], other: Sequence[float], partner_of: Sequence[int]
-) -> dict[str, Floats]:
-    """From each picture's log-perplexities of its own translation and of the incorrect one.
-
-    A pair is tallied at its first sentence, so that it is resampled as one.
-    """
-    credit = [
-        0.5 if abs(ours - theirs) <= TIE else float(ours < theirs)
-        for ours, theirs in zip(own, other, strict=True)
-    ]
-    pairs = [(row, credit[row], credit[p]) for row, p in enumerate(partner_of) if row < p]
-    return {
-        "contrastive": tallied(len(own), ((row, 50 * (one + two)) for row, one, two in pairs)),
-        # CoMMuTE's own script counts a tie as wrong.
-        "contrastive_strict": tallied(
-            len(own), ((row, 50 * each.count(1)) for row, *each in pairs)
-        ),
-        "contrastive_both": tallied(len(own), ((row, 100 * (a == b == 1)) for row, a, b in pairs)),
-    }
-
-
-# What a piece holds, unless it is damaged. Each outer list has an entry for each sentence.
+# What a cache entry holds, unless it is damaged. Each outer list has an entry for each sentence.
 Translations = tuple[list[str], list[list[int]]]
 Contrasts = tuple[list[float], list[float]]
 Measures = list[dict[str, list[float]]]
 
 
-def policies_of(plan: Plan) -> dict[str, Policy]:
-    params = plan.params.evaluate
-    if taken := [name for name in params.own_policies if re.match("full$|wait-", name)]:
-        raise InputError(f"evaluate.own_policies.{taken[0]} sounds built in. Rename it.")
-    return {name: policy_named(name) for name in params.policies} | {
-        name: plugin_object(entry, Policy, f"evaluate.own_policies.{name}", plan.root)
-        for name, entry in params.own_policies.items()
-    }
-
-
 class ModelDecoder(Decoder):
-    def __init__(self, plan: Plan, planned: PlannedDecoder, machine: Machine) -> None:
-        first, folders = planned.members[0], [member.folder for member in planned.members]
-        super().__init__(planned.system, first.features_name, first.lang, first.seed)
-        self.plan, self.cache, self.is_ensemble = plan, machine.cache, planned.is_ensemble
+    def __init__(self, plan: Plan, run: Run, machine: Machine, members: Sequence[Run] = ()) -> None:
+        """An ensemble has `members`."""
+        super().__init__(run.system.name, run.features_name, run.lang, run.seed)
+        self.plan, self.cache, self.is_ensemble = plan, machine.cache, bool(members)
+        folders = [each.folder for each in members or [run]]
         models = [read_model(folder, machine.device, plan.root) for folder in folders]
         self.folder, self.model, self.translator = folders[0], models[0], Translator(*models)
         self._text_translator = TextTranslator(self.translator)
         config, self.mask = self.model.network.config, self.model.training.get("mask")
         self._policies = {
             name: policy
-            for name, policy in policies_of(plan).items()
+            for name, policy in plan.policies().items()
             if self.translator.has_learnt_policy or not isinstance(policy, WaitLearnt)
         }
         if config.shape.bidirectional or config.describes:
@@ -139,9 +75,9 @@ class ModelDecoder(Decoder):
         }
 
     def curve(self) -> pd.DataFrame | None:
-        if self.is_ensemble:
-            return None
-        curve = pd.read_csv(self.folder / paths.CURVE_FILE)
+        if self.is_ensemble or not (file := self.folder / paths.CURVE_FILE).exists():
+            return None  # a model from elsewhere has none
+        curve = pd.read_csv(file)
         keys = {**self._identity, "lang": self.lang, "seed": self.seed}
         return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
 
@@ -278,35 +214,3 @@ class ModelDecoder(Decoder):
         what, count = f"the translation of {given.split.name} by {self.folder}", len(given.sources)
         inputs = self.key, given.key, task
         return cached(self.cache, what, "translations", inputs, compute, kind, count)
-
-
-# The models of one language and seed, for decoders that are built of them.
-
-
-class Team:
-    def __init__(self, plan: Plan, lang: str, seed: int, machine: Machine) -> None:
-        self.plan, self.lang, self.seed, self.machine = plan, lang, seed, machine
-        self.planned = plan.models(lang, seed)
-        self.member, self._inputs = cache(self._load), cache(self._inputs_by_kind)
-
-    def features_of(self, *names: str) -> str | None:
-        """The first feature set that any of these models sees."""
-        return next(filter(None, (self.planned[name].features_name for name in names)), None)
-
-    def is_unconstrained(self, *names: str) -> bool:
-        return any(self.member(name).model.training.get("unconstrained") for name in names)
-
-    def input_of(self, name: str, split: Split, kind: str) -> SplitInput:
-        """That split as the model takes it. `kind` matters only if it sees pictures."""
-        features = self.planned[name].features_name
-        return self._inputs(split, features)[kind if features else NONE]
-
-    def _load(self, name: str) -> ModelDecoder:
-        model = self.planned[name]
-        return ModelDecoder(self.plan, PlannedDecoder(model.system.name, (model,)), self.machine)
-
-    def _inputs_by_kind(self, split: Split, features: str | None) -> dict[str, SplitInput]:
-        planned = self.plan.features[features] if features else None
-        return {
-            each.kind: each for each in split_inputs(split, planned, bool(self.plan.params.align))
-        }

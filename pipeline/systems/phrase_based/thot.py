@@ -111,7 +111,7 @@ FUTURE_COST = 6  # Thot's code for the estimate that counts both translation and
 DECIMALS = 4  # Thot adds in single precision, so further digits would make equal scores differ
 
 
-class PhraseBased:
+class PhraseModel:
     """A loaded model. `settings` may be replaced between calls, as tuning does."""
 
     def __init__(self, folder: Path) -> None:

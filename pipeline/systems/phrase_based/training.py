@@ -19,7 +19,7 @@ from simmt.pipeline.systems.phrase_based.thot import (
     LANGUAGE_MODEL,
     LONGEST_SENTENCE,
     PHRASES,
-    PhraseBased,
+    PhraseModel,
     Search,
     Settings,
     escaped_words,
@@ -101,7 +101,7 @@ def tune(
         raise InputError(f"Cannot tune in {rounds} rounds. Ask for 1 or more.")
     for reference in references:
         check_parallel(sources, reference)
-    system = PhraseBased(folder)
+    system = PhraseModel(folder)
     pool: NBestLists | None = None
     tried: list[Tuned] = []
     for number in range(1, rounds + 1):

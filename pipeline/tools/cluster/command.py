@@ -11,17 +11,17 @@ from pathlib import Path
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.plugin_uses import plugin_uses
+from simmt.pipeline.plan.checks import plugin_uses
 from simmt.pipeline.runtime.code import code_units
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.systems import checked_plan
 from simmt.pipeline.tools.cluster.coordinator import Coordinator, Splitting
 from simmt.pipeline.tools.cluster.graph import Status, open_graph
 from simmt.pipeline.tools.cluster.jobs import Backend, JobOptions, last_words
 from simmt.pipeline.tools.cluster.local import Local
 from simmt.pipeline.tools.cluster.slurm import Slurm, has_slurm
 from simmt.pipeline.workspace.migrations import OUTDATED, needs_upgrade
-from simmt.pipeline.workspace.validation import validate
 
 RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
 ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for it, or stop it."
@@ -30,7 +30,7 @@ ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for 
 def reproduce(
     targets: Sequence[str], options: JobOptions, shards: int | None, local: bool, dry_run: bool
 ) -> None:
-    plan = validate(Plan.read(Path()))
+    plan = checked_plan(Path())
     if needs_upgrade(plan.root):
         raise InputError(OUTDATED)
     run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"

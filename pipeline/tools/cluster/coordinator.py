@@ -6,19 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simmt.common.console import notice, uninterrupted
-from simmt.model.config import Shape
-from simmt.pipeline.extraction.feature_sets import describes_boxes
 from simmt.pipeline.plan import Plan
-from simmt.pipeline.plan.models import PlannedSystem
-from simmt.pipeline.plan.plan import TRAINING_STAGES, stage_call
-from simmt.pipeline.plan.systems import merged_train
 from simmt.pipeline.runtime.cache import Shard
+from simmt.pipeline.runtime.dvc_files import stage_call
 from simmt.pipeline.runtime.machine import ASSEMBLE, ROLE
-from simmt.pipeline.systems.listing import costly_decoders
 from simmt.pipeline.tools.cluster.graph import Recording, Stage, Status, open_graph
 from simmt.pipeline.tools.cluster.jobs import Backend, Ending, Job, log_file, thread_variables
 from simmt.pipeline.tools.cluster.local import is_small
-from simmt.pipeline.training.settings import shape_of
 
 # Which stages get jobs, and how many.
 
@@ -35,25 +29,19 @@ class Splitting:
         module, arguments = stage_call(stage.command)
         count, shares = 0, False
         if module in (DETECTED, GOLD) and (each := self.plan.features.get(arguments[0])):
-            extracts = describes_boxes(each) if module == GOLD else not each.settings.store
+            extracts = each.describes_boxes if module == GOLD else not each.settings.store
             count = self.shards if extracts else 0
         elif module == "evaluate":
-            count = min(self.shards, len(costly_decoders(self.plan, arguments[0])))
+            count = min(self.shards, len(self.plan.scored_runs(arguments[0], costly_only=True)))
         elif module == "add_text" and (text := self.plan.params.added_text.get(arguments[0])):
             teachers = (self.plan.teacher(name, arguments[1]) for name in text.teacher)
             count = self.shards if any(not each.is_left_out for each in teachers) else 0
-        elif module == "train_phrase_based":
-            count = 1
-        elif module in TRAINING_STAGES:
-            model = self.plan.model_of_stage(module, arguments)
-            count = int(model.is_trained)
+        elif module == "train":
+            run = self.plan.run_of_stage(*arguments)
+            count, recipe = int(run.system.is_trained and not run.is_left_out), run.system.recipe
             # Neighbours would slow its timing, and so take steps from a budget in minutes.
-            train = merged_train(self.plan.params.train, model.system.entry.train)
-            shares = is_small(self._shape(model.system)) and not train.get("minutes")
+            shares = bool(recipe and is_small(recipe.shape) and not recipe.train.minutes)
         return [Job(stage.name, stage.command, Shard(n + 1, count), shares) for n in range(count)]
-
-    def _shape(self, system: PlannedSystem) -> Shape:
-        return self._shape(system.start) if system.start else shape_of(self.plan, system)
 
 
 def goes_better_after(stage: Stage, other: Stage) -> bool:

@@ -86,14 +86,6 @@ text_systems:
     regime: consecutive
     model: {bidirectional: true, dropout: 0.1}
     train: {steps: 500, lr: 0.001, validate_on: [full]}
-  # The teachers, as constrained systems. While their settings are the same, they cost no training.
-  plain-whole:
-    regime: consecutive
-    model: {bidirectional: true}
-    train: {steps: 2000, validate_on: [full]}
-  plain:
-    regime: multi-path
-    train: {steps: 2000, risk: {share: 0.1}}
 image_systems:
   mmt-overlap:
     start: base
@@ -114,3 +106,4 @@ evaluate:
     wait-learnt-20]
   beam: 5
   baseline: nmt
+  also: [plain-whole, plain] # the teachers, which are constrained systems

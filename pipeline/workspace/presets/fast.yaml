@@ -63,7 +63,6 @@ train:
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
-train_if_text_only: {steps: 10000, risk: {share: 0.1}}
 
 pretrained:
   base: {regime: multi-path}

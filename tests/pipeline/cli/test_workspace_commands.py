@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
-from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.parsing import read_params
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace import create
 from tests.own_corpus import paint, simmt, write_corpus
 from tests.plans import run_main
@@ -296,32 +296,34 @@ def test_a_folder_of_weights_is_linked_file_by_file(quick, given):
 )
 def test_rivals_keeps_its_retrieval_system_only_where_it_can_describe(tmp_path, options, is_kept):
     done = simmt("init", tmp_path / "w", "--preset", "rivals", *options)
-    plan = Plan.read(tmp_path / "w")
-    assert not done.failure and "reranked" in plan.params.evaluate.rerankers
-    assert bool(plan.params.evaluate.retrieval) == bool(plan.descriptions) == is_kept
+    plan = read_plan(tmp_path / "w")
+    assert not done.failure and "reranked" in plan.block("evaluate.rerankers")
+    assert bool(plan.block("evaluate.retrieval")) == bool(plan.descriptions) == is_kept
 
 
 def test_a_built_system_goes_with_its_model_unless_the_user_edited_it(tmp_path):
     fewer = "--preset", "rivals", "--set", "image_systems={mmt: {features: [res4]}}"
-    assert "retrieval, reranked-neighbours" in simmt("init", tmp_path / "w", *fewer).err
+    said = simmt("init", tmp_path / "w", *fewer).err
+    assert "Skipped retrieval, because it needs describer-res4" in said
+    assert "Skipped reranked-neighbours, because it needs neighbours-res4" in said
     edited = simmt(
         "init", tmp_path / "x", *fewer, "--set", "evaluate.rerankers.reranked.models=[n]"
     )
-    assert "names n, which is not a translator" in edited.failure
+    assert "reranked.models names n, which does not exist" in edited.failure
 
 
 def test_a_describer_is_left_out_where_the_corpus_has_no_descriptions(tmp_path):
     done = simmt("init", tmp_path / "w", "--preset", "rivals", "--langs", "fr")
-    systems = Plan.read(tmp_path / "w").params.image_systems
+    systems = read_plan(tmp_path / "w").params.image_systems
     assert "no descriptions" in done.err and "mmt" in systems
     assert not [name for name, each in systems.items() if each.describes == "target"]
 
 
 def test_best_scores_its_teachers_without_training_them_again(tmp_path):
     simmt("init", tmp_path / "w", "--preset", "best", "--text-only")
-    params = Plan.read(tmp_path / "w").params
-    assert params.text_systems["nmt"].start == "base"
-    for name, teacher in params.teachers.items():
-        system = params.text_systems[name]
-        assert system.model_dump(exclude_unset=True) == teacher.model_dump(exclude_unset=True)
-        assert [teacher.seed] == params.seeds
+    plan = read_plan(tmp_path / "w")
+    folders = {run.name: run.folder.relative_to(plan.root) for run in plan.scored_runs("de")}
+    assert folders == {
+        **{f"{name}-1": Path("results/teachers/de", name) for name in ("plain-whole", "plain")},
+        **{name: Path("results/models/de", name) for name in ("nmt-1", "whole-1")},
+    }

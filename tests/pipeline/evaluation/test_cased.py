@@ -7,8 +7,7 @@ from simmt.model import TextTranslator
 from simmt.pipeline.corpus.dataset import write_cased
 from simmt.pipeline.plan import paths
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.network.decoder import ModelDecoder
-from tests.plans import TINY, lay_out, machine_of, plan_of, train
+from tests.plans import TINY, decoder_of, lay_out, machine_of, plan_of, train
 
 
 def cased_plan(root, line):
@@ -24,10 +23,10 @@ def cased_plan(root, line):
 
 def test_a_finished_model_gains_a_recaser_without_a_step(tmp_path, capsys):
     lay_out(tmp_path)
-    folder = train(plan_of(tmp_path, **TINY), "train_text nmt de 1")
+    folder = train(plan_of(tmp_path, **TINY), "models nmt de 1")
     weights = (folder / "weights.safetensors").read_bytes()
     assert TextTranslator.load(folder).tokenised.model.recaser is None
-    train(cased_plan(tmp_path, "A B"), "train_text nmt de 1")
+    train(cased_plan(tmp_path, "A B"), "models nmt de 1")
     assert "done already" in capsys.readouterr().err
     assert (folder / "weights.safetensors").read_bytes() == weights
     assert TextTranslator.load(folder).tokenised.model.recaser.words["b"] == (0, 1, "B")
@@ -37,8 +36,8 @@ def test_a_finished_model_gains_a_recaser_without_a_step(tmp_path, capsys):
 def test_the_scored_text_is_what_a_user_gets(tmp_path, line, tokens):
     lay_out(tmp_path, {"val.en": tokens})
     plan = cased_plan(tmp_path, line)
-    folder = train(plan, "train_text nmt de 1")
-    decoder = ModelDecoder(plan, plan.decoders("de")[0], machine_of(tmp_path))
+    folder = train(plan, "models nmt de 1")
+    decoder = decoder_of(plan, 0, machine_of(tmp_path))
     (given,) = split_inputs(plan.splits["val"], None, aligned=False)
     (expected,) = TextTranslator.load(folder).translate([line], 1)
     assert decoder.proper(given, decoder.translate(given, "wait-1")) == [expected.text]

@@ -11,9 +11,10 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extending import Sentence
-from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.plugin_uses import plugin_uses
-from simmt.pipeline.stages import evaluate, report, sentences, text, train_text, vocabulary
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.checks import plugin_uses
+from simmt.pipeline.stages import evaluate, report, sentences, text, train, vocabulary
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import write_corpus
 from tests.plans import run_main
@@ -52,7 +53,7 @@ def study(tmp_path, monkeypatch):
     write_text(Path("params.yaml"), preset.text())
     for stage in (text, sentences, vocabulary):
         run_main(stage)
-    run_main(train_text, "nmt", "de", "1")
+    run_main(train, "models", "nmt", "de", "1")
     write_text(
         paths.OUTSIDE_TRANSLATIONS / "de/best/test.full.txt", paths.text("de", "test").read_text()
     )
@@ -90,7 +91,7 @@ def test_both_kinds_join_the_tables_and_the_tests(study, capsys):
     assert "+0.700" in row and "-2.000" in row and row.count("▲") == 2
     assert "Further metrics on" in Path("results/report.html").read_text()
     assert "al" in json.loads(Path("results/metrics/de/test/nmt.json").read_text())
-    assert list(plugin_uses(Plan.read(Path()))["evaluate.json"]) == ["plugins/errors.py"]
+    assert list(plugin_uses(read_plan(Path()))["evaluate.json"]) == ["plugins/errors.py"]
 
     theirs = paths.OUTSIDE_TRANSLATIONS / "de/best/test.full.txt"
     write_text(theirs, theirs.read_text().replace("hund", "fuchs", 1))

@@ -6,8 +6,8 @@ import pytest
 from dvc.utils.serialize import load_yaml
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import Plan
 from simmt.pipeline.plan.parsing import read_params
+from simmt.pipeline.systems import read_plan
 from tests.shared import ROOT
 
 TEXT = """\
@@ -49,7 +49,7 @@ def test_an_encoding_that_dvc_cannot_read_is_named(tmp_path, data):
         ("seeds", "langs", "duplicate key"),
         ("1e-4", "2024-13-45", "not valid YAML"),
         ("version: 1", "version: '1'", "version is '1'"),
-        ("[1]", "[1.0]", r"seeds has 1\.0"),
+        ("[1]", "[1.0]", r"seeds\.0 is 1\.0"),
         ("limit: 5", "limit: true", r"images\.limit is true\. Give a number"),
         ("val: val", "val: val, my test: t", "'my test'. Use only A-Z"),
     ],
@@ -57,7 +57,7 @@ def test_an_encoding_that_dvc_cannot_read_is_named(tmp_path, data):
 def test_slips(tmp_path, old, new, message):
     (path := tmp_path / "params.yaml").write_bytes(TEXT.replace(old, new).encode())
     with pytest.raises(InputError, match=message):
-        Plan.read(path.parent)
+        read_plan(path.parent)
 
 
 LAUGHS = ", ".join(f"k{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
@@ -69,7 +69,7 @@ LAUGHS = ", ".join(f"k{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
 def test_an_alias_without_end_is_refused(tmp_path, block):
     (tmp_path / "params.yaml").write_text(TEXT.replace("{lr: 1e-4}", block))
     with pytest.raises(InputError, match=r"train contains itself|not valid YAML"):
-        Plan.read(tmp_path)
+        read_plan(tmp_path)
 
 
 BAD = '"a$(touch RAN)"'
@@ -88,7 +88,7 @@ def test_the_plan_refuses_every_name_that_a_shell_would_run(tmp_path, line):
     text = f"version: 1\ncorpus: {{splits: {{train: a, val: b}}}}\n{line}\n"
     (tmp_path / "params.yaml").write_text(text)
     with pytest.raises(InputError, match="touch RAN"):
-        Plan.read(tmp_path)
+        read_plan(tmp_path)
 
 
 def test_every_command_with_a_name_in_it_waits_for_the_stage_that_reads_the_plan():
@@ -107,4 +107,4 @@ def test_every_command_with_a_name_in_it_waits_for_the_stage_that_reads_the_plan
 def test_a_path_that_climbs_out_of_its_watched_folder_is_refused(tmp_path, line):
     (tmp_path / "params.yaml").write_text(TEXT + line)
     with pytest.raises(InputError, match="DVC would not see a change"):
-        Plan.read(tmp_path)
+        read_plan(tmp_path)

@@ -8,8 +8,9 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.evaluation.judgements import judgements_path
-from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan import paths
 from simmt.pipeline.stages import report
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace.check import Checker
 from tests.campaigns import assess, create, judge_all, ranked
 from tests.fake_results import MARKUP, SPLITS, FakeResults
@@ -118,5 +119,5 @@ def test_a_bad_file_is_named_by_the_stage_and_by_check(root, name, lines, messag
         run_main(report)
     assert str(file) in str(refusal.value)
     write_lines(root / "dvc.yaml", ["stages: {}"])
-    problems = Checker(Plan.read(root), is_quick=True).run()
+    problems = Checker(read_plan(root), is_quick=True).run()
     assert len([each for each in problems if str(file) in each and message in each]) == 1

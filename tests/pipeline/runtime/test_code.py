@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from simmt.common.options import recorded_fields
 from simmt.model.config import NetworkConfig, Shape
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.code import code_units
 from simmt.pipeline.runtime.sources import PACKAGE, outline_digest
 from tests.shared import ROOT

@@ -15,9 +15,8 @@ from simmt.common.errors import InputError
 from simmt.pipeline.runtime.code import check_unedited
 from simmt.pipeline.systems import decoder as pieces
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.network import decoder as model_decoder
 from simmt.pipeline.training import job
-from tests.plans import TINY, lay_out, machine_of, plan_of, train
+from tests.plans import TINY, decoder_of, lay_out, machine_of, plan_of, train
 
 
 def pieces_after(root, seed=1, system=None, **files):
@@ -25,8 +24,8 @@ def pieces_after(root, seed=1, system=None, **files):
     before = set(root.glob(".work/**/*.*"))
     lay_out(root, **files)
     plan = plan_of(root, **TINY | {"seeds": [seed], "image_systems": {"mmt": system or {}}})
-    train(plan, f"train_image mmt f de {seed}")
-    decoder = model_decoder.ModelDecoder(plan, plan.decoders("de")[-1], machine_of(root))
+    train(plan, f"models mmt de {seed} f")
+    decoder = decoder_of(plan, -1, machine_of(root))
     decoder.translate(val_of(plan), "wait-1")
     return {path.relative_to(root).parts[1] for path in set(root.glob(".work/**/*.*")) - before}
 

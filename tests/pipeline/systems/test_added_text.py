@@ -13,7 +13,7 @@ from simmt.pipeline.corpus.added import Added
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.origins import captions_of, letters_of, most_alike
 from simmt.pipeline.plan import paths
-from simmt.pipeline.systems import teaching as teachers
+from simmt.pipeline.systems import teaching
 from simmt.pipeline.training.job import Training
 from tests.plans import machine_of
 from tests.shared import SHARED, needs_shared
@@ -136,7 +136,7 @@ def test_a_models_vocabulary_covers_its_added_text_and_it_is_marked(plan):
 
 
 def test_an_image_system_is_supervised_on_the_added_captions(plan):
-    planned = plan.model_of_stage("train_image", ["mmt", "noise", "de", "1"])
+    planned = plan.run_of_stage("models", "mmt", "de", "1", "noise")
     data, distilled, back = (
         Training(plan, planned, machine_of(plan.root)).data,
         *(added(plan, n) for n in ("distilled", "back")),
@@ -147,7 +147,7 @@ def test_an_image_system_is_supervised_on_the_added_captions(plan):
 
 
 def test_jobs_share_the_pieces_and_the_stage_only_assembles_them(plan, tmp_path, monkeypatch):
-    monkeypatch.setattr(teachers, "PIECE", 25)
+    monkeypatch.setattr(teaching, "CHUNK", 25)
     before, work = added(plan, "distilled"), {"SIMMT_WORK": str(tmp_path)}
     run(plan, "add_text@distilled-de", SIMMT_ROLE="1/2", **work)
     with pytest.raises(InputError, match="The work cache lacks a piece"):

@@ -14,7 +14,7 @@ from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.added import Added
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import paths
-from simmt.pipeline.plan.added_text import HubModel
+from simmt.pipeline.systems.hub.params import HubModel
 from simmt.pipeline.systems.hub.translator import HubTranslator, source_prefixes
 from tests.shared import needs_shared
 from tests.whole_workspace import plan_in, run, scenes_in

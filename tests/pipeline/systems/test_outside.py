@@ -7,8 +7,9 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.checks import check
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.files import outside_decoders
+from simmt.pipeline.systems.files import Files
 from tests.plans import TINY, plan_of
 
 
@@ -24,9 +25,10 @@ def outputs(tmp_path, monkeypatch):
             path = paths.OUTSIDE_TRANSLATIONS / "de" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        plan = plan_of(**TINY)
+        plan = check(plan_of(**TINY))
         (given,) = split_inputs(plan.splits["val"], None, aligned=False)
-        decoders = outside_decoders(plan, "de")
+        runs = [run for run in plan.scored_runs("de") if isinstance(run.system, Files)]
+        decoders = [run.system.decoder(plan, run) for run in runs]
         return [each.translate(given, p) for each in decoders for p in each.policies(given.split)]
 
     return read

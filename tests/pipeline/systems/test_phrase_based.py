@@ -12,7 +12,7 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics import open_metric
-from simmt.pipeline.systems.phrase_based import PhraseBased, Search, train, tune
+from simmt.pipeline.systems.phrase_based import PhraseModel, Search, train, tune
 from simmt.pipeline.systems.phrase_based import thot as library
 from simmt.pipeline.systems.phrase_based.thot import Settings
 from simmt.pipeline.systems.phrase_based.training import write_language_model
@@ -49,7 +49,7 @@ def folder(trained, tmp_path):
 
 @needs_thot
 def test_it_translates_new_sentences_into_distinct_scored_candidates(folder):
-    system = PhraseBased(folder)
+    system = PhraseModel(folder)
     lists = system.nbest(SOURCES, 5)
     assert lists.texts() == lists.rerank(system.settings.weights) == TARGETS
     for own in lists.candidates:
@@ -60,7 +60,7 @@ def test_it_translates_new_sentences_into_distinct_scored_candidates(folder):
 
 @needs_thot
 def test_features_do_not_depend_on_the_weights(folder):
-    system = PhraseBased(folder)
+    system = PhraseModel(folder)
     before = system.nbest(["dog"], 1).candidates[0][0]
     system.settings = replace(system.settings, weights=(0, 2, 0, 0, 0, 3, 0, 0))
     assert system.nbest(["dog"], 1).candidates[0][0].features == pytest.approx(before.features)
@@ -69,7 +69,7 @@ def test_features_do_not_depend_on_the_weights(folder):
 @needs_thot
 def test_empty_unknown_reserved_and_long_input(folder):
     lines = ["", "Zebra%20ü", ODD[0], " ".join(["dog"] * 210)]
-    empty, unknown, odd, long = PhraseBased(folder).nbest(lines, 1).texts()
+    empty, unknown, odd, long = PhraseModel(folder).nbest(lines, 1).texts()
     assert (empty, unknown, odd) == ("", "Zebra%20ü", ODD[1])
     assert long.split().count("chien") == 210
 
@@ -77,9 +77,9 @@ def test_empty_unknown_reserved_and_long_input(folder):
 @needs_thot
 def test_tuning_mends_bad_weights_and_stores_them(folder):
     replace(Settings.load(folder), weights=(-5, 0.1, 0, 0, 0, 0.1, 0.1, 0)).save(folder)
-    assert BLEU.score(PhraseBased(folder).nbest(SOURCES, 1).texts(), TARGETS) < 70
+    assert BLEU.score(PhraseModel(folder).nbest(SOURCES, 1).texts(), TARGETS) < 70
     tuned = tune(folder, SOURCES, [TARGETS], BLEU, size=20)
-    system = PhraseBased(folder)
+    system = PhraseModel(folder)
     assert system.settings.weights == tuned.weights
     assert BLEU.score(system.nbest(SOURCES, 20).texts(), TARGETS) == tuned.score > 95
 
@@ -103,7 +103,7 @@ def test_the_language_model_is_a_distribution_that_knows_word_order(tmp_path, or
 def test_a_lost_file_is_reported(folder, name):
     (folder / name).unlink()
     with pytest.raises(InputError, match="not a whole phrase-based model"):
-        PhraseBased(folder)
+        PhraseModel(folder)
 
 
 @needs_thot
@@ -116,7 +116,7 @@ def test_bad_input(folder, tmp_path):
         Search(stack_size=0)
     (folder / "config.json").write_text('{"version": 2}')
     with pytest.raises(InputError, match="does not describe a phrase-based model of version 1"):
-        PhraseBased(folder)
+        PhraseModel(folder)
     assert not (tmp_path / "new").exists()
 
 

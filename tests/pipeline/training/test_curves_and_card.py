@@ -11,7 +11,7 @@ from simmt.pipeline.training.live_curves import Curves
 from simmt.pipeline.training.state import State, Validation
 from tests.plans import TINY, lay_out, plan_of, train
 
-NMT = "train_text nmt de 1"
+NMT = "models nmt de 1"
 
 
 @pytest.fixture
@@ -66,8 +66,8 @@ def test_the_card_gives_data_settings_and_the_score_of_each_training(tmp_path):
     lay_out(tmp_path)
     changes = {"pretrained": {"base": {}}, "image_systems": {"mmt": {"start": "base"}}}
     plan = plan_of(tmp_path, **TINY | changes, demo={"draw": ["scenes"]})
-    assert "no test scores" in (train(plan, "pretrain base de") / "README.md").read_text()
-    folder = train(plan, "train_image mmt f de 1")
+    assert "to serve other" in (train(plan, "pretrained base de") / "README.md").read_text()
+    folder = train(plan, "models mmt de 1 f")
     card = (folder / "README.md").read_text()
     training = json.loads((folder / "config.json").read_text())["training"]
     assert YAML().load(card.split("---")[1])["language"] == ["en", "de"]
@@ -78,7 +78,7 @@ def test_the_card_gives_data_settings_and_the_score_of_each_training(tmp_path):
     assert str(tmp_path) not in card
 
 
-@pytest.mark.parametrize("stage", [NMT, "train_image mmt f de 1"])
+@pytest.mark.parametrize("stage", [NMT, "models mmt de 1 f"])
 def test_the_cards_three_lines_of_python_translate(tmp_path, capsys, stage):
     lay_out(tmp_path)
     folder = train(plan_of(tmp_path, **TINY | {"image_systems": {"mmt": {}}}), stage)
@@ -99,5 +99,5 @@ def test_the_card_of_a_copied_model_claims_no_data(tmp_path):
     config = json.loads((place / "config.json").read_text())
     (place / "config.json").write_text(json.dumps(config | {"training": {}}))
     plan = plan_of(tmp_path, **TINY, pretrained={"base": {"folder": "data/pretrained/theirs"}})
-    card = (train(plan, "pretrain base de") / "README.md").read_text()
+    card = (train(plan, "pretrained base de") / "README.md").read_text()
     assert "trained elsewhere" in card and "sentence pairs" not in card

@@ -9,7 +9,7 @@ from torch.nn import functional
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK
-from simmt.pipeline.plan.systems import RiskParams, Train
+from simmt.pipeline.plan.training import RiskParams, Train
 from simmt.pipeline.training import budget
 from simmt.pipeline.training import risk as risk_module
 from simmt.pipeline.training.optimizer import learning_rate

@@ -31,11 +31,11 @@ def test_other_weights_in_a_start_without_a_training_record_train_anew(tmp_path)
         [],
     )
     for seed in (1, 2):
-        shutil.copytree(train(plan, f"train_text nmt de {seed}"), outside, dirs_exist_ok=True)
+        shutil.copytree(train(plan, f"models nmt de {seed}"), outside, dirs_exist_ok=True)
         config = json.loads((outside / "config.json").read_text())
         (outside / "config.json").write_text(json.dumps(config | {"training": {}}))
-        train(plan, "pretrain theirs de")
-        made.append((train(plan, "train_text next de 1") / "weights.safetensors").read_bytes())
+        train(plan, "pretrained theirs de")
+        made.append((train(plan, "models next de 1") / "weights.safetensors").read_bytes())
     assert made[0] != made[1]
 
 
@@ -43,9 +43,9 @@ def test_a_start_whose_record_has_no_regime_leaves_the_system_its_own(tmp_path):
     lay_out(tmp_path)
     blocks = {"pretrained": {"base": {}}, "text_systems": {"nmt": {"start": "base"}}}
     plan = plan_of(tmp_path, **TINY | blocks)
-    file = train(plan, "pretrain base de") / "config.json"
+    file = train(plan, "pretrained base de") / "config.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"training": {"by": "another tool"}}))
-    config = json.loads((train(plan, "train_text nmt de 1") / "config.json").read_text())
+    config = json.loads((train(plan, "models nmt de 1") / "config.json").read_text())
     assert config["training"]["regime"] == "prefix"
 
 
@@ -55,7 +55,7 @@ def test_a_measure_named_like_a_score_is_refused_before_training(tmp_path):
     (tmp_path / "plugins/measuring.py").write_text(MEASURING)
     plan = plan_of(tmp_path, **TINY, fusion={"name": "plugins/measuring.py:Measuring"})
     with pytest.raises(InputError, match="has a measure called bleu"):
-        train(plan, "train_image mmt f de 1")
+        train(plan, "models mmt de 1 f")
     assert not (tmp_path / ".work/training").exists()
 
 
@@ -71,7 +71,7 @@ def test_a_model_for_whole_sentences_goes_on_from_a_simultaneous_one(tmp_path):
     plan = plan_of(tmp_path, **TINY | blocks)
     start, made = (
         Translator.load(train(plan, stage)).model.network
-        for stage in ("pretrain base de", "train_text whole de 1")
+        for stage in ("pretrained base de", "models whole de 1")
     )
     assert made.config.shape.bidirectional and not start.config.shape.bidirectional
     torch.testing.assert_close(made.state_dict(), start.state_dict())

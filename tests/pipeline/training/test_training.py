@@ -15,7 +15,7 @@ from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import Step
 from simmt.model.vocabulary import BOS, EOS, PAD
-from simmt.pipeline.plan.systems import Train
+from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.training import budget
 from simmt.pipeline.training import losses as output_loss

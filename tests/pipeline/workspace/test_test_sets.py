@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from simmt.common.textfiles import write_lines
-from simmt.pipeline.plan import Plan
-from simmt.pipeline.stages import sentences, text, train_text, vocabulary
+from simmt.pipeline.stages import sentences, text, train, vocabulary
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.network.decoder import ModelDecoder, incorrect_translations
+from simmt.pipeline.systems.network.decoder import incorrect_translations
 from tests.own_corpus import paint, simmt, write_corpus
-from tests.plans import machine_of, run_main
+from tests.plans import decoder_of, machine_of, run_main
 
 PAIR = {
     "src.en": ["A dog runs here."] * 2 + ["The cat waits."] * 2,
@@ -27,7 +27,7 @@ def test_init_scores_test2018_where_the_corpus_has_it(tmp_path, is_there):
     if is_there:
         write_lines(corpus / "test_2018_flickr.en", ["A dog."])
     simmt("init", tmp_path / "w", "--preset", "fast", "--text-only", "--multi30k", corpus)
-    assert ("test2018" in Plan.read(tmp_path / "w").splits) == is_there
+    assert ("test2018" in read_plan(tmp_path / "w").splits) == is_there
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ def test_commute_is_scored_against_its_own_incorrect_translations(commute, tmp_p
     assert not check.failure and "DVC" not in check.err
     for stage in (text, sentences, vocabulary):
         run_main(stage)
-    run_main(train_text, "nmt", "de", "1")
-    plan = Plan.read(Path())
+    run_main(train, "models", "nmt", "de", "1")
+    plan = read_plan(Path())
     split = plan.splits["commute-de"]
     assert plan.params.probes.contrastive == ["commute-de"] and "b1" in split.selection.read_text()
     assert split not in plan.scored_splits("tr")
@@ -64,7 +64,7 @@ def test_commute_is_scored_against_its_own_incorrect_translations(commute, tmp_p
     assert wrong[2:] == [["die", "katze", "."]] * 2
 
     (given,) = split_inputs(split, None, aligned=False)
-    found = ModelDecoder(plan, plan.decoders("de")[0], machine_of()).contrast(given, "full")
+    found = decoder_of(plan, 0, machine_of()).contrast(given, "full")
     # Text alone gets one of a swapped pair right, and the last line is a tie.
     assert found["contrastive"][0, 0] == found["contrastive_strict"][0, 0] == 50
     assert found["contrastive"][2, 0] - found["contrastive_strict"][2, 0] == 25

@@ -6,8 +6,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import Plan
 from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace import migrations as upgrade
 from simmt.pipeline.workspace.create import installed_pipeline
 from simmt.pipeline.workspace.preset import Preset
@@ -35,7 +35,7 @@ def upgraded(tmp_path, monkeypatch):
         for assignment in assignments:
             preset.set(assignment)
         (tmp_path / "params.yaml").write_text(preset.text())
-        remarks = upgrade.upgrade(Plan(preset.values, tmp_path))
+        remarks = upgrade.upgrade(read_plan(tmp_path, preset.values))
         assert not upgrade.needs_upgrade(tmp_path)
         return (tmp_path / "dvc.yaml").read_text(), remarks
 
@@ -179,9 +179,9 @@ def test_a_pipeline_from_before_added_text_gets_it_and_its_models_stay_up_to_dat
         tmp_path / "dvc.lock",
     )
     (tmp_path / "dvc.yaml").write_text(RELEASED)
-    asking = Plan(Preset("best").values, tmp_path)
+    asking = read_plan(tmp_path, Preset("best").values)
     assert upgrade.lacks_stages(asking) and not upgrade.lacks_stages(
-        Plan(Preset("fast").values, tmp_path)
+        read_plan(tmp_path, Preset("fast").values)
     )
     upgraded(RELEASED)
     assert not upgrade.lacks_stages(asking)

@@ -13,12 +13,11 @@ from simmt.features.detectors import open_extractor
 from simmt.features.settings import ExtractorSettings
 from simmt.pipeline.extraction.runner import Extraction
 from simmt.pipeline.systems.decoder import split_inputs
-from simmt.pipeline.systems.network.decoder import ModelDecoder
 from simmt.pipeline.training import budget
 from tests.own_corpus import paint
-from tests.plans import TINY, lay_out, machine_of, plan_of, train
+from tests.plans import TINY, decoder_of, lay_out, machine_of, plan_of, train
 
-NMT = "train_text nmt de 1"
+NMT = "models nmt de 1"
 
 
 def test_extraction(tmp_path, small_checkpoint):
@@ -49,9 +48,7 @@ def test_training_and_decoding(tmp_path):
     train(plan, NMT, SIMMT_ROLE="1/1")
     assert not (tmp_path / "results").exists()
     train(plan, NMT, SIMMT_ROLE="assemble")
-    decoder = ModelDecoder(
-        plan, plan.decoders("de")[0], machine_of(tmp_path, SIMMT_ROLE="assemble")
-    )
+    decoder = decoder_of(plan, 0, machine_of(tmp_path, SIMMT_ROLE="assemble"))
     with pytest.raises(InputError, match="lacks the translation of val"):
         decoder.translate(*split_inputs(plan.splits["val"], None, aligned=False), "full")
 

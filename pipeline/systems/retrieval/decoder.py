@@ -1,4 +1,4 @@
-"""AFRL's translator (Duselis et al. 2017): the source only chooses among a describer's captions."""
+"""Of the descriptions that a describer proposes, taking the nearest to the source."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,23 +14,17 @@ from simmt.model.vocabulary import EOS, PAD
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
 from simmt.pipeline.metrics import open_ranking_metric, paraphrases_in
 from simmt.pipeline.plan import TRAIN, Split, paths
-from simmt.pipeline.plan.further_systems import CEILING
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
+from simmt.pipeline.systems.composite import CompositeDecoder
+from simmt.pipeline.systems.decoder import About, SplitInput, cached
 from simmt.pipeline.systems.nbest import Candidate, NBestLists, oracle
-from simmt.pipeline.systems.network.decoder import Team
 from simmt.pipeline.systems.outputs import Output
 
 BATCH = 256
 Text = Sequence[Sequence[str]]
 
 
-class RetrievalDecoder(Decoder):
-    def __init__(self, name: str, team: Team, ending: str = "") -> None:
-        self.team, self.entry = team, team.plan.params.evaluate.retrieval[name]
-        features = team.features_of(self.entry.describer)
-        super().__init__(name + ending, features, team.lang, team.seed)
-
+class RetrievalDecoder(CompositeDecoder):
     def about(self) -> About:
         summary = (
             f"Of {self.entry.candidates} descriptions by {self.entry.describer}, the nearest to "
@@ -43,10 +37,10 @@ class RetrievalDecoder(Decoder):
 
     def candidates(self, given: SplitInput) -> list[list[str]]:
         unread = replace(given, sources=[[] for _ in given.sources])
-        return self.team.member(self.entry.describer).n_best(unread, self.entry.candidates)
+        return self.member(self.entry.describer).n_best(unread, self.entry.candidates)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
-        describer, encoder = map(self.team.member, (self.entry.describer, self.entry.encoder))
+        describer, encoder = map(self.member, (self.entry.describer, self.entry.encoder))
         lists = self.candidates(given)
 
         @torch.inference_mode()
@@ -69,22 +63,22 @@ class RetrievalDecoder(Decoder):
             given.key,
             lists,
         )
-        cache = self.team.machine.cache
+        cache = self.machine.cache
         lines = cached(cache, what, "retrieval", inputs, compute, list[str], len(lists))
         return self.after_reading_all(given, lines)
 
     def proper(self, given: SplitInput, output: Output) -> list[str]:
-        return self.team.member(self.entry.describer).spelt(output.lines)
+        return self.member(self.entry.describer).spelt(output.lines)
 
     @cached_property
     def _train(self) -> tuple[Text, Text]:
-        train = self.team.plan.splits[TRAIN]
+        train = self.plan.splits[TRAIN]
         return selected_sources(train), selected_text(self.lang, train)
 
     @cached_property
     def _map(self) -> Tensor:
         """From a source's vector to its translation's, by ridge regression."""
-        sources = _source_vectors(self.team.member(self.entry.encoder).model, self._train[0])
+        sources = _source_vectors(self.member(self.entry.encoder).model, self._train[0])
         square = sources.T @ sources + self.entry.ridge * torch.eye(sources.shape[1])
         solved: Tensor = torch.linalg.solve(
             square, sources.T @ self._caption_vectors(self._train[1])
@@ -93,21 +87,16 @@ class RetrievalDecoder(Decoder):
 
     def _caption_vectors(self, captions: Text) -> Tensor:
         """What all captions share would hide what tells them apart, so it is taken away."""
-        return (
-            _mean_embeddings(self.team.member(self.entry.describer).model, captions) - self._centre
-        )
+        return _mean_embeddings(self.member(self.entry.describer).model, captions) - self._centre
 
     @cached_property
     def _centre(self) -> Tensor:
-        model = self.team.member(self.entry.describer).model
+        model = self.member(self.entry.describer).model
         return _mean_embeddings(model, self._train[1]).mean(dim=0)
 
 
 class CeilingDecoder(RetrievalDecoder):
     """It looks at the references, so it shows only what a perfect choice would reach."""
-
-    def __init__(self, name: str, team: Team) -> None:
-        super().__init__(name, team, CEILING)
 
     def about(self) -> About:
         summary = f"The best of the {self.entry.candidates} descriptions, chosen by the reference."
@@ -115,7 +104,7 @@ class CeilingDecoder(RetrievalDecoder):
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         lists = [[Candidate(text, (), 0) for text in each] for each in self.candidates(given)]
-        paraphrases = paraphrases_in(self.team.plan.root / paths.RESOURCES, self.lang)
+        paraphrases = paraphrases_in(self.plan.root / paths.RESOURCES, self.lang)
         metric = open_ranking_metric(self.lang, paraphrases)
         best = oracle(NBestLists((), lists), metric, selected_references(self.lang, given.split))
         return self.after_reading_all(given, best)

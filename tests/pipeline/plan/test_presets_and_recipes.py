@@ -1,20 +1,20 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from simmt.common.errors import InputError
-from simmt.pipeline.plan import Plan
-from simmt.pipeline.plan.systems import RiskParams, merged_train
+from simmt.pipeline.plan.training import Base, RiskParams, merged_train
+from simmt.pipeline.systems import checked_plan
 from simmt.pipeline.training.optimizer import steps_before_risk
-from simmt.pipeline.training.settings import fusion_of, settings_of, shape_of
 from simmt.pipeline.workspace.preset import Preset
-from simmt.pipeline.workspace.validation import validate
 from tests.manual import examples
+from tests.plans import system_of
 
 
 def valid(values):
-    return validate(Plan(values, Path()))
+    return checked_plan(Path(), values)
 
 
 def checked(name, *assignments):
@@ -58,7 +58,8 @@ def checked(name, *assignments):
         ("fusion.heads=3", "fusion.heads (3) does not divide"),
         ("text_systems.a;b={}", "Use only A-Z"),
         ("fine_tune.parents=[nmt]", "fine_tune.parents names nmt"),
-        ("image_systems.mmt-ft={}", "both be saved as mmt-ft-butd-1"),
+        ("image_systems.mmt-ft={}", "two systems are called mmt-ft: image_systems.mmt-ft and"),
+        ("text_systems.mmt-butd={}", "both be saved as mmt-butd-1"),
         ("seeds=[1, 1]", "seeds lists 1 twice"),
         ("langs=[it]", "Meteor does not cover it"),
         ("align=[]", "image_systems.mmt-sup trains on gold boxes"),
@@ -75,10 +76,10 @@ def test_mistakes_are_explained(assignment, message):
 
 def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
     plan = checked("paper", "train.epochs=7")
-    waiting = settings_of(plan, plan.text_systems["nmt-wait2"])
+    waiting = system_of(plan, "nmt-wait2").recipe
     assert (waiting.history, waiting.train.validate_on) == ("cache", ["wait-2"])
-    parent = {"regime": "wait-3", "history": "cache"}
-    tuned = settings_of(plan, next(s for s in plan.systems if s.name == "mmt-sup-ft"), parent)
+    tuned = system_of(plan, "mmt-sup-ft").recipe
+    tuned = replace(tuned, base=Base(regime="wait-3", history="cache"))
     assert (tuned.regime, tuned.history, tuned.supervision.beta) == ("wait-3", "cache", 1)
     assert (tuned.train.lr, tuned.train.schedule, tuned.train.epochs) == (1e-5, "constant", 7)
 
@@ -86,7 +87,7 @@ def test_a_system_overrides_the_shared_blocks_and_a_recipe_inherits():
 @pytest.mark.parametrize("name", ["demo", "fast", "paper", "rivals", "study"])
 def test_a_preset_is_the_same_once_written(tmp_path, name):
     (tmp_path / "params.yaml").write_text(Preset(name).text())
-    assert validate(Plan.read(tmp_path)).params == checked(name).params
+    assert checked_plan(tmp_path).params == checked(name).params
 
 
 def test_a_system_cannot_change_the_size_of_its_start():
@@ -107,7 +108,7 @@ def test_a_systems_risk_block_merges_with_the_shared_one(changes, risk):
     plan = checked(
         "fast", "train.risk={share: 0.3, samples: 4}", f"text_systems.nmt.train={changes}"
     )
-    assert settings_of(plan, plan.text_systems["nmt"]).train.risk == (risk and RiskParams(**risk))
+    assert system_of(plan, "nmt").recipe.train.risk == (risk and RiskParams(**risk))
 
 
 def test_a_systems_loss_takes_the_keys_that_it_lacks_from_the_shared_one():
@@ -119,7 +120,7 @@ def test_a_systems_loss_takes_the_keys_that_it_lacks_from_the_shared_one():
 def test_a_bidirectional_start_binds_what_descends_from_it():
     whole = ("model.bidirectional=true", "pretrained.base.regime=consecutive")
     whole += ("train.validate_on=[full]",)
-    assert checked("fast", *whole).params.model["bidirectional"]
+    assert checked("fast", *whole).params.model.bidirectional
     for where in ("text_systems.nmt", "fine_tune.recipes.sup-ft"):
         with pytest.raises(InputError, match=f"{where} has a bidirectional encoder"):
             checked("fast", *whole, f"{where}.regime=wait-1")
@@ -132,7 +133,8 @@ def test_the_shared_fusion_is_checked_even_if_no_system_has_it():
 
 def test_another_shared_fusion_takes_the_keys_that_it_has():
     plan = checked("fast", "fusion.name=selective")
-    assert fusion_of(plan, plan.params.image_systems["mmt"].fusion, "") == (
+    assert (fusion := system_of(plan, "mmt").fusion)
+    assert (fusion.name, fusion.options()) == (
         "selective",
         {"dropout": 0.2, "standardize": True},
     )
@@ -141,7 +143,7 @@ def test_another_shared_fusion_takes_the_keys_that_it_has():
 def test_a_loss_may_be_switched_off_on_purpose():
     assert (
         checked("rivals", "image_systems.imagination.beta=0")
-        .params.image_systems["imagination"]
+        .block("image_systems")["imagination"]
         .beta
         == 0
     )
@@ -159,19 +161,27 @@ def test_weights_replace_those_of_one_model(name, changed):
 
 def test_the_study_starts_from_fasts_model():
     fast, study = (checked(name) for name in ("fast", "study"))
-    ours, theirs = (settings_of(each, each.pretrained["base"]) for each in (study, fast))
+    ours, theirs = (system_of(each, "base").recipe for each in (study, fast))
     assert ours.train.model_copy(update={"fusion_lr": None}) == theirs.train
     assert (ours.regime, study.params.model) == (theirs.regime, fast.params.model)
 
 
-def test_text_only_fast_adds_a_risk_phase_to_the_same_steps():
-    preset = Preset("fast")
-    preset.leave_out_images()
-    alone, fast = valid(preset.values), checked("fast")
-    ours = settings_of(alone, alone.text_systems["nmt"]).train
-    start = settings_of(fast, fast.pretrained["base"]).train
-    assert ours.risk and not start.risk and alone.params.text_systems["nmt"].learn_policy
-    assert steps_before_risk(ours, ours.steps) == start.steps
+@pytest.mark.parametrize("name", ["best", "demo", "fast", "paper", "rivals", "study"])
+def test_text_only_is_the_same_recipe_less_the_pictures(name):
+    (preset := Preset(name)).leave_out_images()
+    alone, whole = (
+        {each.key: each.recipe for each in plan.systems if each.recipe and each.features is None}
+        for plan in (valid(preset.values), checked(name))
+    )
+    assert alone == whole and all(each.features is None for each in preset.plan.systems)
+
+
+def test_fast_text_adds_a_risk_phase_to_the_steps_of_fast():
+    ours = system_of(checked("fast-text"), "nmt").recipe
+    start = system_of(checked("fast"), "base").recipe
+    assert ours.train.risk and not start.train.risk and ours.learn_policy
+    assert steps_before_risk(ours.train, ours.train.steps) == start.train.steps
+    assert (ours.shape, ours.regime) == (start.shape, start.regime)
 
 
 def test_gold_boxes_need_an_own_extractor_that_describes_them(tmp_path, monkeypatch):
@@ -191,4 +201,4 @@ def test_the_manuals_tiny_recipe_is_valid():
     preset = Preset("paper")
     preset.leave_out_images()
     plan = valid(dict(preset.values) | YAML(typ="safe").load(recipe))
-    assert shape_of(plan, plan.text_systems["tiny"]).bidirectional
+    assert system_of(plan, "tiny").recipe.shape.bidirectional

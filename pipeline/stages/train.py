@@ -1,0 +1,31 @@
+"""Make one system's folder for one language: a model, a teacher, or a phrase-based system.
+
+The arguments are its folder under results/, its name and the language, and then any seed and
+feature set.
+"""
+
+from pathlib import Path
+
+from simmt.common.atomic import atomic_folder
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.stages.guard import run_stage
+
+
+def main(plan: Plan, machine: Machine, *arguments: str) -> None:
+    run = plan.run_of_stage(*arguments)
+    if not run.is_left_out:
+        run.system.make(plan, run, machine)
+    else:  # DVC wants an output all the same, and an empty folder is the least that it takes
+        with atomic_folder(run.folder):
+            pass
+
+
+def also_reads(plan: Plan, *arguments: str) -> list[Path] | None:
+    if (run := plan.run_of_stage(*arguments)).is_left_out:
+        return None
+    return [paths.ALIGNMENTS] if run.features else []
+
+
+if __name__ == "__main__":
+    run_stage(main, also_reads)

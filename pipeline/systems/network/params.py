@@ -1,0 +1,140 @@
+"""The five blocks of `params.yaml` that declare a network, and the recipe that an entry gives."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeInt, model_validator
+
+from simmt.model.config import Shape
+from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.data import MaskName, Names
+from simmt.pipeline.plan.parsing import Name, Params
+from simmt.pipeline.plan.training import (
+    DESCRIBING,
+    Base,
+    FusionChoice,
+    FusionParams,
+    History,
+    Recipe,
+    RegimeName,
+    Supervision,
+    Train,
+    merged_train,
+)
+from simmt.pipeline.systems.hub.params import HubName
+
+
+class Trained(Params):
+    """What every entry may set."""
+
+    regime: RegimeName | None = None  # None: that of its start, or else prefix
+    history: History | None = None  # None: what suits the regime
+    train: dict[str, Any] = {}
+    extra_text: list[Name] = []  # entries of corpus.extra or added_text to train on too
+    learn_policy: bool = False  # afterwards, learn when to read
+
+
+class Shaped(Trained):
+    model: dict[str, Any] = {}
+
+
+class Pretrained(Shaped):
+    seed: NonNegativeInt = 1
+    folder: Path | None = None  # with a model for each language, in place of the other keys
+
+    @model_validator(mode="after")
+    def _is_trained_or_taken(self) -> Self:
+        if self.folder and not paths.lies_in(self.folder, paths.OUTSIDE_MODELS):
+            raise ValueError(
+                f"DVC would not see a change to {self.folder}. Copy it into "
+                f"{paths.OUTSIDE_MODELS}/ and give that path."
+            )
+        taken = [key for key in ("folder", "hub") if getattr(self, key, None)]
+        if taken and (others := sorted(self.model_fields_set - {taken[0], "reverse", "langs"})):
+            raise ValueError(
+                f"a model from elsewhere is used as it is. Remove {', '.join(others)}, or "
+                f"{taken[0]}."
+            )
+        return self
+
+    def placing(self, plan: Plan, name: str) -> dict[str, Any]:
+        """The fields of `System` that say where and for what it is made."""
+        is_scored = name in plan.params.evaluate.also
+        return {"home": paths.PRETRAINED, "seed": self.seed, "is_scored": is_scored}
+
+
+class Teacher(Pretrained):
+    """A model that makes added text."""
+
+    reverse: bool = False  # it translates from the target language into the source language
+    langs: list[Name] | None = None  # the only ones that it is made for; None for all
+    hub: HubName | None = None  # in place of a training
+
+    def placing(self, plan: Plan, name: str) -> dict[str, Any]:
+        own = {"home": paths.TEACHERS, "langs": self.langs, "reverse": self.reverse}
+        return super().placing(plan, name) | own
+
+
+class TextSystem(Shaped):
+    start: Name | None = None  # an entry of `pretrained`
+    mask: MaskName | None = None
+
+
+class OnFeatures(Supervision):
+    features: list[Name] | None = None  # the only feature sets to train on; None for all
+
+
+class ImageSystem(TextSystem, OnFeatures):
+    fusion: FusionParams = FusionParams()
+    describes: Literal["target", "source"] | None = None  # from the picture alone, in that language
+
+    @model_validator(mode="after")
+    def _reads_nothing_if_it_describes(self) -> Self:
+        for_reading = {"start", "mask", "regime", "history", "learn_policy", "regions"}
+        if self.describes and (unused := sorted(self.model_fields_set & for_reading)):
+            raise ValueError(f"a system that describes reads no sentence. Remove {unused[0]}.")
+        return self
+
+
+class FineTuning(Trained, OnFeatures):
+    """The network and the mask come from the parent, and so does the regime unless it is set."""
+
+
+class FineTune(Params):
+    parents: list[Name] = []
+    # DVC needs these apart from the others, and can give a default only to a mapping.
+    text_parents: dict[Name, Names | None] = {}  # to the recipes that each takes; None for all
+    recipes: dict[Name, FineTuning] = {}
+
+
+def recipe_of(
+    plan: Plan, key: str, entry: Trained, start: Recipe | None, goes_on: bool, describes: bool
+) -> Recipe:
+    """`goes_on` says that it has a start. That has no recipe if it was trained elsewhere."""
+    params, mistakes = plan.params, plan.mistakes
+    shared = params.train.model_dump(exclude_unset=True)
+    train = mistakes.parse(Train, merged_train(shared, entry.train), f"{key}.train") or Train()
+    if describes:
+        train = train.model_copy(update={"validate_on": ["full"]})
+    base = Base() if goes_on else Base(params.model)
+    if start:
+        base = Base(start.shape, start.regime, start.history)
+    changes = getattr(entry, "model", {})
+    shape = asdict(
+        mistakes.parse(Shape, asdict(base.shape) | changes, f"{key}.model") or base.shape
+    )
+    fusion = getattr(entry, "fusion", None)
+    return Recipe(
+        train,
+        Supervision(**entry.model_dump(include=set(Supervision.model_fields))),
+        DESCRIBING if describes else entry.regime,
+        entry.history,
+        {k: v for k, v in shape.items() if k in changes or v != getattr(base.shape, k)},
+        base,
+        fusion and FusionChoice(params.fusion, fusion, plan.root),
+        entry.mask if isinstance(entry, TextSystem) else start.mask if start else None,
+        tuple(entry.extra_text),
+        entry.learn_policy,
+        plan.root,
+    )

@@ -1,0 +1,77 @@
+# `fast` for text alone: one model a language, which ends on a risk phase.
+version: 1
+
+langs: [de, fr, cs]
+seeds: [1]
+
+demo:
+  draw: []
+  train: []
+
+inputs:
+  multi30k: data/multi30k
+  entities: data/entities
+  images: data/images
+corpus:
+  source: en
+  splits:
+    train: train
+    val: val
+    test2016: test_2016_flickr
+    test2017: test_2017_flickr
+    coco: test_2017_mscoco
+images:
+  missing: error # or drop, or mask
+  limit: null
+align: []
+vocabulary:
+  subwords: 5000
+
+features: {}
+
+model:
+  encoder_layers: 4
+  decoder_layers: 2
+  width: 128
+  feed_forward: 256
+  heads: 4
+  rotary: true
+  dropout: 0.1
+  attention_dropout: 0.0
+  activation_dropout: 0.0
+fusion:
+  name: cross-modal
+  dropout: 0.2
+  standardize: true
+  zero_start: true
+train:
+  optimizer: muon
+  precision: auto
+  schedule: linear
+  lr: 0.008
+  weight_decay: 0.2
+  batch_size: 1500
+  batch_unit: tokens
+  steps: 10000
+  minutes: 55
+  validate_every: 5
+  validate_on: [wait-1, full]
+  stop_on: bleu
+  risk: {share: 0.1}
+
+pretrained: {}
+text_systems:
+  nmt: {regime: multi-path, learn_policy: true}
+image_systems: {}
+fine_tune:
+  parents: []
+  recipes: {}
+
+probes:
+  masks: []
+  contrastive: []
+evaluate:
+  policies: [wait-1, wait-2, wait-3, wait-4, full, wait-1-to-2-50, wait-1-to-2-65, wait-1-to-2-80,
+    wait-if-worse-1, wait-if-worse-2, wait-if-diff-2, wait-if-diff-5, wait-if-unsure-2-30,
+    wait-if-unsure-2-45, wait-learnt-5, wait-learnt-10, wait-learnt-20]
+  baseline: nmt
