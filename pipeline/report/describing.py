@@ -1,9 +1,8 @@
 """Describers: the scores of WMT17's Table 8, and examples beside their pictures."""
 
-import json
 from typing import NamedTuple
 
-from simmt.common.textfiles import read_lines, read_text
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection, selected_references
 from simmt.pipeline.report.cells import Columns, View, p_cell, score_cell
 from simmt.pipeline.report.results import FULL, Results
@@ -54,7 +53,7 @@ def examples(results: Results, lang: str) -> list[Example]:
     """The first of the main split, among those that have a saved picture if any has."""
     split = results.plan.descriptions[results.main_split(lang)]
     selection, references = Selection.load(split), selected_references(lang, split)
-    entries = json.loads(read_text(results.folders[lang] / "examples.json")).get(split.name, [])
+    entries = results.examples[lang].get(split.name, [])
     pictured = {entry["row"]: entry["image"] for entry in entries}
     written = {
         system: read_lines(results.output_folder(condition) / TRANSLATION)

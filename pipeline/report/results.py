@@ -1,5 +1,6 @@
 """What the evaluations found, and the systems of one task: translating or describing."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from simmt.common.textfiles import read_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
 from simmt.pipeline.evaluation.tables import TABLES, read_table
@@ -49,10 +51,12 @@ class Evaluated:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.folders = folders = {
-            lang: plan.root / paths.evaluation(lang) for lang in plan.params.langs
-        }
+        folders = {lang: plan.root / paths.evaluation(lang) for lang in plan.params.langs}
         self.about = {lang: AboutEvaluation.load(folder) for lang, folder in folders.items()}
+        self.examples: dict[str, dict[str, list[dict[str, Any]]]] = {  # by language and split
+            lang: json.loads(read_text(folder / "examples.json"))
+            for lang, folder in folders.items()
+        }
         self.tables = {
             name: pd.concat(read_table(folder / f"{name}.csv") for folder in folders.values())
             for name in TABLES
@@ -94,7 +98,8 @@ class Results:
     def __init__(self, evaluated: Evaluated, describes: bool = False) -> None:
         self._evaluated, self.describes = evaluated, describes
         self.plan, self.params = evaluated.plan, evaluated.plan.params
-        self.folders, self.about, self.tables = evaluated.folders, evaluated.about, evaluated.tables
+        self.about, self.tables = evaluated.about, evaluated.tables
+        self.examples = evaluated.examples
         self.baseline = self.params.evaluate.baseline or ""
         self.synthetic = bool(self.params.demo.draw)
         self._splits = self.plan.descriptions if describes else self.plan.splits
@@ -145,7 +150,7 @@ class Results:
         first, scored = self.params.seeds[0], self._evaluated.seeds[condition]
         seed = first if first in scored else min(scored, default=first)
         model = condition.system_key.model_name(seed)
-        place = self.folders[condition.lang] / model
+        place = self.plan.root / paths.evaluation(condition.lang) / model
         return output_folder(place, condition.split, condition.policy, condition.regions)
 
     def named(self, *names: str) -> list[SystemKey]:

@@ -2,13 +2,14 @@
 
 import base64
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simmt.common.textfiles import read_lines, read_text
+from sacremoses import MosesDetokenizer
+
+from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
 from simmt.pipeline.plan import paths
 from simmt.pipeline.report.results import Results
@@ -20,19 +21,6 @@ from simmt.pipeline.systems.outputs import (
     TRANSLATION,
     SystemKey,
 )
-
-MOSES_ESCAPES = {
-    "&amp;": "&",
-    "&lt;": "<",
-    "&gt;": ">",
-    "&apos;": "'",
-    "&quot;": '"',
-    "&#91;": "[",
-    "&#93;": "]",
-    "&#124;": "|",
-    "@-@": "-",
-}
-ESCAPE = re.compile("|".join(MOSES_ESCAPES))
 
 # The kinds of translation beside a system's headline one, and what is added to its label.
 VARIANTS = {SHUFFLED: "wrong picture", GOLD: "gold boxes"}
@@ -64,7 +52,7 @@ def picture_url(root: Path, image: str) -> str:
 
 def readable(line: str) -> str:
     """The tokens stay apart, since delays and attention count them."""
-    return ESCAPE.sub(lambda match: MOSES_ESCAPES[match[0]], line)
+    return str(MosesDetokenizer().unescape_xml(line)).replace("@-@", "-")
 
 
 def _read(folder: Path) -> list[Written] | None:
@@ -145,16 +133,12 @@ class Sample:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self._entries = {
-            lang: json.loads(read_text(folder / "examples.json"))
-            for lang, folder in results.folders.items()
-        }
         self._candidates: dict[tuple[str, str], dict[int, Json]] = {}
         self._interest: dict[str, Counter[int]] = {}
 
     def consider(self, sentences: SplitSentences) -> None:
         without_pictures = [{"row": row} for row in range(min(MOST, len(sentences.sources)))]
-        entries = self._entries[sentences.lang].get(sentences.split) or without_pictures
+        entries = self.results.examples[sentences.lang].get(sentences.split) or without_pictures
         numbered = {sentences.number(entry["row"]): entry for entry in entries}
         self._candidates[sentences.lang, sentences.split] = numbered
         interest = {number: self._led_away(sentences, e["row"]) for number, e in numbered.items()}
