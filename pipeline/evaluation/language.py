@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from simmt.common.atomic import write_json, write_text
+from simmt.common.atomic import write_text
 from simmt.common.console import notice, progress
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.masks import masked_sources, selected_masks
@@ -20,11 +19,12 @@ from simmt.pipeline.corpus.selection import (
     selected_text,
 )
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
+from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, AboutSystem, controls_of
 from simmt.pipeline.evaluation.faithfulness import Faithfulness
 from simmt.pipeline.evaluation.grounding import Examples, Grounding
 from simmt.pipeline.evaluation.labels import LabelComparison
-from simmt.pipeline.evaluation.plugin_metrics import FurtherMetrics
-from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords, Text, controls_of, masked_apart
+from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
+from simmt.pipeline.evaluation.plugin_metrics import PluginMetrics
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
 from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.metrics import Family, names_of, open_metric, open_metrics, paraphrases_in
@@ -32,55 +32,16 @@ from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder, SplitInput, split_inputs
-from simmt.pipeline.systems.outputs import output_folder, write_output
+from simmt.pipeline.systems.outputs import DETECTED, SHUFFLED, output_folder, write_output
 from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]
 
 
 @dataclass(frozen=True)
-class Task:
+class GroundedInput:
     given: SplitInput
     grounding: Grounding | None
-
-
-def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:
-    """The input under the decoder's mask. There is none for a split in which that hides nothing."""
-    if not decoder.policies(given.split):
-        return []
-    if not decoder.mask:
-        return [given]
-    sources = masked_sources(given.split, decoder.mask)
-    return [] if sources == given.sources else [replace(given, sources=sources)]
-
-
-def decode_ahead(plan: Plan, lang: str, runs: Sequence[Run], machine: Machine) -> None:
-    """Do the costly part of an evaluation, into the work cache."""
-    inputs: dict[str | None, list[SplitInput]] = {}
-    for run in progress(runs, f"decoding {lang}", unit="model"):
-        decoder: Decoder = run.system.decoder(plan, run, machine)
-        if (features := decoder.features) not in inputs:
-            inputs[features] = _inputs(plan, lang, plan.features.get(features or ""))
-        for given in (read for whole in inputs[features] for read in _readings(decoder, whole)):
-            decoder.measures(given)
-            decoder.attention(given)
-            for policy in decoder.policies(given.split):
-                decoder.translate(given, policy)
-                if given.split.name in plan.params.probes.contrastive:
-                    decoder.contrast(given, policy)
-
-
-def _splits(plan: Plan, lang: str) -> list[Split]:
-    return [*plan.scored_splits(lang), *plan.scored_descriptions(lang)]
-
-
-def _is_aligned(plan: Plan, split: Split) -> bool:
-    return bool(plan.params.align and split.source_lang)
-
-
-def _inputs(plan: Plan, lang: str, features: PlannedFeatures | None) -> list[SplitInput]:
-    splits = _splits(plan, lang)
-    return [given for s in splits for given in split_inputs(s, features, _is_aligned(plan, s))]
 
 
 class LanguageEvaluation:
@@ -91,16 +52,17 @@ class LanguageEvaluation:
             s: selected_alignments(s) if _is_aligned(plan, s) else None for s in splits
         }
         self.examples = {split.name: Examples(split, self.alignments[split]) for split in splits}
-        self.described: dict[str, object] = {}
-        self.further_systems: dict[str, dict[str, Any]] = {}
+        self.models: dict[str, AboutModel] = {}
+        self.other_systems: dict[str, AboutSystem] = {}
         self.faithfulness = Faithfulness(plan, lang)
         self.hidden: dict[tuple[str, Split], MaskedWords] = {}
         self.measures: set[str] = set()
         self.curves: list[pd.DataFrame] = []
         self.compare_labels = LabelComparison(plan.root)
-        self.further_metrics = FurtherMetrics(plan, lang, folder)
-        self.tasks = {
-            name: self._tasks(plan.features.get(name or "")) for name in (None, *plan.features)
+        self.plugin_metrics = PluginMetrics(plan, lang, folder)
+        self.inputs = {
+            name: self._grounded_inputs(plan.features.get(name or ""))
+            for name in (None, *plan.features)
         }
         self.references = {split.name: self._reference(split) for split in splits}
         metrics = open_metrics(lang, paraphrases_in(plan.root / paths.RESOURCES, lang))
@@ -121,36 +83,37 @@ class LanguageEvaluation:
 
     def evaluate(self, decoder: Decoder) -> None:
         if description := decoder.description():
-            self.described[decoder.name] = description
+            self.models[decoder.name] = AboutModel.model_validate(description)
         if about := decoder.about():
-            identity = {"system": decoder.system, "features": decoder.features or NONE}
-            self.further_systems[decoder.name] = identity | asdict(about)
+            self.other_systems[decoder.name] = AboutSystem(
+                system=decoder.system, features=decoder.features or NONE, **asdict(about)
+            )
         if (curve := decoder.curve()) is not None:
             self.curves.append(curve)
-        for task in self.tasks[decoder.features]:
-            for given in _readings(decoder, task.given):
-                self._score(decoder, given, task.grounding)
+        for each in self.inputs[decoder.features]:
+            for given in _readings(decoder, each.given):
+                self._score(decoder, given, each.grounding)
 
     def _score(self, decoder: Decoder, given: SplitInput, grounding: Grounding | None) -> None:
-        split, further = given.split.name, decoder.measures(given)
-        self.measures |= further.keys()
+        split, means = given.split.name, decoder.measures(given)
+        self.measures |= means.keys()
         if (attention := decoder.attention(given)) is not None:
-            further |= grounding.statistics(attention) if grounding else {}
-            if decoder.seed == self.params.seeds[0] and given.kind != "shuffled":
+            means |= grounding.statistics(attention) if grounding else {}
+            if decoder.seed == self.params.seeds[0] and given.kind != SHUFFLED:
                 self.examples[split].add_attention(decoder.name, given.kind, attention)
         label = f"{self.lang}/{decoder.name} on {split}, regions {given.kind}"
         for policy in progress([*decoder.policies(given.split)], label, unit="policy"):
             output = decoder.translate(given, policy)
             if self.references[split].raw is not None or not given.split.source_lang:
-                output = replace(output, proper=decoder.proper(given, output))
+                output = replace(output, detokenised=decoder.proper(given, output))
             if decoder.mask:
                 hidden = self._masked_words(decoder.mask, given.split)
-                further["masked_words"] = hidden.statistics(output.lines)
+                means["masked_words"] = hidden.statistics(output.lines)
             if split in self.params.probes.contrastive:
-                further |= decoder.contrast(given, policy)
-            by_others = self.further_metrics.statistics(decoder.name, given.split, output)
+                means |= decoder.contrast(given, policy)
+            by_plugins = self.plugin_metrics.statistics(decoder.name, given.split, output)
             linked = self.faithfulness.statistics(given.split, output)
-            self.board.add(output, further | by_others | linked)
+            self.board.add(output, means | by_plugins | linked)
             place = output_folder(self.folder / decoder.name, split, policy, given.kind)
             write_output(place, output, given.sources, self.references[split].texts[0])
 
@@ -171,20 +134,20 @@ class LanguageEvaluation:
             [] if split.source_lang else [open_metric("cider", self.lang)],
         )
 
-    def _tasks(self, features: PlannedFeatures | None) -> list[Task]:
-        tasks = []
+    def _grounded_inputs(self, features: PlannedFeatures | None) -> list[GroundedInput]:
+        inputs = []
         for given in _inputs(self.plan, self.lang, features):
             grounding, regions = None, given.regions
             if regions and (alignments := self.alignments[given.split]):
                 found = (regions.regions(row) for row in range(len(regions)))
-                labels = regions.store.object_labels if given.kind == "detected" else []
-                if given.kind == "detected" and not labels:
+                labels = regions.store.object_labels if given.kind == DETECTED else []
+                if given.kind == DETECTED and not labels:
                     self.compare_labels.lack_labels()
                 grounding = Grounding(alignments, found, labels, self.compare_labels)
-            if features and regions and given.kind == "detected":
+            if features and regions and given.kind == DETECTED:
                 self.examples[given.split.name].add_regions(features.name, regions)
-            tasks.append(Task(given, grounding))
-        return tasks
+            inputs.append(GroundedInput(given, grounding))
+        return inputs
 
     @cached_property
     def _lexicon(self) -> Lexicon:
@@ -201,11 +164,11 @@ class LanguageEvaluation:
 
     def _write_summaries(self) -> None:
         of_grounding = [
-            (features, self.lang, task.given.split.name, task.given.kind, choice, metric, value)
-            for features, tasks in self.tasks.items()
-            for task in tasks
-            if task.grounding and task.given.kind != "shuffled"
-            for choice, values in task.grounding.yardsticks().items()
+            (features, self.lang, each.given.split.name, each.given.kind, choice, metric, value)
+            for features, inputs in self.inputs.items()
+            for each in inputs
+            if each.grounding and each.given.kind != SHUFFLED
+            for choice, values in each.grounding.yardsticks().items()
             for metric, value in values.items()
         ]
         of_references = [
@@ -213,15 +176,25 @@ class LanguageEvaluation:
             for split in self.plan.scored_splits(self.lang)
             for row in self.faithfulness.of_references(split)
         ]
-        further = self.further_systems.values()
-        unranked = {(each["system"], each["features"]) for each in further if not each["is_ranked"]}
+        lacking = dict(self.compare_labels.lacking)
+        lacking |= {} if has_thot() else dict.fromkeys(("invented", "aligned_lag"), NEEDS_THOT)
+        about = AboutEvaluation(
+            signatures=self.board.signatures(),
+            sentences={split: len(each.texts[0]) for split, each in self.references.items()},
+            lacking=lacking,
+            beam=self.params.evaluate.beam,
+            measures=sorted(self.measures),
+            plugin_metrics=self.plugin_metrics.summary(self.measures),
+            models=self.models,
+            other_systems=self.other_systems,
+        )
         tables = {
             "scores": self.board.scores(),
             "means": self.board.means(),
             "tests": self.board.tests(
                 self.params.evaluate.baseline or "",
-                controls_of(self.described),
-                masked_apart(self.described.values()) | unranked,
+                controls_of(self.models.values()),
+                about.unranked,
                 self.params.evaluate.against,
             ),
             "subsets": self.board.subsets(),
@@ -230,21 +203,47 @@ class LanguageEvaluation:
         }
         for name, table in tables.items():
             write_table(self.folder / f"{name}.csv", table)
-
-        lacking = dict(self.compare_labels.lacking)
-        lacking |= {} if has_thot() else dict.fromkeys(("invented", "aligned_lag"), NEEDS_THOT)
-        about = {
-            "signatures": self.board.signatures(),
-            "sentences": {split: len(each.texts[0]) for split, each in self.references.items()},
-            "lacking": lacking,
-            "beam": self.params.evaluate.beam,
-            "measures": sorted(self.measures),
-            "further_metrics": self.further_metrics.summary(self.measures),
-            "models": self.described,
-            "further_systems": self.further_systems,
-        }
-        write_json(self.folder / "about.json", about)
+        about.save(self.folder)
         examples = {split: list(each.entries.values()) for split, each in self.examples.items()}
         write_text(self.folder / "examples.json", json.dumps(examples) + "\n")
         for metric, remedy in lacking.items():
             notice(f"{metric} is left out. {remedy}")
+
+
+def decode_ahead(plan: Plan, lang: str, runs: Sequence[Run], machine: Machine) -> None:
+    """Do the costly part of an evaluation, into the work cache."""
+    inputs: dict[str | None, list[SplitInput]] = {}
+    for run in progress(runs, f"decoding {lang}", unit="model"):
+        decoder: Decoder = run.system.decoder(plan, run, machine)
+        if (features := decoder.features) not in inputs:
+            inputs[features] = _inputs(plan, lang, plan.features.get(features or ""))
+        for given in (read for whole in inputs[features] for read in _readings(decoder, whole)):
+            decoder.measures(given)
+            decoder.attention(given)
+            for policy in decoder.policies(given.split):
+                decoder.translate(given, policy)
+                if given.split.name in plan.params.probes.contrastive:
+                    decoder.contrast(given, policy)
+
+
+def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:
+    """The input under the decoder's mask. There is none for a split in which that hides nothing."""
+    if not decoder.policies(given.split):
+        return []
+    if not decoder.mask:
+        return [given]
+    sources = masked_sources(given.split, decoder.mask)
+    return [] if sources == given.sources else [replace(given, sources=sources)]
+
+
+def _splits(plan: Plan, lang: str) -> list[Split]:
+    return [*plan.scored_splits(lang), *plan.scored_descriptions(lang)]
+
+
+def _is_aligned(plan: Plan, split: Split) -> bool:
+    return bool(plan.params.align and split.source_lang)
+
+
+def _inputs(plan: Plan, lang: str, features: PlannedFeatures | None) -> list[SplitInput]:
+    splits = _splits(plan, lang)
+    return [given for s in splits for given in split_inputs(s, features, _is_aligned(plan, s))]

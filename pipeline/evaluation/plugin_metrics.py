@@ -28,8 +28,8 @@ REMEDY = "Give what `comet-score --to_json` writes, or objects with src, mt, ref
 PLAIN_FOLDER = "comet"  # in a language's evaluation
 
 
-class FurtherMetrics:
-    """It also writes each output as plain text, in the files that `comet-score` takes."""
+class PluginMetrics:
+    """It scores outputs, and writes each as plain text, in the files that `comet-score` takes."""
 
     def __init__(self, plan: Plan, lang: str, folder: Path) -> None:
         self.lang, self.folder = lang, folder / PLAIN_FOLDER
@@ -79,7 +79,7 @@ class FurtherMetrics:
             for name, lines in zip(("src.txt", "ref.txt"), self._texts[split], strict=True):
                 write_lines(self.folder / split.name / name, lines)
         sources, references = self._texts[split]
-        lines = output.proper or [readable(line.split(), self.lang) for line in output.lines]
+        lines = output.detokenised or [readable(line.split(), self.lang) for line in output.lines]
         return [plain_sentence(*texts) for texts in zip(sources, lines, references, strict=True)]
 
     def _by_plugin(self, metric: str, sentences: list[Sentence]) -> list[float]:

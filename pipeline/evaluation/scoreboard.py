@@ -95,9 +95,9 @@ class Scoreboard:
                 if rows.any():
                     part = {"subset": subset, "sentences": int(rows.sum()), "metric": metric.name}
                     self._subsets.append(key | part | {"value": _total(metric, statistics[rows])})
-        if output.proper is not None and reference.raw is not None:
+        if output.detokenised is not None and reference.raw is not None:
             for metric in self.cased:
-                keep(metric, metric.statistics(output.proper, reference.raw))
+                keep(metric, metric.statistics(output.detokenised, reference.raw))
         if reference_words := fmean(map(_words_in, texts)):
             values["length_ratio"] = _words_in(output.lines) / reference_words
         means = {}
@@ -193,7 +193,7 @@ class Scoreboard:
         if rival := self._rival(condition, metric, baseline):
             yield "baseline", rival
         for against, control in controls.items():
-            other = SystemKey(*control).at(condition.lang, condition.split, condition.policy)
+            other = control.at(condition.lang, condition.split, condition.policy)
             if condition.regions == DETECTED and (other, metric) in self._statistics:
                 yield against, other
         shuffled = condition._replace(regions=SHUFFLED)

@@ -56,7 +56,7 @@ computations:
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '87b41385fbf1223d7ddcefbf733da29d'
+    digest: 'e9b8f8dfed908810ca6211870cd983c0'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
@@ -65,7 +65,7 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '062e8f3f7c8530aca97ecf3f2d9aea2d'
+    digest: '4822725eeb0f7080060c3ba2cacd4ecf'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -73,7 +73,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '856a6a1a2a5726495c0677e68cdbb5f6'
+    digest: 'bf3e31b6c272be7070d600446009d33a'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -94,18 +94,18 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py,
       pipeline/systems/network/__init__.py, pipeline/systems/hub/__init__.py]
     revision: 1
-    digest: '1fbb71e249b4de92efa96bf22be845e8'
+    digest: 'a27daadb6f8f645257d4a2ceabe3aaa7'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '71ccbd3938f08b77857a5bcbe35df322'
+    digest: '3a194dded5f9684601fddb4dd6c59ca7'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '8d163cc18ea17b52548d856217ed7031'
+    digest: 'dd285d5a455a1ee6f0a853df50865326'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py]
     revision: 2
-    digest: '48352898d1bc7c6e8843c0b0f0068d80'
+    digest: '252c0887a2f3e81b4cfb5ac28f2cd702'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -9,7 +9,7 @@ from simmt.common.textfiles import write_lines
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.data import NONE
 
-INSTANCES, TRANSLATION, PROPER = "instances.log", "translation.txt", "proper.txt"
+INSTANCES, TRANSLATION, DETOKENISED = "instances.log", "translation.txt", "proper.txt"
 DETECTED, GOLD, SHUFFLED = "detected", "gold", "shuffled"  # the kinds of regions
 
 
@@ -57,7 +57,7 @@ class Output:
     seed: int
     lines: list[str]
     delays: list[list[int]] | None  # None for a translation that came without them
-    proper: list[str] | None = None  # the same lines, cased and detokenised
+    detokenised: list[str] | None = None  # the same lines, with their case restored too
     is_first_reference: bool = False  # if so, it is scored against the others
 
 
@@ -68,10 +68,10 @@ def output_folder(model_folder: Path, split: str, policy: str, regions: str) -> 
 def write_output(
     folder: Path, output: Output, sources: list[list[str]], references: list[str]
 ) -> None:
-    """The tokenised translation, any proper text, and SimulEval's log if there are delays."""
+    """The tokenised translation, any detokenised one, and SimulEval's log if there are delays."""
     write_lines(folder / TRANSLATION, output.lines)
-    if output.proper is not None:
-        write_lines(folder / PROPER, output.proper)
+    if output.detokenised is not None:
+        write_lines(folder / DETOKENISED, output.detokenised)
     if output.delays is None:
         return
     rows = zip(output.lines, output.delays, sources, references, strict=True)

@@ -49,7 +49,7 @@ class HubDecoder(Decoder):
         return Output(self.condition(given, policy), self.seed, lines, delays, texts)
 
     def proper(self, given: SplitInput, output: Output) -> list[str] | None:
-        return output.proper
+        return output.detokenised
 
     @cached_property
     def _translator(self) -> HubTranslator:

@@ -1,4 +1,4 @@
-"""Walking the stage graph: start what is ready, and record what has finished."""
+"""Walking the stage graph: split what is ready into jobs, and record what has finished."""
 
 import time
 from collections import deque
@@ -14,13 +14,14 @@ from simmt.pipeline.tools.cluster.graph import Recording, Stage, Status, open_gr
 from simmt.pipeline.tools.cluster.jobs import Backend, Ending, Job, log_file, thread_variables
 from simmt.pipeline.tools.cluster.local import is_small
 
-# Which stages get jobs, and how many.
-
 DETECTED, GOLD = "detected_features", "gold_features"
+TICK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class Splitting:
+    """Which stages get jobs, and how many."""
+
     plan: Plan
     shards: int
 
@@ -48,9 +49,6 @@ def goes_better_after(stage: Stage, other: Stage) -> bool:
     """Detection pools the gold boxes on its way, which spares a second pass of the backbone."""
     module, arguments = stage_call(stage.command)
     return module == GOLD and stage_call(other.command) == (DETECTED, arguments)
-
-
-TICK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From raw text, through a model's folder, to the proper text that is scored."""
+"""From raw text, through a model's folder, to the detokenised text that is scored."""
 
 import pytest
 

@@ -6,7 +6,7 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import write_lines
 from simmt.pipeline.corpus.masks import Masked
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.evaluation.probes import Lexicon, MaskedWords
+from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords
 from simmt.pipeline.plan import Split, paths
 from simmt.pipeline.systems.network.decoder import contrastive_statistics, partners
 

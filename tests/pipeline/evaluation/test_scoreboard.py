@@ -32,7 +32,7 @@ def board():
 
 def test_proper_text_is_scored_against_the_raw_reference():
     raw = [f"Ein Hund, Nummer {number}, läuft." for number in range(20)]
-    proper = [line.replace("Hund", "hund") for line in raw[:5]] + raw[5:]
+    detokenised = [line.replace("Hund", "hund") for line in raw[:5]] + raw[5:]
     reference = Reference([RIGHT], [4] * 20, [False] * 20, raw)
     board = Scoreboard(
         [], {"test": reference}, [open_metric(name, "de") for name in ("bleu_cased", "chrf_cased")]
@@ -40,10 +40,10 @@ def test_proper_text_is_scored_against_the_raw_reference():
     output = Output(Condition("nmt", "none", "de", "test", "full", "none"), 1, RIGHT, None)
     board.add(output)
     assert not board.signatures() and "bleu_cased" not in set(board.scores()["metric"])
-    board.add(replace(output, proper=proper))
+    board.add(replace(output, detokenised=detokenised))
     scores = board.scores().set_index("metric").value
-    assert scores["bleu_cased"] == pytest.approx(sacrebleu.corpus_bleu(proper, [raw]).score)
-    assert scores["chrf_cased"] == pytest.approx(sacrebleu.corpus_chrf(proper, [raw]).score)
+    assert scores["bleu_cased"] == pytest.approx(sacrebleu.corpus_bleu(detokenised, [raw]).score)
+    assert scores["chrf_cased"] == pytest.approx(sacrebleu.corpus_chrf(detokenised, [raw]).score)
     assert "case:mixed|eff:no|tok:13a" in board.signatures()["bleu_cased"]
 
 
