@@ -13,6 +13,8 @@ from PIL import Image
 
 from tests.pipeline.report.reader import CLIPBOARD, clipboard
 
+pytestmark = pytest.mark.long
+
 SVG = "{http://www.w3.org/2000/svg}"
 MARGIN = 13 / 25.4 * 72  # in points
 HIGHLIGHT, DARK_PAPER = "ffe29a", "15181c"

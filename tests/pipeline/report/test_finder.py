@@ -10,6 +10,8 @@ from tests.fake_results import GRID, MARKUP, PROBES, FakeResults
 from tests.pipeline.report.reader import choose, drawn, texts
 from tests.plans import run_main
 
+pytestmark = pytest.mark.long
+
 
 def numbers(page):
     return [int(each.removeprefix("#")) for each in texts(page, "#found h3")]

@@ -5,6 +5,8 @@ import pytest
 from tests.fake_results import MARKUP, SWAPPED
 from tests.pipeline.report.reader import CLIPBOARD, choose, chosen, clipboard, texts
 
+pytestmark = pytest.mark.long
+
 LIT = '#attention-words [aria-pressed="true"]'
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -65,8 +66,15 @@ def telling_regions(image, entities):
 
 
 @pytest.fixture(scope="module")
-def plan(tmp_path_factory):
-    root = scenes_in(tmp_path_factory.mktemp("describing"), train=150, val=12, test=20)
+def plan(made_once, tmp_path_factory):
+    """A copy, since the report's tests share the run and write beside it."""
+    root = tmp_path_factory.mktemp("describing")
+    shutil.copytree(made_once("described", train_and_evaluate), root, dirs_exist_ok=True)
+    return plan_in(root, **BLOCKS)
+
+
+def train_and_evaluate(root):
+    scenes_in(root, train=150, val=12, test=20)
     run(plan := plan_in(root, **BLOCKS), "text", "sentences", "vocabulary", "add_text@captions-de")
     entities, images = Entities(root / "in/entities.zip"), sorted((root / "in/images").iterdir())
     stored = ((image.stem, telling_regions(image.stem, entities)) for image in images)
@@ -85,7 +93,6 @@ def plan(tmp_path_factory):
     run(plan, "evaluate@de", SIMMT_ROLE="1/2")
     run(plan, "evaluate@de", SIMMT_ROLE="2/2")
     run(plan, "evaluate@de", SIMMT_ROLE="assemble")
-    return plan
 
 
 @pytest.fixture(scope="module")

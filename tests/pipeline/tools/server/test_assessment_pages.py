@@ -18,6 +18,8 @@ from tests.campaigns import (
 from tests.pipeline.report.reader import browser  # noqa: F401
 from tests.pipeline.tools.server.test_live_page import MARKUP, expect, visit  # noqa: F401
 
+pytestmark = pytest.mark.long
+
 # ruff: noqa: F811
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
