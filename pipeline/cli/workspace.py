@@ -295,19 +295,18 @@ def link(
     """
     from simmt.common.console import notice
     from simmt.pipeline.plan.parsing import read_params
+    from simmt.pipeline.runtime.dvc_files import OUTDATED, needs_upgrade
     from simmt.pipeline.runtime.sources import PACKAGE
-    from simmt.pipeline.systems import read_plan
     from simmt.pipeline.workspace import create, migrations
 
     read_params()
     create.make_empty_folders(here := Path())
     if pipeline:
-        for remark in migrations.upgrade(read_plan(here)):
+        for remark in migrations.upgrade(here):
             notice(remark)
         print("dvc.yaml is up to date. Commit it with dvc.lock, and run `dvc push` if you share.")
-    elif migrations.needs_upgrade(here):
-        notice(migrations.OUTDATED)
-    create.link_code(here)
+    elif needs_upgrade(here):
+        notice(OUTDATED)
     if commute:
         _link_commute(commute)
     print(f"This workspace uses the simmt in {PACKAGE}.")

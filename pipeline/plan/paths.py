@@ -14,7 +14,6 @@ JUDGEMENTS = Path("data/judgements")
 OUTSIDE_MODELS = Path("data/pretrained")
 PLUGINS = Path("plugins")
 CODE_NOTES = Path("data/code")
-CODE_LINK = Path("src/simmt")  # to the installed package, for a dvc.yaml that names its files
 DEMO = Path("data/demo")
 BUTD_LABELS = WEIGHTS / "objects_vocab.txt"
 DEMO_DETECTOR = WEIGHTS / "demo.safetensors"

@@ -1,4 +1,4 @@
-"""What `dvc.yaml` declares about a stage."""
+"""What `dvc.yaml` declares, and what `dvc.lock` records, perhaps from another machine."""
 
 import json
 import re
@@ -7,19 +7,84 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from os.path import normpath
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
 
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_lines
 
-# What `dvc.lock` records, which may have been made on another machine.
+PIPELINE_FILE, LOCK_FILE = Path("dvc.yaml"), Path("dvc.lock")
+STAGE_VARIABLE = "DVC_STAGE"  # DVC sets it to the name of the stage that it runs
+OUTDATED = (
+    "dvc.yaml is not made for this version of simmt. Run `simmt link --pipeline`, which keeps your "
+    "own stages and your finished work."
+)
 
-LOCK_FILE = Path("dvc.lock")
+
+def read_stages(file: Path) -> tuple[str, dict[str, Any]]:
+    """The text of either file, and its stages."""
+    text = "".join(f"{line}\n" for line in read_lines(file))
+    try:
+        document = YAML(typ="safe").load(text)
+    except YAMLError as error:
+        raise InputError(f"{file} is not valid YAML. Mend it:\n{error}") from None
+    stages = document.get("stages", {}) if isinstance(document, dict) else None
+    if not (isinstance(stages, dict) and all(isinstance(each, dict) for each in stages.values())):
+        raise InputError(f"{file} is not a list of stages. Restore it from git, or delete it.")
+    return text, stages
+
+
+def needs_upgrade(workspace: Path) -> bool:
+    """In the releases before 0.3.0, no stage `code` wrote the mark of the masks."""
+    file = workspace / PIPELINE_FILE
+    stages = read_stages(file)[1] if file.exists() else {}
+    return "masks/.mark" not in str(stages.get("code", {}).get("outs"))
+
+
+@dataclass(frozen=True)
+class Declaration:
+    deps: list[Path] = field(default_factory=list)
+    params: list[str] = field(default_factory=list)  # dotted keys
+    outs: list[Path] = field(default_factory=list)
+
+
+def _resolver(workspace: Path) -> Any:
+    """DVC's own templating. Opening the whole project would cost seconds a stage."""
+    from dvc.fs import localfs
+    from dvc.parsing import DataResolver
+
+    pipeline = YAML(typ="safe").load(workspace / PIPELINE_FILE)
+    return DataResolver(SimpleNamespace(fs=localfs, config={}), str(workspace.absolute()), pipeline)
+
+
+def declaration_of(stage: str, workspace: Path) -> Declaration | None:
+    from dvc.exceptions import DvcException
+
+    name = stage.rpartition(":")[2]
+    try:
+        found = _resolver(workspace).resolve_one(name)[name]
+    except (DvcException, FileNotFoundError, KeyError):
+        return None
+
+    def paths(*kinds: str) -> list[Path]:
+        entries: list[Any] = [entry for kind in kinds for entry in found.get(kind, [])]
+        # An output with options is a mapping from its path to them.
+        return [workspace / (e if isinstance(e, str) else next(iter(e))) for e in entries]
+
+    keys = [key for key in found.get("params", []) if isinstance(key, str)]
+    return Declaration(paths("deps"), keys, paths("outs", "metrics"))
+
+
+def stage_call(command: object) -> tuple[str, list[str]]:
+    """The module and the arguments in the command of one of simmt's stages, or else blanks."""
+    unquoted = re.sub("['\"]", "", str(command))
+    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", unquoted)
+    return (call[1], call[2].split()) if call else ("", [])
 
 
 def recorded(workspace: Path, kind: Literal["deps", "outs"]) -> dict[Path, dict[str, Any]]:
@@ -81,62 +146,3 @@ def pull_missing(workspace: Path, places: Sequence[Path]) -> None:
                     f"Cannot pull {name_some(targets, 3)} ({error}). Have them pushed, or make "
                     "them with `dvc repro`."
                 ) from None
-
-
-PIPELINE_FILE = Path("dvc.yaml")
-STAGE_VARIABLE = "DVC_STAGE"  # DVC sets it to the name of the stage that it runs
-
-
-@dataclass(frozen=True)
-class Declaration:
-    deps: list[Path] = field(default_factory=list)
-    params: list[str] = field(default_factory=list)  # dotted keys
-    outs: list[Path] = field(default_factory=list)
-
-
-def _resolver(workspace: Path) -> Any:
-    """DVC's own templating. Opening the whole project would cost seconds a stage."""
-    from dvc.fs import localfs
-    from dvc.parsing import DataResolver
-
-    pipeline = YAML(typ="safe").load(workspace / PIPELINE_FILE)
-    return DataResolver(SimpleNamespace(fs=localfs, config={}), str(workspace.absolute()), pipeline)
-
-
-def deps_by_stage(workspace: Path) -> dict[str, set[Path]]:
-    """Relative to the workspace. Empty if DVC cannot fill in the templates, as it will then say."""
-    from dvc.exceptions import DvcException
-
-    try:
-        stages = _resolver(workspace).resolve()["stages"]
-    except DvcException:
-        return {}
-    return {
-        name: {Path(normpath(Path(stage.get("wdir", ""), dep))) for dep in stage.get("deps") or ()}
-        for name, stage in stages.items()
-    }
-
-
-def declaration_of(stage: str, workspace: Path) -> Declaration | None:
-    from dvc.exceptions import DvcException
-
-    name = stage.rpartition(":")[2]
-    try:
-        found = _resolver(workspace).resolve_one(name)[name]
-    except (DvcException, FileNotFoundError, KeyError):
-        return None
-
-    def paths(*kinds: str) -> list[Path]:
-        entries: list[Any] = [entry for kind in kinds for entry in found.get(kind, [])]
-        # An output with options is a mapping from its path to them.
-        return [workspace / (e if isinstance(e, str) else next(iter(e))) for e in entries]
-
-    keys = [key for key in found.get("params", []) if isinstance(key, str)]
-    return Declaration(paths("deps"), keys, paths("outs", "metrics"))
-
-
-def stage_call(command: object) -> tuple[str, list[str]]:
-    """The module and the arguments in the command of one of simmt's stages, or else blanks."""
-    unquoted = re.sub("['\"]", "", str(command))
-    call = re.search(r"simmt\.pipeline\.stages\.(\w+)((?: +[\w-]+(?![^\s;&|]))*)", unquoted)
-    return (call[1], call[2].split()) if call else ("", [])

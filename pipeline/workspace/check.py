@@ -19,19 +19,11 @@ from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
-from simmt.pipeline.runtime.dvc_files import declaration_of
+from simmt.pipeline.runtime.dvc_files import OUTDATED, declaration_of, needs_upgrade
 from simmt.pipeline.runtime.reads import recorded_reads
-from simmt.pipeline.runtime.sources import PACKAGE
 from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
-from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS, names_code
+from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS
 from simmt.pipeline.workspace.fetch import chosen_items
-from simmt.pipeline.workspace.migrations import (
-    LACKS_STAGES,
-    OUTDATED,
-    is_older,
-    lacks_stages,
-    needs_upgrade,
-)
 from simmt.pipeline.workspace.rehearsal import Rehearsal
 
 Result = TypeVar("Result")
@@ -65,10 +57,10 @@ class Checker:
         self._unfetched = [item for item in chosen_items(plan) if not item.is_there]
 
     def run(self) -> list[str]:
-        self._check_pipeline()
         made = [paths.WEIGHTS] if self.params.demo.train else []
-        if needs_upgrade(self.root) or is_older(self.root):  # no stage depends on it yet
-            made.append(paths.JUDGEMENTS)
+        if needs_upgrade(self.root):
+            self.problems.append(OUTDATED)
+            made.append(paths.JUDGEMENTS)  # the upgrade makes it
         self.problems += [
             f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
             for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
@@ -121,15 +113,6 @@ class Checker:
         except InputError as error:
             self.problems.append(str(error))
             return None
-
-    def _check_pipeline(self) -> None:
-        if needs_upgrade(self.root):
-            self.problems.append(OUTDATED)
-            return
-        if lacks_stages(self.plan):
-            self.problems.append(LACKS_STAGES)
-        if names_code(self.root) and (self.root / paths.CODE_LINK).resolve() != PACKAGE.resolve():
-            self.problems.append(f"{paths.CODE_LINK} is not the installed simmt. Run `simmt link`.")
 
     def _check_detectors(self) -> None:
         for name, settings in self.params.features.items():

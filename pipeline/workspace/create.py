@@ -9,11 +9,9 @@ from pathlib import Path
 from simmt.common.atomic import write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.common.textfiles import read_text
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, recorded
-from simmt.pipeline.runtime.sources import PACKAGE
 
 HERE = Path(__file__).parent
 # Stages depend on these, so they must exist even when empty.
@@ -28,9 +26,8 @@ OPTIONAL_FOLDERS = (
 EXTRACTION_FOLDERS = (paths.WEIGHTS, paths.IMPORTED)
 PLACEHOLDER = ".gitkeep"
 
-GIT_IGNORES = f"""\
-# Links that suit only this machine, inputs, and what the pipeline makes
-/{paths.CODE_LINK}
+GIT_IGNORES = """\
+# Inputs, and what the pipeline makes
 /data/*
 !/data/README.md
 /results/
@@ -102,22 +99,6 @@ def make_empty_folders(folder: Path) -> None:
     for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS):
         if not (folder / place).exists() and not deps.get(folder / place, {}).get("nfiles"):
             write_text(folder / place / PLACEHOLDER, "")
-
-
-def link_code(folder: Path) -> None:
-    """For stages that depend on simmt's source files, under a path that every machine shares."""
-    link = folder / paths.CODE_LINK
-    is_wanted = link.is_symlink() or names_code(folder)
-    if link.is_symlink():
-        link.unlink()
-    if is_wanted and not link.exists():  # in simmt's own checkout it is the package itself
-        link.parent.mkdir(exist_ok=True)
-        link.symlink_to(PACKAGE)
-
-
-def names_code(folder: Path) -> bool:
-    file = folder / PIPELINE_FILE
-    return file.exists() and str(paths.CODE_LINK) in read_text(file)
 
 
 def run_dvc(folder: Path, *arguments: str) -> None:

@@ -13,6 +13,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.checks import plugin_uses
 from simmt.pipeline.runtime.code import code_units
+from simmt.pipeline.runtime.dvc_files import OUTDATED, needs_upgrade
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems import checked_plan
@@ -21,7 +22,6 @@ from simmt.pipeline.tools.cluster.graph import Status, open_graph
 from simmt.pipeline.tools.cluster.jobs import Backend, JobOptions, last_words
 from simmt.pipeline.tools.cluster.local import Local
 from simmt.pipeline.tools.cluster.slurm import Slurm, has_slurm
-from simmt.pipeline.workspace.migrations import OUTDATED, needs_upgrade
 
 RUN_LOCK = Path(".dvc/tmp/simmt-repro.lock")
 ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for it, or stop it."

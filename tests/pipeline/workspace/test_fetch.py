@@ -13,7 +13,6 @@ import pytest
 from simmt.pipeline.evaluation.labels import NLTK_DATA
 from simmt.pipeline.metrics import paraphrases_in
 from simmt.pipeline.workspace import fetch as fetching
-from simmt.pipeline.workspace.create import link_code
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import simmt
 from tests.shared import SHARED, needs_shared
@@ -53,7 +52,6 @@ def workspace(tmp_path, monkeypatch):
     preset.set("langs=[de]")
     preset.set("features.butd.weights=data/weights/butd.pkl")
     Path("params.yaml").write_text(preset.text())
-    link_code(tmp_path)
     return preset
 
 
