@@ -5,10 +5,11 @@
 # as a user's own edit, is known by its digest, so what it touches is computed again.
 # After a change, a test fails until tools/revisions.py has recorded whether results change.
 
-# No import is followed to a file whose name begins like one of these, since they decide no result.
-# systems/__init__.py is the table of kinds, through which every stage would reach every kind.
+# No import is followed to a file whose name begins like one of these. They decide no result, but for
+# the last two: the table of kinds and the keys of training. Every stage reads the plan with those,
+# and would reach all systems and the model through them, so they are roots where they matter.
 plumbing: [__init__.py, common/atomic.py, common/console.py, common/errors.py, pipeline/runtime/,
-  pipeline/stages/guard.py, pipeline/systems/__init__.py]
+  pipeline/stages/guard.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
 
 # A computation leaves these out as well. They make its inputs, which its key holds, or they present
 # its result. After an edit to one, the stage runs again and finds its costly work in the cache.
@@ -44,9 +45,9 @@ computations:
     digest: 'ba2b23cf2c6f870158fd6bbb18cf59c1'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
-    roots: [pipeline/training/job.py]
+    roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'f1c9f509558c8f5212471de4ce65d685'
+    digest: '63aa7f1d4f110534224c4bb80a4ec3a5'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
@@ -80,32 +81,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '5b263262c3a24b7dd6b1a49726db8fed'
+    digest: 'f59f8fc8e88918a671fb49f956892296'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'c0407641c2e2ed335b36e85088e759f0'
+    digest: '2a213a5ba7682824a2b1a4c3cbf77176'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'ee6567b98f5ba1c9a0560294bd46e126'
+    digest: 'af94bd985224cf9de51eb55bf5344ea0'
   training:
-    roots: [pipeline/stages/plugins.py, pipeline/stages/train.py,
-      pipeline/systems/network/__init__.py, pipeline/systems/hub/__init__.py]
+    roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
+      pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'a27daadb6f8f645257d4a2ceabe3aaa7'
+    digest: 'fe20eed39147e3b73c378118882c5cbd'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '3a194dded5f9684601fddb4dd6c59ca7'
+    digest: '01b5bc65674a6719a1b0d3bae7ee2d05'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'dd285d5a455a1ee6f0a853df50865326'
+    digest: 'c7a1511bfb42555edfce98d232d501aa'
   evaluation:
-    roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py]
+    roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 2
-    digest: '252c0887a2f3e81b4cfb5ac28f2cd702'
+    digest: '042bcebf17fadb85ccb9dcde6859c8ee'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -99,7 +99,12 @@ def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, fi
         ("pipeline/report/web/page.css", "\n", "\n\n", {"report"}),
         ("pipeline/corpus/tokens.py", "INNER_HYPHEN =", "INNER_HYPHEN = OTHER =", TEXT | EVALUATE),
         ("features/butd/extractor.py", "\nimport", "\nEDIT = 1\nimport", FEATURES),
-        ("pipeline/training/losses.py", "clamp(min=1)", "clamp(min=2)", {NMT} | IMAGE_SYSTEMS),
+        (
+            "pipeline/training/losses.py",
+            "clamp(min=1)",
+            "clamp(min=2)",
+            {NMT, *IMAGE_SYSTEMS, *EVALUATE},
+        ),
     ],
 )
 def test_installed_code_is_watched(workspace, file, old, new, stages):

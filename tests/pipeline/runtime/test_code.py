@@ -1,6 +1,7 @@
 """What counts as a change to the code, and what a change does to finished work."""
 
 import ast
+import inspect
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field, make_dataclass
+from pathlib import Path
 
 import pytest
 from pydantic import create_model
@@ -15,9 +17,11 @@ from ruamel.yaml import YAML
 
 from simmt.common.options import recorded_fields
 from simmt.model.config import NetworkConfig, Shape
+from simmt.pipeline.plan import System
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.code import code_units
 from simmt.pipeline.runtime.sources import PACKAGE, outline_digest
+from simmt.pipeline.systems import KINDS, Hub, PhraseBased
 from tests.shared import ROOT
 from tools.revisions import parts_that_run, undeclared
 
@@ -47,6 +51,15 @@ def test_a_stages_module_is_a_root_of_the_part_that_it_depends_on(name):
     assert f"pipeline/stages/{module}.py" in part.roots
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_parts_reach_the_kinds_that_a_stage_finds_in_the_table(kind):
+    file, parts = Path(inspect.getfile(kind)), code_units("parts")
+    assert file in parts["evaluation"].files()
+    # A teacher from the hub makes only a copy of its entry, for the stage that adds text.
+    maker = {Hub: "augmentation", PhraseBased: "phrase-based"}.get(kind, "training")
+    assert kind.make is System.make or file in parts[maker].files()
+
+
 @pytest.mark.parametrize(
     ("computation", "part"),
     [
@@ -66,13 +79,16 @@ def test_a_corrected_computation_also_reruns_its_stages(computation, part):
         ("pipeline/training/model_card.md.jinja", {"training"}, {"weights", "pace", "features"}),
         ("pipeline/training/model_card.py", {"training"}, {"weights", "pace", "translations"}),
         ("model/text/recaser.py", {"text", "evaluation"}, {"weights", "pace", "translations"}),
+        ("pipeline/corpus/tokens.py", {"text", "evaluation"}, {"training", "weights"}),
         ("common/moses.py", {"text", "hub"}, {"weights", "pace", "translations", "features"}),
         ("pipeline/report/web/scripts/main.js", {"report"}, {"training", "evaluation", "weights"}),
         ("pipeline/metrics/function_words.txt", {"evaluation"}, {"features", "text"}),
         ("model/layers.py", {"weights", "translations"}, {"features", "demo", "text", "butd"}),
         ("features/butd/head.py", {"butd", "features"}, {"detr", "encoder", "weights", "training"}),
         ("features/images.py", {"butd", "detr", "encoder"}, {"weights", "translations"}),
-        ("pipeline/systems/retrieval.py", {"evaluation"}, {"text", "features", "training"}),
+        ("pipeline/systems/retrieval/decoder.py", {"evaluation"}, {"text", "features", "training"}),
+        ("pipeline/plan/training.py", {"weights", "training"}, {"demo", "text", "features"}),
+        ("pipeline/plan/data.py", {"demo", "text", "features"}, {"weights", "butd"}),
         ("pipeline/runtime/cache.py", set(), {"features", "weights", "training", "report"}),
     ],
 )
