@@ -1,4 +1,4 @@
-"""Time each fast path beside its baseline. docs/performance.md explains the figures.
+"""Time each fast path beside its baseline. docs/results.md explains the figures.
 
 Example: ./run python -m benchmarks train-tiny decode-tiny --json
 """

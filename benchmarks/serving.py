@@ -1,7 +1,7 @@
 """Time the server: many streams at once, each typing test2016 at a steady pace.
 
 With no MODEL, it serves the tiny image model with random weights, made to write a word for each
-that it reads. docs/serving.md explains the figures.
+that it reads. docs/results.md explains the figures.
 
 Example: ./run python -m benchmarks.serving results/models/de/nmt-1
 """

@@ -1,4 +1,4 @@
-# Our fullest recipe: teachers, added text and a learnt policy. docs/more-text.md explains it.
+# Our fullest recipe: teachers, added text and a learnt policy. docs/training.md explains it.
 version: 1
 
 langs: [de, fr, cs]

@@ -1,4 +1,4 @@
-# WMT17's task 2: a German description from the picture alone. docs/describing.md explains it.
+# WMT17's task 2: a German description from the picture alone. docs/systems.md explains it.
 version: 1
 
 langs: [de]

@@ -1,4 +1,4 @@
-# Other people's uses of the picture, on one Transformer. docs/rivals.md describes them.
+# Other people's uses of the picture, on one Transformer. docs/systems.md describes them.
 version: 1
 
 langs: [de]

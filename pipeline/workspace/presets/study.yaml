@@ -1,4 +1,4 @@
-# Does the picture help? `fast` with its controls. docs/pictures.md describes them.
+# Does the picture help? `fast` with its controls. docs/results.md describes them.
 version: 1
 
 langs: [cs, fr]
