@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from simmt.common.hardware import autocast, product_type
 from simmt.model.fusions.cross_modal import CrossModalAttention
 from simmt.model.layers import Attention
 from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS, PAD
 from simmt.pipeline.plan.training import Train
-from simmt.pipeline.training.optimizer import autocast, product_type
 
 
 class PlainTransformer(nn.Module):

@@ -9,10 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.training import SEED, training_data
 from benchmarks.workload import Workload
+from simmt.common.hardware import autocast, product_type, tensor_float
 from simmt.model.config import Shape
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.training.losses import losses
-from simmt.pipeline.training.optimizer import autocast, product_type, tensor_float
 
 PRODUCTS = ("mm", "bmm", "addmm", "addmm_", "baddbmm")  # their last two operands are the factors
 DROPPED_BITS = 13  # of float32's 23

@@ -7,15 +7,23 @@ from graphlib import TopologicalSorter
 
 import pytest
 
+from simmt.pipeline.runtime.sources import files_reached
 from tests.imports import PACKAGE, imported_files, imports_of
 from tests.shared import ROOT
 
-ENTRANCES = ("cli", "stages", "cluster", "server", "agent.py")
+ENTRANCES = ("cli", "stages", "agent.py", "tools/cluster", "tools/server")
 # From the top. A folder imports only from itself and from the lines below its own.
 LAYERS = [
-    *(("cli", "stages", "agent.py"), ("cluster", "server"), ("workspace",)),
-    *(("report",), ("assessment",), ("evaluation",), ("training", "reranking")),
-    *(("extraction", "demo", "augmentation"), ("corpus",), ("plan",), ("metrics", "runtime")),
+    ("cli", "stages", "agent.py"),
+    ("tools",),
+    ("workspace",),
+    ("report",),
+    ("evaluation",),
+    ("systems",),
+    ("training", "extraction"),
+    ("corpus",),
+    ("plan",),
+    ("metrics", "runtime"),
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 PIPELINE = [
@@ -24,6 +32,7 @@ PIPELINE = [
     if path.parent.name != "pipeline"
 ]
 PIPELINE.append(PACKAGE / "pipeline/agent.py")
+STAGES = [f"pipeline/stages/{path.name}" for path in PACKAGE.glob("pipeline/stages/*.py")]
 
 
 def folder_of(path):
@@ -46,7 +55,13 @@ def test_imports_go_down_the_layers():
         if (ours := folder_of(path)) != (theirs := folder_of(other)) and theirs
         if DEPTH[theirs] <= DEPTH[ours]
     ]
-    assert len(PIPELINE) > 100 and upward == []
+    assert {*map(folder_of, PIPELINE)} == DEPTH.keys() and upward == []
+
+
+def test_no_stage_needs_what_stands_beside_the_pipeline():
+    reached = files_reached(STAGES, lambda file: False)
+    folders = {folder_of(PACKAGE / file) for file in reached}
+    assert "training" in folders and not folders & {"tools", "workspace"}
 
 
 def test_no_files_import_each_other_in_a_circle():
@@ -58,7 +73,7 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
     readers = [
         f"{path.relative_to(PACKAGE)}, line {node.lineno}"
         for path in PIPELINE
-        if folder_of(path) not in ENTRANCES
+        if not any(path.is_relative_to(PACKAGE / "pipeline" / each) for each in ENTRANCES)
         for node in ast.walk(ast.parse(path.read_bytes()))
         if getattr(node, "attr", None) in ("environ", "getenv", "cwd", "getcwd", "chdir", "argv")
     ]
@@ -78,6 +93,7 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
         ("simmt.pipeline.tools.server.running", {"torch"}),
         ("simmt.pipeline.plan", {"torch", "pandas", "dvc"}),
         ("simmt.pipeline.stages.code", {"torch", "pandas", "dvc"}),
+        ("simmt.pipeline.stages.train", {"torch", "pandas", "dvc", "sacremoses", "scipy"}),
     ],
 )
 def test_imports_stay_light(module, unwanted):

@@ -126,7 +126,7 @@ def _check_plugins(plan: Plan) -> None:
         with mistakes.noting(key):
             plugin_object(entry, Policy, key, root)
     for name, key, entry in plan.entries("evaluate.own_metrics"):
-        from simmt.pipeline.extending import SentenceMetric
+        from simmt.pipeline.metrics.means import SentenceMetric
 
         if name in METRIC_NAMES:
             mistakes.add(f"{key} has the name of one of simmt's own scores. Rename it.")

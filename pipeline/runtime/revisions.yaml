@@ -22,42 +22,42 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '0d89681b5effddec7dcd633103aa8141'
+    digest: '6e7c0784076d9ecea73b0ab66271abe5'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '09ba31ee7e9b1b8fea84b365dcbbc7c7'
+    digest: '1de54ac4f6b90a0034fc312d88c245aa'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'a9aa8988a9515c7ec4beb4beb8ec330d'
+    digest: 'a689790057782f51111bc7365e8e7843'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'ba2b23cf2c6f870158fd6bbb18cf59c1'
+    digest: 'f39d48cb0b5ae28a482b980f209381de'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'ba2b23cf2c6f870158fd6bbb18cf59c1'
+    digest: 'f39d48cb0b5ae28a482b980f209381de'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '63aa7f1d4f110534224c4bb80a4ec3a5'
+    digest: '8b6e27acc7010750ad7e5d79e6e607b2'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'fe12ed365fb68617264f5708da58b91d'
+    digest: 'd894a5aa92d749a35d398f1e5980da93'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'e9b8f8dfed908810ca6211870cd983c0'
+    digest: 'a51f9880fef2c6e560799718dec1633a'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
@@ -66,15 +66,15 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '4822725eeb0f7080060c3ba2cacd4ecf'
+    digest: 'b90c618af3f3eb9faf4b889397856e07'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: '53ae03011adda4aa4fb5bc19ed3286ce'
+    digest: '653a37bd5237f4ab7d166c9646a45db2'
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'bf3e31b6c272be7070d600446009d33a'
+    digest: '33ba74db747d6decd37b040af7036b4c'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -90,23 +90,23 @@ parts:
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'af94bd985224cf9de51eb55bf5344ea0'
+    digest: '703bf3cf85b9c1e3303b67b9a7c42fbb'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'fe20eed39147e3b73c378118882c5cbd'
+    digest: '4631a7910efa2455da22922ea04d6cd1'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '01b5bc65674a6719a1b0d3bae7ee2d05'
+    digest: 'c200f84db781ed4fd6373d511e0590a5'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'c7a1511bfb42555edfce98d232d501aa'
+    digest: '45bf4ca427977703db138b8371cadcfa'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 2
-    digest: '042bcebf17fadb85ccb9dcde6859c8ee'
+    digest: '4c8f0c52a514d13c606ec978a55d9d42'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -1,18 +1,15 @@
-"""Candidate translations with their feature scores, and the choice among them."""
+"""N-best lists: candidates with their feature scores, the choice among them, and Moses' files."""
 
-import gzip
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simmt.common.atomic import atomic_file
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import check_lengths, read_text, split_lines
@@ -20,6 +17,13 @@ from simmt.pipeline.metrics.metric import Floats, Metric
 from simmt.pipeline.metrics.significance import TIE
 
 Indices = NDArray[np.intp]
+BARS = "|||"
+FORM = "Each line must be like `0 ||| ein hund ||| LM0= -1.2 TM0= -1 -2 ||| -0.7`."
+UNLABELLED = "Score"  # the label of scores that come without one
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+SPAN = re.compile(r"\|\d+-\d+(?:,\S*)?\|")  # Moses' -report-segmentation puts these after phrases
+# Marian can put links and each word's score before the features.
+MARIAN_EXTRA = re.compile(r"(?:\d+-\d+\s*)+|WordScores=.*")
 
 
 class Candidate(NamedTuple):
@@ -107,9 +111,9 @@ class NBestLists:
                 "of one system for one split."
             )
         candidates = []
-        for own, further in zip(self.candidates, other.candidates, strict=True):
+        for own, more in zip(self.candidates, other.candidates, strict=True):
             distinct: dict[tuple[str, tuple[float, ...]], Candidate] = {}
-            for each in (*own, *further):
+            for each in (*own, *more):
                 distinct.setdefault((each.text, each.features), each)
             candidates.append([*distinct.values()])
         return replace(self, candidates=candidates)
@@ -136,9 +140,6 @@ def merit(metric: Metric, totals: Floats) -> Floats:
     return metric.from_totals(totals) * (1 if metric.higher_is_better else -1)
 
 
-# The candidates that score best against the references: a ceiling for reranking.
-
-
 def oracle(lists: NBestLists, metric: Metric, references: Sequence[Sequence[str]]) -> list[str]:
     """A candidate a sentence, such that changing any one of them cannot better the corpus score.
 
@@ -157,18 +158,6 @@ def oracle(lists: NBestLists, metric: Metric, references: Sequence[Sequence[str]
                 ranks[sentence] = merits.argmax()
                 has_changed, totals = True, options[ranks[sentence]]
     return lists.texts(ranks)
-
-
-# Moses' n-best format: `0 ||| ein hund ||| LM0= -1.2 TM0= -1 -2 ||| -0.7`, a line a candidate.
-
-BARS = "|||"
-FORM = "Each line must be like `0 ||| ein hund ||| LM0= -1.2 TM0= -1 -2 ||| -0.7`."
-UNLABELLED = "Score"  # the label of scores that come without one
-NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-SPAN = re.compile(r"\|\d+-\d+(?:,\S*)?\|")  # Moses' -report-segmentation puts these after phrases
-# Marian can put links and each word's score before the features.
-MARIAN_EXTRA = re.compile(r"(?:\d+-\d+\s*)+|WordScores=.*")
-PLACE_IN_LABEL = re.compile(r"\[\d+\]$")
 
 
 class _Line(NamedTuple):
@@ -294,24 +283,3 @@ def _candidate(line: _Line, widths: dict[str, int]) -> Candidate:
         score for label, width in widths.items() for score in line.scores.get(label, [0.0] * width)
     )
     return Candidate(line.text, features, sum(features) if line.total is None else line.total)
-
-
-def write_nbest(path: Path, lists: NBestLists) -> None:
-    """Scores keep all their digits. A name that ends in `.gz` gives a gzip file."""
-    content = "".join(_lines(lists)).encode()
-    with atomic_file(path) as partial:
-        partial.write_bytes(gzip.compress(content, 6, mtime=0) if path.suffix == ".gz" else content)
-
-
-def _lines(lists: NBestLists) -> Iterator[str]:
-    labels = [PLACE_IN_LABEL.sub("", name) for name in lists.feature_names]
-    if unfit := [label for label in labels if not re.fullmatch(r"[^\s|]+", label)]:
-        raise InputError(f"Moses' format cannot name a feature {unfit[0]!r}. Use no space or bar.")
-    template = " ".join(
-        label.replace("%", "%%") + "=" + " %r" * len([*group]) for label, group in groupby(labels)
-    )
-    for sentence, candidates in enumerate(lists.candidates):
-        for text, features, total in candidates:
-            words = " ".join(text.replace(BARS, "&#124;" * 3).split())  # as Moses escapes a bar
-            scores = template % tuple(map(float, features))
-            yield f"{sentence} {BARS} {words} {BARS} {scores} {BARS} {float(total)!r}\n"

@@ -12,6 +12,7 @@ from pydantic import BaseModel, NonNegativeFloat, PositiveFloat
 
 from simmt.common.atomic import write_text_once
 from simmt.common.console import notice
+from simmt.common.hardware import product_type
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
@@ -19,7 +20,7 @@ from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.runtime.cache import WorkCache, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.training.batches import Batch, TrainingData
-from simmt.pipeline.training.optimizer import product_type, steps_before_risk
+from simmt.pipeline.training.optimizer import steps_before_risk
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
 

@@ -37,13 +37,13 @@ from simmt.pipeline.training.training_data import ValSet, training_data
 
 
 def copy_model(plan: Plan, run: Run, source: Path) -> None:
-    model = outside_model(source, plan.task_of(run).langs)
+    model = external_model(source, plan.task_of(run).langs)
     with atomic_folder(run.folder) as folder:
         write_model(model, folder)
         write_card(plan, run, model, folder)
 
 
-def outside_model(folder: Path, langs: tuple[str, str]) -> Model:
+def external_model(folder: Path, langs: tuple[str, str]) -> Model:
     if not (folder / CONFIG).is_file():
         raise InputError(f"{folder} is not a model. Copy one there.")
     model = read_model(folder, torch.device("cpu"))

@@ -14,10 +14,56 @@ from simmt.model.network import Encoded, Network
 from simmt.model.vocabulary import PAD
 from simmt.pipeline.training.batches import Batch
 
-# The output layer and its loss. On a CPU they are one kernel, as the logits outgrow the cache.
-
 BLOCK = 1024  # words of the vocabulary
 LARGEST_ODDS = 1e25  # against the gold word; beyond them, the gradient could overflow
+
+
+class Losses(NamedTuple):
+    translation: Tensor  # per target id
+    fusion: Tensor
+    extra: Tensor  # the consistency loss and those from plugins
+    encoded: Encoded
+
+
+def losses(
+    network: Network,
+    batch: Batch,
+    smoothing: float,
+    plugins: Sequence[Loss] = (),
+    consistency: float = 0,
+) -> Losses:
+    translation, step, encoded = _one_pass(network, batch, smoothing)
+    extra = sum((loss(step) for loss in plugins), translation.new_zeros(()))
+    if consistency:  # R-Drop (Liang et al. 2021)
+        again, other, _ = _one_pass(network, batch, smoothing)
+        translation = (translation + again) / 2
+        extra = extra + consistency * _divergence(step, other)
+    return Losses(translation, network.fusion.loss(step), extra, encoded)
+
+
+def _one_pass(network: Network, batch: Batch, smoothing: float) -> tuple[Tensor, Step, Encoded]:
+    visual, layout = network.prepare(batch.regions), batch.target_layout
+    encoded = network.encode(batch.source, visual, layout=batch.source_layout)
+    packed, _ = network.decode(batch.target[:, :-1], encoded, batch.read, layout=layout)
+    gold, output_layer = layout.pack(batch.target[:, 1:]), network.output_layer()
+    states, gold = packed.flatten(0, -2), gold.flatten()
+    words = (gold != PAD).sum().clamp(min=1)
+    translation = smoothed_loss(states, *output_layer, gold, smoothing) / words
+
+    def last_states() -> Tensor:
+        places = ((batch.target[:, 1:] != PAD).sum(dim=1) - 1).clamp(min=0)
+        return layout.unpack(packed).take_along_dim(places[:, None, None], dim=1)[:, 0]
+
+    seen = encoded.states, visual, encoded.attention, batch.alignment
+    step = Step(batch.source != PAD, *seen, states, gold, output_layer, batch.source, last_states)
+    return translation, step, encoded
+
+
+def _divergence(one: Step, other: Step) -> Tensor:
+    """The mean of the two KL divergences, per target id. The softmaxes' sums cancel out of it."""
+    ours, theirs, is_real = one.logits(), other.logits(), one.gold != PAD
+    each = ((ours.softmax(dim=1) - theirs.softmax(dim=1)) * (ours - theirs)).sum(dim=1) / 2
+    return (each * is_real).sum() / is_real.sum().clamp(min=1)
 
 
 def smoothed_loss(
@@ -27,6 +73,7 @@ def smoothed_loss(
 
     The other words, padding apart, share the rest evenly.
     states: [words, width]; weight: [vocabulary, width]; gold: [words]. A gold PAD adds nothing.
+    On a CPU the output layer and the loss are one kernel, as the logits outgrow the cache.
     """
     confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
@@ -104,51 +151,3 @@ class _InBlocks(torch.autograd.Function):
         of_weight.index_add_(0, gold, states, alpha=share - confidence)
         of_bias.index_add_(0, gold, scales, alpha=share - confidence)
         return of_states * scale, of_weight, of_bias, None, None, None, None
-
-
-class Losses(NamedTuple):
-    translation: Tensor  # per target id
-    fusion: Tensor
-    further: Tensor  # the consistency loss and those from plugins
-    encoded: Encoded
-
-
-def losses(
-    network: Network,
-    batch: Batch,
-    smoothing: float,
-    plugins: Sequence[Loss] = (),
-    consistency: float = 0,
-) -> Losses:
-    translation, step, encoded = _one_pass(network, batch, smoothing)
-    further = sum((loss(step) for loss in plugins), translation.new_zeros(()))
-    if consistency:  # R-Drop (Liang et al. 2021)
-        again, other, _ = _one_pass(network, batch, smoothing)
-        translation = (translation + again) / 2
-        further = further + consistency * _divergence(step, other)
-    return Losses(translation, network.fusion.loss(step), further, encoded)
-
-
-def _one_pass(network: Network, batch: Batch, smoothing: float) -> tuple[Tensor, Step, Encoded]:
-    visual, layout = network.prepare(batch.regions), batch.target_layout
-    encoded = network.encode(batch.source, visual, layout=batch.source_layout)
-    packed, _ = network.decode(batch.target[:, :-1], encoded, batch.read, layout=layout)
-    gold, output_layer = layout.pack(batch.target[:, 1:]), network.output_layer()
-    states, gold = packed.flatten(0, -2), gold.flatten()
-    words = (gold != PAD).sum().clamp(min=1)
-    translation = smoothed_loss(states, *output_layer, gold, smoothing) / words
-
-    def last_states() -> Tensor:
-        places = ((batch.target[:, 1:] != PAD).sum(dim=1) - 1).clamp(min=0)
-        return layout.unpack(packed).take_along_dim(places[:, None, None], dim=1)[:, 0]
-
-    seen = encoded.states, visual, encoded.attention, batch.alignment
-    step = Step(batch.source != PAD, *seen, states, gold, output_layer, batch.source, last_states)
-    return translation, step, encoded
-
-
-def _divergence(one: Step, other: Step) -> Tensor:
-    """The mean of the two KL divergences, per target id. The softmaxes' sums cancel out of it."""
-    ours, theirs, is_real = one.logits(), other.logits(), one.gold != PAD
-    each = ((ours.softmax(dim=1) - theirs.softmax(dim=1)) * (ours - theirs)).sum(dim=1) / 2
-    return (each * is_real).sum() / is_real.sum().clamp(min=1)

@@ -1,100 +1,17 @@
 """Adam, alone or beside Muon, and the learning rate, which never reads the clock."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from simmt.common.hardware import uses_bfloat16
 from simmt.pipeline.plan.training import Train
 
-# Muon (Jordan et al. 2024): momentum, with the singular values of a matrix's step evened out.
-
-MOMENTUM = 0.95
+MOMENTUM = 0.95  # Muon's
 # Odd polynomials that take singular values towards 1: Polar Express' first (Amsel et al. 2025).
 POLYNOMIALS = ((8.287, -23.596, 17.300), (4.107, -2.948, 0.545), (3.949, -2.909, 0.552))
 ADAM_STEP = 0.2  # the root mean square of Adam's steps, so that one rate suits both
-
-
-def orthogonalised(matrices: Tensor) -> Tensor:
-    """matrices: [count, rows, columns], with no more rows than columns."""
-    matrices = matrices / (1.02 * matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for linear, cubic, quintic in POLYNOMIALS:
-        gram = matrices @ matrices.mT
-        factor = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrices = torch.baddbmm(matrices, factor, matrices, beta=linear)
-    return matrices
-
-
-def _wide(matrix: Tensor) -> Tensor:
-    return matrix.T if len(matrix) > matrix.shape[1] else matrix
-
-
-class Muon:
-    """torch's own takes one matrix at a time, always in bfloat16, which many CPUs are slow at."""
-
-    def __init__(
-        self, factors: dict[Tensor, float], weight_decay: float, dtype: torch.dtype = torch.float32
-    ) -> None:
-        """`factors` gives each matrix's rate, as a multiple of the rate of a step."""
-        self.factors, self.weight_decay, self.dtype = factors, weight_decay, dtype
-        by_shape = defaultdict(list)
-        for matrix in factors:
-            by_shape[_wide(matrix).shape].append(matrix)
-        self.groups = list(by_shape.values())
-        self.means = [alike[0].new_zeros(len(alike), *shape) for shape, alike in by_shape.items()]
-
-    @torch.no_grad()
-    def step(self, rate: float | Tensor, divisor: Tensor) -> None:
-        """`divisor` divides the gradients."""
-        for matrices, means in zip(self.groups, self.means, strict=True):
-            gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
-            means.lerp_(gradients, 1 - MOMENTUM)
-            ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
-            alike = defaultdict(list)
-            for matrix, step in zip(matrices, orthogonalised(ahead.to(self.dtype)), strict=True):
-                as_stored = step if step.shape == matrix.shape else step.T
-                alike[matrix.shape, self.factors[matrix]].append((matrix, as_stored))
-            for (_, factor), pairs in alike.items():
-                self._move(pairs, rate * factor)
-
-    def _move(self, pairs: list[tuple[Tensor, Tensor]], rate: float | Tensor) -> None:
-        """All the matrices by their steps, in a few calls."""
-        matrices, steps = map(list, zip(*pairs, strict=True))
-        size = rate * ADAM_STEP * max(steps[0].shape) ** 0.5
-        torch._foreach_mul_(matrices, 1 - rate * self.weight_decay)
-        torch._foreach_sub_(matrices, torch.stack(steps).to(matrices[0].dtype).mul_(size).unbind())
-
-
-def gradient_of(parameter: Tensor) -> Tensor:
-    return torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-
-
-# What `train.precision` means on each device.
-
-
-def product_type(precision: str, device: torch.device) -> torch.dtype:
-    """The type that matrix products are computed in."""
-    return torch.bfloat16 if uses_bfloat16(precision, device) else torch.float32
-
-
-def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[Any]:
-    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
-
-
-@contextmanager
-def tensor_float(is_allowed: bool) -> Iterator[None]:
-    """TF32 rounds the factors of a GPU's float32 products to ten bits. A CPU ignores it."""
-    before = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = is_allowed
-    try:
-        yield
-    finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 class Optimizer:
@@ -191,3 +108,60 @@ def _scheduled(params: Train, step: int, steps: int, width: int) -> float:
         warmup = max(1, round(params.warmup_share * steps))
         return params.lr * min(step / warmup, (steps + 1 - step) / (steps + 1 - warmup))
     return params.lr
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """matrices: [count, rows, columns], with no more rows than columns."""
+    matrices = matrices / (1.02 * matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for linear, cubic, quintic in POLYNOMIALS:
+        gram = matrices @ matrices.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, factor, matrices, beta=linear)
+    return matrices
+
+
+def _wide(matrix: Tensor) -> Tensor:
+    return matrix.T if len(matrix) > matrix.shape[1] else matrix
+
+
+class Muon:
+    """Momentum, with the singular values of a matrix's step evened out (Jordan et al. 2024).
+
+    torch's own takes one matrix at a time, always in bfloat16, which many CPUs are slow at.
+    """
+
+    def __init__(
+        self, factors: dict[Tensor, float], weight_decay: float, dtype: torch.dtype = torch.float32
+    ) -> None:
+        """`factors` gives each matrix's rate, as a multiple of the rate of a step."""
+        self.factors, self.weight_decay, self.dtype = factors, weight_decay, dtype
+        by_shape = defaultdict(list)
+        for matrix in factors:
+            by_shape[_wide(matrix).shape].append(matrix)
+        self.groups = list(by_shape.values())
+        self.means = [alike[0].new_zeros(len(alike), *shape) for shape, alike in by_shape.items()]
+
+    @torch.no_grad()
+    def step(self, rate: float | Tensor, divisor: Tensor) -> None:
+        """`divisor` divides the gradients."""
+        for matrices, means in zip(self.groups, self.means, strict=True):
+            gradients = torch.stack([_wide(gradient_of(each)) for each in matrices]).div_(divisor)
+            means.lerp_(gradients, 1 - MOMENTUM)
+            ahead = gradients.lerp_(means, MOMENTUM)  # Nesterov's momentum
+            alike = defaultdict(list)
+            for matrix, step in zip(matrices, orthogonalised(ahead.to(self.dtype)), strict=True):
+                as_stored = step if step.shape == matrix.shape else step.T
+                alike[matrix.shape, self.factors[matrix]].append((matrix, as_stored))
+            for (_, factor), pairs in alike.items():
+                self._move(pairs, rate * factor)
+
+    def _move(self, pairs: list[tuple[Tensor, Tensor]], rate: float | Tensor) -> None:
+        """All the matrices by their steps, in a few calls."""
+        matrices, steps = map(list, zip(*pairs, strict=True))
+        size = rate * ADAM_STEP * max(steps[0].shape) ** 0.5
+        torch._foreach_mul_(matrices, 1 - rate * self.weight_decay)
+        torch._foreach_sub_(matrices, torch.stack(steps).to(matrices[0].dtype).mul_(size).unbind())
+
+
+def gradient_of(parameter: Tensor) -> Tensor:
+    return torch.zeros_like(parameter) if parameter.grad is None else parameter.grad

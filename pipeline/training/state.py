@@ -1,4 +1,4 @@
-"""All that a training run has to remember."""
+"""All that a training has to remember, and how it goes on from a checkpoint or a finished model."""
 
 import csv
 import json
@@ -21,6 +21,8 @@ from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.runtime.watch import Watch
+
+SAVING_SHARE = 0.05  # of the time, at most, where the disk is slow
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,11 @@ class State:
         return self.step >= self.planned_steps or stops_early
 
 
-# Ending a run on the mean of the weights at its last few validations.
-
-
 class Averaging:
-    """The sum so far is part of the state, so a stopped run keeps it."""
+    """Ends a run on the mean of the weights at its last few validations.
+
+    The sum so far is part of the state, so a stopped run keeps it.
+    """
 
     def __init__(self, network: Network, state: State, count: int, period: int) -> None:
         self.network, self.state = network, state
@@ -94,11 +96,6 @@ class Averaging:
             yield
         finally:  # a stop in this validation must save the weights that training left
             self.network.load_state_dict(current)
-
-
-# Saving a run, and going on from a checkpoint or from a finished model.
-
-SAVING_SHARE = 0.05  # of the time, at most, where the disk is slow
 
 
 class Checkpoints:

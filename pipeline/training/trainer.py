@@ -9,6 +9,7 @@ from torch import Tensor
 
 from simmt.common.console import notice, progress, uninterrupted
 from simmt.common.errors import InputError
+from simmt.common.hardware import autocast, product_type, tensor_float
 from simmt.model.network import Network
 from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.training.batches import Batch, TrainingData
@@ -16,12 +17,9 @@ from simmt.pipeline.training.graphs import graphed
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import (
     Optimizer,
-    autocast,
     in_risk_phase,
     learning_rate,
-    product_type,
     steps_before_risk,
-    tensor_float,
 )
 from simmt.pipeline.training.risk import Risk
 from simmt.pipeline.training.state import Averaging, Checkpoints, State, Validation

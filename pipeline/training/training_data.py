@@ -1,4 +1,4 @@
-"""A system's training data and validation set, from the workspace's files."""
+"""What a run learns from: its task's split with any extra or added text, and the validation set."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,45 +25,6 @@ from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.training.batches import TrainingData
 from simmt.pipeline.training.regimes import Regime
-
-# Refusing a sentence that is too long for a model, before anything is trained.
-
-
-def check_piece_limit(
-    plan: Plan, lang: str, vocabularies: Mapping[str, Vocabulary], mask: str | None = None
-) -> None:
-    """Of all that a model into `lang` will read: the sources, and the targets that it is given."""
-    source, problems = plan.params.corpus.source, []
-    for split in (plan.splits[TRAIN], *plan.scored_splits(lang)):
-        texts = {source: masked_sources(split, mask)}
-        if split.name in (TRAIN, *plan.params.probes.contrastive):
-            texts[lang] = selected_text(lang, split)
-        for side, sentences in texts.items():
-            vocabulary = vocabularies[side]
-            if rows := [n for n, words in enumerate(sentences) if _is_long(words, vocabulary)]:
-                lines = Selection.load(split).lines
-                problems.append(
-                    f"{_file_name(plan, split, side)}, "
-                    f"{name_some([f'line {lines[row] + 1}' for row in rows])} has over "
-                    f"{MAX_WORDS:,} {vocabulary.unit}, which is the limit. Split it."
-                )
-    if problems:
-        raise InputError("\n".join(problems))
-
-
-def _is_long(words: list[str], vocabulary: Vocabulary) -> bool:
-    """A piece has at least one character, so most sentences need not be spelt."""
-    return sum(map(len, words)) > MAX_WORDS and len(vocabulary.encode(words)) > MAX_WORDS
-
-
-def _file_name(plan: Plan, split: Split, lang: str) -> str:
-    """From the params alone, since a colleague who trains may not have the corpus."""
-    if (table := plan.params.corpus.table) and lang in table.columns:
-        return f"the column {table.columns[lang]} of {split.stem}{table.ending}"
-    return f"{split.stem}.{lang}"
-
-
-# The sentences that a model trains on: its task's split, and any extra or added text.
 
 
 @dataclass
@@ -182,7 +143,7 @@ def training_data(plan: Plan, run: Run, model: Model, recipe: Recipe) -> tuple[T
     of_source, of_target = model.source_vocabulary, model.target_vocabulary
     if not describes:
         both = {model.source_lang: of_source, model.target_lang: of_target}
-        check_piece_limit(plan, run.lang, both, recipe.mask)
+        check_lengths(plan, run.lang, both, recipe.mask)
     regions = _regions(run, task.train, model, recipe)
     own = own_parts(plan, run, recipe.mask)
     sources = _encoded(own[0].sources, task.train, of_source)
@@ -246,3 +207,37 @@ class ValSet:
     def _score_under(self, policy: str) -> float:
         made = Translator(self.model).translate(self.sources, regions=self.regions, policy=policy)
         return self.metric.score([each.text for each in made], *self.references)
+
+
+def check_lengths(
+    plan: Plan, lang: str, vocabularies: Mapping[str, Vocabulary], mask: str | None = None
+) -> None:
+    """Refuse, before any training, an overlong sentence that a model into `lang` will be given."""
+    source, problems = plan.params.corpus.source, []
+    for split in (plan.splits[TRAIN], *plan.scored_splits(lang)):
+        texts = {source: masked_sources(split, mask)}
+        if split.name in (TRAIN, *plan.params.probes.contrastive):
+            texts[lang] = selected_text(lang, split)
+        for side, sentences in texts.items():
+            vocabulary = vocabularies[side]
+            if rows := [n for n, words in enumerate(sentences) if _is_long(words, vocabulary)]:
+                lines = Selection.load(split).lines
+                problems.append(
+                    f"{_file_name(plan, split, side)}, "
+                    f"{name_some([f'line {lines[row] + 1}' for row in rows])} has over "
+                    f"{MAX_WORDS:,} {vocabulary.unit}, which is the limit. Split it."
+                )
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _is_long(words: list[str], vocabulary: Vocabulary) -> bool:
+    """A subword has at least one character, so most sentences need not be spelt."""
+    return sum(map(len, words)) > MAX_WORDS and len(vocabulary.encode(words)) > MAX_WORDS
+
+
+def _file_name(plan: Plan, split: Split, lang: str) -> str:
+    """From the params alone, since a colleague who trains may not have the corpus."""
+    if (table := plan.params.corpus.table) and lang in table.columns:
+        return f"the column {table.columns[lang]} of {split.stem}{table.ending}"
+    return f"{split.stem}.{lang}"

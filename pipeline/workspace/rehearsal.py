@@ -21,7 +21,7 @@ from simmt.pipeline.systems.decoder import split_inputs
 from simmt.pipeline.systems.files import Files
 from simmt.pipeline.systems.network.contrastive import partners
 from simmt.pipeline.systems.reranker import list_file, lists_from_file
-from simmt.pipeline.training.training_data import check_piece_limit
+from simmt.pipeline.training.training_data import check_lengths
 
 
 class Rehearsal:
@@ -77,7 +77,7 @@ class Rehearsal:
             vocabularies = {lang: each for langs, each in learnt for lang in langs}
             for lang in self.plan.params.langs:
                 with self._reporting():
-                    check_piece_limit(self.scratch, lang, vocabularies)
+                    check_lengths(self.scratch, lang, vocabularies)
 
     def align(self) -> None:
         folder = self.scratch.root / paths.ALIGNMENTS

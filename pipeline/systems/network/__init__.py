@@ -5,7 +5,7 @@ whether they are scored.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -76,9 +76,9 @@ class Network(System):
             elif parent := named(f"fine_tune.{key}", name, block):
                 for recipe, where, entry in plan.entries("fine_tune.recipes"):
                     unlisted = {"langs": [], "is_scored": False}
-                    fields = {} if recipes is None or recipe in recipes else unlisted
+                    placing = {} if recipes is None or recipe in recipes else unlisted
                     name = f"{parent.name}-{recipe}"
-                    yield cls._trained(plan, name, where, entry, parent, parent.features, **fields)
+                    yield cls._trained(plan, name, where, entry, parent, parent.features, **placing)
 
     @classmethod
     def _trained(
@@ -89,7 +89,7 @@ class Network(System):
         entry: params.Trained,
         start: System | None,
         sets: Any = None,
-        **fields: Any,
+        **placing: Any,
     ) -> Self:
         """`sets` are the feature sets that its entry may choose from."""
         describes = start.describes if start else getattr(entry, "describes", None)
@@ -97,8 +97,8 @@ class Network(System):
         recipe = params.recipe_of(plan, key, entry, inherited, bool(start), bool(describes))
         if sets is not None and (listed := getattr(entry, "features", None)) is not None:
             sets = [each for each in sets if each in listed]
-        fields = {"is_scored": describes != "source", "describes": describes} | fields
-        return cls(name, key, entry, features=sets, recipe=recipe, start=start, **fields)
+        placing = {"is_scored": describes != "source", "describes": describes} | placing
+        return cls(name, key, entry, features=sets, recipe=recipe, start=start, **placing)
 
     def make(self, plan: Plan, run: Run, machine: Machine) -> None:
         from simmt.pipeline.training.job import Training, copy_model
@@ -124,11 +124,11 @@ class Network(System):
     def lacking(self, plan: Plan) -> Iterator[str]:
         if not self.copied_from:
             return
-        from simmt.pipeline.training.job import outside_model
+        from simmt.pipeline.training.job import external_model
 
         for run in (run for lang in plan.params.langs for run in self.runs(plan, lang)):
             try:
-                outside_model(plan.root / self.copied_from / run.lang, plan.task_of(run).langs)
+                external_model(plan.root / self.copied_from / run.lang, plan.task_of(run).langs)
             except InputError as error:
                 yield str(error)
 
@@ -137,13 +137,14 @@ class Network(System):
             return
         recipe, mistakes = self.recipe, plan.mistakes
         yield from self._unknown_names(plan, recipe)
-        _ = recipe.plugin_losses
+        with mistakes.noting(f"{self.key}.train.losses"):
+            _ = recipe.plugin_losses
         if (fusion := recipe.new_fusion) and not mistakes.hides(f"{self.key}.fusion.name"):
-            shared = fusion.shared_options().items()
-            options = {k: v for k, v in shared if not mistakes.covers(f"fusion.{k}")}
-            options = {k: v for k, v in options.items() if hasattr(fusion.traits.options_type, k)}
-            options |= fusion.own.options
-            mistakes.parse(fusion.traits.options_type, options, f"{self.key}.fusion")
+            # What is wrong in the shared block has been named already.
+            kind = fusion.traits.options_type
+            keys = [key.name for key in fields(kind) if not mistakes.covers(f"fusion.{key.name}")]
+            shared = {key: value for key, value in fusion.shared.options.items() if key in keys}
+            mistakes.parse(kind, shared | fusion.own.options, f"{self.key}.fusion")
         # Settings that were dropped for a mistake could make the others look unfit.
         if not mistakes.hides("corpus", *(each.key for each in self._lineage())):
             yield from (f"{self.key} {each}" for each in self._unfit(plan, recipe))

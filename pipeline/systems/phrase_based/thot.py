@@ -1,4 +1,4 @@
-"""N-best lists from a phrase-based model's folder."""
+"""A phrase-based model's folder, and n-best lists from it by Thot, which some machines lack."""
 
 import json
 import re
@@ -18,8 +18,6 @@ from simmt.common.options import Options
 from simmt.common.textfiles import read_text
 from simmt.pipeline.systems.nbest import Candidate, NBestLists
 
-# Thot, which some machines lack, and words as it can take them.
-
 NEEDS_THOT = (
     "The library sil-thot is missing, as it has no wheel for this machine. Build it with "
     "`pip install git+https://github.com/sillsdev/thot`."
@@ -27,6 +25,24 @@ NEEDS_THOT = (
 LONGEST_SENTENCE = 100  # in words, well within Thot's own limit of 200
 # Thot's files give a meaning to |||, ({, <s>, NULL and the like, so no word may look like those.
 RESERVED = re.compile(r"[%|<>{}#A-Z\x00-\x20]")
+VERSION = 1
+SETTINGS, PHRASES, LANGUAGE_MODEL = "config.json", "phrases", "language_model"
+# Thot's features in its order, with the weights that tuning starts from.
+START_WEIGHTS = {
+    "WordPenalty": -0.5,
+    "LanguageModel": 1.0,
+    "TargetPhraseLength": 0.1,
+    "Distortion": 0.08,  # a jump scores -6.9 a word, so with much more no list would show one
+    "SourcePhraseLength": 0.1,
+    "TargetGivenSource": 1.0,
+    "SourceGivenTarget": 0.7,
+    "SentenceLength": 0.3,
+}
+FEATURES = tuple(START_WEIGHTS)
+# Thot lists derivations, and most of them only cut the same words into other phrases.
+DERIVATIONS_PER_CANDIDATE = 10
+FUTURE_COST = 6  # Thot's code for the estimate that counts both translation and distortion
+DECIMALS = 4  # Thot adds in single precision, so further digits would make equal scores differ
 
 
 def has_thot() -> bool:
@@ -46,24 +62,6 @@ def unescaped(text: str) -> str:
     return unquote(text)
 
 
-# What a phrase-based model's folder holds beside Thot's own files.
-
-VERSION = 1
-SETTINGS, PHRASES, LANGUAGE_MODEL = "config.json", "phrases", "language_model"
-# Thot's features in its order, with the weights that tuning starts from.
-START_WEIGHTS = {
-    "WordPenalty": -0.5,
-    "LanguageModel": 1.0,
-    "TargetPhraseLength": 0.1,
-    "Distortion": 0.08,  # a jump scores -6.9 a word, so with much more no list would show one
-    "SourcePhraseLength": 0.1,
-    "TargetGivenSource": 1.0,
-    "SourceGivenTarget": 0.7,
-    "SentenceLength": 0.3,
-}
-FEATURES = tuple(START_WEIGHTS)
-
-
 @dataclass(frozen=True)
 class Search(Options):
     stack_size: int = 10  # the hypotheses kept for each number of translated words
@@ -79,7 +77,7 @@ class Search(Options):
 
 
 @dataclass(frozen=True)
-class Settings:
+class StoredSettings:
     longest_phrase: int
     search: Search
     weights: tuple[float, ...] = tuple(START_WEIGHTS.values())
@@ -105,12 +103,6 @@ class Settings:
         )
 
 
-# Thot lists derivations, and most of them only cut the same words into other phrases.
-DERIVATIONS_PER_CANDIDATE = 10
-FUTURE_COST = 6  # Thot's code for the estimate that counts both translation and distortion
-DECIMALS = 4  # Thot adds in single precision, so further digits would make equal scores differ
-
-
 class PhraseModel:
     """A loaded model. `settings` may be replaced between calls, as tuning does."""
 
@@ -119,7 +111,7 @@ class PhraseModel:
         from thot.alignment import AlignmentModelType
         from thot.translation import SmtModel
 
-        self.settings = Settings.load(folder)
+        self.settings = StoredSettings.load(folder)
         self._model = SmtModel(AlignmentModelType.INCR_HMM)
         if not (
             self._model.load_translation_model(str(folder / PHRASES))

@@ -1,4 +1,10 @@
-"""From tokenised sentence pairs to a phrase-based model's folder."""
+"""From tokenised sentence pairs to a tuned phrase-based model's folder.
+
+Thot computes P(w | h) = weight x count(h w) / count(h) + (1 - weight) x P(w | shorter h), but
+cannot write those counts and weights. It looks up the weight by the length of h and by count(h).
+Two ideas of Kneser and Ney fit that form. A shorter n-gram counts the different words before it,
+and the weights leave to the shorter history what absolute discounting would leave to it on average.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,108 +27,19 @@ from simmt.pipeline.systems.phrase_based.thot import (
     PHRASES,
     PhraseModel,
     Search,
-    Settings,
+    StoredSettings,
     escaped_words,
     require_thot,
 )
 
-# The n-gram counts and weights that Thot's language model reads, and cannot write by itself.
-#
-# Thot computes P(w | h) = weight x count(h w) / count(h) + (1 - weight) x P(w | shorter h). It
-# looks
-# up the weight by the length of h and by count(h). Two ideas of Kneser and Ney fit that form. A
-# shorter n-gram counts the different words before it, and the weights leave to the shorter history
-# what absolute discounting would leave to it on average.
-
-START, END = "<s>", "</s>"
-BUCKETS, BUCKET_SIZE = 100, 1  # of count(h); the last bucket takes all higher counts
-
-Counts = Counter[tuple[str, ...]]
-
-
-def write_language_model(sentences: Iterable[Sequence[str]], path: Path, order: int) -> None:
-    rows, weights = [], []
-    for counts in count_ngrams(sentences, order):
-        histories: Counts = Counter()
-        for ngram, count in counts.items():
-            histories[ngram[:-1]] += count
-        rows += [f"{' '.join(ngram)} {histories[ngram[:-1]]} {n}" for ngram, n in counts.items()]
-        weights += _weights(counts, histories)
-    write_lines(path, rows)
-    numbers = " ".join(f"{weight:.6f}" for weight in weights)
-    write_text(path.with_suffix(".weights"), f"{order} {BUCKETS} {BUCKET_SIZE} {numbers}\n")
-
-
-def count_ngrams(sentences: Iterable[Sequence[str]], order: int) -> list[Counts]:
-    """The counts of each length, from 1 word to `order`."""
-    counts: list[Counts] = [Counter() for _ in range(order)]
-    for sentence in sentences:
-        words = (START, *sentence, END)
-        for end in range(1, len(words) + 1):
-            ngram = words[max(0, end - order) : end]
-            counts[len(ngram) - 1][ngram] += 1
-    for length in range(order - 1, 0, -1):
-        counts[length - 1].update(ngram[1:] for ngram in counts[length])
-    counts[0][START,] = 1  # Thot must know the word, though it is never predicted
-    return counts
-
-
-def _weights(counts: Counts, histories: Counts) -> list[float]:
-    seen = np.array([*counts.values()])
-    once, twice = (seen == 1).sum() + 1, (seen == 2).sum() + 1  # never 0, even in a tiny corpus
-    discount = once / (once + 2 * twice)
-    buckets = [min(histories[ngram[:-1]] // BUCKET_SIZE, BUCKETS - 1) for ngram in counts]
-    kinds, tokens = (np.bincount(buckets, each, BUCKETS) for each in (None, seen))
-    # A history that was never seen falls in bucket 0, and leaves all to the shorter one.
-    weights = (tokens - discount * kinds) / np.maximum(tokens, 1)
-    return [*map(float, weights)]
-
-
-# Tuning the decoder's own weights as Moses does: decode, pool the lists, run MERT, and repeat.
-
-RESTARTS = 3
-
-
-def tune(
-    folder: Path,
-    sources: Sequence[str],
-    references: Sequence[Sequence[str]],
-    metric: Metric,
-    *,
-    rounds: int = 5,
-    size: int = 100,
-    seed: int = 0,
-) -> Tuned:
-    """Decode `sources` up to `rounds` times, and store in `folder` the weights that did best.
-
-    The score is that of real decoding, which may fall short of what MERT expects from its lists.
-    """
-    if rounds < 1:
-        raise InputError(f"Cannot tune in {rounds} rounds. Ask for 1 or more.")
-    for reference in references:
-        check_parallel(sources, reference)
-    system = PhraseModel(folder)
-    pool: NBestLists | None = None
-    tried: list[Tuned] = []
-    for number in range(1, rounds + 1):
-        lists, weights = system.nbest(sources, size), system.settings.weights
-        tried.append(Tuned(weights, metric.score(lists.texts(), *references)))
-        notice(f"tuning round {number}: {metric.name} {tried[-1].score:.2f}")
-        earlier, pool = pool, pool.merged(lists) if pool else lists
-        if number == rounds or pool == earlier:
-            break
-        found = mert(pool, metric, references, weights, restarts=RESTARTS, seed=seed + number)
-        system.settings = replace(system.settings, weights=found.weights)
-    best = (max if metric.higher_is_better else min)(tried, key=lambda each: each.score)
-    replace(system.settings, weights=best.weights).save(folder)
-    return best
-
-
 if TYPE_CHECKING:
     from thot.alignment import AlignmentModel
 
+START, END = "<s>", "</s>"
+BUCKETS, BUCKET_SIZE = 100, 1  # of count(h); the last bucket takes all higher counts
+Counts = Counter[tuple[str, ...]]
+RESTARTS = 3
 Sentences = Sequence[Sequence[str]]
-
 STORED_OPTIONS = 20  # the commonest translations of each source phrase
 EMPTY_WORD_PROBABILITY = 0.2  # as in GIZA++
 
@@ -154,7 +71,7 @@ def train(
         write_lines(alignments, _giza_lines(source_words, target_words, forward, backward))
         _extract_phrases(alignments, partial / f"{PHRASES}.ttable", longest_phrase)
         alignments.unlink()
-        Settings(longest_phrase, search or Search()).save(partial)
+        StoredSettings(longest_phrase, search or Search()).save(partial)
 
 
 def _usable_pairs(sources: Sequence[str], targets: Sequence[str]) -> tuple[Sentences, Sentences]:
@@ -227,3 +144,76 @@ def _extract_phrases(alignments: Path, table: Path, longest_phrase: int) -> None
 def _check_written(succeeded: bool, path: Path) -> None:
     if not succeeded:
         raise InputError(f"Thot could not write {path}. Check that the disk has room.")
+
+
+def write_language_model(sentences: Iterable[Sequence[str]], path: Path, order: int) -> None:
+    rows, weights = [], []
+    for counts in count_ngrams(sentences, order):
+        histories: Counts = Counter()
+        for ngram, count in counts.items():
+            histories[ngram[:-1]] += count
+        rows += [f"{' '.join(ngram)} {histories[ngram[:-1]]} {n}" for ngram, n in counts.items()]
+        weights += _weights(counts, histories)
+    write_lines(path, rows)
+    numbers = " ".join(f"{weight:.6f}" for weight in weights)
+    write_text(path.with_suffix(".weights"), f"{order} {BUCKETS} {BUCKET_SIZE} {numbers}\n")
+
+
+def count_ngrams(sentences: Iterable[Sequence[str]], order: int) -> list[Counts]:
+    """The counts of each length, from 1 word to `order`."""
+    counts: list[Counts] = [Counter() for _ in range(order)]
+    for sentence in sentences:
+        words = (START, *sentence, END)
+        for end in range(1, len(words) + 1):
+            ngram = words[max(0, end - order) : end]
+            counts[len(ngram) - 1][ngram] += 1
+    for length in range(order - 1, 0, -1):
+        counts[length - 1].update(ngram[1:] for ngram in counts[length])
+    counts[0][START,] = 1  # Thot must know the word, though it is never predicted
+    return counts
+
+
+def _weights(counts: Counts, histories: Counts) -> list[float]:
+    seen = np.array([*counts.values()])
+    once, twice = (seen == 1).sum() + 1, (seen == 2).sum() + 1  # never 0, even in a tiny corpus
+    discount = once / (once + 2 * twice)
+    buckets = [min(histories[ngram[:-1]] // BUCKET_SIZE, BUCKETS - 1) for ngram in counts]
+    kinds, tokens = (np.bincount(buckets, each, BUCKETS) for each in (None, seen))
+    # A history that was never seen falls in bucket 0, and leaves all to the shorter one.
+    weights = (tokens - discount * kinds) / np.maximum(tokens, 1)
+    return [*map(float, weights)]
+
+
+def tune(
+    folder: Path,
+    sources: Sequence[str],
+    references: Sequence[Sequence[str]],
+    metric: Metric,
+    *,
+    rounds: int = 5,
+    size: int = 100,
+    seed: int = 0,
+) -> Tuned:
+    """Decode `sources` up to `rounds` times, and store in `folder` the weights that did best.
+
+    The score is that of real decoding, which may fall short of what MERT expects from its lists.
+    """
+    if rounds < 1:
+        raise InputError(f"Cannot tune in {rounds} rounds. Ask for 1 or more.")
+    for reference in references:
+        check_parallel(sources, reference)
+    system = PhraseModel(folder)
+    pool: NBestLists | None = None
+    tried: list[Tuned] = []
+    for number in range(1, rounds + 1):
+        lists, weights = system.nbest(sources, size), system.settings.weights
+        tried.append(Tuned(weights, metric.score(lists.texts(), *references)))
+        notice(f"tuning round {number}: {metric.name} {tried[-1].score:.2f}")
+        earlier, pool = pool, pool.merged(lists) if pool else lists
+        if number == rounds or pool == earlier:
+            break
+        found = mert(pool, metric, references, weights, restarts=RESTARTS, seed=seed + number)
+        system.settings = replace(system.settings, weights=found.weights)
+    best = (max if metric.higher_is_better else min)(tried, key=lambda each: each.score)
+    replace(system.settings, weights=best.weights).save(folder)
+    return best

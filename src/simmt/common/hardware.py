@@ -1,9 +1,10 @@
 """What a device can compute, and how work is shared among a CPU's cores."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeVar
 
 import torch
 
@@ -47,3 +48,23 @@ def use_cores(count: int) -> None:
     """For torch's work in the calling thread."""
     torch.get_num_threads()  # a thread's first use of torch would undo the next line
     torch.set_num_threads(count)
+
+
+def product_type(precision: str, device: torch.device) -> torch.dtype:
+    """The type that matrix products are computed in."""
+    return torch.bfloat16 if uses_bfloat16(precision, device) else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[Any]:
+    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
+
+
+@contextmanager
+def tensor_float(is_allowed: bool) -> Iterator[None]:
+    """TF32 rounds the factors of a GPU's float32 products to ten bits. A CPU ignores it."""
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = is_allowed
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before

@@ -65,7 +65,10 @@ def test_a_text_only_workspace_is_committed_and_a_clone_needs_only_its_links():
     assert (done.failure, done.err) == (0, "")
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd="study")
     stages = dvc("stage", "list", "--name-only").split()
-    assert [name for name in stages if "train" in name or "feat" in name] == ["train_text@nmt-de-1"]
+    assert [name for name in stages if "train" in name or "feat" in name] == [
+        "pretrain@base-de",
+        "train_text@nmt-de-1",
+    ]
     assert inside("check").out == "All inputs are in place.\n"
 
     subprocess.run(["git", "clone", "--quiet", "study", "clone"], check=True)
@@ -166,11 +169,15 @@ def test_check_compares_imported_stores_with_the_corpus_and_the_params(quick):
 def test_check_finds_what_would_stop_pretraining_and_the_probes():
     settings = ["probes={}", "probes.contrastive=[val]", "text_systems.other={}"]
     settings += ["pretrained.base={}", "pretrained.base.folder=data/pretrained/a"]
-    init(f"--preset fast {OWN} --set {' --set '.join(settings)}")
-    checked = inside("check")
-    assert (
-        "lacks probes.masks" in checked.out and "data/pretrained/a/de is not a model" in checked.out
+    made = init(f"--preset fast {OWN} --set {' --set '.join(settings)}")
+    assert "probes.masks is missing" in made.err
+    assert "probes.masks is missing" in inside("check").failure
+    file = Path("study/params.yaml")
+    file.write_text(
+        file.read_text().replace("contrastive: [val]", "masks: []\n  contrastive: [val]")
     )
+    checked = inside("check")
+    assert "data/pretrained/a/de is not a model" in checked.out
     assert (
         "val.en, line " in checked.out and "other has another `start`" in checked.out + checked.err
     )

@@ -42,8 +42,7 @@ def study(tmp_path, monkeypatch):
         write_lines(corpus / f"test.{lang}", read_lines(corpus / f"train.{lang}")[2:])
     Path("data/images").mkdir()
     write_text(Path("plugins/errors.py"), PLUGIN)
-    preset = Preset("fast")
-    preset.leave_out_images()
+    preset = Preset("fast-text")
     for assignment in (
         *("langs=[de]", "corpus.splits={train: train, val: val, test: test}", "model.width=8"),
         *("train={steps: 2}", "evaluate.policies=[full]", "evaluate.lower_is_better=[errors]"),

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -127,12 +128,15 @@ def test_a_teacher_that_leaves_a_language_out_adds_nothing_to_it(plan):
 def test_a_models_vocabulary_covers_its_added_text_and_it_is_marked(plan):
     run(plan, "pretrain@base-de", "train_text@nmt-de-1", "train_text@mono-de-1")
     nmt, mono = (
-        Translator.load(plan.root / paths.model("de", f"{n}-1")).model for n in ("nmt", "mono")
+        Translator.load(plan.root / Path(paths.MODELS, "de", f"{n}-1")).model
+        for n in ("nmt", "mono")
     )
     assert "kängurú" in nmt.target_vocabulary and "zebra" in nmt.source_vocabulary
     assert "kängurú" not in mono.target_vocabulary
     assert nmt.training["unconstrained"] and "unconstrained" not in mono.training
-    assert "unconstrained" in (plan.root / paths.model("de", "nmt-1") / "README.md").read_text()
+    assert (
+        "unconstrained" in (plan.root / Path(paths.MODELS, "de", "nmt-1") / "README.md").read_text()
+    )
 
 
 def test_an_image_system_is_supervised_on_the_added_captions(plan):
@@ -146,11 +150,11 @@ def test_an_image_system_is_supervised_on_the_added_captions(plan):
     assert data.regions.supervision(len(data.sources) - 1) is None
 
 
-def test_jobs_share_the_pieces_and_the_stage_only_assembles_them(plan, tmp_path, monkeypatch):
+def test_jobs_share_the_chunks_and_the_stage_only_assembles_them(plan, tmp_path, monkeypatch):
     monkeypatch.setattr(teaching, "CHUNK", 25)
     before, work = added(plan, "distilled"), {"SIMMT_WORK": str(tmp_path)}
     run(plan, "add_text@distilled-de", SIMMT_ROLE="1/2", **work)
-    with pytest.raises(InputError, match="The work cache lacks a piece"):
+    with pytest.raises(InputError, match="The work cache lacks a chunk"):
         run(plan, "add_text@distilled-de", SIMMT_ROLE="assemble", **work)
     run(plan, "add_text@distilled-de", SIMMT_ROLE="2/2", **work)
     run(plan, "add_text@distilled-de", SIMMT_ROLE="assemble", **work)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +21,6 @@ from simmt.pipeline.corpus.scenes import GERMAN_COLOURS, GERMAN_NOUNS
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import paths
 from simmt.pipeline.tools.assessment.candidates import choose_subject, translation_files
-from simmt.pipeline.workspace.further_inputs import lacking_inputs
 from tests.own_corpus import simmt
 from tests.whole_workspace import plan_in, run, scenes_in
 
@@ -115,7 +115,7 @@ def output(plan, model, split, regions="detected"):
 
 
 def folder(plan, name):
-    return plan.root / paths.model("de", name)
+    return plan.root / Path(paths.MODELS, "de", name)
 
 
 def test_each_system_does_only_its_own_task(score):
@@ -277,9 +277,12 @@ def test_assessors_get_neither_the_ceiling_nor_descriptions(plan):
 
 
 def test_missing_lists_and_a_missing_library_are_named(plan, tmp_path, monkeypatch):
-    assert list(lacking_inputs(plan)) == []
-    monkeypatch.setattr("simmt.pipeline.workspace.further_inputs.has_thot", lambda: False)
-    library, lists, _ = lacking_inputs(
+    def lacking_inputs(plan):
+        return [each for system in plan.systems for each in system.lacking(plan)]
+
+    assert lacking_inputs(plan) == []
+    monkeypatch.setattr("simmt.pipeline.systems.phrase_based.thot.has_thot", lambda: False)
+    library, lists = lacking_inputs(
         plan_in(tmp_path, **BLOCKS | {"added_text": {"captions": {"text": "train"}}})
     )
     assert "sil-thot" in library and "n-best/de/moses/val.txt" in lists
@@ -300,7 +303,7 @@ def test_a_translation_test_set_may_have_several_references(tmp_path):
     ("evaluate", "message"),
     [
         ({"chains": {"c": {"describer": "plain-f", "translator": "nmt"}}}, "Use english-f"),
-        ({"retrieval": {"r": {"describer": "plain", "encoder": "nmt"}}}, "Use plain-f or cmu-f"),
+        ({"retrieval": {"r": {"describer": "plain", "encoder": "nmt"}}}, "Did you mean plain-f"),
         ({"rerankers": {"r": {"lists_of": "nmt", "models": ["plain-f"]}}}, "not a translator"),
         ({"rerankers": {"r": {}}}, "either lists_of or files"),
         ({"rerankers": {"nmt": {"lists_of": "nmt"}}}, "two systems are called nmt"),

@@ -1,12 +1,10 @@
 """N-best lists, and their files as several decoders write them."""
 
-import gzip
-
 import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics import open_metric
-from simmt.pipeline.systems.nbest import Candidate, NBestLists, read_nbest, write_nbest
+from simmt.pipeline.systems.nbest import Candidate, NBestLists, read_nbest
 
 DOG, CAT = Candidate("ein hund", (-1.5, -1, -2), -0.5), Candidate("eine katze", (-3, 0, -1), -0.75)
 LISTS = NBestLists(("LM0", "TM0[0]", "TM0[1]"), [[DOG, CAT], [CAT]])
@@ -113,19 +111,3 @@ def test_errors_name_the_file_and_line(read, line, message):
 def test_an_empty_file_is_refused(read):
     with pytest.raises(InputError, match="list has no candidates"):
         read("", "")
-
-
-@pytest.mark.parametrize("name", ["list.txt", "list.gz"])
-def test_what_is_written_is_read_back(tmp_path, name):
-    lists = LISTS.with_feature("nmt-1", [[1 / 3, -1e-30], [2e30]])
-    write_nbest(path := tmp_path / name, lists)
-    assert read_nbest(path, 2) == lists
-    data = gzip.decompress(path.read_bytes()) if name.endswith("gz") else path.read_bytes()
-    assert data.startswith(b"0 ||| ein hund ||| LM0= -1.5 TM0= -1.0 -2.0 nmt-1= 0.333")
-
-
-def test_nothing_that_is_written_breaks_the_format(tmp_path):
-    write_nbest(path := tmp_path / "list", NBestLists(SINGLE, [[DOG._replace(text="a |||\nb")]]))
-    assert read_nbest(path, 1).texts() == ["a &#124;&#124;&#124; b"]
-    with pytest.raises(InputError, match="cannot name a feature 'my model'"):
-        write_nbest(path, LISTS.with_feature("my model", [[1, 2], [3]]))

@@ -82,7 +82,7 @@ def test_a_name_may_have_spaces_and_each_seed_is_its_own_decoder(outputs):
         ("x/val.full.txt", b"-1\ta\n" * 4, "several columns"),
         ("x/test.full.txt", b"", "Cannot tell what"),
         ("x/val.txt", b"", "Cannot tell what"),
-        ("nmt/val.full.txt", b"", "needs another name"),
+        ("nmt/val.full.txt", b"", "two systems are called nmt"),
     ],
 )
 def test_refusals(outputs, name, data, message):

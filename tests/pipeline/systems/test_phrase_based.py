@@ -12,10 +12,9 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics import open_metric
-from simmt.pipeline.systems.phrase_based import PhraseModel, Search, train, tune
 from simmt.pipeline.systems.phrase_based import thot as library
-from simmt.pipeline.systems.phrase_based.thot import Settings
-from simmt.pipeline.systems.phrase_based.training import write_language_model
+from simmt.pipeline.systems.phrase_based.thot import PhraseModel, Search, StoredSettings
+from simmt.pipeline.systems.phrase_based.training import train, tune, write_language_model
 
 needs_thot = pytest.mark.skipif(not library.has_thot(), reason="needs the library sil-thot")
 
@@ -76,7 +75,7 @@ def test_empty_unknown_reserved_and_long_input(folder):
 
 @needs_thot
 def test_tuning_mends_bad_weights_and_stores_them(folder):
-    replace(Settings.load(folder), weights=(-5, 0.1, 0, 0, 0, 0.1, 0.1, 0)).save(folder)
+    replace(StoredSettings.load(folder), weights=(-5, 0.1, 0, 0, 0, 0.1, 0.1, 0)).save(folder)
     assert BLEU.score(PhraseModel(folder).nbest(SOURCES, 1).texts(), TARGETS) < 70
     tuned = tune(folder, SOURCES, [TARGETS], BLEU, size=20)
     system = PhraseModel(folder)

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -34,7 +35,7 @@ def plan(tmp_path_factory):
         "vocabulary",
         "train_text@nmt-de-1",
     )
-    shutil.copytree(root / paths.model("de", "nmt-1"), root / "before")
+    shutil.copytree(root / Path(paths.MODELS, "de", "nmt-1"), root / "before")
     cannot_learn = {"regime": "prefix", "learn_policy": True, "train": {"steps": 1}}
     systems = {"nmt": SYSTEM | {"learn_policy": True}, "plain": cannot_learn}
     plan = plan_in(
@@ -46,7 +47,7 @@ def plan(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def translator(plan):
-    return Translator.load(plan.root / paths.model("de", "nmt-1"))
+    return Translator.load(plan.root / Path(paths.MODELS, "de", "nmt-1"))
 
 
 def test_it_reads_only_where_that_matters(plan, translator):
@@ -78,7 +79,7 @@ def test_a_stream_gives_what_a_batch_gives(plan, translator):
 
 
 def test_asking_for_it_leaves_the_weights_and_a_pulled_model_needs_no_work(plan, tmp_path):
-    folder = plan.root / paths.model("de", "nmt-1")
+    folder = plan.root / Path(paths.MODELS, "de", "nmt-1")
     assert (folder / WEIGHTS).read_bytes() == (plan.root / "before" / WEIGHTS).read_bytes()
     learnt = (folder / POLICY).read_bytes()
     run(plan, "train_text@nmt-de-1", SIMMT_WORK=str(tmp_path), SIMMT_ROLE="assemble")
@@ -122,7 +123,7 @@ def test_the_consistency_loss_is_the_mean_of_the_two_divergences(monkeypatch, dr
     monkeypatch.setattr(
         losses_module, "_one_pass", lambda *given: steps.append(one_pass(*given)) or steps[-1]
     )
-    found = losses_module.losses(network, batch, 0.1, consistency=2).further
+    found = losses_module.losses(network, batch, 0.1, consistency=2).extra
     one, other = (step.logits().log_softmax(dim=1) for _, step, _ in steps)
     expected = sum(
         functional.kl_div(a, b, reduction="batchmean", log_target=True)

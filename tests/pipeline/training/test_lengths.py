@@ -23,7 +23,7 @@ def test_a_long_test_line_is_named_before_training(tmp_path, lang, used, contras
     for each in ("en", "de"):
         write_lines(plan.splits["test"].text(each), ["a", "a" * (1001 if each == lang else 1000)])
     if is_refused:
-        with pytest.raises(InputError, match=f"mine.{lang}, line 2 has over 1,000 pieces"):
+        with pytest.raises(InputError, match=f"mine.{lang}, line 2 has over 1,000 subwords"):
             train(plan, "models nmt de 1")
     else:
         train(plan, "models nmt de 1")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from simmt.common.errors import InputError
+from simmt.common.hardware import product_type
 from simmt.model import Translator
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import Step
@@ -18,11 +19,10 @@ from simmt.model.vocabulary import BOS, EOS, PAD
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.training import budget
-from simmt.pipeline.training import losses as output_loss
 from simmt.pipeline.training import optimizer as muon
 from simmt.pipeline.training.batches import prefetched
 from simmt.pipeline.training.losses import losses, smoothed_loss
-from simmt.pipeline.training.optimizer import Optimizer, learning_rate, product_type
+from simmt.pipeline.training.optimizer import Optimizer, learning_rate
 from simmt.pipeline.training.regimes import Regime
 from tests.devices import DEVICES
 from tests.models import new_model
@@ -35,7 +35,7 @@ from tests.training import SENTENCES, GoldRegions, copying, fit
 def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(
     monkeypatch, smoothing, words, device
 ):
-    monkeypatch.setattr(output_loss, "BLOCK", 20)
+    monkeypatch.setattr("simmt.pipeline.training.losses.BLOCK", 20)
     torch.manual_seed(0)
     inputs = [torch.randn(s, device=device, requires_grad=True) for s in ((words, 5), (47, 5), 47)]
     gold = torch.randint(1, 47, (words,), device=device)
@@ -48,7 +48,7 @@ def test_smoothed_loss_and_its_gradients_are_the_kl_divergences(
 
 
 def test_the_loss_in_bfloat16_is_near_the_exact_one(monkeypatch):
-    monkeypatch.setattr(output_loss, "BLOCK", 20)
+    monkeypatch.setattr("simmt.pipeline.training.losses.BLOCK", 20)
     torch.manual_seed(0)
     inputs = [torch.randn(shape, requires_grad=True) for shape in ((40, 5), (47, 5), 47)]
     exact = smoothed_loss(*inputs, gold := torch.randint(1, 47, (40,)), 0.1)

@@ -35,7 +35,7 @@ def commute(tmp_path, monkeypatch):
     corpus = write_corpus(tmp_path / "corpus", ["en", "de", "tr"])
     settings = ("corpus.splits={train: train, val: val}", "train={steps: 2, stop_on: bleu}")
     simmt(
-        *("init", tmp_path / "w", "--preset", "fast", "--text-only", "--langs", "de,tr"),
+        *("init", tmp_path / "w", "--preset", "fast-text", "--langs", "de,tr"),
         *("--multi30k", corpus, *(f"--set={each}" for each in (*settings, "model.width=8"))),
     )
     for name, lines in PAIR.items():
