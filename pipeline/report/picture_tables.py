@@ -54,8 +54,8 @@ def _gains(view: View) -> Table:
     return view.table(
         "gains",
         "Gains from the picture",
-        f"Gains are over {results.baseline}, and p is from a paired test; val is not tested. "
-        "Ranges are 95% bootstrap intervals. Grounding is on detected regions.",
+        f"Gains are over {results.baseline or 'the baseline'}, and p is from a paired test; val is "
+        "not tested. Ranges are 95% bootstrap intervals. Grounding is on detected regions.",
         columns,
         view.blocks(columns, results.systems if results.image_systems else []),
         remedy="Needs an entry in image_systems in params.yaml.",

@@ -184,7 +184,7 @@ def _plugin_metrics(view: View) -> Table:
         "further",
         "Further metrics",
         "Means over sentences, with 95% bootstrap intervals. Changes are from "
-        f"{results.baseline}, and p is from a paired test; val is not tested.",
+        f"{results.baseline or 'the baseline'}, and p is from a paired test; val is not tested.",
         [*map(columns, results.about[view.lang].plugin_metrics)],
     ).embolden()
 

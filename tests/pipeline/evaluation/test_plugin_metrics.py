@@ -35,7 +35,7 @@ ENTRY = {"src": "A dog.", "mt": "Ein Hund.", "ref": "Der Hund.", "COMET": 0.5}
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    """A barely trained baseline, and an outside system that gives the references."""
+    """A barely trained baseline, and an external system that gives the references."""
     monkeypatch.chdir(tmp_path)
     corpus = write_corpus(Path("data/multi30k"), ["en", "de"])
     for lang in ("en", "de"):
@@ -45,6 +45,7 @@ def study(tmp_path, monkeypatch):
     preset = Preset("fast-text")
     for assignment in (
         *("langs=[de]", "corpus.splits={train: train, val: val, test: test}", "model.width=8"),
+        *("text_systems={nmt: {}}", "pretrained={}"),
         *("train={steps: 2}", "evaluate.policies=[full]", "evaluate.lower_is_better=[errors]"),
         "evaluate.own_metrics={errors: {name: 'plugins/errors.py:Errors', cost: 2}}",
     ):

@@ -258,7 +258,7 @@ def test_another_process_writes_the_same_bytes_without_the_model_code(grid, tmp_
     shutil.copy(grid.parent / "params.yaml", tmp_path)
     code = (
         "import sys; from simmt.pipeline.stages import report; report.run_stage(report.main); "
-        "assert not {'torch', 'simmt.model'} & set(sys.modules)"
+        "assert not {'torch', 'simmt.model.network', 'simmt.pipeline.tools'} & {*sys.modules}"
     )
     with chdir(tmp_path):
         subprocess.run([sys.executable, "-c", code], check=True)
