@@ -77,8 +77,7 @@ def test_a_new_language_and_seed_train_only_the_new_models(workspace):
     workspace.edit("params.yaml", "seeds: [1]", "seeds: [1, 2]")
     workspace.edit("params.yaml", "langs: [de]", "langs: [de, cs]")
     new = {f"train_text@nmt-{model}" for model in ("de-2", "cs-1", "cs-2")}
-    marks = {"mark_models@cs", "mark_added@cs"}
-    assert workspace.repro("train_text") == {"text", "vocabulary", *marks, *new}
+    assert workspace.repro("train_text") == {"text", "vocabulary", "mark@cs", *new}
     assert not workspace.stale() & (FEATURES | IMAGE_SYSTEMS)
 
 
