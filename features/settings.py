@@ -27,20 +27,35 @@ class ExtractorSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    detector: str = "butd"  # one of DETECTORS, or the user's own
-    weights: str | None = None  # a path, or a name on the Hugging Face hub
-    regions: PositiveInt = 36  # an encoder keeps all its cells
+    # `butd` is the bottom-up, top-down Faster R-CNN with ResNet-101, and needs detectron2. `detr`
+    # pools DETR's backbone, and does not. `encoder` is any image encoder, `noise` a random control,
+    # and `plugins/FILE.py:Class` your own.
+    detector: str = "butd"
+    # A name on the Hugging Face hub, or a path under `data/weights`. BUTD reads the published
+    # `.pkl` and `.bin` files, strictly and with restricted unpickling. The others take a folder
+    # with `model.safetensors`, `config.json` and, for an encoder of transformers,
+    # `preprocessor_config.json`.
+    weights: str | None = None
+    # The most to keep of an image. Empty places are masked, never filled with copies. An encoder
+    # keeps all its cells.
+    regions: PositiveInt = 36
+    # The image's shorter side in pixels, by default 600 for BUTD and 320 for DETR. An encoder sees
+    # a square, by default of its own size.
     short_side: PositiveInt | None = None
-    long_side: PositiveInt | None = None
+    long_side: PositiveInt | None = None  # the limit on the longer side, by default 5/3 of that
+    # `caffe` is the paper's non-maximum suppression, for each class on the proposals. The PyTorch
+    # `port` suppresses the refined boxes, which then do not give back the same features.
     selection: Literal["caffe", "port"] = "caffe"
-    proposals: PositiveInt | None = None
-    # Of the arithmetic.
+    proposals: PositiveInt | None = None  # the boxes considered in each image, by default 300
+    # The type to compute in; all approximate `float32`. See docs/results.md#lower-precision.
     precision: Literal["float32", "float16", "bfloat16", "int8", "auto"] = "float32"
+    # The grid of cells (the default), one vector, or the classes' probabilities.
     output: Literal["grid", "pooled", "posteriors"] | None = None
-    layer: NonNegativeInt | None = None  # of the grid, as the encoder's library numbers them
-    grid: PositiveInt | None = None  # cells a side, to average the grid down to
-    width: PositiveInt | None = None
-    options: dict[str, Any] | None = None  # of the user's own
+    # The grid's layer as timm or transformers numbers them, by default the last.
+    layer: NonNegativeInt | None = None
+    grid: PositiveInt | None = None  # average the grid down to this many cells a side
+    width: PositiveInt | None = None  # the vectors' width, by default 2048
+    options: dict[str, Any] | None = None  # the settings of your own detector
 
     @model_validator(mode="after")
     def _suits_the_detector(self) -> Self:

@@ -24,19 +24,21 @@ class Sizes(Options):
 
 @dataclass(frozen=True)
 class Shape(Sizes):
-    """The defaults are Transformer-base."""
+    """The network is a pre-norm Transformer with a causal encoder. The defaults are the paper's,
+    Transformer-base. See docs/training.md#systems-and-models.
+    """
 
-    encoder_layers: int = 6
-    decoder_layers: int = 6
-    width: int = 512
-    feed_forward: int = 2048
-    heads: int = 8
-    dropout: float = 0.1  # on embeddings and on each sub-layer's output
-    attention_dropout: float = 0.1
-    activation_dropout: float = 0.1
-    rotary: bool = False  # self-attention also sees how far apart two positions are
-    bidirectional: bool = False  # of the encoder, which then reads whole sentences only
-    shared_embeddings: bool = False  # of source and target, which need one vocabulary
+    encoder_layers: int = 6  # the encoder's depth
+    decoder_layers: int = 6  # the decoder's depth
+    width: int = 512  # the width of the states
+    feed_forward: int = 2048  # the width of the feed-forward layers
+    heads: int = 8  # the number of attention heads
+    dropout: float = 0.1  # on the embeddings and each sub-layer's output
+    attention_dropout: float = 0.1  # on the attention weights
+    activation_dropout: float = 0.1  # inside the feed-forward layers
+    rotary: bool = False  # add rotary positions in self-attention to the sinusoids
+    bidirectional: bool = False  # the encoder sees all the source, so only `full` can translate
+    shared_embeddings: bool = False  # one table for source and target; needs `vocabulary.shared`
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,19 +51,20 @@ class Shape(Sizes):
 @dataclass(frozen=True)
 class ProjectionOptions(Sizes):
     dropout: float = 0.5  # on the projected features
-    standardize: bool = False  # each feature dimension, by its mean and deviation in training
+    standardize: bool = False  # by each dimension's mean and deviation in 256 training images
 
 
 @dataclass(frozen=True)
 class CrossModalOptions(ProjectionOptions):
-    heads: int = 1
-    zero_start: bool = False  # start as a text-only model, which adds nothing from the regions
-    geometry: bool = False  # also see each region's box, and the detector's confidence in it
+    heads: int = 1  # attention heads, of which only the first is supervised and scored
+    # Begin with a zero output matrix, so that random visual input does not slow early training.
+    zero_start: bool = False
+    geometry: bool = False  # also embed each region's box and the detector's confidence
 
 
 @dataclass(frozen=True)
 class GlobalOptions(ProjectionOptions):
-    into: tuple[Place, ...] = ("source-word",)
+    into: tuple[Place, ...] = ("source-word",)  # where the image's vector goes
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,13 +75,13 @@ class GlobalOptions(ProjectionOptions):
 @dataclass(frozen=True)
 class ImaginationOptions(ProjectionOptions):
     dropout: float = 0.0  # on the mean of the encoder's states
-    margin: float = 0.1
+    margin: float = 0.1  # by which a prediction must prefer its own image
 
 
 @dataclass(frozen=True)
 class NeighboursOptions(Sizes):
     dropout: float = 0.5  # on the words that are found
-    images: int = 3
+    images: int = 3  # how many similar training images to use
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.plan import Plan, System, paths
 from simmt.pipeline.plan.data import DEMO_LANGS, NONE, AddedText
 from simmt.pipeline.plan.parsing import parse, plugin_object, value_at
+from simmt.pipeline.plan.plan import REQUIRED
 from simmt.pipeline.plan.training import FusionChoice, FusionParams, merged_train
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
 
@@ -29,7 +30,7 @@ def check(plan: Plan, has_pipeline: bool = True) -> Plan:
     mistakes = plan.mistakes
     if has_pipeline:
         mistakes.add(*missing_keys(plan))
-    for key in ("langs", "seeds", "corpus"):
+    for key in REQUIRED:
         if not (key in plan.params.model_fields_set or mistakes.covers(key)):
             mistakes.add(f"{key} is missing. Add it, as the presets have it.")
     mistakes.add(*_repeated_names(plan))

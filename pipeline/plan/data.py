@@ -70,20 +70,23 @@ ReferenceCount = Annotated[int, Field(ge=1, le=100)]
 
 
 class Inputs(Params):
-    multi30k: Path = Path("data/multi30k")
-    entities: Path = Path("data/entities")
-    images: Path = Path("data/images")
+    """Where the inputs are linked. See docs/inputs.md."""
+
+    multi30k: Path = Path("data/multi30k")  # the corpus
+    entities: Path = Path("data/entities")  # Flickr30k Entities
+    images: Path = Path("data/images")  # the photographs
 
 
 class Table(Params):
-    """How to read a split that is one file with named columns."""
+    """How to read splits that are tables. See docs/inputs.md#tables."""
 
-    format: Literal["jsonl", "tsv", "csv"]
-    columns: dict[Name, str]  # a language, or IMAGE_COLUMN -> the name of its column
-    suffix: str | None = None  # of the files, if it is not the format's name
+    format: Literal["jsonl", "tsv", "csv"]  # the kind of file
+    columns: dict[Name, str]  # the column of each language, and of `image`
+    suffix: str | None = None  # the files' ending, if it is not the format's name
+    # Replaces the tab or comma.
     separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
-    header: list[str] | None = None  # the names of all columns, for files that do not give them
-    quoted: bool | None = None  # whether quotation marks enclose cells, or belong to the text
+    header: list[str] | None = None  # the names of all columns, for files that lack them
+    quoted: bool | None = None  # whether quotation marks enclose cells
 
     @property
     def ending(self) -> str:
@@ -102,19 +105,23 @@ class Table(Params):
 
 
 class Descriptions(Params):
-    """Independent descriptions of each image, in the files STEM.1.LANG, STEM.2.LANG and so on."""
+    """Independent descriptions of each image. See docs/systems.md#describing-pictures."""
 
-    splits: Stems
-    count: ReferenceCount = 5
+    splits: Stems  # the stems of the files `STEM.1.LANG`, `STEM.2.LANG` and so on
+    count: ReferenceCount = 5  # how many each image has
 
 
 class Corpus(Params):
-    source: Name = "en"
-    tokenised: bool = False  # whether its text is Moses tokens already
+    """The parallel text. See docs/inputs.md#your-own-corpus."""
+
+    source: Name = "en"  # the source language
+    tokenised: bool = False  # whether the text is Moses tokens already
     table: Table | None = None
+    # Each split's name and the stem of its files, as in `test2018: test_2018_flickr`. `train` and
+    # `val` are required. A stem may be the path of one of CoMMuTE's folders in the corpus.
     splits: Stems
-    extra: dict[Name, str] = {}  # the same for parallel text that is only trained on
-    references: dict[Name, ReferenceCount] = {}  # of a split; the second is STEM.2.LANG
+    extra: dict[Name, str] = {}  # the same for text that is only trained on
+    references: dict[Name, ReferenceCount] = {}  # their number, for each split that has several
     descriptions: Descriptions | None = None
 
     @model_validator(mode="after")
@@ -130,13 +137,15 @@ class Corpus(Params):
 
 
 class AddedText(Params):
-    # Its sentences are either about the training images, or in other files of the corpus.
+    """Training texts that a stage makes. See docs/training.md#added-text."""
+
+    # Sentences about the training images.
     text: Literal["train", "captions", "descriptions"] | None = None
-    files: str | None = None  # their stem
-    select: PositiveInt | None = None  # keep so many, those most like the training set
-    teacher: Names = []  # several translate as an ensemble
-    policy: PolicyName = "full"
-    beam: PositiveInt = 1
+    files: str | None = None  # in place of `text`, the stem of files in the corpus
+    select: PositiveInt | None = None  # keep this many, those most like the training set
+    teacher: Names = []  # the teacher that translates them; several make an ensemble
+    policy: PolicyName = "full"  # the teacher's policy
+    beam: PositiveInt = 1  # the teacher's beam
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -154,8 +163,11 @@ class AddedText(Params):
 
 
 class Images(Params):
+    """Which sentences and pictures are used. See docs/inputs.md#missing-images."""
+
+    # What to do about absent images.
     missing: Literal["error", "drop", "mask", "mask-train"] = "error"
-    limit: PositiveInt | None = None  # keep only the first so many sentences of a split
+    limit: PositiveInt | None = None  # cut each split to this many sentences, for a trial
 
     def drops_in(self, split: str) -> bool:
         """Whether sentences without an image are left out."""
@@ -166,14 +178,18 @@ MaskName = Literal["colours", "people", "entities-1", "entities-2", "entities-3"
 
 
 class Probes(Params):
-    masks: list[MaskName] = []
-    contrastive: list[Name] = []  # splits whose lines are in pairs
+    """Tests of whether the picture is used. See docs/evaluation.md#probes."""
+
+    masks: list[MaskName] = []  # the masks to prepare
+    contrastive: list[Name] = []  # the splits that consist of contrastive pairs
 
 
 class VocabularyParams(Params):
-    min_count: NonNegativeInt = 1
-    subwords: PositiveInt | None = None  # about so many pieces a language; None keeps whole words
-    shared: bool = False  # one vocabulary for all the languages
+    """The words or subwords that a model knows. See docs/training.md#subwords."""
+
+    min_count: NonNegativeInt = 1  # rarer words of the training text become `<unk>`
+    subwords: PositiveInt | None = None  # in place of `min_count`, about this many per language
+    shared: bool = False  # use one vocabulary for all the languages
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:
@@ -185,32 +201,43 @@ class VocabularyParams(Params):
 
 
 class Scenes(Params):
-    train: PositiveInt = 800
-    val: PositiveInt = 60
-    test: PositiveInt = 150
-    seed: NonNegativeInt = 0
-    pairs: NonNegativeInt = 0  # of scenes that share an English caption, as the split `pairs`
-    vague: Annotated[float, Field(ge=0, le=1)] = 0  # the share of others with such a caption
-    descriptions: Annotated[int, Field(ge=0, le=100)] = 0  # of each scene, as in Multi30k's task 2
+    """The drawn scenes and their captions."""
+
+    train: PositiveInt = 800  # the number of training scenes
+    val: PositiveInt = 60  # the same for `val`
+    test: PositiveInt = 150  # the same for `test`
+    seed: NonNegativeInt = 0  # the random seed for drawing them
+    pairs: NonNegativeInt = 0  # contrastive pairs, whose English leaves out the subject's colour
+    vague: Annotated[float, Field(ge=0, le=1)] = 0  # the share of other captions that do so too
+    descriptions: Annotated[int, Field(ge=0, le=100)] = 0  # how many to write of each scene
 
 
 class Detector(Params):
-    steps: PositiveInt = 250
-    batch_size: PositiveInt = 8
-    lr: PositiveFloat = 0.01
+    """The detector's training."""
+
+    steps: PositiveInt = 250  # the number of steps
+    batch_size: PositiveInt = 8  # the scenes in a batch
+    lr: PositiveFloat = 0.01  # the learning rate
 
 
 class Demo(Params):
-    # These two lists switch the demo's stages on and off.
-    draw: list[Literal["scenes"]] = []
-    train: list[Literal["detector"]] = []
+    """The demo's data."""
+
+    draw: list[Literal["scenes"]] = []  # switches on the stage that draws the scenes
+    train: list[Literal["detector"]] = []  # switches on the stage that trains a detector on them
     scenes: Scenes = Scenes()
     detector: Detector = Detector()
 
 
 class FeatureSet(ExtractorSettings):
-    dtype: Literal["float16", "float32"] = "float16"
-    store: Path | None = None  # imported features, in place of all the other keys
+    """Each entry is a *feature set*: one way to turn a picture into regions, with a vector for
+    each. Its name may not be `none`, which marks text-only systems in the scores. A key for some
+    detectors is refused for the others, though a store or model that has recorded one stays usable.
+    `simmt extract` takes all but `options` and `store`. See docs/features.md.
+    """
+
+    dtype: Literal["float16", "float32"] = "float16"  # the type to store the features in
+    store: Path | None = None  # a file of imported features, in place of all the other keys
 
     @field_validator("weights")
     @classmethod

@@ -31,33 +31,42 @@ from simmt.pipeline.plan.training import FusionParams, Recipe, Train
 from simmt.pipeline.runtime.machine import Machine
 
 USUAL_POLICIES = ["wait-1", "wait-2", "wait-3", "full"]
+REQUIRED = ("langs", "seeds", "corpus")  # their defaults only let the checks go on without them
 
 
 class Evaluate(Params):
-    """The kinds of system add their own blocks to these keys."""
+    """What is scored, and how. See docs/evaluation.md.
 
+    The kinds of system add their own blocks to these keys.
+    """
+
+    # The policies to translate under. See docs/translating.md#policies.
     policies: Annotated[list[data.PolicyName], Field(min_length=1)] = USUAL_POLICIES
-    own_policies: dict[Name, dict[str, Any]] = {}  # the user's plugins, which are evaluated too
-    own_metrics: dict[Name, dict[str, Any]] = {}  # the same for metrics
-    lower_is_better: list[Name] = []  # of those metrics, and of the scores made elsewhere
-    beam: PositiveInt = 1  # under `full`
-    baseline: Name | None = "nmt"  # the system that the others are tested against
-    against: list[Name] = []  # further such systems
-    also: list[Name] = []  # teachers and pretrained starts that are scored too
+    own_policies: dict[Name, dict[str, Any]] = {}  # your own, too. See docs/plugins.md#a-policy
+    # Your own metrics, by their names in the tables. See docs/plugins.md#a-metric.
+    own_metrics: dict[Name, dict[str, Any]] = {}
+    lower_is_better: list[Name] = []  # your metrics and outside scores that count errors
+    beam: PositiveInt = 1  # the beam's size under the policy `full`
+    baseline: Name | None = "nmt"  # the system that the others are tested against, or `null`
+    against: list[Name] = []  # more such systems
+    also: list[Name] = []  # the teachers and entries of `pretrained` to score too
 
 
 class AllParams(Params):
-    """The kinds of system add their own blocks to these keys."""
+    """A preset is a ready-made file, and an unknown key is an error. See docs/pipeline.md#presets.
 
-    version: int
-    langs: Annotated[list[Name], Field(min_length=1)] = []
-    # DVC spells a seed into commands and paths as it is written.
+    The kinds of system add their own blocks to these keys.
+    """
+
+    version: int  # the version of this file's format, which is 1
+    langs: Annotated[list[Name], Field(min_length=1)] = []  # the target languages
+    # The random seeds, as plain numbers, since DVC spells them into paths.
     seeds: Annotated[list[Annotated[NonNegativeInt, Strict()]], Field(min_length=1)] = [1]
     inputs: data.Inputs = data.Inputs()
     demo: data.Demo = data.Demo()
     corpus: data.Corpus = data.Corpus(splits={TRAIN: TRAIN, VAL: VAL})
     images: data.Images = data.Images()
-    align: list[Literal["entities"]] = []
+    align: list[Literal["entities"]] = []  # link words to Entities' boxes; `[]` if you have none
     vocabulary: data.VocabularyParams = data.VocabularyParams()
     features: dict[Name, data.FeatureSet] = {}
     model: Shape = Shape()

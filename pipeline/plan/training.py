@@ -54,43 +54,57 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class RiskParams(Params):
-    """The last steps of a run, which learn from the BLEU of the model's own samples."""
+    """End with a minimum-risk phase. See docs/training.md#minimum-risk-training."""
 
-    share: Annotated[float, Field(gt=0, le=1)] = 0.1  # of all steps, at the run's end
+    share: Annotated[float, Field(gt=0, le=1)] = 0.1  # its share of all steps
+    # The peak of its own linear schedule, for all weights, with no weight decay.
     lr: PositiveFloat = 0.0002
-    samples: Annotated[int, Field(ge=2)] = 6  # translations drawn for each sentence
-    likelihood: NonNegativeFloat = 0.3  # the weight of the usual loss beside the risk
+    samples: Annotated[int, Field(ge=2)] = 6  # the translations sampled for each sentence
+    likelihood: NonNegativeFloat = 0.3  # the weight that the usual loss keeps
 
 
 class Train(Params):
-    """The defaults are the paper's."""
+    """Training ends at the first of `epochs`, `steps`, `minutes` and `patience`. The defaults are
+    the paper's. See docs/training.md.
+    """
 
+    # Adam's betas are 0.9 and 0.98. Muon trains the layers' matrices and leaves the rest to Adam.
+    # Its step is scaled so that one `lr` suits both.
     optimizer: Literal["adam", "muon"] = "adam"
-    lr: PositiveFloat = 0.2  # a factor under noam; otherwise the highest rate
-    fusion_lr: PositiveFloat | None = None  # in place of `lr`, for the fusion's own weights
-    schedule: Literal["noam", "linear", "constant"] = "noam"
-    warmup_steps: PositiveInt = 4000  # under the noam schedule
-    warmup_share: Share = 0.1  # of all steps, under the linear schedule
-    weight_decay: NonNegativeFloat = 0.0
-    label_smoothing: Share = 0.1
-    clip_norm: PositiveFloat = 1.0
-    precision: Literal["float32", "tf32", "bfloat16", "auto"] = "float32"  # of matrix products
-    batch_size: PositiveInt = 32
+    # The highest learning rate. Under `noam` it is a factor instead, and 0.2 peaks at 1.4e-4 for
+    # Transformer-base.
+    lr: PositiveFloat = 0.2
+    fusion_lr: PositiveFloat | None = None  # replaces `lr` for the fusion's own weights
+    schedule: Literal["noam", "linear", "constant"] = "noam"  # `linear` rises, then falls to 0
+    warmup_steps: PositiveInt = 4000  # the warm-up under `noam`
+    warmup_share: Share = 0.1  # the warm-up's share of the steps under `linear`
+    weight_decay: NonNegativeFloat = 0.0  # the optimizer's weight decay
+    label_smoothing: Share = 0.1  # the probability spread over the vocabulary
+    clip_norm: PositiveFloat = 1.0  # the limit on the gradient's norm
+    # Of matrix products. See docs/results.md#lower-precision.
+    precision: Literal["float32", "tf32", "bfloat16", "auto"] = "float32"
+    batch_size: PositiveInt = 32  # counted in `batch_unit`
+    # Sentences of one source length, or target tokens.
     batch_unit: Literal["sentences", "tokens"] = "sentences"
-    repeat_pictured: PositiveInt = 1  # times an epoch, for each sentence that has a picture
-    repeat_train: PositiveInt = 1  # the same for the split train, beside any extra text
+    # How often an epoch uses each sentence that has a picture. Text-only systems do so too, to stay
+    # fair controls.
+    repeat_pictured: PositiveInt = 1
+    repeat_train: PositiveInt = 1  # the same for the split `train`, beside any extra text
     consistency: NonNegativeFloat = 0.0  # the weight of the divergence between two dropouts
+    # The values of k that `multi-path` draws from. One listed twice is drawn twice as often.
     multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
-    average: PositiveInt = 1  # end on the mean of the weights at this many validations
+    average: PositiveInt = 1  # end by validating the mean weights of this many last validations
     risk: RiskParams | None = None
-    losses: dict[Name, dict[str, Any]] = {}  # further losses, from the user's plugins
-    # Training ends at the first of these limits.
-    epochs: PositiveInt = 100
-    steps: PositiveInt | None = None
+    losses: dict[Name, dict[str, Any]] = {}  # your own losses. See docs/plugins.md#a-loss
+    epochs: PositiveInt = 100  # the most epochs
+    steps: PositiveInt | None = None  # the most steps
+    # A budget of time. See docs/training.md#how-long-training-runs.
     minutes: PositiveFloat | None = None
-    patience: PositiveInt = 30  # validations without a better score
-    validate_every: PositiveInt = 1  # epochs
+    patience: PositiveInt = 30  # the most validations without a better score
+    validate_every: PositiveInt = 1  # the epochs between validations
+    # The weights with the best mean score under these policies are kept.
     validate_on: Annotated[list[PolicyName], Field(min_length=1)] = ["full"]
+    # That score. Here Meteor never uses paraphrases.
     stop_on: Literal["bleu", "meteor", "chrf", "cider"] = "meteor"
 
     @model_validator(mode="after")
@@ -101,9 +115,13 @@ class Train(Params):
 
 
 class Supervision(Params):
+    # Train on the detector's regions or the annotated boxes. Validation always uses detected
+    # regions.
     regions: Literal["detected", "gold"] = "detected"
-    alpha: NonNegativeFloat = 1.0
-    beta: NonNegativeFloat = 0.0  # towards a word's gold boxes, or the regions that overlap them
+    alpha: NonNegativeFloat = 1.0  # the weight of the translation loss
+    # The weight of the fusion's own loss, such as the KL loss that supervises attention, or
+    # Imagination's.
+    beta: NonNegativeFloat = 0.0
 
 
 def merged_train(shared: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,8 +145,13 @@ def merged_train(shared: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
 
 
 class FusionParams(Params, extra="allow"):
-    """Its other keys are the options of the fusion that it names."""
+    """How the picture enters the network. A fusion takes only the keys that it has. See
+    docs/systems.md#fusions.
 
+    Its other keys are the options of the fusion that it names.
+    """
+
+    # The default lets the encoder's states attend over the regions. Or name a rival or a plugin.
     name: Annotated[str, AfterValidator(_check_fusion)] = "cross-modal"
 
     @property

@@ -81,32 +81,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'f59f8fc8e88918a671fb49f956892296'
+    digest: '6ea9ab11f63f70dff6a3b71c3d06a8a5'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '2a213a5ba7682824a2b1a4c3cbf77176'
+    digest: '378cb1098be279db47e193073da9ba63'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '703bf3cf85b9c1e3303b67b9a7c42fbb'
+    digest: '84d8073fe45ae8303815a7d11d69f9df'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '4631a7910efa2455da22922ea04d6cd1'
+    digest: '19f6a5af44b6e7889f2208d102c18224'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'c200f84db781ed4fd6373d511e0590a5'
+    digest: '41aed5dd316a665d38ca9dda46be61ca'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '45bf4ca427977703db138b8371cadcfa'
+    digest: 'aac8ec325adc97f91a229acc7b760caf'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 2
-    digest: '4c8f0c52a514d13c606ec978a55d9d42'
+    digest: '4fde80b7c5ca40d30b4faf8d2a5dc05b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -13,8 +13,10 @@ from simmt.pipeline.systems.outputs import Output
 
 
 class ChainParams(Params):
-    describer: Name
-    translator: Name
+    """Describe the picture, then translate that. See docs/systems.md#describing-pictures."""
+
+    describer: Name  # a model with `describes: source`
+    translator: Name  # a text-only model
 
 
 class Chain(Composite):

@@ -14,7 +14,7 @@ KEY = "evaluate.ensembles"
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(System):
-    blocks = {KEY: list[Name]}
+    blocks = {KEY: list[Name]}  # the systems whose seeds are also scored as an ensemble
 
     member: System
 

@@ -28,11 +28,12 @@ WORDS = "simmt:words"  # a feature of every list; no file or model has such a na
 
 
 class RerankerParams(Params):
-    # The n-best lists come from a model, from a phrase-based system, or from files.
-    lists_of: Name | None = None
-    files: Name | None = None  # a folder under data/resources/n-best/LANG
-    candidates: Annotated[int, Field(ge=2, le=1000)] = 50
-    models: list[Name] = []  # whose log-probabilities are features
+    """Rescore n-best lists. See docs/systems.md#nicts-reranking."""
+
+    lists_of: Name | None = None  # the model or phrase-based system that makes the lists
+    files: Name | None = None  # or their folder under `data/resources/n-best/LANG`
+    candidates: Annotated[int, Field(ge=2, le=1000)] = 50  # the most translations in a list
+    models: list[Name] = []  # the models that rescore them
 
     @model_validator(mode="after")
     def _has_lists(self) -> Self:

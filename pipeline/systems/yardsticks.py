@@ -26,9 +26,12 @@ CONSTANT_CANDIDATES = 200
 
 
 class YardsticksParams(Params):
-    constant: bool = False
-    human: bool = False
-    nearest_image: list[Name] = []  # the feature sets to find that image by
+    """Systems to hold a describer against. See docs/systems.md#describing-pictures."""
+
+    constant: bool = False  # one sentence for every picture
+    human: bool = False  # one of the references
+    # The feature sets by which to find the nearest training image, whose description is copied.
+    nearest_image: list[Name] = []
 
 
 class Yardstick(System):

@@ -23,9 +23,10 @@ def _is_tracked(model: str) -> str:
 
 
 class HubModel(Params):
-    """A pretrained translator of the library transformers."""
+    """A translator, or only its name. See docs/systems.md#pretrained-translators."""
 
-    name: Annotated[str, AfterValidator(_is_tracked)]  # {source} and {target} are filled in
+    # On the hub, or a folder; `{source}` and `{target}` are filled in.
+    name: Annotated[str, AfterValidator(_is_tracked)]
     codes: dict[Name, str] = {}  # what the model calls a language, where simmt does not know
 
     def between(self, source: str, target: str) -> str:
@@ -44,6 +45,9 @@ HubName = Annotated[
 
 
 class HubParams(Params):
+    """A pretrained translator to score."""
+
     hub: HubName
-    langs: list[Name] | None = None  # the only ones that it translates into; None for all
-    policies: list[PolicyName] | None = None  # None: `full` and each wait-k of evaluate.policies
+    langs: list[Name] | None = None  # its only target languages
+    # By default `full` and each wait-k of `evaluate.policies`.
+    policies: list[PolicyName] | None = None

@@ -28,20 +28,27 @@ from simmt.pipeline.systems.hub.params import HubName
 class Trained(Params):
     """What every entry may set."""
 
-    regime: RegimeName | None = None  # None: that of its start, or else prefix
-    history: History | None = None  # None: what suits the regime
-    train: dict[str, Any] = {}
-    extra_text: list[Name] = []  # entries of corpus.extra or added_text to train on too
+    # How much of the source training sees: `consecutive`, `prefix`, `wait-K` or `multi-path`. The
+    # default is that of its start or parent, or else `prefix`.
+    regime: RegimeName | None = None
+    # Whether earlier target words see newly read source. The default suits the regime.
+    history: History | None = None
+    train: dict[str, Any] = {}  # changes to the shared block
+    extra_text: list[Name] = []  # entries of `corpus.extra` or `added_text` to train on too
     learn_policy: bool = False  # afterwards, learn when to read
 
 
 class Shaped(Trained):
-    model: dict[str, Any] = {}
+    model: dict[str, Any] = {}  # changes to the shared block
 
 
 class Pretrained(Shaped):
-    seed: NonNegativeInt = 1
-    folder: Path | None = None  # with a model for each language, in place of the other keys
+    """Text-only models that systems can start from. See
+    docs/training.md#starting-from-a-text-only-model.
+    """
+
+    seed: NonNegativeInt = 1  # its only seed
+    folder: Path | None = None  # with a trained model for each language, in place of the other keys
 
     @model_validator(mode="after")
     def _is_trained_or_taken(self) -> Self:
@@ -65,11 +72,13 @@ class Pretrained(Shaped):
 
 
 class Teacher(Pretrained):
-    """A model that makes added text."""
+    """Models that make added text. See docs/training.md#teachers. `reverse` and `langs` go with
+    `folder` and `hub` too.
+    """
 
-    reverse: bool = False  # it translates from the target language into the source language
-    langs: list[Name] | None = None  # the only ones that it is made for; None for all
-    hub: HubName | None = None  # in place of a training
+    reverse: bool = False  # translate into the source language
+    langs: list[Name] | None = None  # the only languages that need it
+    hub: HubName | None = None  # a pretrained translator, in place of the other keys
 
     def placing(self, plan: Plan, name: str) -> dict[str, Any]:
         own = {"home": paths.TEACHERS, "langs": self.langs, "reverse": self.reverse}
@@ -77,17 +86,24 @@ class Teacher(Pretrained):
 
 
 class TextSystem(Shaped):
-    start: Name | None = None  # an entry of `pretrained`
-    mask: MaskName | None = None
+    """Systems that see only text. See docs/training.md#systems-and-models."""
+
+    start: Name | None = None  # the entry of `pretrained` to start from
+    mask: MaskName | None = None  # one of `probes.masks`, to hide some source words
 
 
 class OnFeatures(Supervision):
-    features: list[Name] | None = None  # the only feature sets to train on; None for all
+    features: list[Name] | None = None  # the feature sets to train on, by default all
 
 
 class ImageSystem(TextSystem, OnFeatures):
-    fusion: FusionParams = FusionParams()
-    describes: Literal["target", "source"] | None = None  # from the picture alone, in that language
+    """Systems that also see the picture. See
+    docs/training.md#supervising-attention.
+    """
+
+    fusion: FusionParams = FusionParams()  # changes to the shared block
+    # Describe the picture in that language, and translate nothing.
+    describes: Literal["target", "source"] | None = None
 
     @model_validator(mode="after")
     def _reads_nothing_if_it_describes(self) -> Self:
@@ -98,13 +114,18 @@ class ImageSystem(TextSystem, OnFeatures):
 
 
 class FineTuning(Trained, OnFeatures):
-    """The network and the mask come from the parent, and so does the regime unless it is set."""
+    """The settings to train them further with.
+
+    The network and the mask come from the parent, and so does the regime unless it is set.
+    """
 
 
 class FineTune(Params):
-    parents: list[Name] = []
-    # DVC needs these apart from the others, and can give a default only to a mapping.
-    text_parents: dict[Name, Names | None] = {}  # to the recipes that each takes; None for all
+    """Training systems further. See docs/training.md#fine-tuning."""
+
+    parents: list[Name] = []  # the image systems to train further
+    # The text-only ones, each with its list of recipes, or `null` for all.
+    text_parents: dict[Name, Names | None] = {}
     recipes: dict[Name, FineTuning] = {}
 
 

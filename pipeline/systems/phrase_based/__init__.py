@@ -27,7 +27,9 @@ from simmt.pipeline.systems.phrase_based.training import train, tune
 
 
 class PhraseBasedParams(Params):
-    tuning_rounds: Annotated[int, Field(ge=0, le=20)] = 3  # of decoding val, and then MERT
+    """A phrase-based system. See docs/systems.md#a-phrase-based-system."""
+
+    tuning_rounds: Annotated[int, Field(ge=0, le=20)] = 3  # the rounds of MERT on `val`
 
 
 @dataclass(frozen=True, eq=False)

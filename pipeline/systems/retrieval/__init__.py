@@ -15,10 +15,12 @@ CEILING = "-ceiling"  # after a retrieval system's name, for its best candidates
 
 
 class RetrievalParams(Params):
-    describer: Name
-    encoder: Name  # the model that encodes the source
-    candidates: Annotated[int, Field(ge=2, le=100)] = 10
-    ridge: PositiveFloat = 1.0
+    """Choose the description nearest to the source. See docs/systems.md#afrls-retrieval."""
+
+    describer: Name  # a model with `describes: target`
+    encoder: Name  # the text-only model that encodes the source
+    candidates: Annotated[int, Field(ge=2, le=100)] = 10  # the descriptions to choose from
+    ridge: PositiveFloat = 1.0  # the ridge regression's penalty
 
 
 class Retrieval(Composite):
