@@ -40,10 +40,10 @@ def read_stages(file: Path) -> tuple[str, dict[str, Any]]:
 
 
 def needs_upgrade(workspace: Path) -> bool:
-    """In the releases before 0.3.0, no stage `code` wrote the mark of the masks."""
+    """In the releases before 0.3.0, no stage `code` had an output that persists."""
     file = workspace / PIPELINE_FILE
     stages = read_stages(file)[1] if file.exists() else {}
-    return "masks/.mark" not in str(stages.get("code", {}).get("outs"))
+    return {"data/code": {"persist": True}} not in (stages.get("code", {}).get("outs") or [])
 
 
 @dataclass(frozen=True)
