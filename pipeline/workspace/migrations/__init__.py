@@ -10,7 +10,13 @@ from simmt.pipeline.plan import paths
 from simmt.pipeline.runtime.code import code_units, write_notes
 from simmt.pipeline.runtime.dvc_files import LOCK_FILE, PIPELINE_FILE, needs_upgrade, read_stages
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
-from simmt.pipeline.workspace.migrations.merge import Pipeline, comments, dump, round_trip
+from simmt.pipeline.workspace.migrations.merge import (
+    Pipeline,
+    comments,
+    dump,
+    round_trip,
+    simmts_pipeline,
+)
 from simmt.pipeline.workspace.migrations.releases import (
     MARK,
     RELEASES,
@@ -29,7 +35,8 @@ def upgrade(workspace: Path) -> list[str]:
     began_as = installed_pipeline()
     if needs_upgrade(workspace):
         began_as = next((each.pipeline() for each in RELEASES[::-1] if each.fits(stages)), "")
-    pipeline, released, shipped = map(Pipeline, (before, began_as, installed_pipeline()))
+    pipeline = Pipeline(before)
+    released, shipped = simmts_pipeline(began_as), simmts_pipeline(installed_pipeline())
 
     remarks = list(pipeline.merge(released, shipped))
     for name, stage in pipeline.stages.items():
@@ -67,10 +74,10 @@ def _replace_source_deps(name: str, stage: Any, shipped: Stages, workspace: Path
 
 def _version_file(source: Path, module: str, shipped: Stages) -> Path:
     """That of the stage which it runs, or of the smallest part that has the source, or else all."""
+    for stage in shipped.values():
+        if module and module_of(stage) == module and "deps" in stage:
+            return Path(stage["deps"][-1])
     parts = code_units("parts").values()
-    runs_it = (each for each in shipped.values() if module and module_of(each) == module)
-    if deps := next(runs_it, {}).get("deps"):
-        return Path(deps[-1])
     files = {f for part in parts for f in part.sources if (SOURCES / f).is_relative_to(source)}
     having = [part for part in parts if files and files <= set(part.sources)]
     if not having:

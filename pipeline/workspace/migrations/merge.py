@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
@@ -35,8 +36,8 @@ class Pipeline:
     def __init__(self, text: str) -> None:
         self.sections = _sections(text)
         bare = (line for section in self.sections.values() for line in section.lines)
-        self.values = round_trip().load("".join(bare)) or round_trip().map()
-        self.stages = self.values.setdefault(STAGES, round_trip().map())
+        self.values = round_trip().load("".join(bare)) or CommentedMap()
+        self.stages = self.values.setdefault(STAGES, CommentedMap())
 
     def merge(self, released: "Pipeline", shipped: "Pipeline") -> Iterator[str]:
         """Make the changes that lead from `released` to `shipped`, and name the user's own."""
@@ -66,8 +67,8 @@ class Pipeline:
         """What is as simmt ships it is also laid out so, and has simmt's present comments."""
         sections = *released.sections.values(), *shipped.sections.values()
         simmts = {line for section in sections for line in section.above}
-        as_shipped, lines = _sections(dump(shipped.values)), []
         self.stages.fa.set_block_style()
+        as_shipped, lines = _sections(dump(shipped.values)), []
         for place, section in _sections(dump(self.values)).items():
             above = self.sections.get(place, NO_SECTION).above
             if place in shipped.sections:
@@ -80,11 +81,17 @@ class Pipeline:
         return "".join(lines)
 
 
+@cache
+def simmts_pipeline(text: str) -> Pipeline:
+    """A released or the shipped one, which a merge only reads."""
+    return Pipeline(text)
+
+
 def _merged(own: Any, old: Any, new: Any) -> Any:
     """Where both changed one value, the user's stays. Lists and mappings are changed in place."""
     if old == new or own == new:
         return own
-    if isinstance(own, dict) and isinstance(new, dict):
+    if isinstance(own, CommentedMap) and isinstance(new, dict):
         old = old or {}
         for number, key in enumerate(new):
             if key in own:
@@ -113,9 +120,9 @@ def _after(earlier: list[Any], items: list[Any]) -> int:
 
 @cache
 def _sections(text: str) -> dict[Place, Section]:
-    values, lines = round_trip().load(text) or {}, text.splitlines(keepends=True)
+    values, lines = round_trip().load(text) or CommentedMap(), text.splitlines(keepends=True)
     starts: dict[int, tuple[Place, int]] = {}
-    for parent, mapping in (((), values), ((STAGES,), values.get(STAGES) or {})):
+    for parent, mapping in (((), values), ((STAGES,), values.get(STAGES) or CommentedMap())):
         for key in mapping:
             line, column = mapping.lc.key(key)
             starts.setdefault(line, ((*parent, key), column))

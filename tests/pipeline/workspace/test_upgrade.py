@@ -10,6 +10,7 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.dvc_files import needs_upgrade
+from simmt.pipeline.stages.code import read_if_upgraded
 from simmt.pipeline.workspace import migrations
 from simmt.pipeline.workspace.create import installed_pipeline
 from simmt.pipeline.workspace.migrations.releases import FIRST_CODE, RELEASES, present_command
@@ -80,6 +81,13 @@ def test_the_kept_pipelines_are_the_released_ones(text, commit):
 )
 def test_an_unedited_pipeline_becomes_todays(upgraded, text):
     assert upgraded(text) == (installed_pipeline(), [])
+
+
+@each_release
+def test_the_first_stage_asks_for_a_forgotten_upgrade(tmp_path, released):
+    (tmp_path / "dvc.yaml").write_text(released)
+    with pytest.raises(InputError, match="Run `simmt link --pipeline`"):
+        read_if_upgraded(tmp_path)
 
 
 def test_the_recorded_commands_change_as_the_pipelines_do():
