@@ -90,7 +90,7 @@ def test_a_system_starts_from_its_parent_and_only_on_its_features(study):
     models = study.folder / "results/models/de"
     training = json.loads((models / "mmt-vit-1/config.json").read_text())["training"]
     assert training["regime"] == training["parent"]["regime"] == "consecutive"
-    assert [path.name for path in (models / "seeing-noise-1").iterdir()] == ["left-out.txt"]
+    assert any(models.glob("seeing-vit-1/*")) and not any(models.glob("seeing-noise-1/*"))
 
 
 def test_a_new_picture_is_translated_with_its_boxes(study):
