@@ -18,15 +18,7 @@ app = typer.Typer(
 )
 # --help lists them in this order: the pipeline, its steps one by one, and then the tools beside it.
 for command in (
-    *(
-        workspace.init,
-        workspace.fetch,
-        workspace.check,
-        workspace.link,
-        repro.repro,
-        score,
-        repro.prune,
-    ),
+    *(workspace.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(translation.translate, score.score),
     *(translation.describe, images.import_, images.export, serve.serve, assess.rank),
