@@ -7,6 +7,7 @@ this loads torch, unless `params.yaml` names a plugin that does.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, fields
 from typing import TypeVar
 
 from ruamel.yaml import YAML
@@ -103,7 +104,8 @@ def _repeated_names(plan: Plan) -> Iterator[str]:
             # The runs of files from elsewhere are known only once the text has been read.
             for lang in plan.params.langs:
                 for run in System.runs(system, plan, lang):
-                    for name in (run.name, run.folder.name):
+                    has_folder = system.is_network or system.is_trained
+                    for name in (run.name, run.folder.name) if has_folder else (run.name,):
                         folders[name].add(system)
     clashes = [f"both be saved as {name}" for name, users in folders.items() if len(users) > 1]
     for name, (first, *others) in by_name.items():
@@ -120,7 +122,11 @@ def _check_plugins(plan: Plan) -> None:
     mistakes, root = plan.mistakes, plan.root
     with mistakes.noting("fusion"):
         fusion = FusionChoice(plan.params.fusion, FusionParams(), root)
-        mistakes.parse(fusion.traits.options_type, fusion.shared_options(), "fusion")
+        kind, options = fusion.traits.options_type, fusion.shared_options()
+        # Each system may give what a plugin requires.
+        required = (f.name for f in fields(kind) if f.default is f.default_factory is MISSING)
+        if all(name in options for name in required):
+            mistakes.parse(kind, options, "fusion")
     for name, key, entry in plan.entries("evaluate.own_policies"):
         if name == "full" or name.startswith("wait-"):
             mistakes.add(f"{key} sounds built in. Rename it.")
@@ -148,8 +154,9 @@ def _unfit_text(plan: Plan, name: str, entry: AddedText) -> Iterator[str]:
         yield f"{name} is in both added_text and corpus.extra. Rename one."
     if entry.text == "descriptions" and not (plan.descriptions or plan.mistakes.hides("corpus")):
         yield f"{key} takes descriptions. Name their files in corpus.descriptions."
-    names = (plan.mistakes.known(f"{key}.teacher", n, known, "teachers") for n in entry.teacher)
-    teachers = [known[each] for each in names if each]
+    for each in entry.teacher:
+        plan.mistakes.known(f"{key}.teacher", each, known, "teachers")
+    teachers = [known[each] for each in entry.teacher if each in known]
     is_mixed = len({each.reverse for each in teachers}) > 1
     if len(teachers) > 1 and (is_mixed or not all(each.is_network for each in teachers)):
         yield f"{key} has teachers that make no ensemble. Name our models of one direction."
@@ -164,9 +171,9 @@ def _unfit_data(plan: Plan) -> Iterator[str]:
     params = plan.params
     if NONE in params.features:
         yield f"features: the name {NONE} marks text-only systems in the scores. Rename it."
-    for name in () if plan.mistakes.hides("corpus") else params.probes.contrastive:
+    for name in params.probes.contrastive:
         plan.mistakes.known("probes.contrastive", name, plan.splits, "corpus.splits")
-    if params.probes.masks and not params.align:
+    if params.probes.masks and not (params.align or plan.mistakes.hides("align")):
         yield "probes.masks needs the phrases of Entities. Set `align: [entities]`."
     if params.probes.masks and params.corpus.source != "en":
         yield "probes.masks is for English sources. Empty it."
@@ -185,12 +192,16 @@ def _unfit_evaluation(plan: Plan) -> Iterator[str]:
             yield f"evaluate.also names {each.name}, which translates the other way. Remove it."
     scored = [each for each in plan.systems if each.is_scored and each.features != []]
     names = dict.fromkeys(each.name for each in scored)
+    idle = {each.name: each for each in plan.systems if each.features == []}
     rivals = [("evaluate.against", name) for name in params.against]
     if params.baseline and "baseline" in params.model_fields_set:
         rivals.insert(0, ("evaluate.baseline", params.baseline))
     for key, name in rivals if scored else ():
         if name not in names and any(each.name == name for each in helpers):
             yield f"{key} names {name}, which is not scored. Add it to evaluate.also."
+        elif name in idle and name not in names:
+            if not mistakes.hides("features", idle[name].key):
+                yield f"{key} names {name}, which has no feature set to run on. Name another."
         else:
             mistakes.known(key, name, names)
     if mistakes.messages:  # what follows could be the echo of another mistake

@@ -24,10 +24,20 @@ PARAMS_FILE = Path("params.yaml")
 MAX_DEPTH, MAX_VALUES = 50, 100_000  # of a block
 UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # as pydantic calls it
 LIKENESS = 0.6  # from which a word counts as a misspelling of another
+KEY_LIKENESS = 0.5  # from which a key is worth suggesting
 
 # Names become parts of paths, stage names and commands.
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 Name = Annotated[str, StringConstraints(pattern=NAME)]
+# In place of pydantic's words, by the problem's pattern or else its type.
+REMEDIES = {
+    NAME: "Use only A-Z, a-z, 0-9 and, after the first, - and _",
+    "list_type": "Write a list such as [A, B], or [] for none",
+    **dict.fromkeys(
+        ("dict_type", "model_type", "dataclass_type"),
+        "Write keys such as {KEY: VALUE}, or {} for none",
+    ),
+}
 Parsed = TypeVar("Parsed")
 Problem = Mapping[str, Any]  # one of pydantic's errors
 
@@ -108,8 +118,10 @@ class Mistakes:
     dropped. Checks ask `hides` before they blame the user for what was dropped.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, naming_blocks: Iterable[str] = ()) -> None:
+        """Other keys refer to the entries of `naming_blocks` by name."""
         self.messages: dict[str, None] = {}
+        self._naming_blocks, self._lacks_names = set(naming_blocks), False
         self._mended: set[str] = set()  # dotted keys
         self._dropped: set[str] = set()
 
@@ -143,8 +155,8 @@ class Mistakes:
             return name
         self._dropped.add(key)
         entries = (each.rpartition(".")[2] for each in self._dropped - {key})
-        if any(f"-{entry}-" in f"-{name}-" for entry in entries) or block in self._dropped:
-            return None  # its entry is there, and has a mistake of its own
+        if any(f"-{entry}-" in f"-{name}-" for entry in entries) or self._lacks_names:
+            return None  # its entry or its block is there, and has a mistake of its own
         if meant := nearest(name, names):
             self.add(f"{key} names {name}, which does not exist. Did you mean {meant}?")
         elif block or not names:
@@ -170,6 +182,8 @@ class Mistakes:
         self, kind: object, held: dict[str, Any], problems: Sequence[Problem], changed: set[str]
     ) -> None:
         """Note each problem, unless a change has caused it, and take it out of the values."""
+        # A key that is missing may only be misspelt, so it waits until all else is mended.
+        problems = [each for each in problems if each["type"] != "missing"] or problems
         places: dict[tuple[Any, ...], Problem] = {}
         for problem in problems:  # a union has one for each of its members
             path = _path_in(held, problem["loc"])
@@ -177,34 +191,31 @@ class Mistakes:
                 path += (problem["loc"][-1],)
             if path not in places or problem["type"] == "literal_error":
                 places[path] = problem
-        edits, before = [], set(changed)
+        edits = {}
         for path, problem in places.items():
-            changed.add(key := _dotted(path))
-            message, meant = _describe(kind, problem, key)
-            if any(overlap(key, each) for each in before):
+            message, meant = _describe(kind, problem, key := _dotted(path))
+            if any(overlap(key, each) for each in changed):
                 meant = None
-            elif not (problem["type"] == "missing" and _is_misspelt(kind, path, places)):
+            else:
                 self.add(message)
-            if problem["type"] != "missing":
-                edits.append((path, problem["type"] in UNKNOWN_KEY, meant))
-            elif key in before or not _is_misspelt(kind, path, places):
-                edits.append((path[:-1], False, None))
+            place = path[:-1] if problem["type"] == "missing" else path
+            edits[place] = problem["type"] in UNKNOWN_KEY, meant
         # From the end, so that a list's indices stay right and an entry outlasts its keys.
-        for path, is_key, meant in sorted(edits, key=lambda edit: len(edit[0]))[::-1]:
-            changed.add(self._edit(held, path, is_key, meant))
+        for path in sorted(edits, key=len)[::-1]:
+            changed.add(self._edit(held, path, *edits[path]))
 
     def _edit(self, held: Any, path: tuple[Any, ...], is_key: bool, meant: str | None) -> str:
         """Returns the dotted key that has changed."""
         *parents, last = path
         for part in parents:
             held = held[part]
-        if isinstance(held, dict) and last not in held:
-            return _dotted(path)
         if meant is None or (is_key and meant in held):
             del held[last]
             self._dropped.add(_dotted(path))
+            self._lacks_names |= _dotted(path) in self._naming_blocks
         elif is_key:
             held[meant] = held.pop(last)
+            self._mended.add(_dotted(path))
             self._mended.add(_dotted(path := (*parents, meant)))
         else:
             held[last] = meant
@@ -256,30 +267,23 @@ def _path_in(held: dict[str, Any], location: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(path)
 
 
-def _is_misspelt(kind: object, path: tuple[Any, ...], places: Mapping[Any, Problem]) -> bool:
-    """Whether an unknown key beside this missing one stands for it."""
-    beside = (each for other, each in places.items() if other[:-1] == path[:-1])
-    return any(e["type"] in UNKNOWN_KEY and _describe(kind, e, "")[1] == path[-1] for e in beside)
-
-
 def _describe(kind: object, problem: Problem, key: str) -> tuple[str, str | None]:
     """The message, and the word that was probably meant."""
     context, given = problem.get("ctx", {}), problem["input"]
     if problem["type"] in UNKNOWN_KEY:
         *parents, word = problem["loc"]
         known = list(_keys_at(kind, parents))
-        guess = f" Did you mean {nearest(word, known, 0)}?" if known else ""
-        return f"unknown key {key}.{guess}", nearest(word, known)
+        known += ["name"] if key.endswith(f"fusion.{word}") else []  # beside its options
+        guess = nearest(word, known, KEY_LIKENESS)
+        remedy = f"Did you mean {guess}?" if guess else f"Choose from {', '.join(known)}."
+        return f"unknown key {key}. {remedy if known else 'Remove it.'}", nearest(word, known)
     if problem["type"] == "missing":
         return f"{key} is missing. Add it.", None
     if problem["type"] == "value_error":
         message, known = f"{key}: {context['error']}", getattr(context["error"], "known", [])
     else:
-        is_name = context.get("pattern") == NAME
-        remedy = (
-            "Use only A-Z, a-z, 0-9 and, after the first, - and _" if is_name else problem["msg"]
-        )
-        message = f"{key} is {reprlib.repr(given)}. {remedy}."
+        remedy = REMEDIES.get(context.get("pattern", problem["type"])) or problem["msg"]
+        message = f"{key} is {'empty' if given is None else reprlib.repr(given)}. {remedy}."
         known = re.findall("'(.+?)'", context.get("expected", ""))
     meant = nearest(given, known) if isinstance(given, str) else None
     return f"{message} Did you mean {meant}?" if meant else message, meant

@@ -197,7 +197,9 @@ class Plan:
 
     def __init__(self, values: Mapping[str, Any], root: Path, kinds: Sequence[type[System]]):
         check_outline(values)
-        self.values, self.root, self.mistakes = values, root, Mistakes()
+        self.values, self.root = values, root
+        blocks = (block for kind in kinds for block in kind.blocks)
+        self.mistakes = Mistakes(["corpus", "corpus.extra", "features", "added_text", *blocks])
         self.kinds: tuple[Any, ...] = tuple(kinds)
         params = self.mistakes.parse(params_type(self.kinds), values)
         assert params, "Every block has a default."

@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '33ba74db747d6decd37b040af7036b4c'
+    digest: 'a4ecd0c534589b0fa3dc2506784f0360'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '6ea9ab11f63f70dff6a3b71c3d06a8a5'
+    digest: 'ed85b9633d546bbe05c0e834e3cb4e53'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '378cb1098be279db47e193073da9ba63'
+    digest: 'b91591f2bb552423ded4e6d10147958e'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '84d8073fe45ae8303815a7d11d69f9df'
+    digest: 'a37d7f573d32d83e391b1069157e54c3'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '19f6a5af44b6e7889f2208d102c18224'
+    digest: '8397801767a37e06f48044148301a42b'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '41aed5dd316a665d38ca9dda46be61ca'
+    digest: '3f1cf229f23c388fbe684cc12176adff'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'aac8ec325adc97f91a229acc7b760caf'
+    digest: '8acadccaffcd816b7f034041dd98c5dd'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 2
-    digest: '4fde80b7c5ca40d30b4faf8d2a5dc05b'
+    digest: '82ec49e750ffae0ab167cdfe68b8e483'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

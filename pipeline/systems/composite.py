@@ -57,10 +57,13 @@ class Composite(System):
             fitting = [each for each, (system, _) in known.items() if fits(system)]
             if name in fitting:
                 continue
-            if name in known:
+            if key == "lists_of":
+                fitting += plan.block("evaluate.phrase_based")
+            # If none fits, another mistake may have cost it its entry.
+            if name in known or not (fitting or plan.mistakes.messages):
                 choices = f"Use {' or '.join(fitting)}." if fitting else "Add one."
                 yield f"{self.key}.{key} names {name}, which is not {words}. {choices}"
-            else:
+            elif fitting:
                 plan.mistakes.known(f"{self.key}.{key}", name, fitting)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import NonNegativeInt, model_validator
 
 from simmt.model.config import Shape
-from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan import Plan, System, paths
 from simmt.pipeline.plan.data import MaskName, Names
 from simmt.pipeline.plan.parsing import Name, Params
 from simmt.pipeline.plan.training import (
@@ -130,15 +130,15 @@ class FineTune(Params):
 
 
 def recipe_of(
-    plan: Plan, key: str, entry: Trained, start: Recipe | None, goes_on: bool, describes: bool
+    plan: Plan, key: str, entry: Trained, parent: System | None, describes: bool
 ) -> Recipe:
-    """`goes_on` says that it has a start. That has no recipe if it was trained elsewhere."""
     params, mistakes = plan.params, plan.mistakes
+    start = parent.recipe if parent else None  # one that was trained elsewhere has none
     shared = params.train.model_dump(exclude_unset=True)
     train = mistakes.parse(Train, merged_train(shared, entry.train), f"{key}.train") or Train()
     if describes:
         train = train.model_copy(update={"validate_on": ["full"]})
-    base = Base() if goes_on else Base(params.model)
+    base = Base() if parent else Base(params.model)
     if start:
         base = Base(start.shape, start.regime, start.history)
     changes = getattr(entry, "model", {})

@@ -71,11 +71,66 @@ def test_all_typos_are_named_at_once():
         ("fast", "fine_tune.text_parents={nmt: [sup-ft]}", "sup-ft sets beta, but its parent"),
         ("fast", "evaluate.baseline=base", "is not scored. Add it to evaluate.also."),
         ("fast", "evaluate.ensembles=[mmt]", "needs several seeds"),
+        ("fast", "fusion.naem=gated", "fusion.naem. Did you mean name?"),
+        ("fast", "images.zzz=1", "unknown key images.zzz. Choose from missing, limit."),
+        ("fast", "text_systems.nmt=", "text_systems.nmt is empty. Write keys such as"),
+        ("fast", "align=", "align is empty. Write a list"),
+        ("best", "text_systems=", "text_systems is empty"),
+        ("best", "teachers=", "teachers is empty"),
+        ("best", "added_text=", "added_text is empty"),
+        ("best", "added_text.monotonic.teacher=plain-hole", "Did you mean plain-whole?"),
+        ("demo", "image_systems.mmt.fusion.heads='3'", "fusion.heads (3) does not divide"),
+        ("describe", "image_systems.baseline.features=[re4s]", "Did you mean res4?"),
+        ("describe", "image_systems.baseline.features=[]", "has no feature set to run on"),
+        ("describe", "image_systems.english.features=[]", "which is not a model with `describes"),
+        ("rivals", "evaluate.rerankers.reranked.lists_of=phrase-basde", "mean phrase-based?"),
     ],
 )
 def test_a_mistake_has_no_echo(preset, assignment, message):
     (line,) = mistakes_in(preset, assignment)
     assert message in line
+
+
+@pytest.mark.parametrize(
+    "assignment", ["fine_tune={parents: [gone], recipes: {}}", "evaluate.hub_systems.nmt-1.hub=a/b"]
+)
+def test_what_does_no_harm_is_taken(assignment):
+    (preset := Preset("demo")).set(assignment)
+    assert checked_plan(Path(), preset.values).scored_runs("de")
+
+
+PLUGIN = """
+from dataclasses import dataclass
+from simmt.model.fusions import Fusion
+from simmt.common.options import Options
+
+@dataclass(frozen=True)
+class Gain(Options):
+    gain: {kind}
+
+class Own(Fusion):
+    options_type = Gain
+"""
+
+
+def plan_with_own_fusion(root, kind):
+    (root / "plugins").mkdir()
+    (root / "plugins/own.py").write_text(PLUGIN.format(kind=kind))
+    preset = Preset("demo")
+    preset.set("fusion={name: plugins/own.py:Own}")
+    preset.set("image_systems={mmt: {fusion: {gain: 2}}}")
+    preset.set("fine_tune.parents=[]")
+    return checked_plan(root, preset.values)
+
+
+def test_a_system_may_give_the_option_that_the_shared_fusion_requires(tmp_path):
+    plan = plan_with_own_fusion(tmp_path, "float")
+    assert plan.systems[-1].fusion.options() == {"gain": 2}
+
+
+def test_options_that_cannot_be_saved_are_refused_before_training(tmp_path):
+    with pytest.raises(InputError, match="cannot be saved"):
+        plan_with_own_fusion(tmp_path, "complex")
 
 
 def test_a_key_that_dvc_would_miss_late_is_named_first(tmp_path):
