@@ -18,7 +18,8 @@ from fastapi import (
     WebSocketDisconnect,
     status,
 )
-from fastapi.responses import FileResponse
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import ValidationError
@@ -66,8 +67,10 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
         summary="Simultaneous translation, with or without a picture.",
         description=PROTOCOL,
         version=__version__,
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},  # which is on another host
+        static_url="/swagger",
+        servers=[{"url": "."}],
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
     app.mount("/web", StaticFiles(directory=WEB))
@@ -77,6 +80,18 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
         return FileResponse(WEB / "index.html", headers=PAGE_HEADERS)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        """Its addresses are relative, so that it also works behind a proxy with a path."""
+        return get_swagger_ui_html(
+            title="simmt's API",
+            openapi_url="openapi.json",
+            swagger_js_url="swagger/swagger-ui-bundle.js",
+            swagger_css_url="swagger/swagger-ui.css",
+            swagger_favicon_url="swagger/favicon.png",
+            swagger_ui_parameters={"validatorUrl": None},  # which is on another host
+        )
 
     @app.post("/translate")
     async def translate(batch: Batch, request: Request) -> Translations:

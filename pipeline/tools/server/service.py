@@ -26,6 +26,7 @@ from starlette.requests import ClientDisconnect
 from threadpoolctl import threadpool_limits
 
 from simmt.common.errors import InputError
+from simmt.common.hardware import use_cores
 from simmt.features import Detector, Regions
 from simmt.features.images import FORMATS, load_image
 from simmt.model import Piece, TextTranslator
@@ -44,6 +45,7 @@ from simmt.pipeline.tools.server.messages import (
 PREVIEW_SIZE = (960, 960)
 STREAM_THREADS = 4  # the end of one long sentence must not hold up the rest
 TEXTS_AT_ONCE = 64  # then another request has its turn
+TEXT_ONLY = "This server has only text-only models. Send text without a picture."
 
 Result = TypeVar("Result")
 
@@ -137,7 +139,7 @@ def check_pixels(content: bytes, most: int) -> None:
 def look_at(content: bytes, models: Sequence[ServedModel]) -> Picture:
     detectors = {model.name: model.detector for model in models if model.detector}
     if not detectors:
-        raise InputError("This server has only text-only models. Send text without a picture.")
+        raise InputError(TEXT_ONLY)
     found = {detector: detector.regions(content) for detector in set(detectors.values())}
     with TemporaryDirectory() as folder:
         (path := Path(folder, "picture")).write_bytes(content)
@@ -187,17 +189,12 @@ class RecentPictures:
             self._pictures.popitem(last=False)
 
 
-def _use_cores(count: int) -> None:
-    torch.get_num_threads()  # a thread's first call would overwrite its own setting
-    torch.set_num_threads(count)
-
-
 class Workers(Places):
     """Places for clients, and the threads that work for them in the order of their asking."""
 
     def __init__(self, places: int, what: str, threads: int, cores_each: int) -> None:
         super().__init__(places, what)
-        self._threads = ThreadPoolExecutor(threads, initializer=partial(_use_cores, cores_each))
+        self._threads = ThreadPoolExecutor(threads, initializer=partial(use_cores, cores_each))
 
     async def run(self, job: Callable[..., Result], *arguments: object) -> Result:
         return await asyncio.wrap_future(self._threads.submit(job, *arguments))
@@ -216,14 +213,18 @@ class Service:
 
     def model_and_regions(self, choices: Choices) -> tuple[ServedModel, Regions | None]:
         model = chosen_model(self.models, choices)
+        if choices.picture and not any(each.detector for each in self.models):
+            detail = f"There is no picture {choices.picture!r}. {TEXT_ONLY}"
+            raise HTTPException(HTTPStatus.NOT_FOUND, detail)
+        picture = self.pictures[choices.picture] if choices.picture else None
         if not model.detector:
             return model, None
-        if not choices.picture:
+        if not picture:
             raise InputError(
                 f"{model.name} translates with a picture. Send one to POST /pictures, and give "
                 "its id as `picture`."
             )
-        return model, self.pictures[choices.picture].regions[model.name]
+        return model, picture.regions[model.name]
 
     async def add_picture(self, content: bytes) -> Picture:
         await asyncio.to_thread(check_pixels, content, self.limits.picture_pixels)

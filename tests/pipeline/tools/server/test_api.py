@@ -1,7 +1,10 @@
 """What the routes and the stream answer."""
 
 import io
+import json
+import re
 from dataclasses import replace
+from urllib.parse import urljoin
 
 import numpy as np
 import pytest
@@ -109,6 +112,27 @@ def test_a_picture_in_a_form_or_for_text_models_is_explained(server, models):
     assert "--data-binary" in server.ask("/pictures", b"--x--", **form)[1]["detail"]
     with running(models[1:]) as blind:
         assert "only text-only models" in blind.ask("/pictures", picture_file())[1]["detail"]
+
+
+def test_an_unknown_picture_is_refused_even_where_it_would_not_be_used(server, models):
+    asked = {"text": "A b.", "model": "nmt", "picture": "0" * 32}
+    assert server.ask("/translate", asked)[0] == 404
+    known = server.ask("/pictures", picture_file())[1]["id"]
+    assert server.ask("/translate", asked | {"picture": known})[0] == 200
+    with running(models[1:]) as blind:
+        status, answer = blind.ask("/translate", asked)
+        assert status == 404 and "only text-only models" in answer["detail"]
+        with blind.stream(picture=known) as stream:
+            assert json.loads(stream.recv())["status"] == 404
+
+
+def test_the_docs_stay_under_the_path_of_a_proxy(server):
+    page, base = server.ask("/docs")[1].decode(), "http://proxy.invalid/mt/"
+    named = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", page)
+    (api,) = server.ask("/openapi.json")[1]["servers"]
+    assert len(named) == 4 and urljoin(f"{base}openapi.json", api["url"]) == base
+    for address in (urljoin(f"{base}docs", name) for name in named):
+        assert address.startswith(base) and server.ask(f"/{address.removeprefix(base)}")[0] == 200
 
 
 def test_a_stream_releases_words_before_the_sentence_ends(server):
