@@ -61,8 +61,8 @@ computations:
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
-    revision: 1
-    digest: '332e230e31dd50351d6b9a6a12e47e91'
+    revision: 2
+    digest: '769bdd8f9a1c30a6e8f0585dd227c7b7'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -98,15 +98,15 @@ parts:
     digest: '8397801767a37e06f48044148301a42b'
   augmentation:
     roots: [pipeline/stages/add_text.py]
-    revision: 1
-    digest: '3f1cf229f23c388fbe684cc12176adff'
+    revision: 2
+    digest: 'ab0ff42acc2dca3eb0c6582164546a1e'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
     digest: '8acadccaffcd816b7f034041dd98c5dd'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
-    revision: 2
-    digest: '82ec49e750ffae0ab167cdfe68b8e483'
+    revision: 3
+    digest: '334bc44e776c0b4fadbfd8b1b945411a'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -1,7 +1,8 @@
 """A pretrained translator of the library transformers, on whole sentences or under wait-k."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from simmt.common.errors import InputError
+from simmt.common.errors import InputError, name_some
 from simmt.common.moses import tokenize, without_region
 from simmt.features.hub import TRANSLATOR_FILES, TRANSLATOR_WEIGHTS, locate_translator
 from simmt.features.kernels import speed_up_linear_layers
@@ -23,6 +24,7 @@ LONGEST_WORD, MOST_IDS = 12, 400
 STOPS = set(".!?")
 T5_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
 NLLB_CODES = {"en": "eng_Latn", "de": "deu_Latn", "fr": "fra_Latn", "cs": "ces_Latn"}
+NLLB_CODE, MARIAN_CODE = re.compile("([a-z]{3}_[A-Z][a-z]{3})"), re.compile(">>(.+)<<")
 
 
 class HubTranslation(NamedTuple):
@@ -106,16 +108,16 @@ class HubTranslator:
         limits = (2 * inputs["attention_mask"].sum(dim=1) + 10).clamp(max=MOST_IDS)
 
         def keep_to_words(ids: Tensor, scores: Tensor) -> Tensor:
-            if (is_due := limits.repeat_interleave(beam) <= ids.shape[1] - first).any():
-                scores[is_due] = -torch.inf
-                scores[is_due, end] = 0
+            is_due = limits.repeat_interleave(beam) <= ids.shape[1] - first
             if ids.shape[1] == first and written[0]:  # a word that was released cannot grow
                 scores = scores.masked_fill(~self._may_follow_a_word, -torch.inf)
             if one_word and ids.shape[1] == first:  # the source goes on, so must the translation
                 scores = scores.masked_fill(self._ends_sentence, -torch.inf)
             elif one_word:
-                is_over = self._may_follow_a_word | self._ends_sentence
-                scores[is_over[scores.argmax(dim=1)], end] = torch.inf
+                is_due |= (self._may_follow_a_word | self._ends_sentence)[scores.argmax(dim=1)]
+            # Not +inf for the end, which a config's `renormalize_logits` would turn into NaN.
+            scores[is_due] = -torch.inf
+            scores[is_due, end] = 0
             return scores
 
         made = self._network.generate(
@@ -154,19 +156,61 @@ class HubTranslator:
         config, tokenizer = self._network.config, self._tokenizer
         start = [self._network.generation_config.decoder_start_token_id]
         if config.model_type == "t5":
-            source, target = self._coded(T5_NAMES)
-            return f"translate {source} to {target}: ", start
-        if config.model_type == "marian":  # one with several targets is told which
-            code = self._codes.get(self.target_lang)
-            return f">>{code}<< " if code else "", start
+            return self._t5_prompt(), start
+        if config.model_type == "marian":
+            return self._marian_prompt(), start
         if config.model_type != "m2m_100":
             raise InputError(
-                f"{self.name} is of the kind {config.model_type}. Use Marian, NLLB or T5."
+                f"{self.name} is of the kind {config.model_type}. Use Marian, NLLB, M2M100 or T5."
             )
-        tokenizer.src_lang, target = self._coded(NLLB_CODES)
-        if (language := tokenizer.convert_tokens_to_ids(target)) == tokenizer.unk_token_id:
-            raise InputError(f"{self.name} knows no language {target}. Mend its `codes`.")
-        return "", [*start, language]
+        # NLLB has the network of M2M100, but other codes.
+        if tokens := getattr(tokenizer, "lang_code_to_token", None):
+            codes = self._coded({code: code for code in tokens})
+        else:
+            tokens, codes = self._code_tokens(NLLB_CODE), self._coded(NLLB_CODES)
+        for code in codes:
+            self._check_code(code, tokens)
+        tokenizer.src_lang = codes[0]
+        return "", [*start, tokenizer.convert_tokens_to_ids(tokens[codes[1]])]
+
+    def _t5_prompt(self) -> str:
+        source, target = self._coded(T5_NAMES)
+        prompt = f"translate {source} to {target}: "
+        tasks = getattr(self._network.config, "task_specific_params", None) or {}
+        taught = [task.get("prefix") for name, task in tasks.items() if "translation" in name]
+        if taught and prompt not in taught and not self._codes:
+            raise InputError(
+                f"{self.name} does not list {source} to {target} among its tasks. Name another "
+                "model. If it can translate that all the same, name the languages in its `codes`."
+            )
+        return prompt
+
+    def _marian_prompt(self) -> str:
+        """A model with several targets is told which. Most name their languages too."""
+        langs = self.source_lang, self.target_lang
+        own = self._tokenizer.source_lang, self._tokenizer.target_lang
+        source, target = (self._codes.get(lang, without_region(lang)) for lang in langs)
+        tokens = self._code_tokens(MARIAN_CODE)
+        # Longer names are families of languages, or codes of another standard.
+        pairs = [(source, own[0])] if tokens else zip((source, target), own, strict=True)
+        if any(len(name or "") == 2 and name != code for code, name in pairs):
+            raise InputError(
+                f"{self.name} translates {own[0]} to {own[1]}, not {source} to {target}. Name "
+                "another model, or give its names for the languages in its `codes`."
+            )
+        if len(tokens) < 2 and (self.target_lang not in self._codes or target == own[1]):
+            return ""
+        self._check_code(target, tokens)
+        return f"{tokens[target]} "
+
+    def _code_tokens(self, form: re.Pattern[str]) -> dict[str, str]:
+        matches = map(form.fullmatch, self._tokenizer.get_vocab())
+        return {match[1]: match[0] for match in matches if match}
+
+    def _check_code(self, code: str, known: Collection[str]) -> None:
+        if code not in known:
+            listed = f"It has {name_some(sorted(known))}" if known else "It takes no code"
+            raise InputError(f"{self.name} knows no language {code}. {listed}. Mend its `codes`.")
 
     def _coded(self, usual: dict[str, str]) -> list[str]:
         codes = usual | self._codes
@@ -204,8 +248,8 @@ class HubTranslator:
         except Exception as error:  # hundreds of models share no base
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"Cannot load {self.name} as a translator ({reason}). Name a Marian, NLLB or T5 "
-                "model. Marian needs simmt's extra `marian`."
+                f"Cannot load {self.name} as a translator ({reason}). Name a Marian, NLLB, "
+                "M2M100 or T5 model. Marian needs simmt's extra `marian`."
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""Pretrained translators: the real T5, and small random ones in the layouts of Marian and NLLB."""
+"""Pretrained translators: the real T5, and small random ones in the layouts of the others."""
 
 import io
 import json
@@ -27,7 +27,8 @@ SIZES |= {
 SIZES |= {"max_position_embeddings": 512}
 
 
-def save_marian(folder):
+def save_marian(folder, codes=(), end=0, renormalises=True):
+    """With the generation config of Helsinki-NLP's models, whose end token has any id."""
     folder.mkdir(parents=True)
     sentences = [*LINES, "Ein roter Stern liegt über einem Kreuz."] * 3
     sentencepiece.SentencePieceTrainer.train(
@@ -36,15 +37,23 @@ def save_marian(folder):
     )  # fmt: skip
     (folder / "pieces.spm").write_bytes(made.getvalue())
     learnt = sentencepiece.SentencePieceProcessor(model_proto=made.getvalue())
-    pieces = ["</s>", "<unk>", *map(learnt.id_to_piece, range(3, 60)), "<pad>"]
+    pieces = ["<unk>", *map(learnt.id_to_piece, range(3, 60)), *codes, "<pad>"]
+    pieces.insert(end, "</s>")
     (folder / "vocab.json").write_text(json.dumps({piece: n for n, piece in enumerate(pieces)}))
     files = map(str, [folder / "pieces.spm", folder / "pieces.spm", folder / "vocab.json"])
-    transformers.MarianTokenizer(*files).save_pretrained(folder)
-    ids = {"eos_token_id": 0, "pad_token_id": 59, "decoder_start_token_id": 59}
+    langs = {"source_lang": "en", "target_lang": "gem" if codes else "de"}
+    transformers.MarianTokenizer(*files, **langs).save_pretrained(folder)
+    pad = len(pieces) - 1
+    ids = {"eos_token_id": end, "pad_token_id": pad, "decoder_start_token_id": pad}
     torch.manual_seed(0)
-    transformers.MarianMTModel(
-        transformers.MarianConfig(vocab_size=60, **ids, **SIZES)
-    ).save_pretrained(folder)
+    network = transformers.MarianMTModel(
+        transformers.MarianConfig(vocab_size=len(pieces), **ids, **SIZES)
+    )
+    network.generation_config.update(
+        bad_words_ids=[[pad]], forced_eos_token_id=end, max_length=512, num_beams=4,
+        renormalize_logits=renormalises,
+    )  # fmt: skip
+    network.save_pretrained(folder)
     return pieces
 
 
@@ -63,6 +72,14 @@ def root(tmp_path_factory):
     )
     tokenizer.save_pretrained(folder)
     config = transformers.M2M100Config(vocab_size=len(tokenizer), **SIZES)
+    transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder)
+
+    save_marian(root / "data/resources/germanic", [">>deu<<", ">>nl<<"])
+    folder, marian = root / "data/resources/m2m100", root / "data/resources/marian-en-de"
+    (root / "vocab.json").write_text(json.dumps({word: n for n, word in enumerate(words[:-2])}))
+    tokenizer = transformers.M2M100Tokenizer(str(root / "vocab.json"), str(marian / "pieces.spm"))
+    tokenizer.save_pretrained(folder)
+    config = transformers.M2M100Config(vocab_size=len(words) + 106, **SIZES)
     transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder)
     return root
 
@@ -106,13 +123,62 @@ def test_t5_translates_as_its_library_does_and_keeps_to_wait_k(tmp_path):
     )
     made = translator.translate(LINES, wait_k=3)[0]
     assert made.text.startswith("Ein Mann ") and made.delays[:6] == [3, 4, 5, 6, 7, 8]
+    with pytest.raises(InputError, match="does not list German to English"):
+        opened(name, tmp_path, ("de", "en")).translate(["Ein Hund."])
 
 
-def test_a_language_or_a_folder_that_will_not_do_is_named(root):
-    with pytest.raises(InputError, match="what data/resources/nllb calls tr"):
-        opened("data/resources/nllb", root, ("en", "tr")).translate(LINES)
-    with pytest.raises(InputError, match="knows no language tur_Latn"):
-        opened("data/resources/nllb", root, ("en", "tr"), tr="tur_Latn").translate(LINES)
+def test_renormalised_scores_change_no_word_wherever_the_end_token_lies(tmp_path):
+    for name, renormalises in (("real", True), ("plain", False)):
+        save_marian(tmp_path / "data/resources" / name, end=7, renormalises=renormalises)
+    real, plain = (opened(f"data/resources/{name}", tmp_path) for name in ("real", "plain"))
+    made = real.translate(LINES[:2], wait_k=1)
+    assert made == plain.translate(LINES[:2], wait_k=1) and len(set(made[0].delays)) > 2
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "prompt", "start"),
+    [
+        ("nllb", {}, "eng_Latn", ["</s>", "deu_Latn"]),
+        ("m2m100", {}, "__en__", ["</s>", "__de__"]),
+        ("germanic", {"de": "deu"}, ">>deu<<", ["<pad>"]),
+    ],
+)
+def test_the_network_is_told_both_languages(root, monkeypatch, name, codes, prompt, start):
+    asked, generate = {}, transformers.GenerationMixin.generate
+    monkeypatch.setattr(
+        transformers.GenerationMixin,
+        "generate",
+        lambda network, **given: asked.update(given) or generate(network, **given),
+    )
+    opened(f"data/resources/{name}", root, **codes).translate(["Hi"])
+    tokenizer = transformers.AutoTokenizer.from_pretrained(root / "data/resources" / name)
+    assert asked["input_ids"][0, 0] == tokenizer.convert_tokens_to_ids(prompt)
+    assert asked["decoder_input_ids"][0].tolist() == tokenizer.convert_tokens_to_ids(start)
+    assert tokenizer.unk_token_id not in (asked["input_ids"][0, 0], *asked["decoder_input_ids"][0])
+
+
+@pytest.mark.parametrize(
+    ("name", "langs", "codes", "message"),
+    [
+        ("nllb", "en tr", {}, "what data/resources/nllb calls tr"),
+        ("nllb", "en tr", {"tr": "tur_Latn"}, "knows no language tur_Latn"),
+        ("nllb", "tr de", {"tr": "tur_Latn"}, "knows no language tur_Latn"),
+        ("nllb", "en de", {"de": "e"}, "knows no language e. It has deu_Latn"),
+        ("m2m100", "en de", {"en": "eng_Latn"}, "knows no language eng_Latn"),
+        ("m2m100", "en de", {"de": "deu_Latn"}, "knows no language deu_Latn"),
+        ("germanic", "en de", {}, "knows no language de. It has deu"),
+        ("germanic", "en de", {"de": "ger"}, "knows no language ger"),
+        ("germanic", "fr nl", {}, "translates en to gem, not fr to nl"),
+        ("marian-en-de", "en fr", {}, "translates en to de, not en to fr"),
+        ("marian-en-de", "de en", {}, "translates en to de, not de to en"),
+    ],
+)
+def test_a_language_that_the_model_lacks_is_named(root, name, langs, codes, message):
+    with pytest.raises(InputError, match=message):
+        opened(f"data/resources/{name}", root, tuple(langs.split()), **codes).translate(LINES)
+
+
+def test_a_folder_that_will_not_do_is_named(root):
     (root / "data/resources/empty").mkdir()
     with pytest.raises(InputError, match="Cannot load data/resources/empty"):
         opened("data/resources/empty", root).translate(LINES)
