@@ -17,12 +17,18 @@ def score(
     lang: Annotated[
         str, Option(help="The language of the translations. Meteor covers de, fr and cs.")
     ],
-    ref: Annotated[list[Path], Option(help="The reference. Repeat it to give several.")],
+    ref: Annotated[
+        list[Path], Option(help="The reference. Repeat it for several. A blank line is none.")
+    ],
     as_json: Annotated[bool, Option("--json", help="Print JSON, keyed by each HYP.")] = False,
     paraphrases: Annotated[Path | None, Option(help="Meteor's paraphrase table.")] = None,
     raw: Annotated[
         bool,
         Option("--raw", help="The files are cased and not tokenised. Use sacreBLEU's defaults."),
+    ] = False,
+    unchecked: Annotated[
+        bool,
+        Option("--unchecked", help="Score files that seem to be out of order or prepared wrongly."),
     ] = False,
 ) -> None:
     """Score with BLEU, Meteor 1.5, TER and chrF. Signatures go to stderr.
@@ -47,10 +53,10 @@ def score(
     metrics = open_metrics(lang, paraphrases, raw)
     if len(ref) > 1:
         metrics.append(open_metric("cider", lang, is_raw=raw))
-    scores = score_files(hypotheses, ref, metrics, lang, raw)
+    scores, signatures = score_files(hypotheses, ref, metrics, lang, raw, not unchecked)
 
-    for metric in metrics:
-        notice(f"{metric.name}: {metric.signature}")
+    for name, signature in signatures.items():
+        notice(f"{name}: {signature}")
     if as_json:
         print(json.dumps(scores, indent=2))
         return

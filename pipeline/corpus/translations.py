@@ -1,23 +1,26 @@
 """Translations from another tool: reading them, and checking that they can be scored.
 
 A file has one a line, or is SimulEval's instances.log or the output of fairseq. Lines that were not
-prepared as their reference was, or are not in its order, would score far too low.
+prepared as their reference was, or are not in its order, would score far too low. They are
+refused, but only on signs that a weak system does not give.
 """
 
 import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
+from simmt.common.moses import SEGMENTATION
 from simmt.common.scripts import UNSPACED_CHARACTER, lower
 from simmt.common.textfiles import (
     check_lengths,
@@ -33,7 +36,6 @@ FAIRSEQ_LINE = re.compile(r"([HD])-(\d{1,9})\s+-?(?:\d[\d.e+-]*|inf|nan)(?:\s(.*
 END = "</s>"  # older SimulEval logs it as a word
 
 ATTACHED_STOP = re.compile(r"\w[.!?\u0964\u3002\uff01\uff1f]\s*$")  # Indic and CJK stops too
-ODD_SPACE = re.compile(r"\S[^\S \t\r\f]+\S")
 COLUMNS = re.compile(r"\S *\t\s*\S|\|\|\|")
 # What one side may have many times as often as the other only if it was prepared in another way.
 # Those of tokens count from 1 % of the lines. The rest, which chance gives too, count from half.
@@ -46,13 +48,17 @@ TOKEN_SIGNS = {
 LINE_SIGNS = {
     "has a number at one end, like a column of ids or scores": re.compile(r"^\W*\d|\d\W?\s*$"),
     "has tags or markup": re.compile(r"<(?!unk>)/?\w+>|[_#{|]|\[\w+\]"),
-    "ends its sentences with a stop": re.compile(r"[.!?\u0964\u3002]\s*$"),
 }
+STOP = re.compile(r"[.!?\u0964\u3002]\s*$")
 LEAST_LINES = 3
 
 SAMPLE_LINES = 1000
 CLOSE = 0.6  # a cosine that different sentences seldom reach
 CHANCE = 0.03  # the share of lines that unrelated captions misplace
+
+# What to do about a refusal that is mistaken.
+IN_COMMAND = "To score the file as it is, add --unchecked."
+IN_WORKSPACE = "To score the file as it is, list its system in evaluate.unchecked."
 
 Item = TypeVar("Item")
 
@@ -87,7 +93,7 @@ def read_translations(path: Path) -> TranslationFile:
     elif matches := [*filter(None, map(FAIRSEQ_LINE.fullmatch, lines))]:
         found = _read_fairseq(matches, path)
     else:
-        found = TranslationFile(path, lines)
+        found = TranslationFile(path, [SEGMENTATION.sub("", line) for line in lines])
     check_lengths(found.lines, str(path))
     return found
 
@@ -113,8 +119,10 @@ def _read_simuleval(lines: list[str], path: Path) -> TranslationFile:
     if not all(map(_counts_words, instances)):
         notice(f"{path} lacks a delay in source words for each word, so latency is left out.")
         return TranslationFile(path, texts, is_numbered=True)
+    # SimulEval 1.0 counts the source's end as one more word that is read.
     delays = [
-        each["delays"][: len(words)] for each, words in zip(instances, sentences, strict=True)
+        [min(delay, each["source_length"]) for delay in each["delays"][: len(words)]]
+        for each, words in zip(instances, sentences, strict=True)
     ]
     return TranslationFile(path, texts, True, delays, [each["source_length"] for each in instances])
 
@@ -141,7 +149,7 @@ def _counts_words(instance: dict[str, Any]) -> bool:
             return (
                 len(delays) == len(instance["prediction"].split())
                 and 0 <= length < 2**31
-                and all(isinstance(delay, int) and 0 <= delay <= length for delay in delays)
+                and all(isinstance(delay, int) and 0 <= delay <= length + 1 for delay in delays)
             )
     return False
 
@@ -157,88 +165,121 @@ def _in_order(numbered: list[tuple[int, Item]], path: Path) -> list[Item]:
     return [item for _, item in ordered]
 
 
-def like_reference(lines: list[str], references: Sequence[str], path: Path, lang: str) -> list[str]:
-    """The lines to score. What differs from the reference is mended, refused or noticed."""
-    refuse_columns(lines, path)
+def like_reference(
+    lines: list[str],
+    references: Sequence[str],
+    path: Path,
+    lang: str,
+    override: str = IN_COMMAND,
+    is_checked: bool = True,
+) -> list[str]:
+    """The tokens to score, in lower case if the reference is. Any other difference is refused."""
     cased = 0 if _count_cased(references) else _count_cased(lines)
     if cased:
         lines = [lower(line, re.split("[-_]", lang)[0]) for line in lines]
-    check_tokenised(lines, references, path, lang)
+    if is_checked:
+        refuse_subwords(lines, str(path))
+        faults = chain(
+            _columns(lines, path),
+            _other_tokens(lines, references, path, lang),
+            _other_order(lines, references, path),
+        )
+        _refuse(faults, override)
     if cased:
         notice(
             f"{path} has capitals ({cased:,} lines) and its reference has none, so it is scored "
             "in lower case."
         )
-    check_order(lines, references, path)
-    return lines
+    return [" ".join(line.split()) for line in lines]
 
 
-def like_raw_reference(
-    lines: list[str], references: Sequence[str], path: Path, lang: str
-) -> list[str]:
-    """The lines as they are, since their case and their spaces are being scored."""
-    refuse_columns(lines, path)
+def check_raw(lines: Sequence[str], references: Sequence[str], path: Path) -> None:
+    """Nothing is mended, since the case and the spaces of raw text are being scored."""
     refuse_subwords(lines, str(path))
-    notice_tokens(lines, path)
+    check_kind(lines, path, is_raw=True)
+    _refuse(_other_order(lines, references, path), IN_COMMAND)
     if not _count_cased(lines) and _is_most(_count_cased(references), references):
         notice(f"{path} has no capitals, unlike its reference, and with --raw they count.")
-    check_order(lines, references, path)
-    return lines
 
 
-def refuse_columns(lines: Sequence[str], path: Path) -> None:
+def check_kind(lines: Sequence[str], path: Path, is_raw: bool) -> None:
+    """Whether the file is raw text or tokens, as the command was told."""
+    faults = [*_columns(lines, path)]
+    if is_raw and looks_tokenised(lines):
+        faults.append(
+            f"{path} looks tokenised, but --raw is for text as people write it. Give such text "
+            "in every file, or give tokens in every file and remove --raw."
+        )
+    if not is_raw and _looks_raw(lines):
+        faults.append(
+            f"{path} looks like raw text. Add --raw for sacreBLEU's cased scores, or pass every "
+            "file through `simmt tokenize` for the paper's."
+        )
+    _refuse(faults, IN_COMMAND)
+
+
+def _refuse(faults: Iterable[str], override: str) -> None:
+    if fault := next(iter(faults), None):
+        raise InputError(f"{fault} {override}")
+
+
+def _columns(lines: Sequence[str], path: Path) -> Iterator[str]:
     if _is_most(count_lines(COLUMNS, lines), lines):
         first = next(n for n, line in enumerate(lines, start=1) if COLUMNS.search(line))
-        raise InputError(
+        yield (
             f"{path}, line {first} has several columns, as most of its lines do, and all would "
             "count as words. Keep only the sentences, or give fairseq's output as it was printed."
         )
 
 
-def notice_tokens(lines: Sequence[str], path: Path) -> None:
-    if looks_tokenised(lines):
-        notice(f"{path} looks tokenised, but --raw is for text as people write it. Remove --raw.")
-
-
-def check_tokenised(lines: Sequence[str], references: Sequence[str], path: Path, lang: str) -> None:
-    if looks_raw(lines) and not looks_raw(references):
-        raise InputError(
+def _other_tokens(
+    lines: Sequence[str], references: Sequence[str], path: Path, lang: str
+) -> Iterator[str]:
+    tokenize = f"`simmt tokenize --lang {lang}`"
+    if _looks_raw(lines) and not _looks_raw(references):
+        yield (
             f"{path} looks like raw text, but its reference is tokenised. "
-            f"Pass it through `simmt tokenize --lang {lang}`."
+            f"Pass it through {tokenize}."
         )
-    refuse_subwords(lines, str(path))
-    for name, side, other_name, other in (
-        (str(path), lines, "its reference", references),
-        (f"The reference of {path}", references, "that file", lines),
+    pairs = [pair for pair in zip(lines, references, strict=True) if all(map(str.strip, pair))]
+    for name, other_name, sides in (
+        (str(path), "its reference", pairs),
+        (f"The reference of {path}", "that file", [(b, a) for a, b in pairs]),
     ):
-        if count := count_lines(ODD_SPACE, side):
-            notice(
-                f"{name} has no-break or other odd spaces ({count:,} lines), at which Meteor does "
-                "not part words. Replace them with plain ones."
-            )
-        for difference, count in _differences(side, other).items():
-            notice(
-                f"{name} {difference} ({count:,} lines), unlike {other_name}, which lowers the "
-                f"scores. Pass just the raw sentences once through `simmt tokenize --lang {lang}`."
+        for difference, count in _differences(sides):
+            yield (
+                f"{name} {difference} ({count:,} lines), unlike {other_name}, so the scores would "
+                f"be too low. Pass just the raw sentences once through {tokenize}."
             )
 
 
-def _differences(side: Sequence[str], other: Sequence[str]) -> dict[str, int]:
-    """What `side` has far more often than `other`, and in how many lines."""
-    few, half = len(side) // 100, max(len(side) // 2, LEAST_LINES - 1)
+def _differences(pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, int]]:
+    """What the first of each pair has far more often than the second, and in how many lines."""
+    # A poor system says the same thing many times, which is one sign and not many.
+    side, other = [*{own for own, _ in pairs}], [theirs for _, theirs in pairs]
+    few = max(len(pairs) // 100, min(len(pairs) // 2, LEAST_LINES - 1))
+    half = max(len(pairs) // 2, LEAST_LINES - 1)
     counts = [("has capitals", _count_cased(side), _count_cased(other), few)]
     for signs, allowed in ((TOKEN_SIGNS, few), (LINE_SIGNS, half)):
         counts += [
             (name, count_lines(sign, side), count_lines(sign, other), allowed)
             for name, sign in signs.items()
         ]
-    return {name: own for name, own, others, allowed in counts if own > max(allowed, 5 * others)}
+    # A weak system loses the stop with the sentence's end, so only like ends count.
+    ends = [pair for pair in pairs if _last_word(pair[0]) == _last_word(pair[1])]
+    stops = count_lines(STOP, [own for own, _ in ends]), count_lines(STOP, other)
+    counts.append(("ends its sentences with a stop", *stops, max(half // 2, LEAST_LINES - 1)))
+    return ((name, own) for name, own, others, allowed in counts if own > max(allowed, 5 * others))
 
 
-def looks_raw(lines: Sequence[str]) -> bool:
+def _last_word(line: str) -> list[str]:
+    return re.findall(r"\w+", line)[-1:]
+
+
+def _looks_raw(lines: Sequence[str]) -> bool:
     """Most lines start with a capital, or end in a stop that is part of a word."""
     raw = sum(line.lstrip()[:1].isupper() or bool(ATTACHED_STOP.search(line)) for line in lines)
-    return _is_most(raw, lines)
+    return _is_most(raw, lines) and not looks_tokenised(lines)
 
 
 def _is_most(count: int, lines: Sequence[str]) -> bool:
@@ -249,18 +290,20 @@ def _count_cased(lines: Sequence[str]) -> int:
     return sum(line != line.lower() for line in lines)
 
 
-def check_order(lines: Sequence[str], references: Sequence[str], path: Path) -> None:
-    misplaced = misplaced_lines(lines, references)
-    if len(misplaced) > max(1, CHANCE * len(lines) / _stride(lines)):
+def _other_order(lines: Sequence[str], references: Sequence[str], path: Path) -> Iterator[str]:
+    rows = [row for row, line in enumerate(lines) if line.strip() and references[row].strip()]
+    rows = rows[:: max(1, len(rows) // SAMPLE_LINES)]
+    misplaced = _misplaced({row: lines[row] for row in rows}, references)
+    if len(misplaced) > max(1, min(len(rows) // 2, LEAST_LINES - 1), CHANCE * len(rows)):
         row, other = next(iter(misplaced.items()))
-        notice(
+        yield (
             f"{path} seems to be in another order than its reference: line {row + 1} is much more "
             f"like the reference's line {other + 1} than its own, and so are others. "
-            "If lines were sorted, lost or added, the scores are too low. Restore their order."
+            "If lines were sorted, lost or added, restore their order."
         )
 
 
-def misplaced_lines(lines: Sequence[str], references: Sequence[str]) -> dict[int, int]:
+def _misplaced(lines: Mapping[int, str], references: Sequence[str]) -> dict[int, int]:
     """Lines that are close to another line's reference and far from their own, with that line.
 
     Closeness is the cosine between sets of words, in which rare words weigh most.
@@ -277,16 +320,20 @@ def misplaced_lines(lines: Sequence[str], references: Sequence[str]) -> dict[int
     sizes = np.full(len(references), 1e-9)
     for word, rows in rows_with.items():
         sizes[rows] += weight(word)
-    found: dict[int, int] = {}  # by reference, since a poor system says the same thing many times
-    for row in range(0, len(lines), _stride(lines)):
-        words, shared = sorted(set(lines[row].lower().split())), np.zeros(len(references))
+
+    def cosines_of(line: str) -> NDArray[np.float64]:
+        words, shared = sorted(set(line.lower().split())), np.zeros(len(references))
         for word in filter(rows_with.__contains__, words):
             shared[rows_with[word]] += weight(word)
-        cosines = shared / np.sqrt(sizes * (sum(map(weight, words)) or 1))
-        if cosines.max() > max(CLOSE, 3 * cosines[row]):
+        cosines: NDArray[np.float64] = shared / np.sqrt(sizes * (sum(map(weight, words)) or 1))
+        return cosines.round(6)
+
+    # Where the references are much alike, any fluent line is close to one of them.
+    likeness = [np.delete(cosines_of(references[row]), row).max(initial=0) for row in lines]
+    close = max(CLOSE, np.quantile(likeness or [0], 1 - CHANCE, method="higher"))
+    found: dict[int, int] = {}  # by reference, since a poor system says the same thing many times
+    for row, line in lines.items():
+        cosines = cosines_of(line)
+        if cosines.max() > max(close, 3 * cosines[row]):
             found.setdefault(int(cosines.argmax()), row)
     return {row: other for other, row in found.items()}
-
-
-def _stride(lines: Sequence[str]) -> int:
-    return max(1, len(lines) // SAMPLE_LINES)

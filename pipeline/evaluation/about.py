@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -70,7 +71,8 @@ class AboutSystem(_AboutSeed):
 class AboutEvaluation(BaseModel, populate_by_name=True):
     """The two aliases are keys of the file, which version 0.1.0 did not write."""
 
-    signatures: dict[str, str]  # of each metric
+    signatures: dict[str, str]  # of each metric, on the first split that has it
+    split_signatures: dict[str, dict[str, str]] = {}  # by split, as their references may differ
     sentences: dict[str, int]  # of each split
     lacking: dict[str, str] = {}  # for each metric that was left out, what to supply
     beam: int = 1  # under `full`
@@ -90,7 +92,14 @@ class AboutEvaluation(BaseModel, populate_by_name=True):
             raise InputError(f"{path} is damaged. Run `dvc repro`, or `dvc pull`.") from None
 
     def save(self, folder: Path) -> None:
-        write_json(folder / ABOUT_FILE, self.model_dump(by_alias=True))
+        write_json(folder / ABOUT_FILE, self.model_dump(by_alias=True, exclude_unset=True))
+
+    def signatures_on(self, split: str) -> dict[str, str]:
+        return self.split_signatures.get(split, self.signatures)
+
+    def splits_by_signatures(self) -> list[tuple[list[str], dict[str, str]]]:
+        groups = groupby(self.sentences, self.signatures_on)
+        return [([*splits], signatures) for signatures, splits in groups]
 
     @property
     def unranked(self) -> set[SystemKey]:

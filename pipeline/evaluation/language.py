@@ -180,6 +180,7 @@ class LanguageEvaluation:
         lacking |= {} if has_thot() else dict.fromkeys(("invented", "aligned_lag"), NEEDS_THOT)
         about = AboutEvaluation(
             signatures=self.board.signatures(),
+            split_signatures={split: self.board.signatures(split) for split in self.references},
             sentences={split: len(each.texts[0]) for split, each in self.references.items()},
             lacking=lacking,
             beam=self.params.evaluate.beam,

@@ -13,11 +13,11 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_text, write_lines
 from simmt.pipeline.corpus.image_files import CLUTTER
-from simmt.pipeline.corpus.selection import selected_raw, selected_text
+from simmt.pipeline.corpus.selection import selected_raw, selected_references, selected_text
 from simmt.pipeline.corpus.tokens import readable
 from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.metrics.means import Sentence, SentenceMetric, tallied
-from simmt.pipeline.metrics.metric import Floats
+from simmt.pipeline.metrics.metric import Floats, blanks_last
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.parsing import plugin_object
 from simmt.pipeline.systems.outputs import Output
@@ -100,8 +100,15 @@ class PluginMetrics:
 
 def _plain(lang: str, split: Split) -> list[str]:
     """As it was written, or else lower-cased, where the workspace has only tokens."""
-    lines = selected_raw(lang, split) or [readable(s, lang) for s in selected_text(lang, split)]
+    is_source = lang == split.source_lang
+    tokens = selected_text(lang, split) if is_source else _first_references(lang, split)
+    raw = selected_raw(lang, split) or [""] * len(tokens)
+    lines = (line.strip() or readable(each, lang) for line, each in zip(raw, tokens, strict=True))
     return [" ".join(line.split()) for line in lines]
+
+
+def _first_references(lang: str, split: Split) -> list[list[str]]:
+    return [line.split() for line in blanks_last(selected_references(lang, split))[0]]
 
 
 def plain_sentence(*texts: str) -> Sentence:

@@ -13,7 +13,7 @@ from simmt.common.console import progress
 from simmt.pipeline.metrics import METRICS, ranking_metric
 from simmt.pipeline.metrics.latency import corpus_latency, latency_statistics
 from simmt.pipeline.metrics.means import MeanOf, prefix_matches, tallied
-from simmt.pipeline.metrics.metric import Floats, Metric, rejoin_hyphens
+from simmt.pipeline.metrics.metric import Floats, Metric, blanks_last, present, rejoin_hyphens
 from simmt.pipeline.metrics.significance import Formula, bootstrap_interval, randomisation_test
 from simmt.pipeline.plan.data import NONE, is_val
 from simmt.pipeline.runtime.cache import content_key
@@ -36,10 +36,29 @@ class Reference:
     raw: list[str] | None = None  # the first reference, as it was written
     metrics: Sequence[Metric] = ()  # which only this split has
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "texts", blanks_last(self.texts))
 
-def _words_in(lines: list[str]) -> int:
+
+def _words_in(line: str) -> int:
     """As BLEU counts them."""
-    return sum(len(rejoin_hyphens(line).split()) for line in lines)
+    return len(rejoin_hyphens(line).split())
+
+
+def _where_scorable(lines: list[str], used: list[str], first: list[str]) -> list[str]:
+    """A sentence whose references are all outside the `used` ones is blanked, so adds nothing."""
+    rows = zip(lines, used, first, strict=True)
+    return ["" if other.strip() and not own.strip() else line for line, own, other in rows]
+
+
+def _prefix_statistics(lines: list[str], references: list[list[str]], words: int) -> Floats:
+    """`references` has those of each sentence, and none for one that is left out."""
+    matches = (
+        (row, 100 * any(prefix_matches([line] * len(own), own, words)))
+        for row, (line, own) in enumerate(zip(lines, references, strict=True))
+        if own
+    )
+    return tallied(len(lines), matches)
 
 
 def _total(metric: Formula, statistics: Floats) -> float:
@@ -79,10 +98,9 @@ class Scoreboard:
         reference = self.references[output.condition.split]
         key = {**output.condition._asdict(), "seed": output.seed}
         self._features[output.condition.system].add(output.condition.features)
-        unknown, texts = (
-            np.array(reference.has_unknown),
-            reference.texts[output.is_first_reference :],
-        )
+        unknown, first = np.array(reference.has_unknown), reference.texts[0]
+        texts = reference.texts[output.is_first_reference :]
+        lines = _where_scorable(output.lines, texts[0], first)
         values = {}
 
         def keep(metric: Formula, statistics: Floats) -> None:
@@ -90,21 +108,22 @@ class Scoreboard:
             values[metric.name] = _total(metric, statistics)
 
         for metric in (*self.metrics, *reference.metrics):
-            keep(metric, statistics := metric.statistics(output.lines, *texts))
+            keep(metric, statistics := metric.statistics(lines, *texts))
             for subset, rows in (("with-unknown", unknown), ("without-unknown", ~unknown)):
                 if rows.any():
                     part = {"subset": subset, "sentences": int(rows.sum()), "metric": metric.name}
                     self._subsets.append(key | part | {"value": _total(metric, statistics[rows])})
         if output.detokenised is not None and reference.raw is not None:
+            detokenised = _where_scorable(output.detokenised, reference.raw, first)
             for metric in self.cased:
-                keep(metric, metric.statistics(output.detokenised, reference.raw))
-        if reference_words := fmean(map(_words_in, texts)):
-            values["length_ratio"] = _words_in(output.lines) / reference_words
-        means = {}
-        for words in PREFIX_LENGTHS:
-            each = (prefix_matches(output.lines, text, words) for text in texts)
-            matches = [*map(any, zip(*each, strict=True))]
-            means[f"prefix{words}"] = tallied(len(matches), enumerate(100 * m for m in matches))
+                keep(metric, metric.statistics(detokenised, reference.raw))
+        by_sentence = [
+            present(own) if own[0].strip() or not other.strip() else []
+            for other, *own in zip(first, *texts, strict=True)
+        ]
+        if reference_words := sum(fmean(map(_words_in, own)) for own in by_sentence if own):
+            values["length_ratio"] = sum(map(_words_in, lines)) / reference_words
+        means = {f"prefix{n}": _prefix_statistics(lines, by_sentence, n) for n in PREFIX_LENGTHS}
         lengths = reference.source_lengths, [len(line.split()) for line in texts[0]]
         if output.delays is not None:
             means |= latency_statistics(output.delays, *lengths)
@@ -115,11 +134,17 @@ class Scoreboard:
             values |= corpus_latency(output.delays, *lengths)
         self._scores += [{**key, "metric": name, "value": value} for name, value in values.items()]
 
-    def signatures(self) -> dict[str, str]:
-        used = {metric for _, metric in self._statistics}
-        rarer = (*self.cased, *(m for each in self.references.values() for m in each.metrics))
-        metrics = [*self.metrics, *(metric for metric in rarer if metric in used)]
-        return {metric.name: metric.signature for metric in metrics}
+    def signatures(self, split: str | None = None) -> dict[str, str]:
+        """Of the metrics that scored `split`. Without one, each metric's is of its first split."""
+        used = {(condition.split, metric) for condition, metric in self._statistics}
+        found: dict[str, str] = {}
+        for name in [split] if split else self.references:
+            reference = self.references[name]
+            for metric in (*self.metrics, *self.cased, *reference.metrics):
+                if metric in self.metrics or (name, metric) in used:
+                    texts = reference.texts[: 1 if metric in self.cased else None]
+                    found.setdefault(metric.name, metric.signature_with(*texts))
+        return found
 
     def scores(self) -> pd.DataFrame:
         return pd.DataFrame(self._scores, columns=[*KEYS, "metric", "value"])

@@ -33,7 +33,8 @@ class Cider(Metric):
     width = 2
 
     def __init__(self, raw_lang: str | None = None) -> None:
-        super().__init__(self._signature(1), raw_lang)
+        signature = f"nrefs:1|variant:D|order:{ORDER}|sigma:{SIGMA:g}|df:corpus|scale:100"
+        super().__init__(signature, raw_lang)
         self._references: list[tuple[str, ...]] = []
         self._rarities: dict[Ngram, float] = {}
         self._unseen_rarity = 0.0
@@ -43,13 +44,14 @@ class Cider(Metric):
         # Unequal lengths are reported by the base class.
         if (by_picture := [*zip(*references, strict=False)]) != self._references:
             self._weigh_ngrams(by_picture)
-        self.signature = self._signature(len(references))
         return super().statistics(hypotheses, *references)
 
     def from_totals(self, totals: Floats) -> Floats:
         return ratio(totals[..., 0], totals[..., 1])
 
     def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
+        if not any(references):
+            return 0, 0
         ours = self._vector(hypothesis)
         return SCALE * fmean(_similarity(ours, self._reference_vector(r)) for r in references), 1
 
@@ -68,10 +70,6 @@ class Cider(Metric):
             weights[ngram] = count * self._rarities.get(ngram, self._unseen_rarity)
             squares[len(ngram) - 1] += weights[ngram] ** 2
         return Vector(weights, [*map(math.sqrt, squares)], max(len(line.split()) - 1, 0))
-
-    @staticmethod
-    def _signature(references: int) -> str:
-        return f"nrefs:{references}|variant:D|order:{ORDER}|sigma:{SIGMA:g}|df:corpus|scale:100"
 
 
 def _ngrams(line: str) -> Counter[Ngram]:

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -35,6 +35,12 @@ class Metric(ABC):
     def higher_is_better(self) -> bool:
         return not METRICS[self.name].lower_is_better
 
+    def signature_with(self, *references: Sequence[str]) -> str:
+        """`signature` is that of one reference. `var` is sacreBLEU's word for unequal numbers."""
+        counts = {len(present(lines)) for lines in zip(*references, strict=True)} or {1}
+        count = "var" if len(counts) > 1 else counts.pop()
+        return self.signature.replace("nrefs:1|", f"nrefs:{count}|")
+
     @abstractmethod
     def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
         """The S statistics of one sentence whose hyphens are joined."""
@@ -57,11 +63,25 @@ class Metric(ABC):
             raise InputError(f"There are no sentences to score with {self.name}. Give some.")
         return float(self.from_totals(statistics.sum(axis=0)))
 
-    def _count_lines(self, *lines: str) -> Sequence[float]:
-        return self._count(*map(self._prepared, lines))
+    def _count_lines(self, hypothesis: str, *references: str) -> Sequence[float]:
+        return self._count(*map(self._prepared, (hypothesis, *present(references))))
 
     def _prepared(self, line: str) -> str:
         return rejoin_hyphens(" ".join(tokenize(line, self._raw_lang)) if self._raw_lang else line)
+
+
+def present(references: Iterable[str]) -> list[str]:
+    """Those of one sentence. Blanks pad the files where a sentence has fewer than others.
+
+    A sentence that has only blanks is an empty one.
+    """
+    return [line for line in references if line.strip()] or [""]
+
+
+def blanks_last(references: Sequence[Sequence[str]]) -> list[list[str]]:
+    """The lines of each reference, moved up so that the first has every sentence."""
+    rows = [sorted(row, key=lambda line: not line.strip()) for row in zip(*references, strict=True)]
+    return [[row[number] for row in rows] for number in range(len(references))]
 
 
 def rejoin_hyphens(line: str) -> str:

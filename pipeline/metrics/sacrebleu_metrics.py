@@ -17,16 +17,13 @@ LONG_WORDS = 50  # sacrebleu's plain Python is quick enough up to here
 class SacrebleuMetric(Metric):
     def __init__(self, scorer: base.Metric) -> None:
         self._scorer = scorer
-        super().__init__("")
-        self._count("", "")
+        self._count("", "")  # sacrebleu has no signature until it has counted references
+        super().__init__(scorer.get_signature().format())
 
     def _count(self, hypothesis: str, *references: str) -> Sequence[float]:
-        scorer, streams = self._scorer, [[reference] for reference in references]
+        streams = [[reference] for reference in references]
         # Private, but what sacrebleu's own significance tests call; nothing public gives chrF's.
-        statistics = scorer._extract_corpus_statistics([hypothesis], streams)[0]
-        if not self.signature.startswith(f"nrefs:{len(references)}|"):
-            self.signature = scorer.get_signature().format()
-        return tuple(statistics)
+        return tuple(self._scorer._extract_corpus_statistics([hypothesis], streams)[0])
 
 
 class Bleu(SacrebleuMetric):

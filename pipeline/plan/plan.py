@@ -50,6 +50,8 @@ class Evaluate(Params):
     baseline: Name | None = "nmt"  # the system that the others are tested against, or `null`
     against: list[Name] = []  # more such systems
     also: list[Name] = []  # the teachers and entries of `pretrained` to score too
+    # Outside systems and rerankers whose files are scored even if they seem to be wrong.
+    unchecked: list[str] = []
 
 
 class AllParams(Params):

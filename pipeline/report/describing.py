@@ -36,10 +36,12 @@ def describers_table(view: View) -> Table:
     columns = [view.scores(metrics, "Right pictures")]
     columns += [shuffled(metric) for metric in metrics if metric in (main, "cider")]
     references = results.plan.descriptions[view.split].reference_count
+    signature = results.about[view.lang].signatures_on(view.split).get("bleu", "")
+    count = f"up to {references}" if "nrefs:var" in signature else references
     return view.table(
         "describers",
         "Describers",
-        f"{results.about[view.lang].sentences[view.split]:,} pictures with {references} "
+        f"{results.about[view.lang].sentences[view.split]:,} pictures with {count} "
         f"reference{'s' * (references > 1)} each, in order of {view.heading(main)}. "
         f"{WINNER} marks the first and all that are tied with it. Ranges are 95% bootstrap "
         "intervals, and lower is better for TER. p is from a paired test of shuffled pictures "
@@ -66,7 +68,7 @@ def examples(results: Results, lang: str) -> list[Example]:
             selection.images[row],
             picture_url(results.plan.root, pictured[row]) if pictured else None,
             {system: readable(lines[row]) for system, lines in written.items()},
-            [readable(lines[row]) for lines in references],
+            [readable(lines[row]) for lines in references if lines[row]],
         )
         for row in [*(pictured or range(len(selection.lines)))][:EXAMPLES]
     ]

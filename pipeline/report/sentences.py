@@ -11,6 +11,7 @@ from sacremoses import MosesDetokenizer
 
 from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
+from simmt.pipeline.metrics.metric import present
 from simmt.pipeline.plan import paths
 from simmt.pipeline.report.results import Results
 from simmt.pipeline.systems.outputs import (
@@ -99,7 +100,7 @@ class SplitSentences:
                     "number": self.number(row),
                     "image": self.selection.images[row],
                     "source": readable(" ".join(source)),
-                    "references": [readable(each[row]) for each in self.references],
+                    "references": [*map(readable, present(each[row] for each in self.references))],
                     "textOf": [texts.setdefault(each.text, len(texts)) for each in made],
                     "delaysOf": [delays.setdefault(each.delays, len(delays)) for each in made],
                     "texts": [*map(readable, texts)],

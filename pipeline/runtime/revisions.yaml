@@ -47,66 +47,66 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '8b6e27acc7010750ad7e5d79e6e607b2'
+    digest: 'd854ded0316192bb562d787903b5f152'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'd894a5aa92d749a35d398f1e5980da93'
+    digest: '88affc57f8bdc02afd6500650318df75'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'a51f9880fef2c6e560799718dec1633a'
+    digest: '3862331ce9015886410c4be704594e39'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '769bdd8f9a1c30a6e8f0585dd227c7b7'
+    digest: 'd31cccd5876df6e5034ff5d6bb376178'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'b90c618af3f3eb9faf4b889397856e07'
+    digest: 'b42df0ec0d26f418e2a55b507ec134d9'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: '653a37bd5237f4ab7d166c9646a45db2'
+    digest: '287fcff9021de4dbf3a829aafbb311fe'
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'a4ecd0c534589b0fa3dc2506784f0360'
+    digest: '4b5c82e2c503642589707434da4b6fc2'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'ed85b9633d546bbe05c0e834e3cb4e53'
+    digest: 'e5e4a4acaa4598229c21a3809fedfb0b'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'b91591f2bb552423ded4e6d10147958e'
+    digest: 'a12be64b30c83c04af52cff4aa89f810'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'a37d7f573d32d83e391b1069157e54c3'
+    digest: '76bf1cbf203900ae6a0c4b222536e5e9'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '8397801767a37e06f48044148301a42b'
+    digest: '65a5ec8486f50f61c67ee96643f59553'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: 'ab0ff42acc2dca3eb0c6582164546a1e'
+    digest: '1a2f73b07476b9100bf5bbad4637b200'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '8acadccaffcd816b7f034041dd98c5dd'
+    digest: '5cd8c53e4105305a679a5c196ff6159b'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
-    revision: 3
-    digest: '334bc44e776c0b4fadbfd8b1b945411a'
+    revision: 4
+    digest: '250ea64c8601b61a31e988d8487c93cb'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

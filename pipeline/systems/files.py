@@ -34,7 +34,8 @@ class Files(System):
         return [plan.run(self, lang, seed) for seed in self._files(plan, lang)]
 
     def decoder(self, plan: Plan, run: Run, machine: Machine | None = None) -> Decoder:
-        return FileDecoder(run, self._files(plan, run.lang)[run.seed])
+        is_checked = self.name not in plan.params.evaluate.unchecked
+        return FileDecoder(run, self._files(plan, run.lang)[run.seed], is_checked)
 
     def _files(self, plan: Plan, lang: str) -> dict[int, dict[tuple[str, str], Path]]:
         """By seed, and then by split and policy."""
@@ -62,23 +63,25 @@ class Files(System):
 
 
 class FileDecoder(Decoder):
-    def __init__(self, run: Run, files: dict[tuple[str, str], Path]) -> None:
+    def __init__(self, run: Run, files: dict[tuple[str, str], Path], is_checked: bool) -> None:
         super().__init__(run.system.name, None, run.lang, run.seed)
-        self.files = files
+        self.files, self.is_checked = files, is_checked
 
     def policies(self, split: Split) -> list[str]:
         return [policy for name, policy in self.files if name == split.name]
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         # It loads sacremoses, which takes a moment.
-        from simmt.pipeline.corpus.translations import like_reference, read_translations
+        from simmt.pipeline.corpus.translations import (
+            IN_WORKSPACE,
+            like_reference,
+            read_translations,
+        )
 
         path, reference = self.files[given.split.name, policy], given.split.text(self.lang)
         references, file = read_lines(reference), read_translations(path)
         lines = file.parallel_to(reference, len(references))
-        # Words are parted at any space here, but a tab may part columns.
-        lines = [re.sub(r"[^\S\t]", " ", line) for line in lines]
-        lines = like_reference(lines, references, path, self.lang)
+        lines = like_reference(lines, references, path, self.lang, IN_WORKSPACE, self.is_checked)
         rows, delays = Selection.load(given.split).lines, None
         if file.delays is not None:
             if [file.source_lengths[row] for row in rows] == [*map(len, given.sources)]:
@@ -88,5 +91,5 @@ class FileDecoder(Decoder):
                     f"{path} counts other source words than ours, so its latency is left out. "
                     "Run SimulEval on the output of `simmt tokenize`."
                 )
-        kept = [" ".join(lines[row].split()) for row in rows]
+        kept = [lines[row] for row in rows]
         return Output(self.condition(given, policy), self.seed, kept, delays)

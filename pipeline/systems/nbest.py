@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.moses import SEGMENTATION
 from simmt.common.textfiles import check_lengths, read_text, split_lines
 from simmt.pipeline.metrics.metric import Floats, Metric
 from simmt.pipeline.metrics.significance import TIE
@@ -21,9 +22,9 @@ BARS = "|||"
 FORM = "Each line must be like `0 ||| ein hund ||| LM0= -1.2 TM0= -1 -2 ||| -0.7`."
 UNLABELLED = "Score"  # the label of scores that come without one
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-SPAN = re.compile(r"\|\d+-\d+(?:,\S*)?\|")  # Moses' -report-segmentation puts these after phrases
-# Marian can put links and each word's score before the features.
-MARIAN_EXTRA = re.compile(r"(?:\d+-\d+\s*)+|WordScores=.*")
+# Marian can put hard or soft alignments, and each word's score, before its labelled features.
+MARIAN_EXTRA = re.compile(r"[\d.,e\s-]+|WordScores=.*")
+LABEL = re.compile(r"[^\W\d]\S*=")
 
 
 class Candidate(NamedTuple):
@@ -167,11 +168,11 @@ class _Line(NamedTuple):
     total: float | None
 
 
-def read_nbest(path: Path, sentences: int) -> NBestLists:
+def read_nbest(path: Path, sentences: int, optional: Container[int] = ()) -> NBestLists:
     """The lists for a split of so many `sentences`, which the file numbers from 0.
 
     A label with several scores gives the features `TM0[0]`, `TM0[1]` and so on. A label that a line
-    lacks counts as 0, and a sentence that the file lacks gets one empty candidate.
+    lacks counts as 0, and an `optional` sentence that the file lacks gets one empty candidate.
     """
     lists: list[list[_Line]] = [[] for _ in range(sentences)]
     widths: dict[str, int] = {}
@@ -186,7 +187,15 @@ def read_nbest(path: Path, sentences: int) -> NBestLists:
             lists[line.sentence].append(previous := line)
     if previous is None:
         raise InputError(f"{path} has no candidates. {FORM}")
-    _notice_gaps(lists, widths, path)
+    if missing := [str(n) for n, own in enumerate(lists) if not own and n not in optional]:
+        raise InputError(
+            f"{path} has no candidates for {len(missing):,} of its {sentences:,} sentences: "
+            f"{name_some(missing)}, counting from 0. If the decoder stopped early, run it again. "
+            "To score those sentences as empty, list the reranker in evaluate.unchecked."
+        )
+    shortest = min((line.scores for own in lists for line in own), key=len)
+    if sparse := [label for label in widths if label not in shortest]:
+        notice(f"Some lines of {path} lack features, which count as 0 there: {name_some(sparse)}.")
     names = tuple(
         label if width == 1 else f"{label}[{index}]"
         for label, width in widths.items()
@@ -201,13 +210,16 @@ def _parse(text: str, place: str) -> _Line:
     if len(fields) < 3 or not re.fullmatch(r"\d{1,18}", fields[0]):
         raise InputError(f"{place} does not have a sentence's number, a text and scores. {FORM}")
     sentence, words, *rest = fields
-    while len(rest) > 2 and (not rest[0] or MARIAN_EXTRA.fullmatch(rest[0])):
+    while len(rest) > 2 and _is_extra(*rest[:2]):
         del rest[0]
     if not (scores := _labelled_scores(rest[0], place)):
         raise InputError(f"{place} has no feature scores. {FORM}")
     total = _number(rest[1], place) if len(rest) > 1 and rest[1] else None
-    tokens = (word for word in words.split() if not SPAN.fullmatch(word))
-    return _Line(int(sentence), " ".join(tokens), scores, total)
+    return _Line(int(sentence), " ".join(SEGMENTATION.sub("", words).split()), scores, total)
+
+
+def _is_extra(field: str, following: str) -> bool:
+    return not field or bool(MARIAN_EXTRA.fullmatch(field) and LABEL.match(following))
 
 
 def _labelled_scores(field: str, place: str) -> dict[str, list[float]]:
@@ -265,17 +277,6 @@ def _check_scores(line: _Line, previous: _Line | None, widths: dict[str, int], p
                 f"{place} has {len(values)} scores for {label}, but earlier lines have "
                 f"{widths[label]}. Give the lists of one system."
             )
-
-
-def _notice_gaps(lists: list[list[_Line]], widths: dict[str, int], path: Path) -> None:
-    if missing := [str(sentence) for sentence, own in enumerate(lists) if not own]:
-        notice(
-            f"{path} has no candidates for some sentences, so their translations are empty: "
-            f"{name_some(missing)}, counting from 0. If the decoder stopped early, run it again."
-        )
-    shortest = min((line.scores for own in lists for line in own), key=len)
-    if sparse := [label for label in widths if label not in shortest]:
-        notice(f"Some lines of {path} lack features, which count as 0 there: {name_some(sparse)}.")
 
 
 def _candidate(line: _Line, widths: dict[str, int]) -> Candidate:

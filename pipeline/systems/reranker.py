@@ -13,6 +13,7 @@ from simmt.common.textfiles import read_lines
 from simmt.pipeline.corpus.multi30k import plain_or_gzip
 from simmt.pipeline.corpus.selection import Selection, selected_references, selected_sources
 from simmt.pipeline.metrics import open_metric
+from simmt.pipeline.metrics.metric import present
 from simmt.pipeline.plan import VAL, Plan, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.plan.parsing import Name, Params
@@ -66,19 +67,22 @@ def list_file(name: str, split: Split, lang: str) -> Path:
     return plain_or_gzip(split.root / paths.N_BEST / lang / name / f"{split.name}.txt")
 
 
-def lists_from_file(name: str, split: Split, lang: str) -> NBestLists:
+def lists_from_file(name: str, split: Split, lang: str, is_checked: bool = True) -> NBestLists:
     """The file has the whole split, of which some sentences may not be used."""
-    from simmt.pipeline.corpus.translations import like_reference  # sacremoses is slow to load
+    from simmt.pipeline.corpus.translations import IN_WORKSPACE, like_reference  # slow to load
 
     if not (file := list_file(name, split, lang)).exists():
         raise InputError(
             f"There is no {file}, on which the reranker's weights are tuned. Save the n-best "
             "lists of val there, in Moses' format."
         )
-    references = read_lines(split.text(lang))
-    lists = read_nbest(file, len(references))
-    is_cased = like_reference(lists.texts(), references, file, lang) != lists.texts()
-    kept = [lists.candidates[line] for line in Selection.load(split).lines]
+    references, used = read_lines(split.text(lang)), Selection.load(split).lines
+    # A decoder may pass over an empty source.
+    needed = {line for line, words in zip(used, selected_sources(split), strict=True) if words}
+    optional = set(range(len(references))) - (needed if is_checked else set())
+    lists = read_nbest(file, len(references), optional)
+    firsts = like_reference(lists.texts(), references, file, lang, IN_WORKSPACE, is_checked)
+    is_cased, kept = firsts != lists.texts(), [lists.candidates[line] for line in used]
     if is_cased:
         kept = [[each._replace(text=each.text.lower()) for each in own] for own in kept]
     return replace(lists, candidates=kept)
@@ -118,7 +122,10 @@ class RerankingDecoder(CompositeDecoder):
                 *mert(lists, open_metric("bleu", self.lang), references, seed=self.seed).weights
             ]
 
-        what, inputs = f"the weights of {self.name}", (lists.candidates, references, self.seed)
+        # Weights that were tuned with blanks as references lie under the key of the padded files.
+        is_padded = len(references) > 1 and not all(map(all, references))
+        tuned_on = [*map(present, zip(*references, strict=True))] if is_padded else references
+        what, inputs = f"the weights of {self.name}", (lists.candidates, tuned_on, self.seed)
         count, cache = len(lists.feature_names), self.machine.cache
         weights = cached(cache, what, "mert", inputs, compute, list[float], count)
         return dict(zip(lists.feature_names, weights, strict=True))
@@ -137,7 +144,8 @@ class RerankingDecoder(CompositeDecoder):
 
     def _proposed(self, split: Split, kind: str) -> NBestLists:
         if (name := self.entry.lists_of) is None:
-            return lists_from_file(self.entry.files or "", split, self.lang)
+            is_checked = self.name not in self.plan.params.evaluate.unchecked
+            return lists_from_file(self.entry.files or "", split, self.lang, is_checked)
         if name not in self.parts:
             given = SplitInput(split, NONE, selected_sources(split), None)
             run = self.plan.run_of_stage(paths.MODELS.name, name, self.lang)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.selection import Selection, selected_references
 from simmt.pipeline.metrics import open_metric
+from simmt.pipeline.metrics.metric import blanks_last
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Run, Split, System
 from simmt.pipeline.plan.data import DESCRIBED
 from simmt.pipeline.plan.parsing import Name, Params
@@ -138,7 +139,7 @@ class Human(YardstickDecoder):
     summary = "The first human description of each picture, scored against the others."
 
     def translate(self, given: SplitInput, policy: str) -> Output:
-        first, *_ = selected_references(self.lang, given.split)
+        first, *_ = blanks_last(selected_references(self.lang, given.split))
         return replace(self.after_reading_all(given, first), is_first_reference=True)
 
 

@@ -11,6 +11,8 @@ PAPER_LANGS = ("cs", "de", "en", "fr")
 # rule of its own for those, so they are spared some seventy substitutions.
 WORD = "[0-9a-z\xdf-\xf6\xf8-\u017f]+"
 PLAIN_LINE = re.compile(rf"{WORD}(?:(?:,? |-){WORD})*\.?")
+# The decoder's -t puts the source span after each phrase, and -tt adds links and scores to it.
+SEGMENTATION = re.compile(r"(?<!\S)\|\d+-\d+(?:,[^|]*)?\|(?!\S)")
 
 
 def without_region(lang: str) -> str:

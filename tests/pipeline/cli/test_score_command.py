@@ -2,12 +2,14 @@
 
 import json
 import random
+from itertools import product
 from pathlib import Path
 
 import pytest
 import sacrebleu
 from sacrebleu.metrics import BLEU
 
+from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.corpus.translations import like_reference
 from simmt.pipeline.systems.outputs import Output, write_output
@@ -50,6 +52,10 @@ def fairseq(*forms):
 
 FORMS = {
     "capitals": CASED,
+    "no-break spaces": [line.replace(" ", "\xa0", 2) for line in LINES],
+    "Moses' -tt": [
+        line.replace(" .", " |0-4,wa=0-0 1-1 ,total=-1, LM0= -2| . |5-5|") for line in LINES
+    ],
     "log out of order": [*reversed(log()), ""],
     "log with end marks": log([f"{line} </s>" for line in LINES]),
     "log of speech": log(delays=[320.0] * 7, source_length=2000.0),
@@ -76,6 +82,14 @@ def test_our_own_log_gives_latency_too():
     assert [found[name] for name in ("bleu", "al", "laal", "dal")] == pytest.approx([100, 2, 2, 2])
     table = simmt("score", "--lang", "de", "--ref", "ref", "ref", "hyp").out.splitlines()
     assert [row.split()[4] for row in table] == ["al", "-", "2.00"]
+
+
+def test_simuleval_1_0_reads_the_sources_end_as_a_word():
+    def logged(last):
+        lines = [f"{' '.join(line.split()[:5])} </s>" for line in LINES]
+        return scores(log(lines, delays=[3, 4, 5, last, last, last], source_length=5))
+
+    assert logged(6) == logged(5) and "dal" in logged(6) and "dal" not in logged(7)
 
 
 def test_an_empty_last_translation_of_a_log_is_a_sentence():
@@ -107,9 +121,9 @@ def test_what_is_refused(lines, message):
 @pytest.mark.parametrize(
     ("lines", "reference", "message"),
     [
-        (CASED, LINES, "scored in lower case"),
+        (LINES, [line.replace(" .", ".") for line in CASED], "ref looks like raw text. Add --raw"),
         (LINES, [line[0].lower() + line[1:] for line in CASED], "reference of hyp has capitals"),
-        (LINES, [line.replace(" .", ".") for line in LINES], "punctuation joined"),
+        ([line.replace(" ", ", ", 1) for line in LINES], LINES, "punctuation joined"),
         ([f"-0.4 {line}" for line in LINES], LINES, "column of ids or scores"),
         ([f"{line},0.9" for line in LINES], LINES, "column of ids or scores"),
         ([f"<s> {line} </s>" for line in LINES], LINES, "tags or markup"),
@@ -119,9 +133,49 @@ def test_what_is_refused(lines, message):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_noticed(lines, reference, message):
+def test_what_is_refused_unless_unchecked(lines, reference, message):
     write_lines(Path("ref"), reference)
-    assert message in score(lines).err
+    failure = score(lines).failure
+    assert message in failure and "add --unchecked" in failure
+    assert scores(lines, "--unchecked")["bleu"] < 100
+
+
+def test_capitals_count_only_if_the_reference_has_some():
+    assert "scored in lower case" in score(CASED).err
+    write_lines(Path("ref"), CASED)
+    assert scores(CASED) == PERFECT
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["2 hunde"] * 4,
+        ["ein hund mit", "zwei kinder am am", "die frau", "drei <unk>"],
+        ["", "", "", LINES[0]],
+        ["ein hund usw.", *LINES[1:]],
+    ],
+)
+def test_a_weak_system_is_scored(lines):
+    assert scores(lines)["bleu"] < 100
+
+
+def test_guesses_among_sentences_that_are_much_alike_are_not_another_order():
+    words = [[kind + letter for letter in "abcde"] for kind in "wxyz"]
+    sentences, rng = [*map(" ".join, product(*words))], random.Random(0)
+    for size in (20, 100, 500):
+        reference, guesses = (rng.choices(sentences, k=size) for _ in range(2))
+        assert like_reference(guesses, reference, Path("hyp"), "de") == guesses
+    with pytest.raises(InputError, match="another order"):
+        like_reference(rng.sample(sentences, len(sentences)), sentences, Path("hyp"), "de")
+
+
+def test_a_blank_line_is_no_reference():
+    lines = [" ".join(line.split()[:4]) for line in LINES]
+    expected = scores(lines)
+    write_lines(Path("ref"), ["", *LINES[1:3], ""])
+    write_lines(Path("second"), [LINES[0], "", "", LINES[3]])
+    found = scores(lines, "--ref", "second")
+    assert {name: found[name] for name in expected} == expected
 
 
 def test_several_references_all_count():
@@ -137,7 +191,7 @@ def test_several_references_all_count():
 
 @needs_shared
 @pytest.mark.parametrize("lang", ["de", "fr"])
-def test_real_systems_draw_a_notice_only_out_of_order(lang, capsys):
+def test_real_systems_are_refused_only_out_of_order(lang, capsys):
     lines, reference = (
         read_lines(SHARED / f"reference/metrics/{name}.test_2018_flickr.{lang}")
         for name in ("liumcvc_nmt_ensemble", "ref")
@@ -147,8 +201,8 @@ def test_real_systems_draw_a_notice_only_out_of_order(lang, capsys):
         assert not capsys.readouterr().err
     slipped = [*lines[:900], *lines[901:], lines[900]]
     for wrong in (slipped, random.Random(0).sample(lines, len(lines))):
-        like_reference(wrong, reference, Path("hyp"), lang)
-        assert "another order" in capsys.readouterr().err
+        with pytest.raises(InputError, match="another order"):
+            like_reference(wrong, reference, Path("hyp"), lang)
 
 
 def test_raw_scores_are_sacrebleus_defaults(tmp_path):
@@ -171,5 +225,8 @@ def test_raw_scores_are_sacrebleus_defaults(tmp_path):
         }
     )
     hyp.write_text("ein hund läuft .\nzwei männer lachen .\n", encoding="utf-8")
-    said = simmt("score", "--raw", "--lang", "de", *refs, hyp).err
-    assert "hyp looks tokenised" in said and "hyp has no capitals" in said
+    command = ("score", "--raw", "--lang", "de", *refs, hyp)
+    assert "hyp looks tokenised" in simmt(*command).failure
+    assert not simmt(*command, "--unchecked").failure
+    hyp.write_text("ein hund läuft.\nzwei männer lachen.\n", encoding="utf-8")
+    assert "hyp has no capitals" in simmt(*command).err

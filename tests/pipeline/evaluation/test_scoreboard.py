@@ -47,6 +47,37 @@ def test_proper_text_is_scored_against_the_raw_reference():
     assert "case:mixed|eff:no|tok:13a" in board.signatures()["bleu_cased"]
 
 
+def scored(lines, *texts, **fields):
+    reference = Reference([*texts], [4] * len(lines), [False] * len(lines))
+    board = Scoreboard([open_metric(name, "de") for name in ("bleu", "ter")], {"test": reference})
+    delays = [[2] * len(line.split()) for line in lines]
+    board.add(
+        Output(Condition("a", "none", "de", "test", "full", "none"), 1, lines, delays, **fields)
+    )
+    return board.scores().set_index("metric").value.to_dict()
+
+
+def test_blanks_among_the_references_change_no_score():
+    lines, blanks = ["", "ein hund", *wrong_in(9)[2:]], [""] * 10
+    assert scored(lines, RIGHT[:10] + blanks, blanks + RIGHT[10:]) == scored(lines, RIGHT)
+
+
+def test_a_person_is_not_scored_on_a_sentence_that_nobody_else_wrote():
+    lines = wrong_in(5)
+    found = scored(lines, lines, RIGHT[:10] + [""] * 10, is_first_reference=True)
+    assert found == scored(lines[:10], RIGHT[:10])
+
+
+def test_each_split_has_the_signature_of_its_own_references():
+    texts = {"test": [RIGHT], "described": [RIGHT] * 3, "padded": [RIGHT, ["", *RIGHT[1:]]]}
+    references = {name: Reference(each, [4] * 20, [False] * 20) for name, each in texts.items()}
+    board = Scoreboard([open_metric("bleu", "de")], references)
+    for split in texts:
+        board.add(Output(Condition("a", "none", "de", split, "full", "none"), 1, RIGHT, None))
+    counts = [board.signatures(split)["bleu"].split("|")[0] for split in (*texts, None)]
+    assert counts == ["nrefs:1", "nrefs:3", "nrefs:var", "nrefs:1"]
+
+
 def test_scores_and_their_means(board):
     scores = board.scores().query("system == 'nmt' and split == 'test' and seed == 2")
     values = dict(zip(scores["metric"], scores["value"], strict=True))

@@ -149,7 +149,7 @@ def test_several_references_equal_sacrebleus(name, rows):
     hypotheses, *references = map(list, zip(*rows, strict=True))
     metric, expected = open_metric(name, "de"), SACREBLEU[name].corpus_score(hypotheses, references)
     assert metric.score(hypotheses, *references) == pytest.approx(expected.score)
-    assert metric.signature.startswith("nrefs:2|")
+    assert metric.signature_with(["a"], ["b"]).startswith("nrefs:2|")
 
 
 SLOW_FOR_SACREBLEU = [(90, 52, 30), (55, 140, 40), (2, 130, 5)]
@@ -171,7 +171,7 @@ def test_ter_of_long_lines_equals_sacrebleus(words, reference_words, kinds):
     for made in filter(None, (hypothesis, reference[26:] + reference[:26])):
         assert count_edits(made, reference) == lib_ter.translation_edit_rate(made, reference)[0]
     sides = [" ".join(hypothesis)], [" ".join(reference)], [" ".join(hypothesis[5:])]
-    expected = TER().corpus_score(sides[0], sides[1:]).score
+    expected = TER().corpus_score(sides[0], [side for side in sides[1:] if any(side)]).score
     assert open_metric("ter", "de").score(*sides) == pytest.approx(expected)
 
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from sacrebleu.metrics import BLEU, CHRF, TER
 
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize
@@ -34,9 +35,9 @@ SECOND = [
     "frau",
     "",
 ]
-# What pycocoevalcap's Cider gives each sentence.
+# What pycocoevalcap's Cider gives each sentence. The last has one reference either way.
 AGAINST_FIRST = [3.575207347411004, 4.739290309595797, 0, 1.5221840508068327, 1.0605769842967288]
-AGAINST_BOTH = [4.448656828462955, 3.314771549861699, 0, 2.0110920254034164, 0.5302884921483644]
+AGAINST_BOTH = [4.448656828462955, 3.314771549861699, 0, 2.0110920254034164, 1.0605769842967288]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,9 @@ def test_cider_is_a_hundred_times_pycocoevalcaps():
     for references, expected in (([FIRST], AGAINST_FIRST), ([FIRST, SECOND], AGAINST_BOTH)):
         assert cider.statistics(LINES, *references)[:, 0] / 100 == pytest.approx(expected)
         assert cider.score(LINES, *references) == pytest.approx(100 * np.mean(expected))
-        assert cider.signature.startswith(f"nrefs:{len(references)}|")
+    assert cider.signature_with(FIRST).startswith("nrefs:1|")
+    assert cider.signature_with(FIRST, FIRST).startswith("nrefs:2|")
+    assert cider.signature_with(FIRST, SECOND).startswith("nrefs:var|")
     assert cider.score(FIRST, FIRST) == pytest.approx(1000)
 
 
@@ -71,6 +74,24 @@ def test_cider_at_the_edges():
     assert cider.score(["t @-@ shirt", "a"], ["t-shirt", "b"]) == pytest.approx(125)
     with pytest.raises(InputError, match="5 translations but 4 references"):
         cider.score(LINES, FIRST, SECOND[1:])
+
+
+@pytest.mark.parametrize("name", ["bleu", "meteor", "ter", "chrf", "cider"])
+def test_a_blank_is_no_reference_wherever_it_stands(name):
+    metric, blanks = open_metric(name, "de"), [" "] * len(FIRST)
+    alone = metric.statistics(LINES, FIRST)
+    halves = [*FIRST[:2], "", "", ""], ["", "", *FIRST[2:]]
+    for references in ((FIRST, blanks), (blanks, FIRST), halves):
+        np.testing.assert_array_equal(metric.statistics(LINES, *references), alone)
+
+
+@pytest.mark.parametrize("name", ["bleu", "ter", "chrf"])
+def test_unequal_numbers_of_references_score_as_in_sacrebleu(name):
+    scorer = {"bleu": BLEU(tokenize="none"), "ter": TER(), "chrf": CHRF()}[name]
+    expected = scorer.corpus_score(LINES, [FIRST, [line or None for line in SECOND]])
+    metric = open_metric(name, "de")
+    assert metric.score(LINES, FIRST, SECOND) == pytest.approx(expected.score)
+    assert metric.signature_with(FIRST, SECOND) == scorer.get_signature().format()
 
 
 def test_bleu_takes_the_closest_length_and_the_shorter_of_two():

@@ -14,9 +14,9 @@ SINGLE = ("F0", "F1", "F2")
 
 @pytest.fixture
 def read(tmp_path):
-    def read_lines(*lines, sentences=1):
+    def read_lines(*lines, sentences=1, optional=()):
         (tmp_path / "list").write_text("\n".join(lines), encoding="utf-8")
-        return read_nbest(tmp_path / "list", sentences)
+        return read_nbest(tmp_path / "list", sentences, optional)
 
     return read_lines
 
@@ -59,6 +59,13 @@ def test_cider_weighs_ngrams_by_the_split_and_not_by_the_lists():
         (f"{LINE} ||| 0=0 1=1 ||| 0-0 1-1", LISTS.feature_names),
         (f"{LINE} ||| ", LISTS.feature_names),
         ("0 ||| ein |0-0| hund |1-2|  |||  LM0= -1.5 TM0= -1 -2 ||| -5e-1", LISTS.feature_names),
+        (
+            LINE.replace("hund", "hund |0-1,wa=0-0 1-1 ,total=-0.5, LM0= -1.5 TM0= -1 -2| "),
+            LISTS.feature_names,
+        ),
+        ("0 ||| ein hund ||| 0.9,0.1 5e-05,1 ||| F0= -1.5 F1= -1 F2= -2 ||| -0.5", SINGLE),
+        ("0 ||| ein hund ||| 1 1 ||| WordScores= -1 ||| F0= -1.5 F1= -1 F2= -2 ||| -0.5", SINGLE),
+        ("0 ||| ein hund ||| -1.5 -1 -2 ||| -0.5 ||| 0=0", ("Score[0]", "Score[1]", "Score[2]")),
         ("0|||ein hund|||lm: -1.5 tm: -1 -2|||-.5", ("lm", "tm[0]", "tm[1]")),
         ("0 ||| ein hund ||| lm: -1.5 lm: -1 w: -2 ||| -0.5", ("lm[0]", "lm[1]", "w")),
         ("0 ||| ein hund ||| 0-0 1-1 ||| F0= -1.5 F1= -1 F2= -2 ||| -0.5", SINGLE),
@@ -76,12 +83,14 @@ def test_without_a_total_the_scores_are_added(read):
     assert read("0 ||| a ||| -1 -2").candidates == [[Candidate("a", (-1, -2), -3)]]
 
 
-def test_missing_sentences_and_features_are_filled_in_and_noticed(read, capsys):
-    lists = read("2 ||| b ||| f= 1 g= 2 ||| 3", "", "0 |||  ||| g= 4 ||| 4", sentences=4)
+def test_only_optional_sentences_may_be_missing(read, capsys):
+    lines = "2 ||| b ||| f= 1 g= 2 ||| 3", "", "0 |||  ||| g= 4 ||| 4"
+    with pytest.raises(InputError, match="no candidates for 2 of its 4 sentences: 1, 3, counting"):
+        read(*lines, sentences=4)
+    lists = read(*lines, sentences=4, optional={1, 3})
     assert lists.texts() == ["", "", "b", ""]
     assert lists.features()[:, 0].tolist() == [[0, 4], [0, 0], [1, 2], [0, 0]]
-    said = capsys.readouterr().err
-    assert "are empty: 1, 3, counting from 0" in said and "count as 0 there: f." in said
+    assert "count as 0 there: f." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

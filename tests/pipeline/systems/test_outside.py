@@ -10,6 +10,7 @@ from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.checks import check
 from simmt.pipeline.systems.decoder import split_inputs
 from simmt.pipeline.systems.files import Files
+from simmt.pipeline.systems.reranker import list_file, lists_from_file
 from tests.plans import TINY, plan_of
 
 
@@ -20,12 +21,12 @@ def outputs(tmp_path, monkeypatch):
     write_lines(paths.text("en", "val"), "abcd")
     Selection([0, 1, 3], [None] * 3).save(paths.sentences("val"))
 
-    def read(files):
+    def read(files, **evaluate):
         for name, data in files.items():
             path = paths.OUTSIDE_TRANSLATIONS / "de" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        plan = check(plan_of(**TINY))
+        plan = check(plan_of(**TINY | {"evaluate": TINY.get("evaluate", {}) | evaluate}))
         (given,) = split_inputs(plan.splits["val"], None, aligned=False)
         runs = [run for run in plan.scored_runs("de") if isinstance(run.system, Files)]
         decoders = [run.system.decoder(plan, run) for run in runs]
@@ -64,6 +65,24 @@ def test_delays_in_other_source_words_are_left_out(outputs, capsys):
 def test_fairseqs_output_is_put_in_order(outputs):
     (output,) = outputs({"x/val.full.out": b"H-3\t-1\td\nH-0\t-1\ta\nH-2\t-1\tc\nH-1\t-1\tb\n"})
     assert output.lines == ["a", "b", "d"]
+
+
+def test_another_order_is_refused_unless_the_system_is_listed(outputs):
+    files = {"x y/val.full.txt": "ja .\nnein .\ngrün .\nein hund .\n".encode()}
+    with pytest.raises(InputError, match=r"another order.*evaluate\.unchecked"):
+        outputs(files)
+    assert outputs(files, unchecked=["x y"])[0].lines == ["ja .", "nein .", "ein hund ."]
+
+
+def test_lists_must_have_every_sentence_that_is_used(outputs):
+    val = plan_of(**TINY).splits["val"]
+    lines = [f"{number} ||| ein tier . ||| F0= -1 ||| -1" for number in (0, 1, 3)]
+    write_lines(list_file("x", val, "de"), lines)
+    assert lists_from_file("x", val, "de").texts() == ["ein tier ."] * 3
+    write_lines(list_file("x", val, "de"), lines[:2])
+    with pytest.raises(InputError, match=r"val\.txt has no candidates for 1 of its 4"):
+        lists_from_file("x", val, "de")
+    assert lists_from_file("x", val, "de", is_checked=False).texts()[2] == ""
 
 
 def test_a_name_may_have_spaces_and_each_seed_is_its_own_decoder(outputs):
