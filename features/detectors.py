@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from simmt.common.errors import InputError
 from simmt.common.plugins import load_plugin, plugin_digests
 from simmt.features import extending
+from simmt.features.butd.published import CAFFE_FILE, FOLDER, VISUAL_GENOME, locate_visual_genome
 from simmt.features.extractor import BaseExtractor, EncodedImage
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
@@ -25,10 +26,18 @@ def open_extractor(
     """Plugins, and weights with a relative path, are looked for in `workspace`."""
     if settings.is_plugin:
         return PluginExtractor(settings, device, workspace)
-    if not (settings.weights and (local := workspace / settings.weights).exists()):
+    if not (name := settings.weights_name):
         return _built_in(settings, device)
-    extractor = _built_in(settings.model_copy(update={"weights": str(local)}), device)
-    extractor.settings = extractor.settings.model_copy(update={"weights": settings.weights})
+    if (workspace / name).exists():
+        place = str(workspace / name)
+    elif name == VISUAL_GENOME:
+        place = str(locate_visual_genome(workspace))
+        # That name is the port's, so features of the original say which file made them.
+        name = str(FOLDER / CAFFE_FILE) if place.endswith(CAFFE_FILE) else name
+    else:
+        place = name
+    extractor = _built_in(settings.model_copy(update={"weights": place}), device)
+    extractor.settings = extractor.settings.model_copy(update={"weights": name})
     return extractor
 
 

@@ -30,6 +30,13 @@ class Detector:
     ) -> None:
         import torch  # reading a feature store needs none of these
 
+        from simmt.features.butd.published import (
+            CAFFE_FILE,
+            FOLDER,
+            HUB_FILE,
+            PORT_FILE,
+            VISUAL_GENOME,
+        )
         from simmt.features.detectors import open_extractor
         from simmt.features.settings import ExtractorSettings, without_ignored_keys
 
@@ -43,8 +50,12 @@ class Detector:
             )
         recorded = features["settings"]["weights"]
         # A recorded path is relative to the workspace, which is usually above the model's folder.
-        nearby = (folder / recorded for folder in Path(model).absolute().parents if recorded)
+        places = [FOLDER / PORT_FILE, FOLDER / HUB_FILE] if recorded == VISUAL_GENOME else []
+        places += [recorded] if recorded else []
+        nearby = (folder / place for folder in Path(model).absolute().parents for place in places)
         weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
+        if weights == str(FOLDER / CAFFE_FILE) and not Path(weights).exists():
+            weights = VISUAL_GENOME  # whose absence is explained with its addresses
         # A lower precision suits one kind of device, which need not be this one.
         changes = {"weights": weights, "precision": "float32"}
         settings = ExtractorSettings(**without_ignored_keys(features["settings"]) | changes)

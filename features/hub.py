@@ -10,8 +10,7 @@ from pathlib import Path
 
 from simmt.common.errors import InputError, first_line
 
-WEIGHT_SUFFIXES = {".bin", ".pkl", ".pt", ".pth", ".safetensors"}
-BUTD_FILE = "pytorch_model.bin"
+WEIGHT_SUFFIXES = {".bin", ".caffemodel", ".pkl", ".pt", ".pth", ".safetensors"}
 MODEL_FILES = ("model.safetensors", "config.json")
 PROCESSOR_FILE = "preprocessor_config.json"
 TRANSLATOR_FILES = ("*.json", "*.model", "*.spm")  # all but the weights
@@ -112,6 +111,11 @@ def _snapshot(name: str, is_local: bool) -> Path:
         if any(Path(found).glob(weights)):
             return Path(found)
     raise FileNotFoundError("it has no weights")
+
+
+def can_fetch() -> bool:
+    """Whether `simmt fetch` would work here, as it does only in a workspace."""
+    return Path("params.yaml").is_file()
 
 
 @contextmanager

@@ -19,9 +19,11 @@ from torch import Tensor
 
 from simmt.common.atomic import atomic_file
 from simmt.common.errors import InputError, first_line, name_some
-from simmt.features.hub import BUTD_FILE, locate_weights
+from simmt.features.butd.caffemodel import FIRST_BYTES, read_caffemodel
+from simmt.features.butd.published import CAFFE_FILE, HUB_FILE, PORT_FILE
+from simmt.features.hub import locate_weights
 
-REMEDY = f"Use faster_rcnn_from_caffe_attr.pkl, or {BUTD_FILE} of unc-nlp/frcnn-vg-finetuned."
+REMEDY = f"Use a whole copy of {CAFFE_FILE} or of {PORT_FILE}."
 TORCH_LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
 # All that a pickle of NumPy arrays needs, under the names of NumPy 1 and 2.
@@ -67,29 +69,33 @@ class Checkpoint:
     tensors: dict[str, Tensor]
     architecture: Architecture
     object_labels: list[str]
+    is_caffe: bool = False  # the original file, which is run with Caffe's arithmetic
 
 
 def read_checkpoint(name: str) -> Checkpoint:
     """From a file, a folder or a hub name."""
-    path = locate_weights(name, [BUTD_FILE])
-    path = path / BUTD_FILE if path.is_dir() else path
-    with path.open("rb") as file:
-        head = file.read(32)
+    path = locate_weights(name, [HUB_FILE])
+    path = path / HUB_FILE if path.is_dir() else path
     try:
-        tensors, description = _read(path, head)
+        tensors, description = _read(path)
         architecture = TypeAdapter(Architecture).validate_python(description.get("sizes", {}))
     except Exception as error:  # a damaged pickle can raise anything
         reason = first_line(error)[:200]
         raise InputError(f"Cannot read {path} as BUTD weights ({reason}). {REMEDY}") from None
-    return Checkpoint(tensors, architecture, description.get("object_labels", []))
+    labels = description.get("object_labels", [])
+    return Checkpoint(tensors, architecture, labels, description.get("is_caffe", False))
 
 
-def _read(path: Path, head: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with path.open("rb") as stream:
+        head = stream.read(32)
     description = {}
     if head[8:9] == b"{" and int.from_bytes(head[:8], "little") < path.stat().st_size:
         with safetensors.safe_open(path, "pt") as file:
             description = json.loads((file.metadata() or {}).get("butd", "{}"))
         stored: Any = safetensors.torch.load_file(path)
+    elif head.startswith(FIRST_BYTES):
+        return read_caffemodel(path), {"is_caffe": True}
     elif head.startswith(b"PK") or TORCH_LEGACY_MAGIC in head:
         stored = torch.load(path, map_location="cpu", weights_only=True)
     else:
@@ -112,6 +118,11 @@ class _ArraysOnly(pickle.Unpickler):
 
 def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], name: str) -> None:
     """Anything missing, left over or misshapen is an error: nothing stays at its random start."""
+    if faults := misfits(found, expected):
+        raise InputError(f"{name} does not fit BUTD: {faults}. {REMEDY}")
+
+
+def misfits(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str:
     # Only the anchors may be absent; the architecture's own then apply.
     missing = [key for key in expected if key not in found and "cell_anchors" not in key]
     faults = {
@@ -122,9 +133,11 @@ def check_tensors(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], n
             for key, tensor in expected.items()
             if key in found and found[key].shape != tensor.shape
         ],
+        "has values that are no numbers in": [
+            key for key, tensor in found.items() if not tensor.isfinite().all()
+        ],
     }
-    if problems := [f"{fault} {name_some(keys, 3)}" for fault, keys in faults.items() if keys]:
-        raise InputError(f"{name} does not fit BUTD: it {'; it '.join(problems)}. {REMEDY}")
+    return "; ".join(f"it {fault} {name_some(keys, 3)}" for fault, keys in faults.items() if keys)
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:

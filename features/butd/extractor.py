@@ -12,9 +12,16 @@ from torch import Tensor, nn
 from torchvision.ops import box_iou, clip_boxes_to_image, nms
 
 from simmt.common.errors import InputError
+from simmt.features.butd.caffe import (
+    CaffeImage,
+    caffe_boxes,
+    caffe_input,
+    caffe_proposals,
+    inclusive,
+)
 from simmt.features.butd.checkpoint import check_tensors, read_checkpoint
 from simmt.features.butd.head import CpuHead, Head
-from simmt.features.butd.network import FasterRcnn, network_input
+from simmt.features.butd.network import SMALLEST_SIDE, FasterRcnn, network_input
 from simmt.features.extractor import (
     BaseExtractor,
     EncodedImage,
@@ -32,7 +39,6 @@ CAFFE_CONFIDENCE = 0.2
 PORT_OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # The size of res5's output for the regions that pass through it together.
 CHUNK_VALUES = {"cpu": 30 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}
-SMALLEST_SIDE = 8  # the stem's pooling needs a few pixels
 WINOGRAD_CHANNELS = 128  # with fewer, its transforms cost what it saves
 
 
@@ -55,7 +61,10 @@ class ButdExtractor(BaseExtractor):
         network = FasterRcnn(sizes, proposals).eval()
         check_tensors(checkpoint.tensors, network.state_dict(), settings.weights_name)
         network.load_state_dict({**network.state_dict(), **checkpoint.tensors})
-        self.weights_digest = tensor_digest(network.state_dict())
+        self.is_caffe = checkpoint.is_caffe
+        # The port may hold the very same numbers, and it computes other features from them.
+        arithmetic = {"Caffe's arithmetic": torch.ones(1)} if self.is_caffe else {}
+        self.weights_digest = tensor_digest(network.state_dict() | arithmetic)
 
         precision = settings.precision_on(device.type)
         self.backbone = _backbone(network, device, precision)
@@ -69,6 +78,11 @@ class ButdExtractor(BaseExtractor):
     @torch.inference_mode()
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         assert self.settings.short_side and self.settings.long_side
+        if self.is_caffe:
+            image, factors = caffe_input(pixels, self.settings.short_side, self.settings.long_side)
+            feature_map = self.backbone(image.to(self.device)[None])
+            input_size = image.shape[2], image.shape[1]
+            return CaffeImage(feature_map, pixels.shape[1::-1], input_size, factors)
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
         for axis in (0, 1):  # a thin strip is stretched; boxes are scaled by each side's own factor
             if resized.shape[axis] < SMALLEST_SIDE:
@@ -79,6 +93,9 @@ class ButdExtractor(BaseExtractor):
     @torch.inference_mode()
     def propose(self, image: EncodedImage) -> Tensor:
         """[proposals, 4] in input pixels, the likeliest first."""
+        if isinstance(image, CaffeImage):
+            assert self.settings.proposals
+            return caffe_proposals(self.proposer, image, self.settings.proposals)
         sizes = ImageList(image.feature_map, [image.input_size[::-1]])
         (found,), _ = self.proposer(sizes, {"res4": image.feature_map.float()})
         boxes: Tensor = found.proposal_boxes.tensor
@@ -96,8 +113,11 @@ class ButdExtractor(BaseExtractor):
         confidences, objects = probabilities.max(dim=1)
         deltas = self.predictor.bbox_pred(features).unflatten(1, (-1, 4))
         own_deltas = deltas[torch.arange(len(deltas)), objects]
-        refined = self.predictor.box2box_transform.apply_deltas(own_deltas, proposals)
-        refined = clip_boxes_to_image(refined, image.input_size[::-1])
+        if self.is_caffe:
+            refined = caffe_boxes(own_deltas, proposals, image.input_size)
+        else:
+            refined = self.predictor.box2box_transform.apply_deltas(own_deltas, proposals)
+            refined = clip_boxes_to_image(refined, image.input_size[::-1])
         kept = select_port(refined, confidences, self.settings.regions)
         boxes = clip_boxes_to_image(image.to_image_pixels(refined[kept]), image.image_size[::-1])
         return self._describe(image, features[kept], boxes)
@@ -120,9 +140,10 @@ class ButdExtractor(BaseExtractor):
         object_confs, object_ids = logits.softmax(dim=1)[:, :-1].max(dim=1)
         attributes = self.predictor.attribute_logits(features, logits.argmax(dim=1))
         # Caffe drops "no attribute" after the softmax, and the port before it.
-        shares = (
-            attributes.softmax(1)[:, :-1] if caffe_attributes else attributes[:, :-1].softmax(1)
-        )
+        if caffe_attributes or self.is_caffe:
+            shares = attributes.softmax(1)[:, :-1]
+        else:
+            shares = attributes[:, :-1].softmax(1)
         attr_confs, attr_ids = shares.max(dim=1)
         return numpy_regions(
             image.image_size,
@@ -150,8 +171,7 @@ def caffe_confidences(boxes: Tensor, probabilities: Tensor, count: int) -> Tenso
     boxes: [boxes, 4]; probabilities: [boxes, classes]. All classes take each step together.
     A value under both the threshold and the `count` best may be too low, as it chooses nothing.
     """
-    inclusive = boxes + boxes.new_tensor([0, 0, 1, 1])  # Caffe counts both edge pixels
-    spares = box_iou(inclusive, inclusive) < CAFFE_OVERLAP
+    spares = box_iou(inclusive(boxes), inclusive(boxes)) < CAFFE_OVERLAP
     remaining = probabilities.T.clone(memory_format=torch.contiguous_format)
     confidences = boxes.new_zeros(len(boxes))
     for _ in range(len(boxes)):

@@ -25,6 +25,7 @@ warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")
 STRIDE = 16
 BGR_MEAN = (102.9801, 115.9465, 122.7717)
 CANDIDATES = 6000  # anchors that are decoded before the proposals' NMS
+SMALLEST_SIDE = 8  # the stem's pooling needs a few pixels
 
 
 def network_input(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
@@ -121,3 +122,9 @@ class FasterRcnn(nn.Module):
             positive_fraction=0.5,
             proposal_matcher=Matcher([0.5], [0, 1], allow_low_quality_matches=False),
         )
+
+
+def published_tensors() -> dict[str, Tensor]:
+    """The names and shapes of the Visual Genome weights, without values."""
+    with torch.device("meta"):
+        return FasterRcnn(Architecture(), Architecture.proposals).state_dict()

@@ -13,7 +13,7 @@ setup:
   seeds: 3
   shape: {encoder_layers: 6, decoder_layers: 6, width: 512, feed_forward: 2048, heads: 8}
   detector: {detector: butd, regions: 36}
-  weights: [frcnn-vg-finetuned, faster_rcnn_from_caffe]
+  weights: [frcnn-vg-finetuned, faster_rcnn_from_caffe, faster_rcnn_final_iter_320000]
   epochs: 100
   patience: 30
   beta: {mmt: 0, mmt-sup: 1, mmt-sup-ft: 1}

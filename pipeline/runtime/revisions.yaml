@@ -22,27 +22,27 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '6e7c0784076d9ecea73b0ab66271abe5'
+    digest: '28078c322560eca74f8719df80ff5e34'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '1de54ac4f6b90a0034fc312d88c245aa'
+    digest: 'b69f305d86f4d5d79cbae4f1530f4dfd'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'a689790057782f51111bc7365e8e7843'
+    digest: '523d872673e39eccb8c75db8b5552429'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'f39d48cb0b5ae28a482b980f209381de'
+    digest: '5a92f61ff1f94fe74d752b5f7d539c37'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'f39d48cb0b5ae28a482b980f209381de'
+    digest: '5a92f61ff1f94fe74d752b5f7d539c37'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -62,7 +62,7 @@ computations:
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'd31cccd5876df6e5034ff5d6bb376178'
+    digest: '9b6232516f272b746b44eca295b92cec'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -81,32 +81,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'e5e4a4acaa4598229c21a3809fedfb0b'
+    digest: '6042e19dcad5fba1035e16697b304b78'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'a12be64b30c83c04af52cff4aa89f810'
+    digest: 'f39e4a27c82e90a24ad76d91a691fc06'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '76bf1cbf203900ae6a0c4b222536e5e9'
+    digest: 'ae4222ca3774bd31903b59c42a813341'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '65a5ec8486f50f61c67ee96643f59553'
+    digest: '984d732c28a4ab44eb1bf72b79da1c92'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '1a2f73b07476b9100bf5bbad4637b200'
+    digest: '06868a64f51782f3560bc612dc5964ca'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '5cd8c53e4105305a679a5c196ff6159b'
+    digest: '29e6ebaaed4d628378c323c73e124579'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '250ea64c8601b61a31e988d8487c93cb'
+    digest: '97ac18871a77112aea4c1cdb5bcdb960'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -15,8 +15,8 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.errors import InputError, name_some
+from simmt.features.butd.published import FOLDER, HUB_FILE, VISUAL_GENOME, find_visual_genome
 from simmt.features.hub import (
-    BUTD_FILE,
     MODEL_FILES,
     is_downloaded,
     is_encoder_downloaded,
@@ -31,12 +31,13 @@ from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.systems.hub import hub_translators
 from simmt.pipeline.workspace.download import Checksum, Downloader
+from simmt.pipeline.workspace.visual_genome import addresses_for, install_visual_genome
 
 GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
 REMEDY = "See data/README.md, and get it yourself."
 ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 MAX_UNPACKED_BYTES = 200_000_000
-HUB_FILES = {"butd": (BUTD_FILE,), "detr": MODEL_FILES}
+HUB_FILES = {"butd": (HUB_FILE,), "detr": MODEL_FILES}
 GITHUB = "https://github.com"
 
 MULTI30K = f"{GITHUB}/multi30k/dataset/archive/a3d2e0d.zip"
@@ -154,7 +155,9 @@ def _hub_models(plan: Plan) -> Iterator[PublicInput]:
     for each in plan.params.features.values():
         if each.store or not is_hub_name(name := each.weights_name):
             continue
-        if each.detector == "encoder":
+        if name == VISUAL_GENOME:
+            yield _visual_genome(plan)
+        elif each.detector == "encoder":
             yield _on_hub("weights", name, is_encoder_downloaded(name), locate_encoder)
         else:
             files = HUB_FILES[each.detector]
@@ -163,6 +166,18 @@ def _hub_models(plan: Plan) -> Iterator[PublicInput]:
     for name in hub_translators(plan):
         if not paths.lies_in(name, paths.RESOURCES):
             yield _on_hub("translators", name, is_translator_downloaded(name), locate_translator)
+
+
+def _visual_genome(plan: Plan) -> PublicInput:
+    folder, found = plan.root / FOLDER, find_visual_genome(plan.root)
+    addresses = addresses_for(plan)
+
+    def install(web: Downloader) -> None:
+        with exclusive(web.folder / f"{folder.name}.lock", ALREADY_FETCHING.format("the weights")):
+            install_visual_genome(addresses, folder, web)
+
+    source = " or ".join(addresses)
+    return PublicInput("weights", source, str(found or folder), True, bool(found), install)
 
 
 def _on_hub(group: str, name: str, is_there: bool, locate: Callable[[str], Path]) -> PublicInput:
