@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from simmt import __version__
-from simmt.pipeline.cli import assess, images, repro, score, serve, text, translation, workspace
+from simmt.pipeline.cli import (
+    assess,
+    images,
+    init,
+    repro,
+    score,
+    serve,
+    text,
+    translation,
+    workspace,
+)
 
 app = typer.Typer(
     help="Simultaneous multimodal machine translation as one DVC pipeline.",
@@ -18,7 +28,7 @@ app = typer.Typer(
 )
 # --help lists them in this order: the pipeline, its steps one by one, and then the tools beside it.
 for command in (
-    *(workspace.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
+    *(init.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
     *(translation.translate, score.score),
     *(translation.describe, images.import_, images.export, serve.serve, assess.rank),

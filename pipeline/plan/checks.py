@@ -206,8 +206,15 @@ def _unfit_evaluation(plan: Plan) -> Iterator[str]:
             mistakes.known(key, name, names)
     if mistakes.messages:  # what follows could be the echo of another mistake
         return
+    if not plan.translates:
+        for system in plan.systems[:1]:
+            yield f"evaluate.policies is empty, so {system.key} cannot be scored. List a policy."
+        return
     if not any(each.is_network for each in scored):
-        yield "no system is listed. Add one to text_systems."
+        yield (
+            "no system is listed. Add one to text_systems, or set `evaluate.policies: []` to make "
+            "only the features and alignments."
+        )
     all_learnt = all(isinstance(policy_named(name), WaitLearnt) for name in params.policies)
     if all_learnt and not any(each.recipe and each.recipe.learn_policy for each in scored):
         yield "evaluate.policies has only learnt ones. Give some system `learn_policy: true`."

@@ -40,8 +40,9 @@ class Evaluate(Params):
     The kinds of system add their own blocks to these keys.
     """
 
-    # The policies to translate under. See docs/translating.md#policies.
-    policies: Annotated[list[data.PolicyName], Field(min_length=1)] = USUAL_POLICIES
+    # The policies to translate under, or `[]` in a workspace that is to have no system. See
+    # docs/translating.md#policies.
+    policies: list[data.PolicyName] = USUAL_POLICIES
     own_policies: dict[Name, dict[str, Any]] = {}  # your own, too. See docs/plugins.md#a-policy
     # Your own metrics, by their names in the tables. See docs/plugins.md#a-metric.
     own_metrics: dict[Name, dict[str, Any]] = {}
@@ -293,6 +294,11 @@ class Plan:
     def all_splits(self) -> dict[str, Split]:
         """Those to translate, and those to describe."""
         return self.splits | self.descriptions
+
+    @property
+    def translates(self) -> bool:
+        """A workspace that only prepares the data says so by listing no policy."""
+        return bool(self.params.evaluate.policies)
 
     @property
     def needs_entities(self) -> bool:

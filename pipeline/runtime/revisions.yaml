@@ -81,32 +81,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '6042e19dcad5fba1035e16697b304b78'
+    digest: '2b024ce0340167b58daf7b6f87b245e8'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'f39e4a27c82e90a24ad76d91a691fc06'
+    digest: 'e9f372704dc3e4f5b82c52071781c088'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'ae4222ca3774bd31903b59c42a813341'
+    digest: '147ba7b260b3b384be0d0e057d4627a6'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '984d732c28a4ab44eb1bf72b79da1c92'
+    digest: '3c5b67cde57540ff2ae36771b98147c6'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '06868a64f51782f3560bc612dc5964ca'
+    digest: 'b66da3ac366413e3ff467799c3810895'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '29e6ebaaed4d628378c323c73e124579'
+    digest: '168fbc35f42714ae10c7ecab45f3cc52'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '97ac18871a77112aea4c1cdb5bcdb960'
+    digest: 'bd172256c520275e33792919bc1290f2'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -12,7 +12,8 @@ def main(plan: Plan, machine: Machine, lang: str) -> None:
         decode_ahead(plan, lang, shard.take(plan.scored_runs(lang, costly_only=True)), machine)
         return
     with atomic_folder(paths.evaluation(lang)) as folder:
-        LanguageEvaluation(plan, lang, folder).run(machine)
+        if plan.translates:
+            LanguageEvaluation(plan, lang, folder).run(machine)
 
 
 if __name__ == "__main__":

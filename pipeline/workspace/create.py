@@ -61,6 +61,19 @@ def create_workspace(
         if not existed:
             folder.rmdir()
         raise
+    if outer := _repository_around(folder.resolve()):
+        notice(
+            f"{folder} is a git repository of its own, inside the repository {outer}. Commit the "
+            "study in the workspace, and list that folder in the outer one's .gitignore."
+        )
+
+
+def _repository_around(folder: Path) -> Path | None:
+    """Unless it ignores the folder. Git's exit status is 0 then, and 128 outside a repository."""
+    command = ["git", "check-ignore", "--quiet", "--", f"./{folder.name}"]
+    if subprocess.run(command, cwd=folder.parent, capture_output=True).returncode != 1:
+        return None
+    return next((each for each in folder.parents if (each / ".git").exists()), None)
 
 
 def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:

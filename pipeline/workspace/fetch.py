@@ -119,7 +119,7 @@ def _files(plan: Plan) -> Iterator[PublicInput]:
     )
     place = root / paths.BUTD_LABELS
     yield _file("labels", LABELS, place, has_butd, install_labels)
-    is_grounded = bool(params.features and params.align)
+    is_grounded = bool(params.features and params.align) and plan.translates
     unpacked = root / WORDNET.with_suffix("")
     place = unpacked if unpacked.is_dir() else root / WORDNET
     yield _file("wordnet", NLTK_INDEX, place, is_grounded, install_wordnet)
@@ -127,7 +127,7 @@ def _files(plan: Plan) -> Iterator[PublicInput]:
         name, git_hash = METEOR_TABLES[lang]
         url = f"{METEOR}/{name}"
         table = partial(install_table, url, git_hash)
-        yield _file("meteor", url, root / paths.RESOURCES / name, True, table)
+        yield _file("meteor", url, root / paths.RESOURCES / name, plan.translates, table)
 
 
 def _file(

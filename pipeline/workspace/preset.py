@@ -1,6 +1,7 @@
 """A preset's `params.yaml`, and what the options of `simmt init` do to it.
 
 An option decides by the typed plan, and writes its changes into the file, whose comments stay.
+One that leaves systems out returns remarks for the user.
 """
 
 import io
@@ -13,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from simmt.common.errors import InputError
 from simmt.features.hub import is_hub_name
-from simmt.features.settings import DEFAULT_WEIGHTS
+from simmt.features.settings import DEFAULT_WEIGHTS, DETECTORS
 from simmt.pipeline.plan import TRAIN, VAL, Plan, System, paths
 from simmt.pipeline.plan.parsing import nearest, overlap, value_at
 from simmt.pipeline.systems import draft_plan
@@ -91,22 +92,35 @@ class Preset(ParamsFile):
         else:
             self.put("demo.train", [])
 
+    def use_source(self, source: str) -> None:
+        """If it is among the targets, the preset's own source takes its place there."""
+        old, langs = self.values["corpus"]["source"], self.values["langs"]
+        langs[:] = [old if lang == source else lang for lang in langs]
+        self.put("corpus.source", source)
+
     def use_detector(self, detector: str) -> None:
-        if detector not in DEFAULT_WEIGHTS:
-            raise InputError(f"There is no detector {detector!r}. Choose butd, detr or encoder.")
-        if detector not in self.plan.features:
-            settings: dict[str, Any] = {"detector": detector, "weights": DEFAULT_WEIGHTS[detector]}
-            self._use_only(detector, settings | ({} if detector == "encoder" else {"regions": 36}))
+        if detector not in DETECTORS:
+            raise InputError(
+                f"--detector takes {', '.join(DETECTORS)}, and not {detector!r}. For one of your "
+                "own, name it in the block `features` of params.yaml."
+            )
+        if detector == "noise" or detector not in self.plan.features:
+            settings: dict[str, Any] = {"detector": detector}
+            if detector in DEFAULT_WEIGHTS:
+                settings["weights"] = DEFAULT_WEIGHTS[detector]
+            if detector != "encoder":
+                settings["regions"] = 36
+            self._use_only(detector, settings)
             self.put("demo.train", [])
 
-    def use_store(self, store: Path) -> None:
+    def use_store(self, store: Path) -> list[str]:
         """Imported features have no gold boxes, so the systems that train on those go."""
         self._use_only(store.stem, {"store": store.as_posix()})
         self.put("demo.train", [])
-        self.put("fine_tune", {"parents": [], "recipes": {}})
-        self._leave_out(
+        gone = self._leave_out(
             lambda each: bool(each.recipe and each.recipe.supervision.regions == "gold")
         )
+        return _skipped(gone, "training on gold boxes needs the photographs and a detector")
 
     def use_weights(self, weights: str) -> None:
         """For the first feature set, and the others that come from the same model."""
@@ -117,7 +131,7 @@ class Preset(ParamsFile):
 
     def leave_out_images(self) -> None:
         """The text-only systems keep their recipes."""
-        if self.needs(lambda system: system.features is not None):
+        if not self.plan.translates or self.needs(lambda system: system.features is not None):
             raise InputError(f"The preset {self.name} needs pictures. Leave out --text-only.")
         self.put("fine_tune", {"parents": [], "recipes": {}})
         self._leave_out(lambda system: system.features is not None)
@@ -127,10 +141,11 @@ class Preset(ParamsFile):
         self.remove("corpus.descriptions")
         self.drop_unbuildable()
 
-    def leave_out_boxes(self) -> None:
+    def leave_out_boxes(self) -> list[str]:
         """Drop the alignments, and the systems whose attention they supervise."""
-        self._leave_out(lambda system: system.needs_alignments)
+        gone = self._leave_out(lambda system: system.needs_alignments)
         self.put("align", [])
+        return _skipped(gone, "supervising attention needs Entities, and regions that have boxes")
 
     def leave_out_descriptions(self) -> None:
         """With the describers that need them."""
@@ -162,7 +177,7 @@ class Preset(ParamsFile):
         params, names = plan.params.evaluate, {each.name for each in self.plan.systems}
         if not (names.issuperset(params.against) or self._was_set("evaluate.against")):
             self.put("evaluate.against", [name for name in params.against if name in names])
-        if params.baseline not in names and not self._was_set("evaluate.baseline"):
+        if params.baseline not in (*names, None) and not self._was_set("evaluate.baseline"):
             self.put("evaluate.baseline", None)
             remarks["evaluate.baseline"] = (
                 f"There is no {params.baseline} here, so no system is tested against a baseline. "
@@ -249,10 +264,20 @@ class Preset(ParamsFile):
         if plan.block("evaluate.yardsticks").nearest_image:
             self.put("evaluate.yardsticks.nearest_image", [new])
 
-    def _leave_out(self, is_unwanted: Callable[[Network], bool]) -> None:
-        for system in filter(is_unwanted, self.networks()):
+    def _leave_out(self, is_unwanted: Callable[[Network], bool]) -> list[str]:
+        """Returns the names of those that go, and of their fine-tunings."""
+        before = self.networks()
+        for system in filter(is_unwanted, before):
             self.remove(system.key)
+        parents = self.values["fine_tune"]["parents"]
+        parents[:] = [name for name in parents if name in self.values["image_systems"]]
+        left = {system.name for system in self.networks()}
+        return [system.name for system in before if system.name not in left]
 
     def _was_set(self, key: str) -> bool:
         """Whether `--set` has touched this dotted key."""
         return any(overlap(key, each) for each in self._set_keys)
+
+
+def _skipped(names: list[str], reason: str) -> list[str]:
+    return [f"Skipped {', '.join(names)}, because {reason}."] if names else []

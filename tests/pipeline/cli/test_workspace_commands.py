@@ -18,8 +18,10 @@ from simmt.pipeline.workspace import create
 from tests.own_corpus import paint, simmt, write_corpus
 from tests.plans import run_main
 from tests.stores import BUTD, save_store
+from tests.whole_workspace import run
 
 SPLITS = 'corpus.splits={"train":"train","val":"val","test":"test"}'
+FEW_SCENES = 'demo.scenes={"train":2,"val":1,"test":1}'
 OWN = f"--langs de --multi30k corpus --set {SPLITS}"
 
 
@@ -113,7 +115,12 @@ def test_local_weights_are_linked_where_dvc_sees_them(quick):
         ("--preset fast --multi30k nowhere", "nowhere does not exist"),
         ("--preset fast --images .", "lies inside the input"),
         ("--preset fast --weights gone.pkl", "gone.pkl does not exist"),
-        ("--preset fast --detector yolo", "Choose butd, detr or encoder"),
+        ("--preset fast --detector yolo", "takes butd, detr, encoder, noise"),
+        ("--preset features --text-only", "needs pictures"),
+        ("--preset features --set text_systems.nmt={}", "evaluate.policies is empty"),
+        ("--preset features --set evaluate.policies=[full]", "no system is listed"),
+        ("--preset fast-text --set text_systems={}", "no system is listed"),
+        ("--preset fast --source en/us", "corpus.source"),
         ("--preset fast --set train.lr", "KEY=VALUE"),
         ("--preset fast --set train.lr=[", "not valid YAML"),
         ("--preset fast --set train.epoch=1", "Did you mean epochs?"),
@@ -138,6 +145,50 @@ def test_a_folder_in_use_is_left_alone():
     assert [*Path("study").iterdir()] == [Path("study/notes")]
 
 
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_repository_around_the_workspace_is_named_unless_it_ignores_it(quick, is_ignored):
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    Path(".gitignore").write_text("/study/\n" * is_ignored)
+    assert (f"inside the repository {Path.cwd()}." in init("--preset demo").err) != is_ignored
+
+
+@pytest.mark.parametrize("preset", ["fast", "study"])
+def test_noise_is_a_detector(quick, preset):
+    assert init(f"--preset {preset} --detector noise").failure == 0
+    assert params()["features"] == {"noise": {"detector": "noise", "regions": 36}}
+
+
+def test_another_source_changes_places_with_english_and_has_no_english_boxes(quick):
+    said = init("--preset fast --source de").err
+    assert (params()["corpus"]["source"], params()["langs"]) == ("de", ["en", "fr", "cs"])
+    assert "Skipped mmt-overlap, mmt-sup, mmt-sup-ft" in said and params()["align"] == []
+
+
+def test_another_source_keeps_the_boxes_that_come_with_it(quick):
+    Path("entities").mkdir()
+    init("--preset fast --source tr --langs de --entities entities")
+    assert params()["align"] and "mmt-sup" in params()["image_systems"]
+
+
+def test_the_preset_features_makes_regions_and_alignments_and_no_model(quick):
+    init(f"--preset features --demo-data --detector noise --langs de --set {FEW_SCENES}")
+    assert "meteor" not in inside("fetch", "--dry-run").out
+    run(read_plan(study := Path("study").resolve()))
+    derived = study / "data/derived"
+    for kind in ("detected", "gold"):
+        assert len(FeatureStore(derived / f"features/noise/{kind}.h5")) == 4
+    assert (derived / "alignments/train.jsonl").stat().st_size
+    assert not [*(study / "results").glob("*/de/[!.]*")]
+    assert "no system" in (study / "results/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_dvc_finishes_the_preset_features():
+    init(f"--preset features --demo-data --detector noise --set {FEW_SCENES}")
+    assert "Running stage 'gold_features@noise-entities'" in dvc("repro")
+    assert dvc("repro").count("Running stage") == 1  # `code`
+
+
 @pytest.mark.parametrize("command", ["check", "link", "fetch"])
 def test_outside_a_workspace_commands_say_so(command):
     assert "no params.yaml here" in simmt(command).failure
@@ -155,7 +206,11 @@ def test_check_lists_every_problem_at_once(quick):
 
 
 def test_check_compares_imported_stores_with_the_corpus_and_the_params(quick):
-    assert init(f"--preset paper --features store.h5 {OWN}").err == ""
+    assert init(f"--preset paper --features store.h5 {OWN}").err == (
+        "Skipped mmt-sup, mmt-sup-ft, because training on gold boxes needs the photographs and a "
+        "detector.\n"
+    )
+    assert list(params()["fine_tune"]["recipes"]) == ["ft"]
     assert list(params()["image_systems"]) == ["mmt"]
     assert Path("study/data/imported/imported.h5").is_symlink()
     save_store(Path("study/data/imported/stray.h5"), 4)

@@ -1,0 +1,186 @@
+"""The command that makes a workspace from a preset."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    preset: Annotated[
+        str,
+        Option(
+            help="demo, fast, fast-text, best, study, rivals, describe, paper, or features, which "
+            "trains no model."
+        ),
+    ],
+    multi30k: Annotated[
+        Path | None, Option(help="A clone of Multi30k, or a folder of SPLIT.LANG files.")
+    ] = None,
+    entities: Annotated[Path | None, Option(help="Flickr30k Entities: zip or folder.")] = None,
+    images: Annotated[Path | None, Option(help="The photographs; searched recursively.")] = None,
+    missing: Annotated[
+        str | None,
+        Option(help="What to do about absent photographs: error, drop, mask or mask-train."),
+    ] = None,
+    features: Annotated[
+        Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(metavar="LANG", help="The source language, if it is not en.")
+    ] = None,
+    langs: Annotated[str | None, Option(help="Target languages, such as de,fr.")] = None,
+    detector: Annotated[
+        str | None,
+        Option(help="Use butd, detr, encoder or noise in place of the preset's detector."),
+    ] = None,
+    weights: Annotated[
+        str | None, Option(help="The detector's weights: a path or a hub name.")
+    ] = None,
+    text_only: Annotated[bool, Option("--text-only", help="Use no images or boxes.")] = False,
+    demo_data: Annotated[
+        bool,
+        Option(
+            "--demo-data", help="Run the preset on the demo's drawn scenes, with short trainings."
+        ),
+    ] = False,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of params.yaml.")
+    ] = None,
+    trial: Annotated[
+        float | None,
+        Option(
+            metavar="MINUTES",
+            help="Shorten the whole preset for a first try: train for so many minutes a language "
+            "in all, with one seed, one test set, two policies and few pictures.",
+        ),
+    ] = None,
+) -> None:
+    """Make a workspace in which `dvc repro` runs.
+
+    \b
+    Example:
+      simmt init study --preset fast --langs de --multi30k dataset \\
+        --entities annotations.zip --images flickr30k --trial 5
+    """
+    import contextlib
+    import importlib.util
+    import math
+
+    from simmt.common.console import notice
+    from simmt.common.errors import InputError
+    from simmt.pipeline.plan import checks, paths
+    from simmt.pipeline.systems import checked_plan, read_plan
+    from simmt.pipeline.workspace.check import Checker
+    from simmt.pipeline.workspace.create import create_workspace
+    from simmt.pipeline.workspace.preset import Preset
+    from simmt.pipeline.workspace.test_sets import add_test2018, has_descriptions
+
+    if features and (detector or weights or text_only):
+        raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
+    if text_only and (detector or weights):
+        raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
+    if trial is not None and not 0 < trial < math.inf:
+        raise InputError(f"--trial is {trial:g}. Give a number of minutes above 0.")
+    chosen, remarks = Preset(preset), list[str]()
+    imported = paths.IMPORTED / "imported.h5"
+    if demo_data:
+        chosen.use_demo_data()
+    given = {"multi30k": multi30k, "entities": entities, "images": images}
+    is_drawn = bool(chosen.plan.params.demo.draw)
+    if (features or detector or weights) and not chosen.plan.features:
+        raise InputError(f"The preset {preset} sees no pictures. Choose another, such as fast.")
+    if is_drawn and any(given.values()):
+        raise InputError("The demo draws its own data. For yours, choose another --preset.")
+    if source is not None:
+        chosen.use_source(source)
+    if langs is not None:
+        codes = [lang.strip() for lang in langs.split(",")]
+        if not all(codes):
+            raise InputError(f"--langs {langs} lacks a language. Write it as de,fr.")
+        chosen.values["langs"][:] = codes
+    if detector:
+        chosen.use_detector(detector)
+    if features:
+        has_boxes = _check_store(features)
+        remarks += chosen.use_store(imported)
+        if not (has_boxes and (entities or is_drawn)):
+            remarks += chosen.leave_out_boxes()
+    if text_only:
+        chosen.leave_out_images()
+    if source not in (None, "en") and chosen.plan.params.align and not (entities or is_drawn):
+        remarks.append(
+            f"Flickr30k Entities is English, so no word of {source} is linked to a box. Give "
+            "--entities if you have such annotations."
+        )
+        remarks += chosen.leave_out_boxes()
+    if chosen.plan.params.demo.train and not importlib.util.find_spec("detectron2"):
+        chosen.use_detector("detr")
+        chosen.values["demo"]["scenes"].update(SCENES_WITHOUT_DETECTRON2)
+        notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
+    if multi30k:
+        add_test2018(chosen.values, multi30k)
+    if trial:
+        chosen.shorten(trial)
+    if missing:
+        chosen.put("images.missing", missing)
+    if weights:
+        chosen.use_weights(weights)
+    for assignment in assignments or []:
+        chosen.set(assignment)
+    links = chosen.adopt_local_weights() | ({imported: features} if features else {})
+    if (draft := chosen.plan).descriptions and not (is_drawn or draft.mistakes.messages):
+        is_needed = chosen.needs(lambda system: system.describes == "target")
+        if not (is_needed or has_descriptions(chosen.values, multi30k)):
+            chosen.leave_out_descriptions()
+            notice("The corpus has no descriptions in these languages, so no describer is trained.")
+    remarks += [] if draft.mistakes.messages else chosen.drop_unbuildable()
+    plan = checked_plan(Path(), chosen.values)
+    for remark in remarks:
+        notice(remark)
+    params = plan.params
+    timed = [each.partition("=")[0] for each in assignments or [] if "minutes" in each]
+    if timed == ["train.minutes"] and (
+        others := [each.name for each in chosen.networks() if "minutes" in each.entry.train]
+    ):
+        notice(
+            f"train.minutes does not reach the systems with their own: {', '.join(others)}. "
+            "To shorten the whole preset, use --trial MINUTES."
+        )
+    for name, target in given.items():
+        if target and (place := getattr(params.inputs, name)).parent != Path("data"):
+            raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")
+        if target:
+            links[place] = target
+    extracts = any(not each.store for each in params.features.values())
+    needs_no_images = not (extracts or images or params.demo.draw)
+    empty_folders = [params.inputs.images] if needs_no_images else []
+    if params.added_text and not (plan.needs_entities or entities or params.demo.draw):
+        empty_folders.append(params.inputs.entities)  # the stage add_text watches it
+    create_workspace(folder, chosen.text(), links, empty_folders)
+
+    with contextlib.chdir(folder):
+        plan = read_plan(Path())
+        for problem in (*checks.missing_keys(plan), *Checker(plan, is_quick=True).run()):
+            notice(f"Still to do: {problem}")
+    print(f"Made {folder}. Run `dvc repro` there.")
+
+
+def _check_store(path: Path) -> bool:
+    """Returns whether its regions have boxes."""
+    from itertools import islice
+
+    import h5py
+
+    from simmt.common.errors import InputError
+    from simmt.features.store import FeatureStore
+
+    if path.is_file() and not h5py.is_hdf5(path):
+        raise InputError(f"{path} is not a store. Make one with `simmt import {path} -o OUT.h5`.")
+    with FeatureStore(path) as store:
+        if store.provenance.get("regions") == "given":
+            raise InputError(f"{path} describes given boxes. Name a store of detected regions.")
+        return any(store[image].boxes is not None for image in islice(store, 1))
