@@ -4,7 +4,7 @@ The folder holds safetensors, JSON and two word lists.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
-from simmt.common.plugins import plugin_files
+from simmt.common.plugins import is_own, plugin_files
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.network import Network
 from simmt.model.reading import ReadHead
@@ -79,8 +79,12 @@ def write_model(model: Model, folder: Path) -> None:
 
 
 def read_model(
-    folder: Path, device: torch.device, workspace: Path = Path(), *, trust_code: bool = False
+    folder: Path,
+    device: torch.device,
+    workspace: Path = Path(),
+    vet: Callable[[dict[str, Any], Path, Path], Path] | None = None,
 ) -> Model:
+    """Outside the pipeline, `vet` is `trusted_code`. It is asked before any plugin runs."""
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise InputError(
             f"{folder} is not a model: it has no {missing[0]}. "
@@ -96,11 +100,8 @@ def read_model(
                 f"{folder / TEXT} prepares text in a way that this simmt does not know. "
                 "Upgrade simmt to use the model."
             )
+        workspace = vet(description, folder, workspace) if vet else workspace
         config = description.pop("network")
-        if not trust_code:
-            _refuse_received_code([config, description.get("features")], folder, workspace)
-        elif any((folder / file).exists() for file in plugin_files(config)):
-            workspace = folder
         shape = Shape(**config["shape"])
         network = Network(NetworkConfig(**{**config, "shape": shape}), workspace)
         network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
@@ -121,16 +122,29 @@ def read_model(
     return model
 
 
-def _refuse_received_code(settings: object, folder: Path, workspace: Path) -> None:
-    """A model's folder is no workspace, even when it is the current folder."""
-    for name in plugin_files(settings):
-        file = workspace / name if (workspace / name).exists() else folder / name
-        places = (file.parents[1], *file.resolve().parents)
-        if file.exists() and any((p / WEIGHTS).exists() and (p / CONFIG).exists() for p in places):
-            raise InputError(
-                f"{file} is code that came with a model, and could do anything on this computer. "
-                "Read it. To run it, add --trust-code, or trust_code=True in Python."
-            )
+def trusted_code(
+    description: dict[str, Any], folder: Path, workspace: Path, trust_code: bool
+) -> Path:
+    """The folder from whose plugins/ the network of this model may be built."""
+    of_network = plugin_files(description["network"])
+    if trust_code:
+        return folder if any((folder / name).exists() for name in of_network) else workspace
+    # `Detector` takes an extractor from the current folder.
+    of_detector = plugin_files(description.get("features"))
+    for place, names in ((workspace, of_network), (Path(), of_detector)):
+        for name in names:
+            file = place / name if (place / name).exists() else folder / name
+            if file.exists() and (not is_own(file.parents[1]) or _lies_in_a_model(file)):
+                raise InputError(
+                    f"{file} is code from outside your own workspaces, and could do anything on "
+                    "this computer. Read it. To run it, add --trust-code, or trust_code=True in "
+                    "Python. A workspace is yours once you run `simmt check` or `dvc repro` in it."
+                )
+    return workspace
+
+
+def _lies_in_a_model(file: Path) -> bool:
+    return any((p / WEIGHTS).exists() and (p / CONFIG).exists() for p in file.resolve().parents)
 
 
 def check_same_detector(

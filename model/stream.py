@@ -7,7 +7,7 @@ import torch
 from simmt.common.errors import InputError
 from simmt.model.decoding import Search
 from simmt.model.folder import Model
-from simmt.model.vocabulary import warn_if_raw
+from simmt.model.vocabulary import refuse_raw
 
 MAX_WORDS = 1000  # or subwords
 
@@ -25,9 +25,9 @@ class Translation:
 class Stream:
     """One sentence, translated as it arrives. Open it with `Translator.stream`."""
 
-    def __init__(self, search: Search, model: Model) -> None:
+    def __init__(self, search: Search, model: Model, check_tokens: bool = False) -> None:
         self._search = search
-        self._model = model
+        self._model, self._check_tokens = model, check_tokens
         self._source: list[int] = []
         self._last_word: list[str] = []
         self._finished = False
@@ -39,14 +39,20 @@ class Stream:
         words = self._model.target_vocabulary.decode(hypothesis.ids)
         return Translation(words, list(hypothesis.delays))
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the model has ended its translation. It ignores any further words."""
+        return not len(self._search.unfinished)
+
     def push(self, word: str) -> list[str]:
         """Give the next source token. Returns the target tokens that it releases."""
         if self._finished:
             raise InputError("This stream is finished. Open another for the next sentence.")
         if len(word.split()) != 1:
             raise InputError(f"{word!r} is not one token. Push tokens one at a time.")
+        if self._check_tokens:
+            refuse_raw(word.split(), self._model.source_vocabulary, ended=False)
         self._last_word = word.split()
-        warn_if_raw([self._last_word], self._model.source_vocabulary, ended=False)
         ids = self._model.source_vocabulary.encode(self._last_word)
         if len(self._source) + len(ids) > MAX_WORDS:
             unit = self._model.source_vocabulary.unit
@@ -56,7 +62,8 @@ class Stream:
 
     def finish(self) -> list[str]:
         """End the source. Returns the rest of the translation."""
-        warn_if_raw([self._last_word], self._model.source_vocabulary)
+        if self._check_tokens:
+            refuse_raw(self._last_word, self._model.source_vocabulary)
         self._finished = True
         return self._release()
 

@@ -14,12 +14,12 @@ from simmt.common.hardware import in_parallel
 from simmt.model.decoding import NO_READ_HEAD, Hypothesis, Predictor, Search, beam_search
 from simmt.model.ensemble import Ensemble, joined
 from simmt.model.fast.choice import Precision, predictor_for
-from simmt.model.folder import Model, check_same_detector, read_model
+from simmt.model.folder import Model, check_same_detector, read_model, trusted_code
 from simmt.model.inputs import RegionBatch, pad_regions, pad_words
 from simmt.model.network import Network
 from simmt.model.policies import Policy, WaitLearnt, WholeSentence, chosen_policy, is_built_in
 from simmt.model.stream import MAX_WORDS, Stream, Translation
-from simmt.model.vocabulary import EOS, Vocabulary, warn_if_raw
+from simmt.model.vocabulary import EOS, Vocabulary, refuse_raw
 
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
@@ -43,13 +43,20 @@ class Translator:
     cannot see a change that is made through `.data`.
     """
 
-    def __init__(self, model: Model, *others: Model, precision: Precision = "float32") -> None:
+    def __init__(
+        self,
+        model: Model,
+        *others: Model,
+        precision: Precision = "float32",
+        check_tokens: bool = False,
+    ) -> None:
+        """The pipeline makes its own tokens, so only `load` checks them by default."""
         if precision not in get_args(Precision):
             raise InputError(f"{precision!r} is not a precision. Use float32 or int8.")
         members = joined([model, *others])
         self._model = members[0]
         self._networks = [each.network for each in members]
-        self._precision = precision
+        self._precision, self.check_tokens = precision, check_tokens
         self._prepared: tuple[object, Predictor] | None = None  # for which state of the networks
         if precision == "int8":  # not every model has it, and a refusal should come at once
             self._predictor()
@@ -63,18 +70,20 @@ class Translator:
         workspace: Folder = ".",
         trust_code: bool = False,
         precision: Precision = "float32",
+        check_tokens: bool = True,
     ) -> "Translator":
         """Several folders make an ensemble. A user's own fusion comes from `workspace`/plugins.
 
-        Plugins that lie in a model's folder run only with `trust_code`. The `precision` "int8" is
-        faster on a CPU, and changes a few words.
+        Plugins from anywhere but a workspace of yours run only with `trust_code`. The `precision`
+        "int8" is faster on a CPU, and changes a few words. `check_tokens` refuses raw text.
         """
         folders = [folder] if isinstance(folder, str | os.PathLike) else folder
         if not folders:
             raise InputError("There is no model to load. Name a folder.")
         device, workspace = torch.device(device), Path(workspace)
-        models = [read_model(Path(f), device, workspace, trust_code=trust_code) for f in folders]
-        return cls(*models, precision=precision)
+        vet = partial(trusted_code, trust_code=trust_code)
+        models = [read_model(Path(each), device, workspace, vet) for each in folders]
+        return cls(*models, precision=precision, check_tokens=check_tokens)
 
     @property
     def model(self) -> Model:
@@ -102,6 +111,13 @@ class Translator:
     @property
     def has_learnt_policy(self) -> bool:
         return len(self._networks) == 1 and self._model.read_head is not None
+
+    @property
+    def simultaneous_policy(self) -> str:
+        """The name of the policy to use on text as it arrives, where nobody has chosen one."""
+        if self._model.network.config.shape.bidirectional:
+            return "full"
+        return "wait-learnt-2" if self.has_learnt_policy else "wait-3"
 
     @property
     def attends(self) -> bool:
@@ -153,7 +169,7 @@ class Translator:
     ) -> list[float]:
         """Each translation's natural log-probability, its end included."""
         check_count(sentences, translations, "translations")
-        targets = _encode(translations, self._model.target_vocabulary)
+        targets = self._encode(translations, self._model.target_vocabulary)
         found = self._search(sentences, self._policy(wait_k, policy), regions, targets)
         return [forced.log_probability for (forced,) in found]
 
@@ -194,7 +210,7 @@ class Translator:
             raise InputError(DESCRIBES)
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
         search = Search(self._model, self._predictor(), batch, self._policy(wait_k, policy))
-        return Stream(search, self._model)
+        return Stream(search, self._model, self.check_tokens)
 
     def _predictor(self) -> Predictor:
         state = [*map(_state_of, self._networks)]
@@ -212,6 +228,21 @@ class Translator:
             raise InputError(alone if len(self._networks) > 1 else NO_READ_HEAD)
         return chosen
 
+    def _encode(self, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:
+        if isinstance(sentences, str):
+            raise InputError("Pass a list of sentences, not one string.")
+        split = [s.split() if isinstance(s, str) else s for s in sentences]
+        for words in split if self.check_tokens else ():
+            refuse_raw(words, vocabulary)
+        encoded = [vocabulary.encode(words) for words in split]
+        for number, ids in enumerate(encoded, start=1):
+            if len(ids) > MAX_WORDS:
+                raise InputError(
+                    f"Sentence {number} has {len(ids):,} {vocabulary.unit}; "
+                    f"the limit is {MAX_WORDS:,}. Split it."
+                )
+        return encoded
+
     def _search(
         self,
         sentences: Sequence[Sentence],
@@ -221,7 +252,7 @@ class Translator:
         beam: int = 1,
     ) -> list[list[Hypothesis]]:
         """For each sentence, from the best."""
-        sources = _encode(sentences, self._model.source_vocabulary)
+        sources = self._encode(sentences, self._model.source_vocabulary)
         if self.describes and any(sources):
             raise InputError(DESCRIBES)
         network, device = self._predictor(), self._model.network.device
@@ -256,7 +287,7 @@ class Translator:
         if len(self._networks) > 1:
             raise InputError("Each model of an ensemble looks in its own way. Load one of them.")
         vocabulary = self._model.source_vocabulary
-        sources = _encode(sentences, vocabulary)
+        sources = self._encode(sentences, vocabulary)
         for rows, batch in self._batches(sources, regions):
             source = pad_words([[*sources[row], EOS] for row in rows], self._model.network.device)
             yield {row: vocabulary.last_subwords(sources[row]) for row in rows}, source, batch
@@ -295,21 +326,6 @@ def _workers(network: Predictor, policy: Policy, sentences: int) -> int:
     if any(isinstance(each, Network) for each in members) or not is_built_in(policy):
         return 1
     return max(1, min(torch.get_num_threads(), sentences // FEWEST_FOR_A_CORE))
-
-
-def _encode(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> list[list[int]]:
-    if isinstance(sentences, str):
-        raise InputError("Pass a list of sentences, not one string.")
-    split = [s.split() if isinstance(s, str) else s for s in sentences]
-    warn_if_raw(split, vocabulary)
-    encoded = [vocabulary.encode(words) for words in split]
-    for number, ids in enumerate(encoded, start=1):
-        if len(ids) > MAX_WORDS:
-            raise InputError(
-                f"Sentence {number} has {len(ids):,} {vocabulary.unit}; "
-                f"the limit is {MAX_WORDS:,}. Split it."
-            )
-    return encoded
 
 
 def check_count(sentences: Sequence[object], others: Sequence[object], what: str) -> None:

@@ -1,17 +1,18 @@
 """Words, or subwords, and their ids."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from simmt.common.atomic import write_text
+from simmt.common.errors import InputError
 
 PAD, BOS, EOS, UNK = range(4)
 SPECIAL_SYMBOLS = ("<pad>", "<bos>", "<eos>", "<unk>")
 GOES_ON = " +"  # after a subword in a file; no word has a space
-ATTACHED_PUNCTUATION = re.compile(r"""['"]|\w[,!?]$""")
-ATTACHED_STOP = re.compile(r"\w\.$")  # inside a sentence, this may be an abbreviation
+# The tokeniser leaves no quotation mark, no joined mark or hyphen, and no sign of a subword.
+UNSPLIT = re.compile(r"""['"“”„\u2019]|\w[,!?:)]$|^\w+;$|\(\w|[a-z0-9]-[a-z0-9]|\w@@$|^\u2581\w""")
+JOINED_STOP = re.compile(r"[^.]*\w\.")  # inside a sentence, this may be an abbreviation
 
 
 class Vocabulary:
@@ -85,20 +86,19 @@ class Vocabulary:
         return vocabulary
 
 
-def warn_if_raw(
-    sentences: Iterable[Sequence[str]], vocabulary: Vocabulary, ended: bool = True
-) -> None:
-    """A model expects Moses tokens, and would make nonsense of raw text."""
-    for words in sentences:
-        odd = [word for word in words if word != word.lower() or ATTACHED_PUNCTUATION.search(word)]
-        odd += [word for word in words[-1:] if ended and ATTACHED_STOP.search(word)]
-        # A word that the model was taught whole is a token, however it looks.
-        if any(len(ids) > 1 or ids == [UNK] for ids in map(vocabulary.spell, odd)):
-            # The words are always the same, so that Python shows them once and not for each line.
-            warnings.warn(
-                "This looks like raw text, with capitals or with punctuation joined to a word, but "
-                'the model reads lower-cased Moses tokens, such as "two dogs play .". '
-                "Pass the text through `simmt tokenize` first.",
-                stacklevel=2,
-            )
-            return
+def raw_word(words: Sequence[str], vocabulary: Vocabulary, ended: bool = True) -> str | None:
+    """The first word that the tokeniser cannot have made."""
+    odd = [word for word in words if word != word.lower() or UNSPLIT.search(word)]
+    odd += [word for word in words[-1:] if ended and JOINED_STOP.fullmatch(word)]
+    # A word that the model was taught whole is a token, however it looks.
+    return next((w for w in odd if len(ids := vocabulary.spell(w)) > 1 or ids == [UNK]), None)
+
+
+def refuse_raw(words: Sequence[str], vocabulary: Vocabulary, ended: bool = True) -> None:
+    """A model expects Moses tokens, and would read raw text as other words."""
+    if word := raw_word(words, vocabulary, ended):
+        raise InputError(
+            f'{word!r} is not a lower-cased Moses token, like those of "two dogs play .". '
+            "Pass raw text through `simmt tokenize`, or give it to `TextTranslator`. To have it "
+            "read as it is, load the model with check_tokens=False."
+        )

@@ -10,8 +10,9 @@ from typing import Any
 from simuleval.agents import TextToTextAgent
 from simuleval.agents.actions import Action, ReadAction, WriteAction
 
-from simmt.common.textfiles import read_parallel_lines
+from simmt.common.textfiles import read_lines, read_parallel_lines
 from simmt.model import InputError, Stream, Translator
+from simmt.model.vocabulary import Vocabulary, raw_word
 from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.extraction.from_store import store_for_model
 
@@ -32,7 +33,14 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         # SimulEval does not tell an agent which line it sends, so this counts them.
         self._line: int = args.start_index
         with _plain_errors():
-            self._translator = Translator.load(args.model, args.device, trust_code=args.trust_code)
+            checks = not getattr(args, "no_token_check", False)
+            self._translator = Translator.load(
+                args.model, args.device, trust_code=args.trust_code, check_tokens=checks
+            )
+            model = self._translator.model
+            if checks:
+                _check_tokens(getattr(args, "source", None), model.source_vocabulary)
+                _check_tokens(getattr(args, "target", None), model.target_vocabulary)
             if provenance := self._translator.features:
                 self._images = _images(args)
                 self._store = store_for_model(args.features, self._images, args.model, provenance)
@@ -45,6 +53,9 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         parser.add_argument("--features", type=Path, help="A feature store.")
         parser.add_argument("--images", type=Path, help="The image of each source line.")
         parser.add_argument("--trust-code", action="store_true", help="Run the model's plugins/.")
+        parser.add_argument(
+            "--no-token-check", action="store_true", help="Take any words for Moses tokens."
+        )
 
     def reset(self) -> None:
         super().reset()
@@ -68,6 +79,16 @@ class Agent(TextToTextAgent):  # type: ignore[misc]
         """The regions of the sentence that begins."""
         self._line += 1
         return self._store[self._images[self._line - 1]] if self._translator.features else None
+
+
+def _check_tokens(file: str | None, vocabulary: Vocabulary) -> None:
+    """SimulEval would give a raw source to the model, and score tokens against a raw target."""
+    for number, line in enumerate(read_lines(Path(file)) if file else (), start=1):
+        if word := raw_word(line.split(), vocabulary):
+            raise InputError(
+                f"{file}, line {number}: {word!r} is not a lower-cased Moses token. Pass the file "
+                "through `simmt tokenize`. To use it as it is, add --no-token-check."
+            )
 
 
 def _images(args: Namespace) -> list[str]:

@@ -16,6 +16,9 @@ from simmt.common.textfiles import MAX_CHARACTERS
 SPACE = r"(?:[^\S\n\xa0]|(?<!\d)\xa0)"
 CHUNK = re.compile(rf"{SPACE}*((?:\S|(?<=\d)\xa0)*)({SPACE}*)")
 UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\ud800-\udfff\ufeff]")
+# Chunks that only Moses writes. Its rules would take them apart again, so they stay as they are.
+MOSES_TOKEN = re.compile(r"@-@|&apos;\w*|\w+&apos;|&(?:quot|lt|gt|#91|#93|#124);")
+SUBWORD = re.compile(r"\w@@$|^\u2581\w")  # of BPE and of SentencePiece
 LONGEST_REMEMBERED = 40
 STOP = re.compile(r"""(?<![.!?…])([.!?…]+)(["'”“\u2019»)\]]*)$""")
 
@@ -38,12 +41,13 @@ class End(Enum):
 class Reader:
     """A word is read when the space after it arrives. How the text is cut makes no difference."""
 
-    def __init__(self, lang: str, splits: bool = True) -> None:
+    def __init__(self, lang: str, splits: bool = True, refuses_subwords: bool = False) -> None:
         """Unless it `splits`, a line is one sentence, as for the paper's tokeniser."""
         self._lang, self._splits = without_region(lang), splits
         self._unread = ""
         self._length = 0  # of the sentence so far
-        self._starts_line = True
+        self._starts_line, self._has_capitals = True, False  # of the line so far
+        self._refuses_subwords = refuses_subwords
 
     def read(self, fragment: str, ended: bool = False) -> Iterator[list[Word] | End]:
         """The words of each chunk that is now complete, and the ends among them."""
@@ -74,7 +78,15 @@ class Reader:
                 return
 
     def _words(self, chunk: str, following: str) -> list[Word]:
+        if self._refuses_subwords and SUBWORD.search(chunk):
+            raise InputError(
+                f"The text is split into subwords, as in {chunk!r}. Join them into words."
+            )
         spaced, self._starts_line = not self._starts_line, False
+        self._has_capitals = (spaced and self._has_capitals) or chunk != chunk.lower()
+        # Text from the web has `&amp;` too, so that counts only in a lower-cased line.
+        if MOSES_TOKEN.fullmatch(chunk) or (chunk == "&amp;" and not self._has_capitals):
+            return [Word(chunk.lower(), unescape(chunk), spaced)]
         following = following if "." in chunk else following and "x"
         split = _split if len(chunk) > LONGEST_REMEMBERED else _remembered_split
         found = split(chunk, self._length > 0, following, self._lang)

@@ -1,6 +1,7 @@
 """Translating raw text into cased, detokenised text, in batches or as it arrives."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -8,14 +9,15 @@ import torch
 from torch import Tensor
 
 from simmt.common.errors import InputError
-from simmt.common.moses import abbreviations, tokenize, without_region
+from simmt.common.moses import abbreviations, without_region
 from simmt.model.fast.choice import Precision
 from simmt.model.policies import Policy
 from simmt.model.stream import Stream, Translation
-from simmt.model.text.reader import End, Reader, Word, unescape
+from simmt.model.text.reader import End, Reader, Word, unescape, words_of
 from simmt.model.text.source import Knowledge, Source, find_stand_ins
 from simmt.model.text.writer import Piece, TextTranslation, Writer
 from simmt.model.translator import Folder, Sentence, Translator, check_count
+from simmt.model.vocabulary import refuse_raw
 
 Text = TypeVar("Text")
 
@@ -37,6 +39,7 @@ class TextStream:
         self._sources = [Source(knowledge)]
         self._pieces: list[Piece] = []
         self.source_words: list[str] = []  # as typed, each with any space before it
+        self.ignored_words: list[str] = []  # those that came after the model had ended its sentence
 
     @property
     def translation(self) -> TextTranslation:
@@ -76,7 +79,10 @@ class TextStream:
                 source.close()
             else:
                 source.read(item)
-            self.source_words += [" " * w.spaced + w.text for w, _ in source.words[listed:]]
+            arrived = [" " * w.spaced + w.text for w, _ in source.words[listed:]]
+            self.source_words += arrived
+            if self._sentence and self._sentence.has_ended:
+                self.ignored_words += arrived
             for token in source.tokens[given:]:
                 self._sentence = self._sentence or self._open_sentence()
                 self._write(self._sentence, self._sentence.push(token))
@@ -106,10 +112,13 @@ class TextTranslator:
     """
 
     def __init__(self, translator: Translator) -> None:
-        self.tokenised = translator
+        self.tokenised = self._own = translator
+        if translator.check_tokens:  # the tokens that are made here need no check
+            self._own = copy(translator)
+            self._own.check_tokens = False
         self.source_lang, self.target_lang = translator.source_lang, translator.target_lang
         self.features = translator.features
-        self._knowledge = Knowledge(translator.model, cache(partial(find_stand_ins, translator)))
+        self._knowledge = Knowledge(translator.model, cache(partial(find_stand_ins, self._own)))
 
     @classmethod
     def load(
@@ -120,10 +129,16 @@ class TextTranslator:
         workspace: Folder = ".",
         trust_code: bool = False,
         precision: Precision = "float32",
+        check_tokens: bool = True,
     ) -> "TextTranslator":
         loaded = cls(
             Translator.load(
-                folder, device, workspace=workspace, trust_code=trust_code, precision=precision
+                folder,
+                device,
+                workspace=workspace,
+                trust_code=trust_code,
+                precision=precision,
+                check_tokens=check_tokens,
             )
         )
         # What is made on first use is made now, and not in the middle of a stream.
@@ -156,7 +171,7 @@ class TextTranslator:
             images = (
                 [regions[row] for row in rows] if regions is not None and self.features else None
             )
-            return self.tokenised.translate(sources, wait_k, images, policy=policy, beam=beam)
+            return self._own.translate(sources, wait_k, images, policy=policy, beam=beam)
 
         return self.translate_with(_listed(texts), translate_tokens)
 
@@ -190,18 +205,18 @@ class TextTranslator:
         policy: str | Policy | None = None,
     ) -> list[float]:
         """Each translation's natural log-probability, as one sentence. Case does not count."""
-        targets = [tokenize(text, self.target_lang) for text in _listed(translations)]
-        return self.tokenised.score(self._tokens(texts), targets, wait_k, regions, policy=policy)
+        targets = self._tokens(translations, self.target_lang)
+        return self._own.score(self._tokens(texts), targets, wait_k, regions, policy=policy)
 
     def attention(self, texts: Sequence[str], regions: Sequence[Any]) -> list[Tensor]:
         """For each text, its words' attention over its regions: [words, regions]."""
-        return self.tokenised.attention(self._tokens(texts), regions)
+        return self._own.attention(self._tokens(texts), regions)
 
     def measures(
         self, texts: Sequence[str], regions: Sequence[Any]
     ) -> list[dict[str, list[float]]]:
         """For each text, the fusion's own numbers for each word, such as its `gate`."""
-        return self.tokenised.measures(self._tokens(texts), regions)
+        return self._own.measures(self._tokens(texts), regions)
 
     def stream(
         self, wait_k: int | None = None, regions: Any = None, *, policy: str | Policy | None = None
@@ -209,18 +224,23 @@ class TextTranslator:
         """`regions` are those of the one picture that all its sentences describe."""
         attends = regions is not None and len(regions) and self.has_attention
         return TextStream(
-            Reader(self.source_lang),
+            self._reader(),
             self._knowledge,
             Writer(self.tokenised.model),
-            lambda: self.tokenised.stream(wait_k, regions, policy=policy),
-            (lambda tokens: self.tokenised.attention([tokens], [regions])[0]) if attends else None,
+            lambda: self._own.stream(wait_k, regions, policy=policy),
+            (lambda tokens: self._own.attention([tokens], [regions])[0]) if attends else None,
         )
+
+    def _reader(self) -> Reader:
+        return Reader(self.source_lang, refuses_subwords=self.tokenised.check_tokens)
 
     def _sentences(self, text: Sentence) -> list[tuple[Source, End]]:
         items: Iterable[list[Word] | End]
         if isinstance(text, str):
-            items = Reader(self.source_lang).read(text, ended=True)
+            items = self._reader().read(text, ended=True)
         else:
+            if self.tokenised.check_tokens:
+                refuse_raw(text, self._knowledge.vocabulary)
             items = [*([Word(token, unescape(token), True)] for token in text), End.SENTENCE]
         sentences, source = [], Source(self._knowledge)
         for item in items:
@@ -232,8 +252,9 @@ class TextTranslator:
                 source.read(item)
         return sentences
 
-    def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
-        return [tokenize(text, self.source_lang) for text in _listed(texts)]
+    def _tokens(self, texts: Sequence[str], lang: str | None = None) -> list[list[str]]:
+        lang = lang or self.source_lang
+        return [[word.token for word in words_of(text, lang)] for text in _listed(texts)]
 
 
 def _listed(texts: Sequence[Text]) -> Sequence[Text]:

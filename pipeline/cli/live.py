@@ -15,7 +15,8 @@ class TokenStream:
     """One raw line in, and out the tokens that `--tokens` gives it."""
 
     def __init__(self, stream: Stream, lang: str) -> None:
-        self._stream, self._reader, self._space = stream, Reader(lang, splits=False), ""
+        self._stream, self._space = stream, ""
+        self._reader = Reader(lang, splits=False, refuses_subwords=True)
 
     def push(self, fragment: str) -> list[str]:
         return self._spaced(self._released(fragment))

@@ -18,9 +18,7 @@ Store = Annotated[
 ]
 AsTokens = Annotated[bool, Option("--tokens", help="Print Moses tokens.")]
 Weights = Annotated[str | None, Option(help="The detector's weights, if they moved.")]
-TrustCode = Annotated[
-    bool, Option("--trust-code", help="Run the code in the plugins/ of a model's own folder.")
-]
+TrustCode = Annotated[bool, Option("--trust-code", help="Run plugins that came with the model.")]
 Precision = Annotated[
     Literal["float32", "int8"],
     Option(help="The type to compute in. On a CPU, int8 is faster and changes a few words."),
@@ -54,7 +52,12 @@ def translate(
     tokenised: Tokenised = False,
     trust_code: TrustCode = False,
     live: Annotated[
-        bool, Option("--live", help="Print each word as soon as the policy releases it.")
+        bool,
+        Option(
+            "--live",
+            help="Print each word as soon as the policy releases it. The default policy is then "
+            "the model's learnt one, if it has one.",
+        ),
     ] = False,
     precision: Precision = "float32",
 ) -> None:
@@ -87,7 +90,12 @@ def translate(
     if images and (image or not features):
         raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
     device = Machine.from_environment(os.environ).device
-    translator = Translator.load(models, device, trust_code=trust_code, precision=precision)
+    # Whole lines are checked below, with their numbers. Live text is checked by its reader.
+    translator = Translator.load(
+        models, device, trust_code=trust_code, precision=precision, check_tokens=live and not tokens
+    )
+    if live and not (wait_k or policy) and translator.has_learnt_policy:
+        policy = translator.simultaneous_policy
     model, source = models[0], translator.source_lang
     listed: list[str] | None = None
     store: Any = None

@@ -13,7 +13,7 @@ from typing import TypeVar
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from simmt.common.plugins import load_plugin, plugin_digests
+from simmt.common.plugins import load_plugin, mark_as_own, plugin_digests
 from simmt.model.policies import Policy, WaitLearnt, policy_named
 from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.plan import Plan, System, paths
@@ -46,6 +46,8 @@ def check(plan: Plan, has_pipeline: bool = True) -> Plan:
                 mistakes.add(problem)
     mistakes.add(*_unfit_data(plan), *_unfit_evaluation(plan))
     mistakes.raise_all()
+    if has_pipeline:
+        mark_as_own(plan.root)
     return plan
 
 

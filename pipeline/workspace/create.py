@@ -9,6 +9,7 @@ from pathlib import Path
 from simmt.common.atomic import write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
+from simmt.common.plugins import mark_as_own
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.parsing import PARAMS_FILE
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE, recorded
@@ -79,6 +80,7 @@ def _repository_around(folder: Path) -> Path | None:
 def _fill(folder: Path, params_text: str, links: Mapping[Path, Path], kept: list[Path]) -> None:
     _call(folder, "git", "init", "--quiet")
     run_dvc(folder, "init")
+    mark_as_own(folder)
     # `dvc plots` warns of a revision that lacks the folder of live curves.
     placeholders = [place / PLACEHOLDER for place in (*kept, paths.LIVE_PLOTS)]
     files = {

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from simmt.model import InputError, Translator
+from simmt.common.plugins import OWN_MARK, is_own, mark_as_own
+from simmt.model import InputError, TextTranslator, Translator
 from tests.own_corpus import paint, simmt
 from tests.stores import made_with, save_model
 
@@ -47,7 +48,43 @@ def test_naming_the_model_as_the_workspace_is_no_consent(ran):
     assert not ran.exists()
 
 
+def as_workspace(folder):
+    (folder / ".dvc").mkdir()
+    for name in (".dvc/.gitignore", "dvc.yaml", "params.yaml"):
+        (folder / name).touch()
+    mark_as_own(folder)
+
+
+@pytest.mark.parametrize("is_workspace", [False, True])
+def test_code_beside_a_model_needs_the_flag_whatever_else_the_archive_holds(
+    ran, monkeypatch, is_workspace
+):
+    shutil.copytree("gift", "sent/model", ignore=shutil.ignore_patterns("plugins"))
+    shutil.copytree("gift/plugins", "sent/plugins")
+    if is_workspace:
+        as_workspace(Path("sent"))
+    shutil.unpack_archive(shutil.make_archive("sent", "tar", "sent"), "received", filter="data")
+    monkeypatch.chdir("received")
+    assert OWN_MARK.exists() == is_workspace
+    commands = ("translate model", "describe model 0.png --features none", "serve model --port 0")
+    for command in commands:
+        assert "--trust-code" in simmt(*command.split(), stdin=b"a").failure
+    for kind in (Translator, TextTranslator):
+        with pytest.raises(InputError, match="trust_code=True"):
+            kind.load("model", workspace=Path.cwd())
+    assert not ran.exists()
+    assert not simmt("translate", "model", "--trust-code", stdin=b"a").failure and ran.exists()
+
+
+def test_a_link_to_a_workspaces_mark_does_not_pass_but_a_moved_workspace_does(ran):
+    Path("mine").mkdir(), as_workspace(Path("mine"))
+    Path("mine").rename("moved")
+    Path("gift/.dvc").symlink_to("../moved/.dvc")
+    assert is_own(Path("moved")) and not is_own(Path("gift"))
+
+
 def test_a_workspaces_own_plugin_needs_no_flag_and_wins(ran):
+    as_workspace(Path())
     Path("plugins").mkdir()
     Path("plugins/p.py").write_text(PLUGIN.format(mark=str(own := ran.with_name("own"))))
     assert Translator.load("gift").translate(["a"])

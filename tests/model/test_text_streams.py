@@ -34,7 +34,6 @@ def sentences_in(text):
     return ["".join(" " * w.spaced + w.text for w, _ in words).strip() for words in found if words]
 
 
-@pytest.mark.filterwarnings("ignore:This looks like raw text")
 @settings(max_examples=150)
 @given(
     st.lists(st.sampled_from(PARTS), max_size=14).map("".join),

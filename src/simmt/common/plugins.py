@@ -5,16 +5,19 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 
 # Only files of this one folder can be named, so a model cannot point at code that lies elsewhere.
 NAME = re.compile(r"(plugins/\w+\.py):(\w+)")
 FORM = "plugins/FILE.py:Class"
+OWN_MARK = Path(".dvc/tmp/simmt-workspace")  # git ignores it
 
 
 def is_plugin(name: object) -> bool:
@@ -32,6 +35,27 @@ def load_plugin(name: str, base: type, workspace: Path) -> Any:
     if lacking := sorted(getattr(found, "__abstractmethods__", ())):
         raise InputError(f"{match[2]} in {path} has no method {lacking[0]}. Write it.")
     return found
+
+
+def mark_as_own(workspace: Path) -> None:
+    """Note that this workspace was made or run here, so that models may use its plugins."""
+    if not is_own(workspace):
+        with suppress(OSError):  # it is read-only, or has no DVC
+            identity = _identity(workspace)
+            write_text(workspace / OWN_MARK, identity)
+
+
+def is_own(workspace: Path) -> bool:
+    try:
+        return (workspace / OWN_MARK).read_bytes() == _identity(workspace).encode()
+    except OSError:
+        return False
+
+
+def _identity(workspace: Path) -> str:
+    """An archive can hold any file, but cannot choose an inode or the time of its last change."""
+    made_with_it = (workspace / ".dvc/.gitignore").lstat()
+    return f"{workspace.stat().st_ino} {made_with_it.st_ctime_ns}\n"
 
 
 def plugin_digests(values: object, workspace: Path) -> dict[str, str]:

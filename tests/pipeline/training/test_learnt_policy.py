@@ -18,6 +18,7 @@ from simmt.pipeline.metrics.latency import corpus_latency
 from simmt.pipeline.plan import paths
 from simmt.pipeline.training import losses as losses_module
 from tests.models import new_model
+from tests.own_corpus import simmt
 from tests.training import copying
 from tests.whole_workspace import plan_in, run, scenes_in
 
@@ -76,6 +77,19 @@ def test_a_stream_gives_what_a_batch_gives(plan, translator):
             stream.push(word)
         stream.finish()
         assert stream.translation == expected
+
+
+def test_it_is_the_default_of_live_text(plan, translator):
+    folder, before = plan.root / Path(paths.MODELS, "de", "nmt-1"), plan.root / "before"
+    assert Translator.load(before).simultaneous_policy == "wait-3"
+    (source, *_) = selected_sources(plan.splits["test"])
+    (made,) = translator.translate([source], policy=translator.simultaneous_policy)
+    # The word that is too long stops the command, so only what was released early is printed.
+    typed = f"{' '.join(source[:-1])} {'x' * 10_001}".encode()
+    early = [word for word, read in zip(made.words, made.delays, strict=True) if read < len(source)]
+    assert simmt("translate", folder, "--live", "--tokens", stdin=typed).out.split() == early != []
+    for other in ([folder, "--policy", "full"], [before]):
+        assert simmt("translate", *other, "--live", "--tokens", stdin=typed).out == "\n"
 
 
 def test_asking_for_it_leaves_the_weights_and_a_pulled_model_needs_no_work(plan, tmp_path):
