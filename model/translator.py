@@ -135,7 +135,7 @@ class Translator:
         beam: int = 1,
     ) -> list[Translation]:
         """A `beam` above 1 is for whole sentences."""
-        decode, chosen = self._model.target_vocabulary.decode, self._policy(wait_k, policy)
+        decode, chosen = self._model.target_vocabulary.decode, self.checked_policy(wait_k, policy)
         if beam < 1:
             raise InputError(f"The size of the beam is {beam}. Give 1 or more.")
         if beam > 1 and chosen != WholeSentence():
@@ -170,7 +170,7 @@ class Translator:
         """Each translation's natural log-probability, its end included."""
         check_count(sentences, translations, "translations")
         targets = self._encode(translations, self._model.target_vocabulary)
-        found = self._search(sentences, self._policy(wait_k, policy), regions, targets)
+        found = self._search(sentences, self.checked_policy(wait_k, policy), regions, targets)
         return [forced.log_probability for (forced,) in found]
 
     @torch.inference_mode()
@@ -209,7 +209,7 @@ class Translator:
         if self.describes:
             raise InputError(DESCRIBES)
         ((_, batch),) = self._batches([[]], None if regions is None else [regions])
-        search = Search(self._model, self._predictor(), batch, self._policy(wait_k, policy))
+        search = Search(self._model, self._predictor(), batch, self.checked_policy(wait_k, policy))
         return Stream(search, self._model, self.check_tokens)
 
     def _predictor(self) -> Predictor:
@@ -219,7 +219,8 @@ class Translator:
             self._prepared = state, each[0] if len(each) == 1 else Ensemble(each)
         return self._prepared[1]
 
-    def _policy(self, wait_k: int | None, policy: str | Policy | None) -> Policy:
+    def checked_policy(self, wait_k: int | None, policy: str | Policy | None) -> Policy:
+        """It is refused if this model cannot follow it."""
         chosen = chosen_policy(wait_k, policy)
         if self._model.network.config.shape.bidirectional and chosen != WholeSentence():
             raise InputError("This model's encoder is bidirectional. Give it whole sentences.")

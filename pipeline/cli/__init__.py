@@ -7,6 +7,7 @@ import typer
 from simmt import __version__
 from simmt.pipeline.cli import (
     assess,
+    evaluate,
     images,
     init,
     repro,
@@ -30,7 +31,7 @@ app = typer.Typer(
 for command in (
     *(init.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
-    *(translation.translate, score.score),
+    *(translation.translate, evaluate.evaluate, score.score),
     *(translation.describe, images.import_, images.export, serve.serve, assess.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from simmt.common.errors import InputError
-from simmt.model import Stream, TextStream
+from simmt.model import Stream, TextStream, TextTranslation, Translation
 from simmt.model.text.reader import End, Reader
 from simmt.pipeline.cli.text import STDIN, print_now
 
@@ -17,6 +17,10 @@ class TokenStream:
     def __init__(self, stream: Stream, lang: str) -> None:
         self._stream, self._space = stream, ""
         self._reader = Reader(lang, splits=False, refuses_subwords=True)
+
+    @property
+    def translation(self) -> Translation:
+        return self._stream.translation
 
     def push(self, fragment: str) -> list[str]:
         return self._spaced(self._released(fragment))
@@ -39,8 +43,8 @@ class TokenStream:
 
 def translate_live(
     fragments: Iterable[str], open_line: Callable[[int], TextStream | TokenStream]
-) -> None:
-    """`open_line` is given the line's number."""
+) -> Iterator[Translation | TextTranslation]:
+    """Yields each translation once it is printed. `open_line` is given the line's number."""
     number, stream = 0, None
     for part in _parts(fragments):
         if not stream:
@@ -53,9 +57,11 @@ def translate_live(
         print_now("".join(released))
         if part == "\n":
             print_now("\n")
+            yield stream.translation
             stream = None
     if stream:
         print_now("".join(stream.finish()) + "\n")
+        yield stream.translation
 
 
 def _parts(fragments: Iterable[str]) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Commands that translate sentences and describe pictures."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Literal, cast
 
 from typer import Argument, Option
 
@@ -15,6 +17,12 @@ LINES_AT_ONCE = 1024  # bounds the features in memory
 
 Store = Annotated[
     Path | None, Option(metavar="STORE", help="Take regions from here, not from a detector.")
+]
+ImageList = Annotated[
+    Path | None, Option(metavar="LIST", help="A file that names the image of each line.")
+]
+ImageFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="The photographs that --images names.")
 ]
 AsTokens = Annotated[bool, Option("--tokens", help="Print Moses tokens.")]
 Weights = Annotated[str | None, Option(help="The detector's weights, if they moved.")]
@@ -44,10 +52,13 @@ def translate(
         Option(help="The picture that all the lines describe; with --features, its id."),
     ] = None,
     features: Store = None,
-    images: Annotated[
-        Path | None, Option(metavar="LIST", help="With --features, the image of each line.")
-    ] = None,
+    images: ImageList = None,
+    image_folder: ImageFolder = None,
     tokens: AsTokens = False,
+    delays: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write each line's words and delays, as JSON lines."),
+    ] = None,
     weights: Weights = None,
     tokenised: Tokenised = False,
     trust_code: TrustCode = False,
@@ -68,14 +79,18 @@ def translate(
       echo "A red star lies above a blue heart." |
         simmt translate results/models/de/nmt-1 --wait-k 2
       simmt translate results/models/de/mmt-butd-1 --features test.h5 --images test.txt < test.en
+      simmt translate results/models/de/mmt-butd-1 --images test.txt --image-folder photos \\
+        --wait-k 2 --delays delays.jsonl < test.en
       some-transcriber | simmt translate results/models/de/nmt-1 --wait-k 2 --live
     """
+    from simmt.common.atomic import refuse_overwriting
     from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.common.textfiles import arriving_lines, arriving_text
-    from simmt.model import TextStream, TextTranslator, Translator
+    from simmt.common.textfiles import arriving_lines, arriving_text, write_lines
+    from simmt.model import TextStream, TextTranslation, TextTranslator, Translation, Translator
     from simmt.model.policies import WholeSentence, chosen_policy
     from simmt.pipeline.cli.live import TokenStream, translate_live
+    from simmt.pipeline.cli.pictures import listed_pictures
     from simmt.pipeline.corpus.tokens import is_moses_output, tokenize_lines
     from simmt.pipeline.runtime.machine import Machine
 
@@ -87,9 +102,12 @@ def translate(
         raise InputError("Beam search cannot release a word early. Remove --beam or --live.")
     if live and tokenised:
         raise InputError("--live reads raw text. Remove --tokenised or --live.")
-    if images and (image or not features):
-        raise InputError("--images lists ids in a store. Give it with --features, and no --image.")
+    if images and image:
+        raise InputError("--image is one picture for all the lines. Remove it or --images.")
+    if delays:
+        refuse_overwriting(delays, filter(None, [images, image, features, Path("/dev/stdin")]))
     device = Machine.from_environment(os.environ).device
+    pictures = listed_pictures(images, image_folder, features, weights, device)
     # Whole lines are checked below, with their numbers. Live text is checked by its reader.
     translator = Translator.load(
         models, device, trust_code=trust_code, precision=precision, check_tokens=live and not tokens
@@ -97,56 +115,61 @@ def translate(
     if live and not (wait_k or policy) and translator.has_learnt_policy:
         policy = translator.simultaneous_policy
     model, source = models[0], translator.source_lang
-    listed: list[str] | None = None
-    store: Any = None
-    shared = None  # the regions of every line, if there is no list
+    stdin, detokenising = cast(BufferedReader, sys.stdin.buffer), TextTranslator(translator)
+    batches: Iterable[tuple[int, list[str]]] = arriving_lines(stdin, STDIN)
+    listed, shared = None, None  # the regions of each line, or else of all
     if not (provenance := translator.features):
-        if ignored := features or image:
+        if ignored := features or image or image_folder:
             notice(f"{model} is text-only, so it ignores {ignored}.")
+    elif pictures:
+        if not live:  # nothing is done until the lines are known to match the list
+            count = len(pictures.images)
+            batches = [(1, _as_listed((lines for _, lines in batches), count, images))]
+        listed = pictures.regions_for(model, provenance)
     elif features:
-        from simmt.pipeline.corpus.image_files import read_image_list
         from simmt.pipeline.extraction.from_store import only_image, store_for_model
 
-        listed = read_image_list(images) if images else None
-        store = store_for_model(features, listed or [], model, provenance)
-        shared = None if listed else store[only_image(store, image)]
+        store = store_for_model(features, [], model, provenance)
+        shared = store[only_image(store, image)]
     elif image:
         from simmt.pipeline.extraction.own_images import features_for_model
 
         shared = features_for_model(image, model, provenance, weights, device)
     else:
-        raise InputError(f"{model} translates with a picture. Give --image or --features.")
+        raise InputError(
+            f"{model} translates with a picture. Give --image or --features, or else --images "
+            "with --image-folder."
+        )
 
-    stdin, detokenising = cast(BufferedReader, sys.stdin.buffer), TextTranslator(translator)
-    if live:
+    def open_line(number: int) -> TextStream | TokenStream:
+        if listed and number > len(listed):
+            raise InputError(f"{images} has no image for line {number}. List one for each.")
+        regions = listed[number - 1] if listed else shared
+        if tokens:
+            return TokenStream(translator.stream(wait_k, regions, policy=policy), source)
+        return detokenising.stream(wait_k, regions, policy=policy)
 
-        def open_line(number: int) -> TextStream | TokenStream:
-            if listed and number > len(listed):
-                raise InputError(f"{images} has no image for line {number}. List one for each.")
-            regions = store[listed[number - 1]] if listed else shared
-            if tokens:
-                return TokenStream(translator.stream(wait_k, regions, policy=policy), source)
-            return detokenising.stream(wait_k, regions, policy=policy)
+    def translate_batches() -> Iterator[Translation | TextTranslation]:
+        for first, lines in batches:
+            sentences = tokenize_lines(lines, source, STDIN, tokenised=tokenised, first=first)
+            texts = [
+                sentence.split() if tokens or tokenised or is_moses_output(line) else line
+                for line, sentence in zip(lines, sentences, strict=True)
+            ]
+            for start in range(0, len(lines), LINES_AT_ONCE):
+                part = texts[rows := slice(start, start + LINES_AT_ONCE)]
+                regions = listed[rows] if listed else [shared] * len(part)
+                chosen = translator if tokens else detokenising
+                made = chosen.translate(part, wait_k, regions, policy=policy, beam=beam)
+                print_lines([each.text for each in made])
+                yield from made
 
-        translate_live(arriving_text(stdin, STDIN), open_line)
-        return
-
-    batches: Iterable[tuple[int, list[str]]] = arriving_lines(stdin, STDIN)
-    if listed:  # nothing is printed until the lines are known to match the list
-        batches = [(1, _as_listed((lines for _, lines in batches), len(listed), images))]
-    for first, lines in batches:
-        sentences = tokenize_lines(lines, source, STDIN, tokenised=tokenised, first=first)
-        texts = [
-            sentence.split() if tokens or tokenised or is_moses_output(line) else line
-            for line, sentence in zip(lines, sentences, strict=True)
-        ]
-        for start in range(0, len(lines), LINES_AT_ONCE):
-            part = texts[start : start + LINES_AT_ONCE]
-            names = (listed or [])[start : start + LINES_AT_ONCE]
-            regions = [store[name] for name in names] or [shared] * len(part)
-            chosen = translator if tokens else detokenising
-            made = chosen.translate(part, wait_k, regions, policy=policy, beam=beam)
-            print_lines([each.text for each in made])
+    made = translate_live(arriving_text(stdin, STDIN), open_line) if live else translate_batches()
+    if delays:
+        logged = ({"text": each.text, "words": each.words, "delays": each.delays} for each in made)
+        write_lines(delays, (json.dumps(each, ensure_ascii=False) for each in logged))
+    else:
+        deque(made, maxlen=0)
 
 
 def _as_listed(batches: Iterable[list[str]], count: int, images: Path | None) -> list[str]:

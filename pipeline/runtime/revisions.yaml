@@ -22,47 +22,47 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '28078c322560eca74f8719df80ff5e34'
+    digest: '098ce9ef175f38a1ed7e9624e51a4b0a'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'b69f305d86f4d5d79cbae4f1530f4dfd'
+    digest: '02400ad6e2fff7db809c21b1cf3a4c3a'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '523d872673e39eccb8c75db8b5552429'
+    digest: '0dc396c883df889c1f046bc421fc6dcb'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '5a92f61ff1f94fe74d752b5f7d539c37'
+    digest: '4294a5ffafef25f89d55927790e97772'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '5a92f61ff1f94fe74d752b5f7d539c37'
+    digest: '4294a5ffafef25f89d55927790e97772'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'd854ded0316192bb562d787903b5f152'
+    digest: '0807354c9769f83532a4c34813c5a842'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '88affc57f8bdc02afd6500650318df75'
+    digest: '8da14ca5f865873d1d582872ca38a5ac'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '3862331ce9015886410c4be704594e39'
+    digest: 'e8195a3043220f7a43adc9548b973bc6'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '9b6232516f272b746b44eca295b92cec'
+    digest: 'd498e73af56fef3bd6a5785cd7194185'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '4b5c82e2c503642589707434da4b6fc2'
+    digest: 'ad03dbd66deaf82a1d66c85212d7c245'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '2b024ce0340167b58daf7b6f87b245e8'
+    digest: '17e258b2630e6aaab145a00edd55cc7e'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'e9f372704dc3e4f5b82c52071781c088'
+    digest: 'e09ea18557b071feef149cfffd3ae975'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '147ba7b260b3b384be0d0e057d4627a6'
+    digest: 'de81c7ee4d0f783cc8c1e845a5151bb5'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '3c5b67cde57540ff2ae36771b98147c6'
+    digest: '57eb0c3502e41afc9c2f6ac5edbcc96d'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: 'b66da3ac366413e3ff467799c3810895'
+    digest: '7ba69b7e981874abb6bbfa52a6d03bcd'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '168fbc35f42714ae10c7ecab45f3cc52'
+    digest: '2413888e73174845f30acc1b6eb6e914'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: 'bd172256c520275e33792919bc1290f2'
+    digest: '482a54f1999ae98be6848a6b0bacb011'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.common.textfiles import decode, read_bytes, read_lines, read_parallel_lines
+from simmt.common.textfiles import (
+    decode,
+    read_bytes,
+    read_lines,
+    read_parallel_lines,
+    refuse_lost_lines,
+)
+from tests.shared import SHARED, needs_shared
 
 LINES = ["Žlutý\tkruh", "", "a\u2028b\x85c"]
 TEXT = "\n".join(LINES) + "\n"
@@ -98,3 +105,15 @@ def test_a_blank_last_line_that_makes_up_the_count_is_noticed(tmp_path, capsys):
     (tmp_path / "short").write_text("one\nthree\n\n")
     assert read_parallel_lines(tmp_path / "short", 3, tmp_path / "list") == ["one", "three", ""]
     assert "If a line was lost" in capsys.readouterr().err
+
+
+@needs_shared
+@pytest.mark.parametrize("lang", ["de", "fr", "cs"])
+def test_a_lost_line_is_told_from_an_empty_last_sentence(lang):
+    source, target = (
+        read_lines(SHARED / f"data/multi30k/data/task1/raw/val.{n}.gz") for n in ("en", lang)
+    )
+    for end in range(1, len(source), 20):
+        refuse_lost_lines({"en": source[:end], lang: [*target[: end - 1], ""]})
+    with pytest.raises(InputError, match=rf"{lang} seems to have lost a line near line (89|90)\d:"):
+        refuse_lost_lines({"en": source, lang: [*target[:899], *target[900:], ""]})

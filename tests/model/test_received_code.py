@@ -67,7 +67,7 @@ def test_code_beside_a_model_needs_the_flag_whatever_else_the_archive_holds(
     monkeypatch.chdir("received")
     assert OWN_MARK.exists() == is_workspace
     commands = ("translate model", "describe model 0.png --features none", "serve model --port 0")
-    for command in commands:
+    for command in (*commands, "evaluate model --source text --ref text"):
         assert "--trust-code" in simmt(*command.split(), stdin=b"a").failure
     for kind in (Translator, TextTranslator):
         with pytest.raises(InputError, match="trust_code=True"):

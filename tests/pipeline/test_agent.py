@@ -107,6 +107,13 @@ def test_another_detector_is_refused(simuleval):
     assert "has those of detr" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_raw_text_is_refused_before_any_is_translated(simuleval, side):
+    write_lines(Path(side), [*["a"] * 39, "Two dogs."])
+    assert f"{side}, line 40: 'Two'" in simuleval(f"{AGENT} --model nmt").stderr
+
+
 def test_the_agent_imports_only_what_its_page_installs():
     files = {(agent := file_of("simmt.pipeline.agent")), *reached_from(agent)}
     packages = {name.partition(".")[0] for file in files for name in imports_of(file)}

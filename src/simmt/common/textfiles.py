@@ -5,8 +5,8 @@ import gzip
 import io
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, permutations
 from pathlib import Path
 from typing import IO
 
@@ -158,6 +158,28 @@ def parallel_lines(lines: list[str], path: Path, count: int, other: Path) -> lis
             "If a line was lost instead, all after it are misaligned."
         )
     return lines[:count]
+
+
+def refuse_lost_lines(sides: Mapping[str, list[str]]) -> None:
+    """Empty lines at a file's end can make up for lost ones. `sides` translate each other.
+
+    A sentence is about as long as its translation, so the lengths show where they fell out of step.
+    """
+    for (name, lines), (other_name, others) in permutations(sides.items(), 2):
+        filled = filled_length(lines)
+        if not filled or (lost := filled_length(others) - filled) <= 0:
+            continue
+        pace, votes, best = sum(map(len, lines)) / sum(map(len, others)), 0, (0, 0)
+        for count, row in enumerate(reversed(range(filled)), start=1):
+            own, later = (abs(len(lines[row]) - pace * len(others[n])) for n in (row, row + lost))
+            votes += (later < own) - (own < later)
+            if votes > 3 * count**0.5:  # beyond chance
+                best = max(best, (votes, row + 1))
+        if any(best):
+            raise InputError(
+                f"{name} seems to have lost a line near line {best[1]:,}: from there it is out of "
+                f"step with {other_name}, and it ends in an empty line. Put back what was lost."
+            )
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -72,6 +72,18 @@ def test_live_prints_what_a_batch_prints(command):
     assert simmt("translate", *command.split(), "--live", stdin=TEXT.encode()).out == whole
 
 
+@pytest.mark.parametrize("options", ["", "--tokens"])
+def test_live_reads_tokens_and_refuses_subwords_as_a_batch_does(options):
+    command, typed = f"translate nmt --wait-k 2 {options}".split(), b"a &apos;s b @-@ c .\n"
+    assert (
+        simmt(*command, "--live", stdin=typed).out
+        == simmt(*command, "--tokenised", stdin=typed).out
+    )
+    for live in ([], ["--live"]):
+        assert "line 2: " in (said := simmt(*command, *live, stdin=b"a\nb@@ c\n").failure)
+        assert "split into subwords" in said
+
+
 @pytest.mark.parametrize(
     ("command", "stdin", "message"),
     [

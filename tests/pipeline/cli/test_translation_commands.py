@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from simmt.features import Detector, FeatureStore
-from simmt.model import InputError, Translator
+from simmt.model import InputError, TextTranslator, Translator
 from simmt.pipeline.cli import translation
 from tests.own_corpus import paint, simmt
 from tests.stores import BUTD, made_with, save_model, save_store
@@ -50,6 +50,21 @@ def test_tokenised_lines_reach_the_model_as_they_are():
     assert translate("nmt --tokens", given).out != f"{made.text}\n"
 
 
+@pytest.mark.parametrize("options", ["", "--live", "--tokens", "--tokens --live"])
+def test_delays_are_written_for_each_line(options):
+    done = translate(f"nmt --wait-k 2 --delays out {options}")
+    kind, texts = (
+        (Translator, TOKENS)
+        if "--tokens" in options
+        else (TextTranslator, RAW.decode().splitlines())
+    )
+    made = kind.load("nmt").translate(texts, 2)
+    logged = [*map(json.loads, Path("out").read_text().splitlines())]
+    assert logged == [{"text": e.text, "words": e.words, "delays": e.delays} for e in made]
+    assert [each["text"] for each in logged] == done.out.splitlines()
+    assert logged[0]["delays"][:3] == [2, 3, 4]
+
+
 def test_stored_features_go_by_id_or_line_by_line(monkeypatch):
     monkeypatch.setattr(translation, "LINES_AT_ONCE", 2)
     wanted = {"--image 2": "222", "--image photos/0.jpg": "000", "--images list.txt": "201"}
@@ -70,6 +85,9 @@ def test_stored_features_go_by_id_or_line_by_line(monkeypatch):
         ("mmt --features store.h5 --image 9", "has no image 9"),
         ("mmt --features store.h5 --images list.txt", "has 1 lines but list.txt has 3"),
         ("mmt --images list.txt", "Give it with --features"),
+        ("mmt --image-folder .", "--image-folder needs --images"),
+        ("mmt --images list.txt --image 0.jpg", "Remove it or --images"),
+        ("nmt --images list.txt --features store.h5 --delays list.txt", "one of the inputs"),
         ("mmt --features list.txt", "not a feature store"),
     ],
 )
@@ -125,6 +143,20 @@ def test_a_picture_gives_what_its_extracted_features_give(small_checkpoint):
     Path("own").mkdir()
     write_model(replace(model, network=network, features=store.provenance), Path("own"))
     assert translate("own --image 0.png").out == translate("own --features own.h5").out != ""
+    paint(Path("photos/1.jpg"), 1), paint(Path("photos/2.png"), 2)
+    assert (
+        "no picture 0, which list.txt"
+        in translate("own --images list.txt --image-folder photos").failure
+    )
+    paint(Path("photos/0.png"))
+    simmt("extract", "photos", "-o", "all.h5", "--weights", small_checkpoint)
+    ways = ("--image-folder photos", "--features all.h5")
+    first, second = (translate(f"own --images list.txt {way}").out for way in ways)
+    assert first == second and first.count("\n") == 3
+    Path("text").write_bytes(RAW)
+    command = "evaluate own --source text --ref text --images list.txt --json"
+    first, second = (simmt(*f"{command} {way}".split()).out for way in ways)
+    assert first == second and "bleu" in first
     detector = Detector(Translator.load("own").features, "own")
     for picture in ("0.png", Path("0.png").read_bytes()):
         assert (detector.regions(picture).features == store["0"].features).all()
