@@ -54,8 +54,8 @@ def init(
         float | None,
         Option(
             metavar="MINUTES",
-            help="Shorten the whole preset for a first try: train for so many minutes a language "
-            "in all, with one seed, one test set, two policies and few pictures.",
+            help="Shorten the whole preset for a first try: train for about so many minutes of a "
+            "CPU a language, with one seed, one test set, two policies and few pictures.",
         ),
     ] = None,
 ) -> None:
@@ -139,17 +139,9 @@ def init(
             notice("The corpus has no descriptions in these languages, so no describer is trained.")
     remarks += [] if draft.mistakes.messages else chosen.drop_unbuildable()
     plan = checked_plan(Path(), chosen.values)
-    for remark in remarks:
+    for remark in (*remarks, *chosen.unreached_limits()):
         notice(remark)
     params = plan.params
-    timed = [each.partition("=")[0] for each in assignments or [] if "minutes" in each]
-    if timed == ["train.minutes"] and (
-        others := [each.name for each in chosen.networks() if "minutes" in each.entry.train]
-    ):
-        notice(
-            f"train.minutes does not reach the systems with their own: {', '.join(others)}. "
-            "To shorten the whole preset, use --trial MINUTES."
-        )
     for name, target in given.items():
         if target and (place := getattr(params.inputs, name)).parent != Path("data"):
             raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")

@@ -5,7 +5,7 @@ One that leaves systems out returns remarks for the user.
 """
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from simmt.features.hub import is_hub_name
 from simmt.features.settings import DEFAULT_WEIGHTS, DETECTORS
 from simmt.pipeline.plan import TRAIN, VAL, Plan, System, paths
 from simmt.pipeline.plan.parsing import nearest, overlap, value_at
+from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.systems import draft_plan
 from simmt.pipeline.systems.composite import Composite, members
 from simmt.pipeline.systems.network import Network
@@ -24,7 +25,9 @@ from simmt.pipeline.systems.network import Network
 PRESETS = Path(__file__).parent / "presets"
 # A trial keeps so many sentences of each split with pictures, and of each added text.
 PICTURED_SENTENCES, ADDED_SENTENCES = 200, 1000
-LEAST_MINUTES = 0.01
+FEWEST_STEPS = 2
+# The pace of two cores, from the benchmarks `train-tiny` and `train-base`.
+SECONDS_A_TOKEN, SECONDS_A_TOKEN_AND_WEIGHT, TOKENS_A_SENTENCE = 2.3e-4, 6.5e-11, 14
 
 
 class ParamsFile:
@@ -200,22 +203,43 @@ class Preset(ParamsFile):
             self.put(f"{key}.select", ADDED_SENTENCES)
         for _, key, _ in plan.entries("evaluate.phrase_based"):
             self.put(f"{key}.tuning_rounds", 0)
-        trained = [
-            (system.key, system.recipe.train.minutes)
+        runs = [
+            (system.key, system.recipe)
             for system in plan.systems
             if system.recipe
             for _ in system.runs(plan, params.langs[0])
         ]
-        # A preset that gives its trainings minutes keeps their proportions.
-        weights = [(key, own if all(m for _, m in trained) and own else 1) for key, own in trained]
-        total = sum(weight for _, weight in weights)
-        shares = {key: max(LEAST_MINUTES, round(minutes * w / total, 2)) for key, w in weights}
-        self.put("train.minutes", longest := max(shares.values()))
+        # In steps, as equal minutes would give a slower system fewer. Their proportions stay.
+        has_steps = all(recipe.train.steps for _, recipe in runs)
+        usual = {key: (has_steps and recipe.train.steps) or 1 for key, recipe in runs}
+        scale = 60 * minutes / sum(usual[key] * _seconds_a_step(recipe) for key, recipe in runs)
+        scale = min(scale, 1) if has_steps else scale
+        steps = {key: max(FEWEST_STEPS, round(scale * each)) for key, each in usual.items()}
+        self.put("train.steps", most := max(steps.values()))
+        self.put("train.validate_every", params.train.epochs)  # so only at the end
+        self.remove("train.minutes")
         for system in self.networks():
             if system.home != paths.TEACHERS:  # no policy that is left would use it
                 self.remove(f"{system.key}.learn_policy")
-            if shares.get(system.key, longest) != longest or "minutes" in system.entry.train:
-                self.put(f"{system.key}.train.minutes", shares.get(system.key, longest))
+            for key in ("steps", "minutes", "validate_every"):
+                self.remove(f"{system.key}.train.{key}")
+            if steps.get(system.key, most) != most:
+                self.put(f"{system.key}.train.steps", steps[system.key])
+
+    def unreached_limits(self) -> Iterator[str]:
+        """Remarks for a user who has set a shared limit, and not the systems' own."""
+        for limit in ("steps", "minutes"):
+            unreached = [
+                each.name
+                for each in self.networks()
+                if limit in each.entry.train and not self._was_set(f"{each.key}.train.{limit}")
+            ]
+            key = f"train.{limit}"
+            if unreached and key in self._set_keys and value_at(self.values, key):
+                yield (
+                    f"{key} does not reach the systems with their own: {', '.join(unreached)}. "
+                    "To shorten the whole preset, use --trial MINUTES."
+                )
 
     def networks(self) -> list[Network]:
         return [system for system in self.plan.systems if isinstance(system, Network)]
@@ -277,6 +301,16 @@ class Preset(ParamsFile):
     def _was_set(self, key: str) -> bool:
         """Whether `--set` has touched this dotted key."""
         return any(overlap(key, each) for each in self._set_keys)
+
+
+def _seconds_a_step(recipe: Recipe) -> float:
+    """An estimate, so that a trial takes the same steps on every machine."""
+    shape, train = recipe.shape, recipe.train
+    attention, feed_forward = 4 * shape.width**2, 2 * shape.width * shape.feed_forward
+    weights = shape.encoder_layers * (attention + feed_forward)
+    weights += shape.decoder_layers * (2 * attention + feed_forward)
+    tokens = train.batch_size * (1 if train.batch_unit == "tokens" else TOKENS_A_SENTENCE)
+    return tokens * (SECONDS_A_TOKEN + weights * SECONDS_A_TOKEN_AND_WEIGHT)
 
 
 def _skipped(names: list[str], reason: str) -> list[str]:

@@ -93,7 +93,7 @@ image_systems:
     learn_policy: true
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
-    train: {steps: 600, lr: 0.0005, fusion_lr: 0.006, risk: {share: 0.4}}
+    train: {steps: 400, lr: 0.0005, fusion_lr: 0.006, risk: {share: 0.6}}
 fine_tune:
   parents: []
   recipes: {}

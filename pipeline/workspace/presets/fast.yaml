@@ -59,7 +59,7 @@ train:
   batch_size: 1500
   batch_unit: tokens
   steps: 9000
-  minutes: 55
+  minutes: 55 # only for the start, since systems that are compared need equal steps
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
@@ -67,20 +67,20 @@ train:
 pretrained:
   base: {regime: multi-path}
 text_systems:
-  nmt: {start: base, learn_policy: true, train: {minutes: 3, lr: 0.0005}}
+  nmt: {start: base, learn_policy: true, train: {steps: 950, minutes: null, lr: 0.0005}}
 image_systems:
   mmt-overlap:
     start: base
     learn_policy: true
-    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+    train: {steps: 950, minutes: null, lr: 0.0005, fusion_lr: 0.006}
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
   mmt:
     start: base
-    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+    train: {steps: 950, minutes: null, lr: 0.0005, fusion_lr: 0.006}
   mmt-sup:
     start: base
-    train: {minutes: 3, lr: 0.0005, fusion_lr: 0.006}
+    train: {steps: 950, minutes: null, lr: 0.0005, fusion_lr: 0.006}
     regions: gold
     beta: 0.3
 fine_tune:
@@ -89,7 +89,7 @@ fine_tune:
     sup-ft:
       regions: gold
       beta: 1
-      train: {lr: 0.0005, minutes: 1.5}
+      train: {steps: 475, minutes: null, lr: 0.0005}
 
 probes:
   masks: []

@@ -57,8 +57,7 @@ train:
   weight_decay: 0.2
   batch_size: 1000
   batch_unit: tokens
-  minutes: 3
-  steps: null
+  steps: 2000
   validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
@@ -87,7 +86,10 @@ image_systems:
   imagination: {regime: multi-path, features: [pool5], fusion: {name: imagination}, beta: 1}
   neighbours: {regime: multi-path, features: [res4], fusion: {name: neighbours}}
   describer:
-    {describes: target, features: [res4], fusion: {name: decoder-sum}, train: {validate_every: 1}}
+    describes: target
+    features: [res4]
+    fusion: {name: decoder-sum}
+    train: {steps: 1000, validate_every: 1}
 fine_tune:
   parents: []
   recipes: {}

@@ -283,7 +283,7 @@ def test_imported_features_run_to_the_report_without_photographs():
     Path("all.txt").write_text("0\n1\n2\n3\n4\n")
     import_features(0)
     small = ["model.encoder_layers=1", "model.decoder_layers=1", "model.width=16"]
-    small += ["train.minutes=null", "train.steps=3", "evaluate.policies=[wait-1]"]
+    small += ["train.minutes=null", "train.epochs=3", "evaluate.policies=[wait-1]"]
     init(f"--preset fast --features store.h5 {OWN} --set {' --set '.join(small)}")
     dvc("repro")
     with Path("study/results/scores.csv").open() as file:

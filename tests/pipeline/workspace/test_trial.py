@@ -5,37 +5,69 @@ import pytest
 from simmt.pipeline.systems import checked_plan, read_plan
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import simmt
+from tests.plans import system_of
 
 
-def minutes_of_a_language(plan):
-    runs = [run for system in plan.systems if system.recipe for run in system.runs(plan, "de")]
-    return [run.system.recipe.train.minutes for run in runs]
+def limits(plan):
+    trains = {system.name: system.recipe.train for system in plan.systems if system.recipe}
+    return {name: (train.steps, train.minutes) for name, train in trains.items()}
+
+
+@pytest.mark.parametrize("trial", [None, 10])
+@pytest.mark.parametrize("name", ["best", "demo", "fast", "paper", "rivals", "study"])
+def test_an_image_system_gets_the_steps_of_its_control(name, trial):
+    preset = Preset(name)
+    if trial:
+        preset.shorten(trial)
+    plan = checked_plan(Path(), preset.values)
+    names = ["nmt", *(name for name in plan.params.image_systems if name != "describer")]
+    trains = [system_of(plan, name).recipe.train for name in names]
+    assert len(trains) > 1 and not any(train.minutes for train in trains)
+    assert len({(train.steps, train.epochs, train.batch_size) for train in trains}) == 1
 
 
 @pytest.mark.parametrize("text_only", [False, True])
 @pytest.mark.parametrize("name", ["best", "demo", "fast", "fast-text", "paper", "rivals", "study"])
-def test_all_trainings_share_the_minutes(name, text_only):
+def test_a_trial_cuts_all_that_is_costly(name, text_only):
     preset = Preset(name)
     if text_only:
         preset.leave_out_images()
-    preset.shorten(10)
+    preset.shorten(1)
     plan = checked_plan(Path(), preset.values)
-    assert sum(minutes_of_a_language(plan)) == pytest.approx(10, abs=0.2)
+    assert all(2 <= steps <= 600 and not minutes for steps, minutes in limits(plan).values())
     assert plan.params.evaluate.policies == ["wait-1", "full"]
     assert (len(plan.params.seeds), len(plan.splits)) == (1, 3)
     assert plan.params.images.limit == (None if text_only or name in ("demo", "fast-text") else 200)
 
 
+def test_a_trial_of_transformer_base_goes_at_the_measured_pace():
+    (preset := Preset("paper")).shorten(10)
+    tokens = sum(steps * 32 * 14 for steps, _ in limits(preset.plan).values())
+    assert tokens / 600 == pytest.approx(325, rel=0.05)
+
+
+def test_a_long_trial_takes_no_more_steps_than_the_preset():
+    (preset := Preset("rivals")).shorten(10_000)
+    assert limits(preset.plan) == limits(Preset("rivals").plan)
+
+
 def test_a_start_keeps_its_share_and_set_has_the_last_word(tmp_path):
-    done = simmt("init", tmp_path, "--preset", "fast", "--trial", 6.85, "--set", "seeds=[4]")
+    done = simmt("init", tmp_path, "--preset", "fast", "--trial", 10, "--set", "seeds=[4]")
     plan = read_plan(tmp_path)
-    assert minutes_of_a_language(plan) == [5.5, 0.3, 0.3, 0.3, 0.3, 0.15]
+    base, *systems, tuned = (steps for steps, _ in limits(plan).values())
+    assert systems == [pytest.approx(base * 950 / 9000, abs=1)] * 4
+    assert tuned == pytest.approx(base * 475 / 9000, abs=1)
     assert plan.params.seeds == [4] and "does not reach" not in done.err
 
 
-def test_setting_only_the_shared_minutes_points_to_the_trial(tmp_path):
-    done = simmt("init", tmp_path, "--preset", "fast", "--set", "train.minutes=2")
-    assert "nmt, mmt-overlap" in done.err and "--trial" in done.err
+@pytest.mark.parametrize(
+    ("assignment", "count"), [("train.minutes=2", 1), ("train.steps=2", 1), ("train.minutes=", 0)]
+)
+def test_setting_only_a_shared_limit_points_to_the_trial(assignment, count):
+    (preset := Preset("fast")).set(assignment)
+    remarks = list(preset.unreached_limits())
+    assert len(remarks) == count
+    assert all("nmt, mmt-overlap" in each and "--trial" in each for each in remarks)
 
 
 @pytest.mark.parametrize("minutes", ["0", "-1", "nan", "inf"])

@@ -41,7 +41,8 @@ def test_a_stage_with_nothing_to_compute_gets_no_job(call, jobs):
     ("preset", "call", "is_small"),
     [
         ("demo", "train models mmt de 1 butd", True),
-        ("fast", "train models mmt de 1 detr", False),  # its budget is in minutes
+        ("fast", "train models mmt de 1 detr", True),
+        ("fast", "train pretrained base de", False),  # its budget is in minutes
         ("fast", "evaluate de", False),
         ("paper", "train models nmt de 1", False),
         ("paper", "train models mmt-sup-ft de 1 butd", False),
