@@ -195,18 +195,17 @@ def export(
 ) -> None:
     """Write the judgements so far as CSV, and print its path.
 
-    The server may keep running. Only an earlier export of the same campaign is ever replaced.
+    The server may keep running. An earlier export keeps your edits, and gains the new judgements.
 
     \b
     Example:
       simmt rank "$(simmt assess export data/campaign.sqlite)"
     """
-    from simmt.common.atomic import write_text
     from simmt.common.errors import InputError
     from simmt.pipeline.evaluation.judgements import judgements_path
     from simmt.pipeline.plan.parsing import PARAMS_FILE
     from simmt.pipeline.tools.assessment.campaign import Campaign
-    from simmt.pipeline.tools.assessment.export import as_csv, refuse_losing_judgements
+    from simmt.pipeline.tools.assessment.export import write_export
 
     if not out and not PARAMS_FILE.exists():
         raise InputError(f"There is no {PARAMS_FILE} here. Change to a workspace, or give -o FILE.")
@@ -215,8 +214,7 @@ def export(
             raise InputError(f"{file} has no judgements yet. Start it with `simmt assess serve`.")
         subject = campaign.subject
         out = out or judgements_path(subject.lang, subject.split, subject.policy)
-        refuse_losing_judgements(out, campaign)
-        write_text(out, as_csv(campaign))
+        write_export(out, campaign)
     print_lines([str(out)])
 
 
@@ -237,6 +235,14 @@ def rank(
         bool,
         Option("--ignore-controls", help="Keep the assessors who fail on the degraded items."),
     ] = False,
+    by_campaign: Annotated[
+        bool,
+        Option(
+            "--by-campaign",
+            help="Give each campaign's systems their own rows, as for two policies. They can be "
+            "compared only if the same people judged both.",
+        ),
+    ] = False,
 ) -> None:
     """Rank systems by people's scores from 0 to 100, as WMT's direct assessment does.
 
@@ -255,7 +261,9 @@ def rank(
     from simmt.pipeline.metrics.direct_assessment import remarks_on
     from simmt.pipeline.tools.assessment.export import read_any
 
-    ranking = rank_files(*files, pair=pair, uses_controls=not ignore_controls, read=read_any)
+    ranking = rank_files(
+        *files, pair=pair, uses_controls=not ignore_controls, by_campaign=by_campaign, read=read_any
+    )
     if as_json:
         systems = {name: asdict(score) for name, score in ranking.systems.items()}
         print_lines([json.dumps({"systems": systems, "p": ranking.p}, indent=2)])

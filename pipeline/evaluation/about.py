@@ -52,11 +52,22 @@ class AboutModel(_AboutSeed):
     @property
     def extra_text(self) -> list[str]:
         """That of the models that it descends from, and then its own."""
-        names: list[str] = []
+        names = (name for each in self._trainings for name in each.get("extra_text", ()))
+        return list(dict.fromkeys(names))
+
+    @property
+    def steps(self) -> int:
+        """The steps that it was given, with those of the models that it descends from."""
+        return sum(each.get("planned_steps", 0) for each in self._trainings)
+
+    @property
+    def _trainings(self) -> list[Mapping[str, Any]]:
+        """The earliest first."""
+        found: list[Mapping[str, Any]] = []
         training: Mapping[str, Any] | None = self.training
         while training:
-            names[:0], training = training.get("extra_text", ()), training.get("parent")
-        return list(dict.fromkeys(names))
+            found, training = [training, *found], training.get("parent")
+        return found
 
 
 class AboutSystem(_AboutSeed):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +22,13 @@ APPRAISE = {
     "srclang": "source_lang",
     "trglang": "target_lang",
     "score": "score",
+    "docid": "doc_id",
+    "isdocscore": "is_doc_score",
+    "errorspans": "error_spans",
     "timestart": "start",
     "timeend": "end",
 }
+FEWEST_APPRAISE_CELLS = 9
 APPRAISE_KINDS = ("TGT", "CHK", "REF", "BAD")
 SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 20
@@ -43,7 +47,7 @@ class _Layout(NamedTuple):
 
 def read_rows(path: Path) -> Iterator[TableRow]:
     """Titles, empty rows and the repeated headers of joined files are passed over."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+    lines = _lines(path)
     separator, names, first = _layout(lines, path)
     body = lines[first - 1 :]
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
@@ -64,6 +68,19 @@ def read_rows(path: Path) -> Iterator[TableRow]:
         raise InputError(f"{path}, line {line} is not CSV ({error}). Mend its quotes.") from None
 
 
+def with_rows(path: Path, rows: Iterable[Mapping[str, str]]) -> str:
+    """The file's text with more rows, which have its separator and its columns."""
+    lines = _lines(path)
+    separator, names, _ = _layout(lines, path)
+    writer = csv.writer(added := io.StringIO(), delimiter=separator, lineterminator="\n")
+    writer.writerows([row.get(name, "") for name in names] for row in rows)
+    return "".join(lines).removesuffix("\n") + "\n" + added.getvalue()
+
+
+def _lines(path: Path) -> list[str]:
+    return io.StringIO(read_text(path), newline=None).readlines()
+
+
 def _layout(lines: list[str], path: Path) -> _Layout:
     starts = [
         (number, separator, _cells(line, separator))
@@ -80,15 +97,15 @@ def _layout(lines: list[str], path: Path) -> _Layout:
             return _Layout(separator, _trimmed(names), number)
     for number, separator, cells in starts:
         if len(cells) > 3 and cells[3].upper() in APPRAISE_KINDS:
-            if len(_trimmed(cells)) > len(APPRAISE) or len(cells) < len(APPRAISE):
+            if not (found := _appraise_names(cells)):
                 raise InputError(
                     f"{path}, line {number} looks like Appraise's export, but has {len(cells)} "
-                    f"cells and not {len(APPRAISE)}. Add a header that names the columns "
-                    f"{', '.join(REQUIRED)} and kind."
+                    "cells, which fit none of its versions. Add a header that names the columns "
+                    f"{', '.join(REQUIRED)} and kind, and any docId and isDocScore."
                 )
             # A row above it whose kind is misspelt must not pass for a title.
             rows = (n for n, s, row in starts if s == separator and len(_trimmed(row)) > 3)
-            return _Layout(separator, list(APPRAISE.values()), next(rows))
+            return _Layout(separator, found, next(rows))
 
     remedy = f"Start it with a header that names the columns {', '.join(REQUIRED)}."
     if not (filled := [start for start in starts if any(start[2])]):
@@ -99,6 +116,18 @@ def _layout(lines: list[str], path: Path) -> _Layout:
         f"{path}, line {number} has no column called {' or '.join(lacking)}, only "
         f"{name_some([repr(cell[:40]) for cell in cells])}. {remedy}"
     )
+
+
+def _appraise_names(cells: list[str]) -> list[str] | None:
+    """Its versions add documents, then error spans, and on request two cells about the batch."""
+    names, count = list(APPRAISE.values()), max(len(_trimmed(cells)), FEWEST_APPRAISE_CELLS)
+    if len(cells) < FEWEST_APPRAISE_CELLS:
+        return None
+    if not re.fullmatch(r"[^\W\d]+|[01]", cells[8]):  # it is a time, and not True or False
+        names = [name for name in names if name not in ("doc_id", "is_doc_score")]
+    if (len(names) - count) % 2:
+        names.remove("error_spans")
+    return {0: names, 2: [*names, "batch", "batch_item"]}.get(count - len(names))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -1,12 +1,13 @@
 """Finding, reading and ranking files of judgements: our exports, plain CSV or Appraise's."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.model.policies import is_fixed
 from simmt.pipeline.corpus.image_files import CLUTTER
@@ -35,20 +36,40 @@ KINDS = {kind.value: kind for kind in ItemKind} | {
     name.casefold(): kind for name, kind in zip(APPRAISE_KINDS, ItemKind, strict=True)
 }
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+NUMBERED_ASSESSOR = re.compile(r"assessor-\d+")  # a campaign's names, unless it is given some
+EXPORT_NAME = re.compile(r"[\w-]+\.(?:full|wait-[\w-]+)\.csv")
+TRUTHS = {"true": True, "1": True, "false": False, "0": False, "": False}
+# What Appraise adds to a document's id: for filling up a batch, and for a degraded copy.
+FILLER, DEGRADED = re.compile("#(?:incomplete|dup)"), re.compile(r"#bad\d*")
+
+Reader = Callable[[Path], Iterable[TableRow]]
 
 
-# From a file, each judgement with its language pair, which is blank if the file names none.
-Reader = Callable[[Path], list[tuple[str, Judgement]]]
+class Entry(NamedTuple):
+    """A judgement, with what its row says of the thing judged. What it does not say is blank."""
+
+    judgement: Judgement
+    pair: str
+    replaces: object = None  # a later row with the same value holds a correction
+    filed_as: str = ""  # the SPLIT.POLICY of its file's name
+    # Only a campaign and its export have the rest.
+    campaign: str = ""
+    lang: str = ""
+    subject: str = ""  # SPLIT.POLICY
+    text: str | None = None
 
 
 @dataclass(frozen=True)
 class Judged:
-    """The ranking of one file of a workspace."""
+    """The ranking of one file of a workspace, which has no system if judgements are too few."""
 
+    path: Path
     lang: str
     split: str
     policy: str
     ranking: Ranking
+    texts: Mapping[str, Mapping[str, str]]  # those that are known, by system and then by segment
+    names_subject: bool  # the exports of 0.2.0 lack their split and policy
 
 
 def judgements_path(lang: str, split: str, policy: str) -> Path:
@@ -77,26 +98,47 @@ def read_judged(plan: Plan, path: Path) -> Judged:
             f"{', '.join(langs)}, a split among {', '.join(splits)} and a policy such as "
             f"{policies[0]}."
         )
-    ranking = rank_files(path)
-    # Only our own exports are sure to name languages as the workspace does.
-    cells = next(read_rows(path)).cells
-    if VERSION_COLUMN in cells and (judged := cells.get("target_lang") or lang) != lang:
-        raise InputError(f"{path} judges translations into {judged}. Move it out of {lang}.")
-    return Judged(lang, split, policy, ranking)
-
-
-def read_csv(path: Path) -> list[tuple[str, Judgement]]:
-    return [
-        (_pair(row.cells.get("source_lang"), row.cells.get("target_lang")), _judgement(row))
-        for row in read_rows(path)
-    ]
+    entries = _read_entries([path])
+    for each in entries:
+        if each.lang not in ("", lang):
+            raise InputError(f"{path} judges translations into {each.lang}. Move it out of {lang}.")
+        if each.subject not in ("", path.stem):
+            raise InputError(
+                f"{path} has judgements of {each.subject}, and not of {path.stem}. They belong in "
+                f"{path.with_stem(each.subject)}."
+            )
+    _refuse_other_texts(entries, [path], "Keep only one campaign's rows there.")
+    texts: dict[str, dict[str, str]] = defaultdict(dict)
+    for _, system, segment, text in _judged_texts(entries):
+        texts[system][segment] = text
+    names_subject = any(each.subject for each in entries)
+    return Judged(path, lang, split, policy, rank(_judgements(entries)), dict(texts), names_subject)
 
 
 def rank_files(
-    *files: Path, pair: str | None = None, uses_controls: bool = True, read: Reader = read_csv
+    *files: Path,
+    pair: str | None = None,
+    uses_controls: bool = True,
+    by_campaign: bool = False,
+    read: Reader = read_rows,
 ) -> Ranking:
     """The ranking of all the files' judgements together. It has at least one system."""
-    ranking = rank(_read_judgements(files, pair, read), uses_controls)
+    if not (entries := _read_entries(files, pair, read)):
+        raise InputError(f"There are no judgements in {_listed(files)}. Collect some first.")
+    if by_campaign:
+        entries = [*map(_named_by_campaign, entries)]
+    else:
+        remedy = "Rank each by itself, or add --by-campaign to give each campaign its own rows."
+        # A campaign's own word outweighs the name of any export of it.
+        stated = {each.campaign: each.subject for each in entries if each.subject}
+        subjects = {stated.get(each.campaign, each.filed_as) for each in entries} - {""}
+        if len(subjects) > 1:
+            raise InputError(
+                f"The judgements in {_listed(files)} are of several splits or policies: "
+                f"{name_some(sorted(subjects))}. {remedy}"
+            )
+        _refuse_other_texts(entries, files, remedy)
+    ranking = rank(_judgements(entries), uses_controls)
     if not ranking.systems:
         reasons = [f"{name} ({check.left_out})" for name, check in ranking.assessors.items()]
         raise InputError(
@@ -106,19 +148,27 @@ def rank_files(
     return ranking
 
 
-def _read_judgements(files: Sequence[Path], pair: str | None, read: Reader) -> list[Judgement]:
+def wording(text: str) -> str:
+    """What makes two texts the same translation. Case and punctuation depend on who spelt it."""
+    letters = text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").upper().casefold()
+    letters = unicodedata.normalize("NFC", letters)
+    return "".join(each for each in letters if unicodedata.category(each)[0] in "LMN")
+
+
+def _read_entries(
+    files: Sequence[Path], pair: str | None = None, read: Reader = read_rows
+) -> list[Entry]:
     """`pair`, such as eng-deu, chooses among the languages of files that name several."""
-    by_pair: dict[str, list[Judgement]] = defaultdict(list)
+    by_pair: dict[str, list[Entry]] = defaultdict(list)
     for number, path in enumerate(files):
         if path.exists() and any(path.samefile(other) for other in files[:number]):
             raise InputError(f"{path} is given twice. Name each file once.")
-        for languages, judgement in read(path):
-            by_pair[languages].append(judgement)
-    if not by_pair:
-        raise InputError(f"There are no judgements in {_listed(files)}. Collect some first.")
+        filed_as = path.stem if EXPORT_NAME.fullmatch(path.name) else ""
+        for entry in map(_entry, filter(_judges_segment, read(path))):
+            by_pair[entry.pair].append(entry._replace(filed_as=filed_as))
 
     pairs = sorted(filter(None, by_pair))
-    if pair and pair.casefold() not in pairs:
+    if by_pair and pair and pair.casefold() not in pairs:
         raise InputError(
             f"There are no judgements of the pair {pair} in {_listed(files)}. "
             + (f"Choose among {name_some(pairs)}." if pairs else "Remove --pair.")
@@ -129,10 +179,81 @@ def _read_judgements(files: Sequence[Path], pair: str | None, read: Reader) -> l
             f"{name_some(pairs)}. Keep one pair a file, or choose one with `simmt rank --pair`."
         )
     chosen = [each for name in ([pair.casefold()] if pair else pairs) for each in by_pair[name]]
-    judgements = _without_copies(chosen + by_pair[""])
-    _notice_spellings({each.assessor for each in judgements}, "assessors")
-    _notice_spellings({each.system for each in judgements}, "systems")
-    return judgements
+    latest = {each.replaces or number: each for number, each in enumerate(chosen + by_pair[""])}
+    typed = [each.judgement for each in latest.values() if not each.campaign]
+    _refuse_spellings({each.assessor for each in typed}, "assessor", files)
+    _refuse_spellings({each.system for each in typed}, "system", files)
+    return list(latest.values())
+
+
+def _judgements(entries: Sequence[Entry]) -> list[Judgement]:
+    """Two campaigns' assessor-1 are two people, but a name that someone chose is one person."""
+    are_several = len({each.campaign for each in entries}) > 1
+
+    def named(judgement: Judgement, campaign: str) -> Judgement:
+        if are_several and campaign and NUMBERED_ASSESSOR.fullmatch(judgement.assessor):
+            return replace(judgement, assessor=f"{judgement.assessor} of {campaign}")
+        return judgement
+
+    return [named(each.judgement, each.campaign) for each in entries]
+
+
+def _named_by_campaign(entry: Entry) -> Entry:
+    details = ", ".join(filter(None, (entry.subject or entry.filed_as, entry.campaign)))
+    system = f"{entry.judgement.system} ({details})" if details else entry.judgement.system
+    return entry._replace(judgement=replace(entry.judgement, system=system))
+
+
+def _judged_texts(entries: Iterable[Entry]) -> Iterator[tuple[str, str, str, str]]:
+    """The campaign, system, segment and text of each judgement that has a system's text."""
+    for each in entries:
+        if each.text is not None and each.judgement.rates_system:
+            yield each.campaign, each.judgement.system, each.judgement.segment, each.text
+
+
+def _refuse_other_texts(entries: Sequence[Entry], files: Sequence[Path], remedy: str) -> None:
+    """A system keeps its name when it is trained again."""
+    firsts: dict[tuple[str, str], tuple[str, str]] = {}
+    for campaign, system, segment, text in _judged_texts(entries):
+        other, other_text = firsts.setdefault((system, segment), (campaign, text))
+        if other != campaign and wording(other_text) != wording(text):
+            raise InputError(
+                f"In {_listed(files)}, the campaigns {other} and {campaign} judged "
+                f"different translations of segment {segment} by {system}, so they are of "
+                f"different models, splits or policies. {remedy}"
+            )
+
+
+def _judges_segment(row: TableRow) -> bool:
+    """Appraise also exports its tutorial, the filling of batches, and scores of whole documents."""
+    place, cells = row
+    if (of_document := TRUTHS.get(cells.get("is_doc_score", "").casefold())) is None:
+        raise InputError(
+            f"{place}: isDocScore is {cells['is_doc_score'][:40]!r}. Write True or False."
+        )
+    is_appraise = cells.get("kind", "").upper() in APPRAISE_KINDS
+    is_exercise = is_appraise and "tutorial" in cells["system"].casefold()
+    return not (of_document or is_exercise or FILLER.search(cells.get("doc_id", "")))
+
+
+def _entry(row: TableRow) -> Entry:
+    cells, judgement = row.cells, _judgement(row)
+    source_lang, lang = cells.get("source_lang", ""), cells.get("target_lang", "")
+    pair = f"{source_lang}-{lang}".casefold() if source_lang and lang else ""
+    if VERSION_COLUMN not in cells:
+        # Where assessors mark error spans, they go back and rate a segment again.
+        rating = replace(judgement, score=0) if "error_spans" in cells else None
+        return Entry(judgement, pair, rating)
+    item, split, policy = judgement.item or "", cells.get("split"), cells.get("policy")
+    return Entry(
+        judgement,
+        pair,
+        (item, judgement.system) if item else None,  # two exports of one campaign overlap
+        campaign=item.rpartition("-")[0],
+        lang=lang,
+        subject=f"{split}.{policy}" if split and policy else "",
+        text=_from_cell(cells["text"]) if "text" in cells else None,
+    )
 
 
 def _judgement(row: TableRow) -> Judgement:
@@ -149,6 +270,8 @@ def _judgement(row: TableRow) -> Judgement:
         _check_version(cells[VERSION_COLUMN], place)
         assessor, item = _from_cell(assessor), cells.get("item") or None
     segment, score = _without_decimals(cells["segment"]), _score(cells["score"], place)
+    if VERSION_COLUMN not in cells and (document := cells.get("doc_id")):
+        segment = f"{DEGRADED.sub('', document)}, {segment}"  # items are counted in each document
     return Judgement(assessor, cells["system"], segment, score, kind, item)
 
 
@@ -183,29 +306,14 @@ def _check_version(cell: str, place: str) -> None:
         )
 
 
-def _without_copies(judgements: Iterable[Judgement]) -> list[Judgement]:
-    """Two exports of one campaign overlap. The later one holds any corrections."""
-    kept = {
-        (each.item, each.system) if each.item else number: each
-        for number, each in enumerate(judgements)
-    }
-    return list(kept.values())
-
-
-def _notice_spellings(names: Collection[str], what: str) -> None:
-    spellings = defaultdict(list)
+def _refuse_spellings(names: Collection[str], what: str, files: Sequence[Path]) -> None:
+    firsts: dict[str, str] = {}
     for name in sorted(names):
-        spellings[name.casefold()].append(name)
-    for alike in spellings.values():
-        if len(alike) > 1:
-            notice(
-                f"{' and '.join(alike)} count as different {what}. If they are one, spell it in "
-                "one way."
+        if (first := firsts.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"In {_listed(files)}, {first} and {name} may be one {what} or two. Spell them "
+                "alike, or give one another name."
             )
-
-
-def _pair(source_lang: str | None, lang: str | None) -> str:
-    return f"{source_lang}-{lang}".casefold() if source_lang and lang else ""
 
 
 def _listed(files: Sequence[Path]) -> str:

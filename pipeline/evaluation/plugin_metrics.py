@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
@@ -67,8 +68,13 @@ class PluginMetrics:
                     f"{self.lang}, which have sentences that {paths.OUTSIDE_SCORES} does not "
                     f"score. Their text is in {paths.evaluation(self.lang) / PLAIN_FOLDER}."
                 )
-        for metric in sorted({*self._lower_is_better} - {*self._plugins, *self._external}):
-            notice(f"evaluate.lower_is_better names {metric}, which is none of your metrics.")
+        known = {*self._plugins, *self._external}
+        for metric in sorted({*self._lower_is_better} - known):
+            unknown = f"evaluate.lower_is_better names {metric}, which is none of your metrics"
+            unlisted = {name.casefold(): name for name in known - {*self._lower_is_better}}
+            if meant := get_close_matches(metric.casefold(), unlisted, 1, cutoff=0.8):
+                raise InputError(f"{unknown}. Write {unlisted[meant[0]]}, or remove it.")
+            notice(f"{unknown}.")  # its outside scores may be still to come
         return {metric: metric in self._lower_is_better for metric in sorted(self._covered)}
 
     def _sentences(self, split: Split, output: Output) -> list[Sentence]:

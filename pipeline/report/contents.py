@@ -63,6 +63,22 @@ class Contents:
             JudgementTables(describing if judged.split in plan.descriptions else results, judged)
             for judged in (read_judged(plan, path) for path in judgement_files(plan.root))
         ]
+        self._explain_unequal_steps()
+
+    def _explain_unequal_steps(self) -> None:
+        of_describers = [
+            *(
+                table
+                for task, table in zip(self.tasks, self.summaries, strict=True)
+                if task.describes
+            ),
+            *(table for tables in self.describers.values() for table in tables),
+            *(table for each in self.judgements if each.results.describes for table in each.tables),
+        ]
+        for table in self.tables:
+            if table.has_unequal_steps:
+                task = self.describing if table in of_describers else self.results
+                table.notes = [task.steps.note(task.label), *table.notes]
 
     @property
     def tables(self) -> list[Table]:

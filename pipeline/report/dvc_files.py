@@ -9,6 +9,7 @@ import pandas as pd
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.report.results import Results
+from simmt.pipeline.report.table import UNEQUAL
 from simmt.pipeline.systems.outputs import SHUFFLED, SystemKey
 
 PLOTTED = ("al", "bleu", "meteor", "prefix1")
@@ -74,10 +75,12 @@ def write_plots(results: Results, describing: Results, folder: Path) -> None:
                 }
                 if means["al"]:
                     values = (mean.value if mean else None for mean in means.values())
-                    quality.append((results.label(system), lang, split, policy, *values))
+                    name = results.label(system).replace(UNEQUAL, "")
+                    quality.append((name, lang, split, policy, *values))
     curves = results.tables["curves"]
     labels = {tuple(s): task.label(s) for task in (results, describing) for s in task.models}
-    names = [labels[key] for key in zip(curves["system"], curves["features"], strict=True)]
+    keys = zip(curves["system"], curves["features"], strict=True)
+    names = [labels[key].replace(UNEQUAL, "") for key in keys]
     with atomic_folder(folder) as partial:
         columns = ["system", "lang", "split", "policy", *PLOTTED]
         write_table(partial / "quality.csv", pd.DataFrame(quality, columns=columns))

@@ -1,20 +1,24 @@
 """One file of human judgements as Tables 9 to 12 and Figures 4 and 5 of WMT17's findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from scipy.stats import pearsonr, spearmanr
 
-from simmt.common.errors import name_some
-from simmt.pipeline.evaluation.judgements import Judged
+from simmt.common.errors import InputError, name_some
+from simmt.common.textfiles import read_lines
+from simmt.model.text.typesetter import spell
+from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.evaluation.judgements import Judged, wording
 from simmt.pipeline.metrics.direct_assessment import remarks_on
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
+from simmt.pipeline.plan import paths
 from simmt.pipeline.report.cells import YARDSTICKS, number, p_value
 from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.results import Results, rows_of
 from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
-from simmt.pipeline.systems.outputs import SystemKey
+from simmt.pipeline.systems.outputs import TRANSLATION, Condition, SystemKey, output_folder
 
 FEWEST_SYSTEMS = 4  # three can be in a metric's order by chance one time in six
 SCRIPTED = "scripted"  # begins the name of an assessor that is a program
@@ -27,13 +31,52 @@ class Entrant(NamedTuple):
     scores: dict[str, float]
     is_yardstick: bool = False
     is_unconstrained: bool = False
+    changed: int = 0  # how many of the judged translations the system no longer gives
 
     def row(self, cells: list[Cell]) -> Row:
         return Row(self.label, cells, self.is_yardstick, is_unconstrained=self.is_unconstrained)
 
 
+def _changed(results: Results, judged: Judged, name: str, at: Condition) -> int:
+    """How many of the texts that were judged as `name`'s are not in that output."""
+    if not (texts := judged.texts.get(name)):
+        return 0
+    model = results.plan.root / paths.evaluation(at.lang) / name
+    lines = read_lines(output_folder(model, at.split, at.policy, at.regions) / TRANSLATION)
+    segments = (str(line + 1) for line in Selection.load(results.plan.all_splits[at.split]).lines)
+    written = dict(zip(segments, lines, strict=True))
+    return sum(
+        segment not in written
+        or wording(spell(written[segment].split(), at.lang, None)) != wording(text)
+        for segment, text in texts.items()
+    )
+
+
+def _refuse_misfiled(results: Results, judged: Judged, models: Mapping[str, SystemKey]) -> None:
+    """Where a file does not say what it judges, its texts may show that its name is wrong."""
+    unchanged = Counter(
+        f"{at.split}.{at.policy}"
+        for name, system in models.items()
+        for at in results.conditions
+        if name in judged.texts and at == system.at(judged.lang, at.split, at.policy)
+        if name in map(system.model_name, results.seeds_of(at))
+        if not _changed(results, judged, name, at)
+    )
+    for subject, count in unchanged.most_common(1):
+        if count > unchanged[judged.path.stem]:
+            raise InputError(
+                f"The texts in {judged.path} are the translations of {subject}, and not of "
+                f"{judged.path.stem}. They belong in {judged.path.with_stem(subject)}."
+            )
+
+
 def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
     """By their names in the file, best first."""
+    if judged.texts and not judged.names_subject:
+        known = (
+            (at.system_key, seed) for at in results.conditions for seed in results.seeds_of(at)
+        )
+        _refuse_misfiled(results, judged, {key.model_name(seed): key for key, seed in known})
     table = results.tables["scores"]
     for column in ("lang", "split", "policy"):
         table = table[table[column] == getattr(judged, column)]
@@ -50,6 +93,9 @@ def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
         if name not in models:
             return Entrant(name, {})
         system, seed = models[name]
+        at = system.at(judged.lang, judged.split, judged.policy)
+        if changed := _changed(results, judged, name, at):
+            return Entrant(f"{name}, as it was", {}, system in results.yardsticks, changed=changed)
         label = results.label(system) + (f", seed {seed}" if seeds[system] > 1 else "")
         return Entrant(
             label, scores[name], system in results.yardsticks, system in results.unconstrained
@@ -61,7 +107,7 @@ def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
 class JudgementTables:
     def __init__(self, results: Results, judged: Judged) -> None:
         self.results, self.lang, self.ranking = results, judged.lang, judged.ranking
-        self.entrants = _entrants(results, judged)
+        self.texts, self.entrants = judged.texts, _entrants(results, judged)
         self.name = f"{judged.lang}-{judged.split}-{judged.policy}"
         self.title = f"{results.pair(judged.lang)}, {judged.split}, {judged.policy}"
         self.caution: list[str] = []
@@ -73,7 +119,7 @@ class JudgementTables:
 
     @property
     def tables(self) -> list[Table]:
-        return [self.scores, *self.pairs, self.correlations]
+        return [self.scores, *self.pairs, self.correlations] if self.entrants else [self.scores]
 
     def charts(self) -> list[Chart]:
         """Each point has its system's place in the legend beside it."""
@@ -103,14 +149,8 @@ class JudgementTables:
             texts += [number(scores[metric]) if metric in scores else "" for metric in metrics]
             group = YARDSTICKS if entrant.is_yardstick else f"cluster {judged.cluster}"
             groups[group].append(entrant.row([*map(Cell, texts)]))
-        for row in next(iter(groups.values())):
+        for row in next(iter(groups.values()), []):
             row.winner = not row.aside and len(self.entrants) > 1
-        notes = [*self.caution, *remarks_on(self.ranking)]
-        if unknown := [name for name, each in self.entrants.items() if not each.scores]:
-            notes.append(
-                f"No evaluated system here is called {name_some(unknown)}, so those rows have no "
-                "metrics. A system is named as its folder in `results/evaluation` is."
-            )
         checks = self.ranking.assessors.values()
         kept = [check.judgements for check in checks if not check.left_out]
         return Table(
@@ -123,8 +163,33 @@ class JudgementTables:
             [Column("Judged", heading) for heading in ("Raw", "z", "Segments")]
             + [Column("Metrics", results.heading(metric, self.lang)) for metric in metrics],
             [Block("", rows, group) for group, rows in groups.items()],
-            notes=notes,
+            notes=[*self.caution, *self._remarks()],
         )
+
+    def _remarks(self) -> Iterator[str]:
+        if not self.entrants:
+            yield "There are too few usable judgements to rank any system. Collect more."
+        yield from remarks_on(self.ranking) if self.ranking.assessors else ()
+        for name, each in self.entrants.items():
+            if each.changed:
+                yield (
+                    f"{name} has changed since it was judged: {each.changed:,} of its "
+                    f"{len(self.texts[name]):,} judged translations are now different. So its row "
+                    "has no metrics, and is in no correlation."
+                )
+        current = {name: each for name, each in self.entrants.items() if not each.changed}
+        if unknown := [name for name, each in current.items() if not each.scores]:
+            yield (
+                f"No evaluated system here is called {name_some(unknown)}, so those rows have no "
+                "metrics. A system is named as its folder in `results/evaluation` is."
+            )
+        if bare := [
+            name for name, each in current.items() if each.scores and name not in self.texts
+        ]:
+            yield (
+                f"The file lacks the texts that were judged, so only the names link the judgements "
+                f"of {name_some(bare)} to the metrics."
+            )
 
     def _pairs(self) -> Table:
         def rows(names: Iterable[str]) -> list[Row]:

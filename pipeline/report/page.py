@@ -76,6 +76,7 @@ def _environment(contents: Contents) -> Environment:
         WORSE=table.WORSE,
         ABSENT=table.ABSENT,
         UNCONSTRAINED=table.UNCONSTRAINED,
+        UNEQUAL=table.UNEQUAL,
     )
     return environment
 

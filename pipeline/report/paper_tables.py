@@ -9,7 +9,7 @@ from simmt.pipeline.metrics import METRICS
 from simmt.pipeline.report.cells import View, number, score_cell, system_row
 from simmt.pipeline.report.published import TEST2016, Published, corpus_table, paper
 from simmt.pipeline.report.results import FULL, Results, rows_of
-from simmt.pipeline.report.table import UNCONSTRAINED, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import UNCONSTRAINED, UNEQUAL, Block, Cell, Column, Row, Table
 from simmt.pipeline.systems.outputs import DETECTED, GOLD, SystemKey
 
 ORACLE = "gold boxes (oracle)"
@@ -301,7 +301,7 @@ def _unconstrained_apart(table: Table) -> Table:
         for row in block.rows:
             own = replace(row, cells=[replace(cell, best=False) for cell in row.cells])
             if row.is_unconstrained:
-                label = f"{row.label.replace(UNCONSTRAINED, '')}, as published"
+                label = f"{row.label.replace(UNCONSTRAINED, '').replace(UNEQUAL, '')}, as published"
                 quoted = [Cell(published=cell.published) for cell in row.cells]
                 constrained.append(Row(label, quoted, aside=True))
                 own.cells = [replace(cell, published="") for cell in own.cells]

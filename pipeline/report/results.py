@@ -17,7 +17,8 @@ from simmt.pipeline.metrics import METRICS, Family, MetricInfo, names_of, rankin
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.data import is_val
-from simmt.pipeline.report.table import UNCONSTRAINED
+from simmt.pipeline.report.steps import Steps
+from simmt.pipeline.report.table import UNCONSTRAINED, UNEQUAL
 from simmt.pipeline.systems.outputs import DETECTED, Condition, SystemKey, output_folder
 
 FULL = "full"
@@ -111,6 +112,7 @@ class Results:
         for model in evaluated.models:
             if model.describes == describes:
                 self.models.setdefault(model.key, model)
+        self.steps = Steps(self.about, self.models, self.baseline)
         found = dict.fromkeys(each.system_key for each in self.conditions)
         self.others = {each.key: each for each in evaluated.others if each.key in found}
         self.unconstrained = evaluated.unconstrained
@@ -145,9 +147,12 @@ class Results:
     def test(self, condition: Condition, metric: str, against: str) -> Comparison | None:
         return self._evaluated.tests.get((*condition, metric, against))
 
+    def seeds_of(self, condition: Condition) -> set[int]:
+        return self._evaluated.seeds[condition]
+
     def output_folder(self, condition: Condition) -> Path:
         """The first seed's. An external system has seeds of its own."""
-        first, scored = self.params.seeds[0], self._evaluated.seeds[condition]
+        first, scored = self.params.seeds[0], self.seeds_of(condition)
         seed = first if first in scored else min(scored, default=first)
         model = condition.system_key.model_name(seed)
         place = self.plan.root / paths.evaluation(condition.lang) / model
@@ -200,7 +205,8 @@ class Results:
         return f"{'picture' if self.describes else self.params.corpus.source}→{lang}"
 
     def marked_name(self, system: SystemKey) -> str:
-        return system.name + UNCONSTRAINED * (system in self.unconstrained)
+        marks = UNCONSTRAINED * (system in self.unconstrained)
+        return system.name + marks + UNEQUAL * (system in self.steps.unequal)
 
     def label(self, system: SystemKey) -> str:
         name = self.marked_name(system)

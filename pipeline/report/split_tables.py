@@ -15,7 +15,7 @@ from simmt.pipeline.report.cells import (
     signed,
 )
 from simmt.pipeline.report.results import FULL, Results, rows_of
-from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import UNEQUAL, WINNER, Block, Cell, Column, Row, Table
 from simmt.pipeline.systems.outputs import Condition, SystemKey
 
 MEASURES = {"gate": "Mean gate", "imagined": "Imagined, cosine"}  # of simmt's own fusions
@@ -156,8 +156,9 @@ def _against_named(view: View) -> Table:
     columns: list[Columns] = []
     for against, name in rivals.items():
         columns = [changes(metric, against) for metric in results.ranking_metrics(view.lang)]
+        mark = UNEQUAL * any(system.name == name for system in results.steps.unequal)
         for block in view.blocks(columns):
-            blocks.append(replace(block, group=f"{block.group} against {name}".strip()))
+            blocks.append(replace(block, group=f"{block.group} against {name}{mark}".strip()))
     caption = (
         "A change is the row's score less that of the system named above it, so lower is better "
         "for TER. p is from a paired test, and bold below 0.05 except for a yardstick."

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 BETTER, WORSE, WINNER, ABSENT = "▲", "▼", "\N{BULLET}", "\N{EN DASH}"
 UNCONSTRAINED = "†"  # follows a system's name
+UNEQUAL = "‡"  # follows that of a system whose training steps are not those of the unmarked ones
 NUMBER = re.compile(r"[+-]?\d+(,\d{3})*(\.\d+)?")
 RANGE = re.compile("\N{EN DASH}| to ")
 # The columns of CSV that one column of a table may need, by what is added to its heading.
@@ -137,6 +138,11 @@ class Table:
         return [legend] * is_marked + self.notes
 
     @property
+    def has_unequal_steps(self) -> bool:
+        names = [row.label for row in self.rows] + [block.group for block in self.blocks]
+        return any(UNEQUAL in name for name in names + [each.heading for each in self.columns])
+
+    @property
     def quotes_paper(self) -> bool:
         return any(cell.published for cell in self.cells)
 
@@ -196,6 +202,7 @@ def escape_csv(text: str) -> str:
 def csv_text(table: Table, synthetic: bool = False) -> str:
     """One number a field. CSV has no place for notes, so a column tells of synthetic data."""
     rows = table.rows
+    marked = [UNEQUAL in block.group + row.label for block in table.blocks for row in block.rows]
     # Each column is its heading, its fields, and whether it stays when they are all empty.
     columns = [
         ("Policy", [block.label for block in table.blocks for _ in block.rows], False),
@@ -203,6 +210,7 @@ def csv_text(table: Table, synthetic: bool = False) -> str:
         (table.stub, [row.label for row in rows], True),
         ("Description", [row.description for row in rows], False),
         ("Unconstrained", ["yes" if row.is_unconstrained else "" for row in rows], False),
+        ("Unequal steps", ["yes" * is_marked for is_marked in marked], False),
         ("Winner", ["yes" if row.winner else "" for row in rows], False),
     ]
     for index, column in enumerate(table.columns):
@@ -214,4 +222,4 @@ def csv_text(table: Table, synthetic: bool = False) -> str:
     text = io.StringIO()
     lines = (map(escape_csv, line) for line in zip(*kept, strict=True))
     csv.writer(text, lineterminator="\n").writerows(lines)
-    return text.getvalue()
+    return text.getvalue().replace(UNEQUAL, "")  # programs look rows up by their names

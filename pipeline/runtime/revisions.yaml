@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '482a54f1999ae98be6848a6b0bacb011'
+    digest: '9064e0dc43775bed4879e02657c77f3e'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -1,11 +1,13 @@
 """Scripted judgements as each format version stored them. The files are never made again."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 from simmt.pipeline.evaluation.judgements import rank_files
-from simmt.pipeline.tools.assessment.export import read_any
+from simmt.pipeline.tools.assessment.campaign import Campaign
+from simmt.pipeline.tools.assessment.export import read_any, write_export
 
 FIRST = Path(__file__).parent / "version-1"
 
@@ -18,3 +20,11 @@ def test_the_judgements(name):
     assert ranking.segments["nmt-1"]["39"].raw == 33
     check = ranking.assessors["scripted-1"]
     assert (check.judgements, check.pairs, check.reference_mean) == (5, 2, 90)
+
+
+def test_an_old_export_is_brought_up_to_date(tmp_path):
+    whole = (FIRST / "scripted-judgements.csv").read_text()
+    (export := tmp_path / "export.csv").write_text("".join(whole.splitlines(keepends=True)[:3]))
+    with Campaign(Path(shutil.copy(FIRST / "scripted-campaign.sqlite", tmp_path))) as campaign:
+        write_export(export, campaign)
+    assert export.read_text() == whole

@@ -2,56 +2,102 @@
 
 import csv
 import io
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
+from simmt.common.atomic import write_text
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.evaluation.judgement_table import REQUIRED, VERSION_COLUMN, read_rows
-from simmt.pipeline.evaluation.judgements import FORMAT_VERSION, read_csv, to_cell
-from simmt.pipeline.metrics.direct_assessment import Judgement
+from simmt.pipeline.evaluation.judgement_table import (
+    REQUIRED,
+    VERSION_COLUMN,
+    TableRow,
+    read_rows,
+    with_rows,
+)
+from simmt.pipeline.evaluation.judgements import FORMAT_VERSION, to_cell
 from simmt.pipeline.tools.assessment.campaign import Campaign
 from simmt.pipeline.tools.assessment.database import is_database
 
 COLUMNS = (
     *(*REQUIRED, "kind", "item", "source_lang", "target_lang"),
-    *("text", "seconds", "time", VERSION_COLUMN),
+    *("text", "seconds", "time", VERSION_COLUMN, "split", "policy", "as_of"),
 )
+Cells = dict[str, str]
 
 
-def read_any(path: Path) -> list[tuple[str, Judgement]]:
-    """As `read_csv` does, but the file may be a campaign itself."""
+def read_any(path: Path) -> Iterable[TableRow]:
+    """As `read_rows` does, but the file may be a campaign itself."""
     if not is_database(path):
-        return read_csv(path)
+        return read_rows(path)
     with Campaign(path) as campaign:
-        pair = f"{campaign.subject.source_lang}-{campaign.subject.lang}".casefold()
-        return [(pair, record.judgement) for record in campaign.records()]
+        return [TableRow(str(path), cells) for cells in _rows(campaign)]
 
 
 def as_csv(campaign: Campaign) -> str:
-    """A row for each system that a judgement counts for."""
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(COLUMNS)
-    languages = campaign.subject.source_lang, campaign.subject.lang
-    writer.writerows(
-        (
-            *(to_cell(each.assessor), each.system, each.segment, f"{each.score:g}", each.kind),
-            *(each.item, *languages, to_cell(shown), f"{seconds:.1f}", time, FORMAT_VERSION),
-        )
-        for each, shown, seconds, time in campaign.records()
-    )
+    writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(_rows(campaign))
     return text.getvalue()
 
 
-def refuse_losing_judgements(path: Path, campaign: Campaign) -> None:
-    """Only an earlier export of the same campaign may be replaced."""
+def write_export(path: Path, campaign: Campaign) -> None:
+    """An earlier export only gains the judgements made since, so the organiser's edits stay."""
     if not path.is_file() or not path.stat().st_size:
+        write_text(path, as_csv(campaign))
         return
-    items = {record.judgement.item for record in campaign.records()}
-    try:
-        is_earlier = all(row.cells.get("item") in items for row in read_rows(path))
-    except InputError:
-        is_earlier = False
-    if not is_earlier:
-        raise InputError(
-            f"{path} is not an earlier export of {campaign.path}, so replacing it would lose what "
-            "it holds. Move it away, or name another file with -o."
+    rows = _rows(campaign)
+    earlier = _earlier_export(path, campaign, {row["item"] for row in rows})
+    as_of, items = _as_of(earlier, path), {row["item"] for row in earlier}
+    new, removed = [], set()
+    for row in rows:
+        time, is_there = datetime.fromisoformat(row["time"]), row["item"] in items
+        # One that is there and is newer was corrected by its assessor. The later row counts.
+        if not as_of or time > as_of or (time == as_of and not is_there):
+            new.append(row)
+        elif not is_there:
+            removed.add(row["item"])
+    if removed:
+        notice(f"Judgements that were removed from {path} stay out ({len(removed):,} in all).")
+    if new:
+        write_text(path, with_rows(path, new))
+
+
+def _rows(campaign: Campaign) -> list[Cells]:
+    """One for each system that a judgement counts for."""
+    records, subject = campaign.records(), campaign.subject
+    as_of = max((record.time for record in records), default="")
+    rows = (
+        (
+            *(to_cell(each.assessor), each.system, each.segment, f"{each.score:g}", each.kind),
+            *(each.item, subject.source_lang, subject.lang, to_cell(shown), f"{seconds:.1f}"),
+            *(time, FORMAT_VERSION, subject.split, subject.policy, as_of),
         )
+        for each, shown, seconds, time in records
+    )
+    return [dict(zip(COLUMNS, map(str, row), strict=True)) for row in rows]
+
+
+def _earlier_export(path: Path, campaign: Campaign, items: set[str]) -> list[Cells]:
+    with suppress(InputError):
+        rows = [row.cells for row in read_rows(path)]
+        if all(row.get("item") in items for row in rows):
+            return rows
+    raise InputError(
+        f"{path} is not an earlier export of {campaign.path}, so the judgements cannot be added "
+        "to it. Move it away, or name another file with -o."
+    )
+
+
+def _as_of(rows: list[Cells], path: Path) -> datetime | None:
+    """The time of the campaign's latest judgement when the rows were exported."""
+    try:
+        times = (datetime.fromisoformat(row.get("as_of") or row.get("time", "")) for row in rows)
+        return max((time.replace(tzinfo=time.tzinfo or UTC) for time in times), default=None)
+    except ValueError:
+        raise InputError(
+            f"The times in {path} were changed or removed, so it is not known which judgements "
+            "are new. Name another file with -o, and copy your edits to it."
+        ) from None

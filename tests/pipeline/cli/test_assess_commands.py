@@ -135,6 +135,33 @@ def test_no_command_replaces_judgements(root):
     assert before == {path: path.read_bytes() for path in before}
 
 
+def test_a_second_export_keeps_the_organisers_edits(root):
+    file = create(root, "--no-controls", "--system=nmt")
+    judge_all(file, "scripted-1", most=4)
+    judge_all(file, "scripted-2", most=2)
+    query(file, "UPDATE items SET time = '2020-01-01T00:00:0' || position || '+00:00'")
+    query(file, "UPDATE items SET time = '2020-01-02T00:00:00+00:00' WHERE position = 4")
+    edited = [row | {"note": ""} for row in exported(root)]
+    edited[0] |= {"score": "1", "note": "by phone; a typo"}
+    del edited[1]
+    with (root / EXPORT).open("w", encoding="utf-8-sig", newline="") as out:
+        writer = csv.DictWriter(out, [*reversed(edited[0])], delimiter=";")
+        writer.writeheader()
+        writer.writerows(edited)
+    before = (root / EXPORT).read_text(encoding="utf-8-sig")
+
+    judge_all(file, "scripted-1", most=7)
+    with Campaign(file) as campaign:
+        campaign.judge("scripted-2", 2, 100, 1, is_correction=True)
+    for _ in range(2):
+        assert "stay out (1 in all)" in assess(root, "export", file).err
+        after = (root / EXPORT).read_text(encoding="utf-8")
+        assert after.startswith(before) and after.count("\n") == before.count("\n") + 4
+    scores = rank_files(root / EXPORT).segments["nmt-1"]
+    assert len(scores) == 8
+    assert [scores[edited[row]["segment"]].raw for row in (0, -1)] == [1, 100]
+
+
 def test_a_spreadsheet_takes_no_name_or_text_for_a_formula(root):
     names = ["=SCRIPTED(1)", "'@scripted"]
     file = create(root, assessors=",".join(names))

@@ -1,4 +1,4 @@
-"""But for WMT21's in ../shared, all judgements here are scripted."""
+"""But for WMT21's and WMT22's in ../shared, all judgements here are scripted."""
 
 import csv
 import json
@@ -100,7 +100,9 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name, saved):
         (CLEAN.encode("cp1252"), "line 14: not UTF-8"),
         (appraise(ROWS) + appraise(ROWS, "XYZ"), "line 25: the kind 'XYZ' is unknown"),
         (appraise(ROWS[:1], "TG") + appraise(ROWS), "line 1: the kind 'TG' is unknown"),
-        ("a,b,1,TGT,eng,deu,5,doc,False,1,2\n", "looks like Appraise's export, but has 11 cells"),
+        ("a,b,1,TGT,eng,deu,5,1\n", "looks like Appraise's export, but has 8 cells"),
+        ("a,b,1,TGT,eng,deu,5,doc,FALSCH,1,2\n", "line 1: isDocScore is 'FALSCH'"),
+        (CLEAN + "scripted-0,Good,1,50\n", "Good and good may be one system or two"),
         (appraise(ROWS) + appraise(ROWS, pair="eng,ces"), "language pairs: eng-ces, eng-deu"),
         ("assessor,system,segment,score,simmt_format\na,b,1,5,2\n", "format '2', and this simmt"),
         (HEADER + "a,b,1,5\nc,b,1,5\nc,b,2,5\n", "every assessor is left out: a (one judgement"),
@@ -141,9 +143,88 @@ def test_files_are_ranked_together_and_a_pair_can_be_chosen(saved):
     assert "is given twice" in simmt("rank", second, second).failure
 
 
-def test_names_that_differ_only_in_case_are_noticed(saved):
-    done = simmt("rank", saved(CLEAN + "scripted-0,Good,1,50\n"))
-    assert "Good and good count as different systems" in done.err
+def in_documents(rows, kind="TGT", mark="", of_document="False", rest="1.5,9.25"):
+    return "".join(
+        f"{a},{s},{int(n) % 3},{kind},eng,deu,{score},"
+        f"story{int(n) // 3}{mark},{of_document},{rest}\n"
+        for a, s, n, score in rows
+    )
+
+
+SPANS = '"[{""start_i"":0,""end_i"":4}]",1.5,9.25'
+
+
+@pytest.mark.parametrize("rest", ["1.5,9.25", SPANS, "1.5,9.25,3,77", f"{SPANS},3,77", ",1.5,9.25"])
+def test_appraises_documents_keep_their_segments_apart(rest, saved):
+    zeros = [(a, s, n, "0") for a, s, n, _ in ROWS]
+    content = (
+        in_documents([("scripted-0", "ende-tutorial1", "1", "0")], rest=rest)
+        + in_documents(ROWS, rest=rest)
+        + in_documents(zeros, of_document="True", rest=rest)
+        + in_documents(zeros, mark="#dup", rest=rest)
+        + in_documents(zeros, mark="#incomplete", rest=rest)
+        + in_documents(zeros, "BAD", "#bad", rest=rest)
+    )
+    done = simmt("rank", saved(content), "--json")
+    assert json.loads(done.out) == ranked(saved(CLEAN, "clean.csv")) and "check" not in done.err
+
+
+def test_with_error_spans_the_later_of_two_ratings_counts(saved):
+    rows = [("scripted-0", "good", "0", "1"), *ROWS]
+    assert ranked(saved(in_documents(rows, rest=SPANS))) == ranked(saved(CLEAN, "clean.csv"))
+
+
+@needs_shared
+def test_a_real_export_of_appraise_has_the_right_segments():
+    found = ranked(SHARED / "reference/assessment/appraise-wmt22.csv", "--pair=eng-deu")
+    assert {name: each["n"] for name, each in found["systems"].items()} == {
+        "PROMT": 31,
+        "translator-B": 20,
+        "Online-B": 11,
+        "Online-G": 11,
+        "Online-W": 10,
+        "translator-A": 10,
+    }
+
+
+def export(campaign, means, assessor="assessor-1", text="Text.", policy=None):
+    """Without a policy, it is as 0.2.0 wrote it."""
+    rows = [(system, n, mean + n % 5) for system, mean in means.items() for n in range(10)]
+    columns, subject = (",split,policy", f",test,{policy}") if policy else ("", "")
+    return f"{HEADER[:-1]},item,text,simmt_format{columns}\n" + "".join(
+        f"{assessor},{system},{n},{score},{campaign}-{item},{text},1{subject}\n"
+        for item, (system, n, score) in enumerate(rows)
+    )
+
+
+@pytest.mark.parametrize(("assessor", "best"), [("assessor-1", "good"), ("scripted-ann", "poor")])
+def test_numbered_assessors_of_two_campaigns_are_two_people(assessor, best, saved):
+    harsh = saved(export("ca", {"base": 20, "good": 40}, assessor), "a.csv")
+    lenient = saved(export("cb", {"base": 90, "poor": 70}, assessor), "b.csv")
+    assert next(iter(ranked(harsh, lenient)["systems"])) == best
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "second", "message"),
+    [
+        (("a", "b"), {"policy": "full"}, {"policy": "wait-1"}, "test.full, test.wait-1"),
+        (("test.full", "test.wait-1"), {}, {}, "test.full, test.wait-1"),
+        (("a", "b"), {}, {"text": "Another."}, "judged different translations of segment 0"),
+    ],
+)
+def test_judgements_of_different_things_are_never_averaged(names, first, second, message, saved):
+    files = [
+        saved(export(campaign, {"nmt": 50}, **options), f"{name}.csv")
+        for campaign, name, options in zip(("ca", "cb"), names, (first, second), strict=True)
+    ]
+    assert message in simmt("rank", *files).failure
+    assert len(ranked(*files, "--by-campaign")["systems"]) == 2
+
+
+def test_plain_files_are_told_apart_by_their_names(saved):
+    files = [saved(CLEAN, f"test.{policy}.csv") for policy in ("full", "wait-1")]
+    assert "several splits or policies" in simmt("rank", *files).failure
+    assert "good (test.wait-1)" in ranked(*files, "--by-campaign")["systems"]
 
 
 def test_a_segments_number_may_have_gained_decimals(saved):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.common.textfiles import write_lines
+from simmt.common.textfiles import read_lines, write_lines
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.evaluation.judgements import judgements_path
 from simmt.pipeline.plan import paths
@@ -65,6 +65,52 @@ def test_from_a_campaigns_export_to_the_reports_tables(root, visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
+def judge_in_a_campaign(root):
+    Recaser.learn([], []).save(paths.recaser("de"))
+    options = (
+        "--policy=wait-1",
+        "--no-pictures",
+        "--no-controls",
+        "--system=nmt",
+        "--system=mmt-butd",
+    )
+    file = create(root, *options, assessors=1)
+    judge_all(file, "scripted-1", lambda source, candidate: min(len(candidate), 100))
+    assert not assess(root, "export", file).failure
+
+
+def retranslate(model, policy="wait-1"):
+    [file] = paths.evaluation("de").glob(f"{model}/test2016/{policy}.[nd]*/translation.txt")
+    write_lines(file, ["eine katze .", *read_lines(file)[1:]])
+
+
+def test_a_system_that_has_changed_gets_no_metrics_beside_its_judgements(root):
+    judge_in_a_campaign(root)
+    retranslate("nmt-1")
+    run_main(report)
+    table = pd.read_csv(paths.RESULTS / f"tables/judged-{NAME}.csv", index_col="System")
+    assert table["Metrics BLEU"].fillna(0).to_dict() == {"mmt": 30.5, "nmt-1, as it was": 0}
+    assert "1 of its 30 judged translations" in text(paths.RESULTS, f"judged-{NAME}")
+
+
+def test_the_texts_show_that_an_export_without_its_policy_is_misfiled(root):
+    judge_in_a_campaign(root)
+    old = pd.read_csv(FILE).drop(columns=["split", "policy", "as_of"])
+    FILE.unlink()
+    old.to_csv(FILE.with_stem("test2016.full"), index=False)
+    retranslate("nmt-1", "full")
+    with pytest.raises(InputError, match=r"are the translations of test2016\.wait-1"):
+        run_main(report)
+
+
+@pytest.mark.parametrize("lines", [TWO_SYSTEMS[:1], TWO_SYSTEMS[:2]])
+def test_too_few_judgements_give_a_report_that_says_so(root, lines):
+    write_lines(FILE, lines)
+    run_main(report)
+    assert "too few usable judgements" in text(paths.RESULTS, f"judged-{NAME}")
+    assert "too few usable judgements" in (paths.RESULTS / "report.html").read_text()
+
+
 def test_clusters_remarks_and_correlations(root):
     levels = {MARKUP: 90, "mmt-sup-ft-butd-1": 70, "nmt-1": 41, "nmt-2": 40, "whole-1": 10}
     results = report_with(levels)
@@ -104,7 +150,11 @@ def test_a_correlation_that_cannot_be_had_is_left_out_with_its_reason(root, leve
         ("de/test2016.ful.csv", TWO_SYSTEMS, "Cannot tell"),
         ("de/test2016.full.txt", TWO_SYSTEMS, "SPLIT.POLICY.csv"),
         ("de/test2016.full.csv", [*TWO_SYSTEMS, "a,nmt-1,2,good"], "line 4"),
-        ("de/test2016.full.csv", TWO_SYSTEMS[:2], "every assessor is left out"),
+        (
+            "de/test2016.full.csv",
+            [f"{HEADER},split,policy,simmt_format", f"{TWO_SYSTEMS[1]},test2016,wait-1,1"],
+            "has judgements of test2016.wait-1",
+        ),
         (
             "de/test2016.full.csv",
             [f"{HEADER},target_lang,simmt_format", *(f"{line},fr,1" for line in TWO_SYSTEMS[1:])],

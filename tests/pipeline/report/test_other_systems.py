@@ -121,8 +121,8 @@ def test_description_comes_first_if_the_baseline_describes(plan, tmp_path, visit
     assert texts(page, ".card h3") == ["The describers", "The systems"]
     assert texts(page, "main h2") == texts(page, "nav a")
     assert texts(page, "nav a")[0] == "Describing pictures"
-    assert row(results, f"against-de-{TEST}", "against cmu", "plain")[0].startswith("+")
-    assert "▲" in row(results, f"describers-de-{TEST}", "", "• plain")[1]
+    assert row(results, f"against-de-{TEST}", "against cmu", "plain‡")[0].startswith("+")
+    assert "▲" in row(results, f"describers-de-{TEST}", "", "• plain‡")[1]
 
 
 def test_a_workspace_may_have_no_translator(plan, tmp_path, visit):
