@@ -27,7 +27,7 @@ ANCHOR_CENTRE = 7.5
 
 
 def read_caffemodel(path: Path) -> dict[str, Tensor]:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for layer in _net_type().FromString(path.read_bytes()).layers:
         if blobs := [_tensor(blob) for blob in layer.blobs]:
             tensors.update(_renamed(layer.name, blobs))

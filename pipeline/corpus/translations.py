@@ -330,7 +330,7 @@ def _misplaced(lines: Mapping[int, str], references: Sequence[str]) -> dict[int,
 
     # Where the references are much alike, any fluent line is close to one of them.
     likeness = [np.delete(cosines_of(references[row]), row).max(initial=0) for row in lines]
-    close = max(CLOSE, np.quantile(likeness or [0], 1 - CHANCE, method="higher"))
+    close = max(CLOSE, np.quantile(likeness or [np.float64(0)], 1 - CHANCE, method="higher"))
     found: dict[int, int] = {}  # by reference, since a poor system says the same thing many times
     for row, line in lines.items():
         cosines = cosines_of(line)

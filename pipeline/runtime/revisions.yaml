@@ -22,7 +22,7 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '098ce9ef175f38a1ed7e9624e51a4b0a'
+    digest: '6b9e00369f3eb7fc731fbeb08a0c2685'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
@@ -37,22 +37,22 @@ computations:
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4294a5ffafef25f89d55927790e97772'
+    digest: '6780d71655b6a8dba8755f71a10b9b73'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4294a5ffafef25f89d55927790e97772'
+    digest: '6780d71655b6a8dba8755f71a10b9b73'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '0807354c9769f83532a4c34813c5a842'
+    digest: '2bc4a805258c2ecd6b0b85287f3b257b'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '8da14ca5f865873d1d582872ca38a5ac'
+    digest: 'd746794106342a7f27e7e4091a2fe7ea'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
@@ -81,7 +81,7 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '17e258b2630e6aaab145a00edd55cc7e'
+    digest: 'fe1847c79cb2b1394918afa96180777b'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
@@ -90,12 +90,12 @@ parts:
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'de81c7ee4d0f783cc8c1e845a5151bb5'
+    digest: '49e25b6ef81cc43378f3c580a8c8b946'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '57eb0c3502e41afc9c2f6ac5edbcc96d'
+    digest: '74c138b3a86d21a7c825b5d515666dc7'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '9064e0dc43775bed4879e02657c77f3e'
+    digest: 'f8df3d864f41e6c015dc6d7167e48d46'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

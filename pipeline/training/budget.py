@@ -69,6 +69,7 @@ def _recorded_pace(
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(device), torch.get_num_threads()],
         *(["consistency"] if params.consistency else []),
+        *(["replayed"] if device.type == "cuda" else []),  # 0.2.0 timed the recording too
     )
 
     def read(record: Path) -> dict[str, float]:
@@ -105,10 +106,14 @@ def _measure_pace(
 
 
 def _seconds_a_step(trainer: Trainer, batches: Iterator[Batch], seconds: float) -> float:
-    for _ in range(2):  # the first half is slow, while memory is claimed, and does not count
-        start, steps = time.perf_counter(), 0
+    """From the first round that sets nothing up. The very first claims memory, so never counts."""
+    is_warm = False
+    while True:
+        start, steps, slow_steps = time.perf_counter(), 0, trainer.slow_steps
         while steps < FEWEST_STEPS or time.perf_counter() - start < seconds / 2:
             trainer.update(next(batches))
             steps += 1
         trainer.collect_losses()  # a GPU may still be at work
-    return (time.perf_counter() - start) / steps
+        if is_warm and trainer.slow_steps == slow_steps:
+            return (time.perf_counter() - start) / steps
+        is_warm = True

@@ -13,13 +13,18 @@ from simmt.model.inputs import PADDED, Loss, RegionBatch
 from simmt.model.network import Network
 from simmt.model.vocabulary import EOS, PAD
 from simmt.pipeline.training.batches import Batch
+from simmt.pipeline.training.optimizer import Optimizer
 
 SMALLEST = 8  # a GPU's attention and products like multiples of it
+# A GPU adds in no fixed order, and Adam magnifies that where a gradient is nearly 0.
+LOSS_TOLERANCE, CHANGE_TOLERANCE = 0.02, 0.1
 Work = Callable[[], Tensor]
 TakeStep = Callable[[Batch, float | Tensor], Tensor]  # on a batch, at a learning rate
 
 
-def graphed(step: TakeStep, network: Network, plugin_losses: Sequence[Loss]) -> TakeStep:
+def graphed(
+    step: TakeStep, network: Network, optimizer: Optimizer, plugin_losses: Sequence[Loss]
+) -> TakeStep:
     """The fastest way to take that step on the network's device."""
     if network.device.type != "cuda":
         return step
@@ -29,7 +34,7 @@ def graphed(step: TakeStep, network: Network, plugin_losses: Sequence[Loss]) -> 
             "choices of your plugin's Python code for ever."
         )
         return step
-    return GraphedStep(step, network.device, Recorder(network.device))
+    return GraphedStep(step, network, optimizer, Recorder(network.device))
 
 
 class Recorder:
@@ -77,13 +82,17 @@ class Recorder:
 
 
 class GraphedStep:
-    """A shape's first step runs as it is. Its second is recorded, and replayed from then on."""
+    """A shape's first step is recorded, its second checks the graph, and the rest replay it."""
 
-    def __init__(self, step: TakeStep, device: torch.device, recorder: Recorder) -> None:
+    def __init__(
+        self, step: TakeStep, network: Network, optimizer: Optimizer, recorder: Recorder
+    ) -> None:
         self._step, self._recorder, self._padded = step, recorder, FixedShapes()
-        self._rate = torch.zeros((), device=device)
-        self._seen: set[Hashable] = set()
+        self._rate = torch.zeros((), device=network.device)
+        self._changed = [[*network.state_dict().values()], [*optimizer.tensors().values()]]
+        self._unchecked: dict[Hashable, Work] = {}
         self.replays: dict[Hashable, Work] = {}
+        self.slow_steps = 0  # those that recorded or checked
         self.has_failed = False
 
     def __call__(self, batch: Batch, rate: float | Tensor) -> Tensor:
@@ -92,21 +101,51 @@ class GraphedStep:
         shape = batch.alignment.shape, batch.regions.places is None
         if self.has_failed:
             return work()
-        if shape not in self._seen:
-            self._seen.add(shape)
-            return self._recorder.warm_up(work).clone()
-        if shape not in self.replays:
-            try:
-                self.replays[shape] = self._recorder.record(work)
-            except RuntimeError as error:
-                reason = str(error.__context__ or error).partition("\n")[0]
-                notice(
-                    f"Steps run without CUDA graphs, which is slower. Recording failed: {reason}"
-                )
-                self.has_failed = True
-                self.replays.clear()
-                return work()
-        return self.replays[shape]().clone()
+        if shape in self.replays:
+            return self.replays[shape]().clone()
+        self.slow_steps += 1
+        if shape in self._unchecked:
+            self.replays[shape] = self._unchecked.pop(shape)
+            return self._checked(self.replays[shape], work)
+        result = self._recorder.warm_up(work).clone()
+        try:
+            self._unchecked[shape] = self._recorder.record(work)
+        except RuntimeError as error:
+            reason = str(error.__context__ or error).partition("\n")[0]
+            self._give_up(f"Recording failed: {reason}")
+        return result
+
+    def _checked(self, replay: Work, work: Work) -> Tensor:
+        """Take the step both ways, from the same state and with the same dropout.
+
+        The plain one stands. As the batch and rate are new, a graph that kept the old ones fails.
+        """
+        before = self._copy()
+        with torch.random.fork_rng([self._rate.device] if self._rate.is_cuda else []):
+            replayed_result, replayed = replay().clone(), self._copy()
+        for tensors, old in zip(self._changed, before, strict=True):
+            torch._foreach_copy_(tensors, old)
+        result = work()
+        if not torch.allclose(replayed_result, result, LOSS_TOLERANCE, equal_nan=True) or not all(
+            _distance(found, expected) <= CHANGE_TOLERANCE * _distance(old, expected)
+            for old, found, expected in zip(before, replayed, self._changed, strict=True)
+        ):
+            self._give_up("A replayed step differed from the plain one, and was undone.")
+        return result
+
+    def _copy(self) -> list[list[Tensor]]:
+        return [[each.clone() for each in tensors] for tensors in self._changed]
+
+    def _give_up(self, reason: str) -> None:
+        notice(f"Steps run without CUDA graphs, which is slower. {reason}")
+        self.has_failed = True
+        self.replays.clear()
+        self._unchecked.clear()
+
+
+def _distance(these: list[Tensor], those: list[Tensor]) -> Tensor:
+    pairs = zip(these, those, strict=True)
+    return torch.nn.utils.get_total_norm([a - b for a, b in pairs if a.is_floating_point()])
 
 
 def rounded_up(size: int) -> int:

@@ -13,7 +13,7 @@ from simmt.common.hardware import autocast, product_type, tensor_float
 from simmt.model.network import Network
 from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.training.batches import Batch, TrainingData
-from simmt.pipeline.training.graphs import graphed
+from simmt.pipeline.training.graphs import GraphedStep, graphed
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.optimizer import (
     Optimizer,
@@ -41,11 +41,16 @@ class Trainer:
         self.dtype = product_type(self.params.precision, network.device)
         self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)
-        self._step = graphed(self.step, network, self.plugin_losses)
+        self._step = graphed(self.step, network, self.optimizer, self.plugin_losses)
         self._uncollected: list[Tensor] = []  # what `step` returned
         self._begin_risk_if_due()
         if "weights" in state.tensors:
             self._restore()
+
+    @property
+    def slow_steps(self) -> int:
+        """How many steps have done work that is needed only once, such as recording a graph."""
+        return self._step.slow_steps if isinstance(self._step, GraphedStep) else 0
 
     def fit(
         self,

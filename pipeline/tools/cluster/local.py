@@ -1,6 +1,7 @@
 """Jobs as processes of this machine: as many as its GPUs or its cores hold."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ SMALL_WEIGHTS = 10_000_000  # in the layers; Transformer-base has 44 million
 SMALL_JOB_GB = 6  # the most that the tensors of a job on a shared card may take
 CONTEXT_GB = 1  # what CUDA itself takes in each process
 CORES_FOR_A_SMALL_JOB = 2  # one drives the card, and one reads batches
+# The second is how cuBLAS and cuDNN say it, and the third how a card for one process does.
+NO_ROOM = re.compile("out of memory|_STATUS_ALLOC_FAILED|busy or unavailable")
 
 
 @dataclass(frozen=True)
@@ -97,8 +100,8 @@ class Local:
             if (status := each.process.poll()) is None:
                 continue
             self._running.remove(each)
-            if status > 0 and each.is_sharing and "out of memory" in log_tail(each.log):
-                notice(f"{each.job.name} needs more memory. It will get a GPU of its own.")
+            if status > 0 and each.is_sharing and NO_ROOM.search(log_tail(each.log)):
+                notice(f"{each.job.name} found no room on a shared GPU. It will get its own.")
                 self._too_large.append(each.job)
                 continue
             failure = f"signal {-status}" if status < 0 else f"exit status {status}"

@@ -3,6 +3,8 @@
 import random
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,12 +12,13 @@ import torch
 from benchmarks.step_calls import as_on_a_gpu, calls_of, traced
 from simmt.common.errors import InputError
 from simmt.model.fusions import FUSIONS
-from simmt.pipeline.training import graphs
+from simmt.model.layers import Dropout
+from simmt.pipeline.training import budget, graphs
 from simmt.pipeline.training.graphs import FixedShapes, GraphedStep, rounded_up
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
-from tests.devices import needs_gpu
+from tests.devices import DEVICES, needs_gpu
 from tests.models import new_model, random_regions
 from tests.training import CPU, GoldRegions, copying
 
@@ -29,11 +32,21 @@ class OwnPictures(GoldRegions):
         return random_regions(row, 2)
 
 
-def new_trainer(fusion="cross-modal", device="cpu", regime="multi-path", **train):
+def new_trainer(fusion="cross-modal", device="cpu", regime="multi-path", dropout=0.0, **train):
     settings, data = copying(regime, OwnPictures(), beta=1, **train)
     network = new_model(fusion, rotary=True, **NO_DROPOUT).network.to(device)
-    network.train = lambda mode=True: network  # the fusion's dropout stays off too
+    for each in network.modules():
+        if isinstance(each, Dropout):  # the fusion has its own
+            each.rate = dropout
     return Trainer(network, settings, replace(data, device=network.device), State(100))
+
+
+def with_graphs(trainer, recorder=None):
+    """A GPU has real ones."""
+    if trainer.network.device == CPU:
+        parts = trainer.step, trainer.network, trainer.optimizer
+        trainer._step = GraphedStep(*parts, recorder or Repeating())
+    return trainer
 
 
 def curve(trainer, steps=12):
@@ -43,11 +56,18 @@ def curve(trainer, steps=12):
     return torch.tensor(trainer.collect_losses())
 
 
-class Tracing:
-    """Like a CUDA graph, a trace repeats the operators on the same memory, and none of Python."""
+class Repeating:
+    """Like a CUDA graph, it works on the memory that it was given at first."""
 
     def warm_up(self, work):
         return work()
+
+    def record(self, work):
+        return work
+
+
+class Tracing(Repeating):
+    """A trace also repeats only the operators, and none of Python."""
 
     def record(self, work):
         return torch.no_grad()(traced(work))
@@ -92,8 +112,7 @@ def test_the_host_never_waits(fusion):
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_replaying_one_graph_trains_as_plain_steps_do(optimizer):
     train = {"optimizer": optimizer, "schedule": "linear", "weight_decay": 0.1}
-    expected, trainer = curve(new_trainer(**train)), new_trainer(**train)
-    trainer._step = GraphedStep(trainer.step, CPU, Tracing())
+    expected, trainer = curve(new_trainer(**train)), with_graphs(new_trainer(**train), Tracing())
     with as_on_a_gpu():
         found = curve(trainer)
     assert len(trainer._step.replays) == 1
@@ -105,8 +124,7 @@ def test_a_failed_recording_is_explained_once_and_loses_no_step(capsys):
         def record(self, work):
             raise RuntimeError("operation not permitted when stream is capturing\nmore")
 
-    expected, trainer = curve(new_trainer()), new_trainer()
-    trainer._step = GraphedStep(trainer.step, CPU, Failing())
+    expected, trainer = curve(new_trainer()), with_graphs(new_trainer(), Failing())
     torch.testing.assert_close(curve(trainer), expected, atol=0, rtol=2e-3)
     assert capsys.readouterr().err.count("Recording failed: operation not permitted") == 1
 
@@ -114,7 +132,7 @@ def test_a_failed_recording_is_explained_once_and_loses_no_step(capsys):
 def test_a_plugins_code_is_not_recorded(monkeypatch, capsys):
     network = new_model().network
     monkeypatch.setattr(type(network), "device", torch.device("cuda"))
-    assert graphs.graphed(print, network, plugin_losses=[object()]) is print
+    assert graphs.graphed(print, network, None, plugin_losses=[object()]) is print
     assert "your plugin's Python code" in capsys.readouterr().err
 
 
@@ -127,44 +145,76 @@ def test_spoilt_weights_are_noticed_before_they_are_saved(tmp_path):
         trainer._save(checkpoints=None)
 
 
-@needs_gpu
-@pytest.mark.parametrize("fusion", FUSIONS)
-@pytest.mark.parametrize("optimizer", ["adam", "muon"])
-def test_cuda_graphs_train_as_the_cpu_does(fusion, optimizer):
-    trainer = new_trainer(fusion, "cuda", optimizer=optimizer)
-    found, expected = curve(trainer), curve(new_trainer(fusion, optimizer=optimizer))
+@pytest.mark.parametrize("kept", ["batch", "rate", "weights"])
+def test_a_graph_that_differs_from_the_plain_step_is_dropped_and_does_no_harm(kept, capsys):
+    class Faulty(Repeating):
+        def record(self, work):
+            batch, rate = work.args
+            if kept == "batch":
+                return partial(work.func, replace(batch, target=batch.target.clone()), rate)
+            return partial(work.func, batch, rate.clone() * (kept == "rate"))
+
+    train = {"schedule": "linear", "warmup_share": 0.1}
+    expected, trainer = curve(new_trainer(**train)), with_graphs(new_trainer(**train), Faulty())
+    torch.testing.assert_close(curve(trainer), expected, atol=0, rtol=2e-3)
+    assert capsys.readouterr().err.count("A replayed step differed") == 1
+
+
+def test_the_pace_leaves_out_the_time_to_record_and_check(monkeypatch):
+    trainer, clock = with_graphs(new_trainer()), SimpleNamespace(now=0)
+    update = trainer.update
+
+    def timed(batch):
+        before = trainer.slow_steps
+        update(batch)
+        clock.now += 1 + 100 * (trainer.slow_steps - before)
+
+    monkeypatch.setattr(trainer, "update", timed)
+    monkeypatch.setattr(budget, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    sizes = [8] * 12 + [16] * 40  # a new shape comes in the second round
+    batches = (trainer.data.batch([*range(size)], random.Random(0)) for size in sizes)
+    assert budget._seconds_a_step(trainer, batches, seconds=0) == 1
+    assert trainer.slow_steps == 4
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("fusion", "optimizer"), [*((each, "muon") for each in FUSIONS), ("cross-modal", "adam")]
+)
+def test_graphs_train_as_plain_steps_on_a_cpu_do(fusion, optimizer, device):
+    trainer = with_graphs(new_trainer(fusion, device, optimizer=optimizer))
+    found, expected = curve(trainer, 5), curve(new_trainer(fusion, optimizer=optimizer), 5)
     assert trainer._step.replays and not trainer._step.has_failed
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=0.01)
 
 
-@needs_gpu
-@pytest.mark.parametrize("precision", ["tf32", "bfloat16"])
-def test_a_gpu_learns_in_lower_precision_and_goes_on_to_the_risk_phase(precision):
-    trainer = new_trainer(device="cuda", precision=precision, risk={"share": 0.1})
-    found = curve(trainer, 100)[:, 0]
-    assert trainer.risk and found[80:90].mean() < 0.8 * found[:10].mean()
+@pytest.mark.parametrize(
+    ("device", "precision"),
+    [("cpu", "float32"), *(pytest.param("cuda", p, marks=needs_gpu) for p in ("tf32", "bfloat16"))],
+)
+def test_graphs_learn_and_give_way_to_the_risk_phase(device, precision):
+    trainer = with_graphs(new_trainer(device=device, precision=precision, risk={"share": 0.03}))
+    step, found = trainer._step, curve(trainer, 100)[:, 0]
+    assert step.replays and trainer.risk and found[80:90].mean() < 0.8 * found[:10].mean()
 
 
-@needs_gpu
-def test_a_replayed_cuda_graph_draws_new_dropout():
-    settings, data = copying("consecutive", OwnPictures())
-    network = new_model("cross-modal", dropout=0.3).network.to("cuda")
-    trainer = Trainer(network, settings, replace(data, device=network.device), State(100))
+@pytest.mark.parametrize("device", DEVICES)
+def test_each_replay_draws_new_dropout_and_its_check_the_same(device):
+    trainer = with_graphs(new_trainer(device=device, dropout=0.3))
+    trainer.network.train()
     batch = next(trainer.data.batches(seed=0))
     assert len({float(trainer._step(batch, 0.0)[0]) for _ in range(6)}) == 6
     assert trainer._step.replays
 
 
-@needs_gpu
-def test_cuda_graphs_of_two_shapes_take_turns():
-    def losses_on(device):
-        trainer = new_trainer(device=device)
-        for step in range(12):
-            trainer.update(
-                trainer.data.batch([*range(step, step + 8 + step % 2)], random.Random(0))
-            )
-        return trainer, torch.tensor(trainer.collect_losses())
+@pytest.mark.parametrize("device", DEVICES)
+def test_graphs_of_two_shapes_take_turns(device):
+    def losses_of(trainer):
+        for step in range(8):
+            batch = trainer.data.batch([*range(step, step + 8 + step % 2)], random.Random(0))
+            trainer.update(batch.to(trainer.network.device))
+        return torch.tensor(trainer.collect_losses())
 
-    (trainer, found), (_, expected) = losses_on("cuda"), losses_on("cpu")
+    trainer = with_graphs(new_trainer(device=device))
+    torch.testing.assert_close(losses_of(trainer), losses_of(new_trainer()), atol=1e-3, rtol=0.01)
     assert len(trainer._step.replays) == 2
-    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0.01)

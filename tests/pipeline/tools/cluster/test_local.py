@@ -134,9 +134,10 @@ def test_small_jobs_spread_out_and_leave_a_large_ones_gpu_alone(machine, tmp_pat
     assert [cards[stage] for stage in sorted(cards)] == ["1", "2", "1", "2", "0"]
 
 
-def test_a_job_that_outgrows_its_share_runs_again_alone(machine, tmp_path):
+@pytest.mark.parametrize("said", ["CUDA out of memory", "devices are busy or unavailable"])
+def test_a_job_that_finds_no_room_on_a_card_runs_again_alone(machine, tmp_path, said):
     machine(1)
-    local, fail = Local(JobOptions(), tmp_path), "{ echo CUDA out of memory; exit 1; }"
+    local, fail = Local(JobOptions(), tmp_path), f"{{ echo {said}; exit 1; }}"
     local.start(small(f'[ -z "$SIMMT_GPU_GB" ] || {fail}', fail))
     endings = []
     while len(endings) < 2:
