@@ -49,7 +49,6 @@ def evaluate(
 
     from simmt.common.console import notice
     from simmt.common.errors import InputError
-    from simmt.common.textfiles import read_parallel_lines
     from simmt.model import Translator
     from simmt.model.policies import policy_named
     from simmt.pipeline.cli.pictures import listed_pictures
@@ -85,7 +84,11 @@ def evaluate(
                     f"{name} translates with pictures. List each line's in --images, and give "
                     "--image-folder or --features."
                 )
-            read_parallel_lines(source, len(pictures.images), pictures.listing)
+            if len(pictures.images) != len(text.sources):
+                raise InputError(
+                    f"{source} has {len(text.sources):,} lines but {images} has "
+                    f"{len(pictures.images):,}. They must match line by line."
+                )
             regions[name] = pictures.regions_for(Path(name), provenance)
 
     figures, signatures = finished_models.score_models(

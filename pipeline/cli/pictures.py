@@ -89,4 +89,4 @@ def listed_pictures(
             "--images lists each line's picture. Give it with --features for a store, or else "
             "with --image-folder for the photographs."
         )
-    return listing and Pictures(listing, folder, store, weights, device)
+    return Pictures(listing, folder, store, weights, device) if listing else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
-from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines, refuse_lost_lines
+from simmt.common.textfiles import filled_length, parallel_lines, read_lines, refuse_lost_lines
 from simmt.model import TextTranslator, Translator
 from simmt.model.translator import DESCRIBES
 from simmt.pipeline.corpus.tokens import looks_tokenised, tokenize_lines
@@ -33,10 +33,16 @@ class ParallelText:
     def read(
         cls, source: Path, references: Sequence[Path], langs: tuple[str, str], tokenised: bool
     ) -> "ParallelText":
-        lines = read_lines(source)
-        if not (lines := lines[: filled_length(lines)]):
-            raise InputError(f"{source} is empty. Give one sentence a line.")
-        raw = [read_parallel_lines(path, len(lines), source) for path in references]
+        lines, *raw = map(read_lines, (source, *references))
+        for path, text in ((source, lines), (references[0], raw[0])):
+            if not filled_length(text):
+                raise InputError(f"{path} is empty. Give one sentence a line.")
+        # A blank last line is a sentence if another file has it.
+        lines = lines[: max(map(filled_length, (lines, *raw)))]
+        raw = [
+            parallel_lines(text, path, len(lines), source)
+            for text, path in zip(raw, references, strict=True)
+        ]
         refuse_lost_lines({str(source): lines, str(references[0]): raw[0]})
         tokens = tokenize_lines(lines, langs[0], str(source), tokenised=tokenised)
         sources = [line.split() for line in tokens]

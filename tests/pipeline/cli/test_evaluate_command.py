@@ -88,6 +88,14 @@ def test_the_tables_show_the_figures_of_the_json():
     assert last["al"] == pytest.approx((5 + 4 + 3) / 3) and "bleu: " in done.err
 
 
+def test_files_as_windows_saves_them_give_the_same_figures():
+    command = f"mmt {FILES} --images list --features store.h5 --json"
+    clean = evaluate(command).out
+    for name, encoding in {"source": "utf-8-sig", "ref": "utf-16", "list": "utf-8-sig"}.items():
+        Path(name).write_text(f"{Path(name).read_text()}\n\n", encoding, newline="\r\n")
+    assert evaluate(command).out == clean != ""
+
+
 def test_a_model_has_no_scores_under_a_policy_that_it_cannot_follow():
     Path("whole").mkdir(), write_model(new_model(bidirectional=True), Path("whole"))
     figures = json.loads(evaluate(f"whole nmt {FILES} --policy wait-1 full --json").out)
