@@ -21,6 +21,10 @@ MOSES_TOKEN = re.compile(r"@-@|&apos;\w*|\w+&apos;|&(?:quot|lt|gt|#91|#93|#124);
 SUBWORD = re.compile(r"\w@@$|^\u2581\w")  # of BPE and of SentencePiece
 LONGEST_REMEMBERED = 40
 STOP = re.compile(r"""(?<![.!?…])([.!?…]+)(["'”“\u2019»)\]]*)$""")
+OPENING = "\"'“„«(["
+# These may end a sentence or stand inside one, and Moses' lists of abbreviations lack most.
+SHORTENED = re.compile("co|etc|jr|mt|no|[ck]m|ft|hr|kg|lbs?|m[il]|oz|sq|yd")
+TITLES = ("dr.", "mr.", "mrs.", "ms.", "prof.", "st.")  # a name is still to come
 
 
 class Word(NamedTuple):
@@ -98,13 +102,28 @@ def ends_sentence(chunk: str, following: str, lang: str) -> bool | None:
     if not (stop := STOP.search(chunk)):
         return False
     marks, closing = stop.groups()
-    stem = chunk[: stop.start()].lstrip("\"'“„«([").lower()
-    is_dotted = "." in stem and len(stem.rpartition(".")[2]) == 1 and stem[-1].isalpha()
-    is_abbreviation = marks == "." and (is_dotted or stem in abbreviations(lang))
-    is_doubtful = marks[0] in ".…" and (marks != "." or len(stem) < 3 or stem == "etc")
-    if not (is_abbreviation or is_doubtful or closing):
+    stem = chunk[: stop.start()].lstrip(OPENING).lower()
+    is_abbreviation = False
+    if marks == ".":
+        is_dotted = "." in stem and len(stem.rpartition(".")[2]) == 1 and stem[-1].isalpha()
+        is_word = lang == "en" and stem in ("art", "no")  # Moses lists these for "Art. 5"
+        is_abbreviation = is_dotted or (stem in abbreviations(lang) and not is_word)
+        is_ordinal = lang != "en" and len(stem) < 3  # as in "3. Mai"
+        is_short = len(stem) < 2 or bool(SHORTENED.fullmatch(stem))
+        is_doubtful = is_ordinal if stem.isdigit() else is_short
+    else:  # as in: It says "Stop!" in red.
+        is_doubtful = marks[0] in ".…" or bool(closing)
+    if not (is_abbreviation or is_doubtful):
         return True
     return following.isupper() and not is_abbreviation if following else None
+
+
+def may_end_sentence(text: str, lang: str) -> bool:
+    """Whether a `Reader` waits at the end of this text, though a sentence may well end there."""
+    if not (last := re.search(r"(\S+)[^\S\n]+\Z", text)):
+        return False
+    is_title = last[1].lstrip(OPENING).lower() in TITLES
+    return not is_title and ends_sentence(last[1], "", without_region(lang)) is None
 
 
 def words_of(line: str, lang: str) -> list[Word]:
@@ -125,8 +144,10 @@ def _split(chunk: str, is_inside: bool, following: str, lang: str) -> list[tuple
     for token in tokens:
         text = unescape(token)
         place += chunk.startswith("\xa0", place)
-        # The normaliser replaces some marks, and lower-casing adds one to a dotted capital I.
-        is_there = any(map(str.isalnum, text)) or chunk.startswith(text, place)
+        # The normaliser replaces some marks and moves stops before a quote, and lower-casing adds
+        # a mark to a dotted capital I.
+        ahead = chunk[place : place + len(text) + 1].replace('"', "")
+        is_there = any(map(str.isalnum, text)) or ahead.startswith(text)
         size = len(text) if is_there else not chunk[place : place + 1].isalnum()
         found.append((token, chunk[place : place + size]))
         place += size

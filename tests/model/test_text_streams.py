@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from simmt.common.moses import tokenize
 from simmt.model import InputError, TextTranslator, Translator
-from simmt.model.text.reader import words_of
+from simmt.model.text.reader import End, Reader, may_end_sentence, words_of
 from simmt.pipeline.corpus.multi30k import Multi30k
 from tests.models import random_regions, shared_model
 from tests.shared import SHARED, needs_shared
@@ -18,6 +18,7 @@ PARTS = [
     "  ",
     ". ",
     "Mr.",
+    "ft.",
     "Zoë",
     "14",
     "a b c ",
@@ -86,10 +87,37 @@ def test_a_stream_goes_on_to_the_next_sentence(between):
         ["Mr. Smith of the U.S. Army is 6 ft. tall."],
         ['It says "Stop!" in red.', 'It says "Go."', "They do."],
         ["It costs 3.50.", "He is 5.", "She waits... and waits."],
+        ["Dr. Smith walks a dog.", "No. 5 says no.", "He has a 20 kg. bag."],
     ],
 )
 def test_where_sentences_end(sentences):
     assert sentences_in(" ".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    ("lang", "words", "ends", "may_end"),
+    [
+        ("en", 'on. TV. tv. 5. 23. art. "Go." "93". it.)', True, False),
+        ("en", 'U.S. B. etc. ft. no. "Stop!" so...', False, True),
+        ("en", "Dr. Mrs. (Mr. dog 3.50", False, False),
+        ("de", "zu. an. „Halt.“", True, False),
+        ("de", "3. bzw.", False, True),
+        ("cs", "5.", False, True),
+    ],
+)
+def test_a_sentence_ends_at_the_space_unless_it_may_go_on(lang, words, ends, may_end):
+    for text in (f"A {word} " for word in words.split()):
+        assert (End.SENTENCE in Reader(lang).read(text)) == ends, text
+        assert may_end_sentence(text, lang) == may_end, text
+        assert not may_end_sentence(f"{text}\n", lang)
+
+
+@needs_shared
+def test_no_real_caption_waits_for_more_after_its_stop():
+    lines = Multi30k(SHARED / "data/multi30k").text("test_2016_flickr", "en")
+    ended = [line for line in lines if line.rstrip('"').endswith((".", "!", "?"))]
+    assert len(ended) == 949
+    assert [line for line in ended if list(Reader("en").read(f"{line} "))[-1] != End.SENTENCE] == []
 
 
 @needs_shared
