@@ -62,7 +62,7 @@ computations:
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'd498e73af56fef3bd6a5785cd7194185'
+    digest: '565c41b6aaa665ed9bad8779015072e0'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -86,7 +86,7 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'e09ea18557b071feef149cfffd3ae975'
+    digest: '9366106b8bf46b9da2cb007fd2a55d20'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
@@ -95,11 +95,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '74c138b3a86d21a7c825b5d515666dc7'
+    digest: 'cda0868e4b9e908fe7dc4cb7c11a289e'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '7ba69b7e981874abb6bbfa52a6d03bcd'
+    digest: '375e848515f71d9707dfdfdabe3e3a10'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: 'f8df3d864f41e6c015dc6d7167e48d46'
+    digest: '2ff48300a31339dfa0caa00f65a73e26'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -27,6 +27,7 @@ from pydantic import ValidationError
 from simmt import __version__
 from simmt.common.errors import InputError
 from simmt.model import TextStream
+from simmt.model.text.reader import may_end_sentence
 from simmt.pipeline.tools.server.limits import add_refusals, count_words, first_problem, too_large
 from simmt.pipeline.tools.server.messages import (
     About,
@@ -42,14 +43,17 @@ from simmt.pipeline.tools.server.service import Service, translated
 
 PROTOCOL = """
 Streams use a WebSocket, which OpenAPI cannot describe. Connect to `/stream?wait_k=2`; `model`,
-`policy` and `picture` are as in `/translate`. Send `{"text": "any fragment"}`, and add
-`"finish": true` to end a sentence. Each message gets one answer, with what it released as `text`,
-`words` and `delays`, and the source words that it completed as `read`. With `attention=true` in the
-address, `attention` has each of those words' weights over the picture's regions. A refusal is
-`{"status", "detail"}`, and closes the stream.
+`policy` and `picture` are as in `/translate`, but a model that has learnt a policy uses that one by
+default. Send `{"text": "any fragment"}`, and add `"finish": true` to end a sentence. Each message
+gets one answer, with what it released as `text`, `words` and `delays`, and the source words that it
+completed as `read`. Of those, `ignored` came after the model had ended its sentence. `may_end` says
+that the last word, such as "U.S.", may have ended a sentence: go on, or finish it. With
+`attention=true` in the address, `attention` has each read word's weights over the picture's
+regions. A refusal is `{"status", "detail"}`, and closes the stream.
 """
 UP_TO_A_SPACE = re.compile(r"\S+\s*|\s+")
 FAREWELL_SECONDS = 1
+LATEST_CHARACTERS = 100  # of a stream, in which to look for a sentence's end
 REASON_BYTES = 123  # all that a closing frame holds
 WEB = Path(__file__).parent / "web"
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
@@ -95,7 +99,7 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
 
     @app.post("/translate")
     async def translate(batch: Batch, request: Request) -> Translations:
-        """Translate raw texts, as a stream would have. Punctuation counts as words."""
+        """Translate raw texts, as a stream would under that policy. Punctuation counts as words."""
         return await service.translate(batch, request.is_disconnected)
 
     @app.websocket("/stream")
@@ -161,9 +165,12 @@ async def _converse(socket: WebSocket, service: Service) -> None:
             first_problem(error.errors(), "an address like /stream?wait_k=2")
         ) from None
     model, regions = service.model_and_regions(choices)
-    open_stream = partial(model.translator.stream, choices.wait_k, regions, policy=choices.policy)
+    translator, policy = model.translator, choices.policy
+    if choices.wait_k is None and policy is None and translator.tokenised.has_learnt_policy:
+        policy = translator.tokenised.simultaneous_policy
+    open_stream = partial(translator.stream, choices.wait_k, regions, policy=policy)
     stream: TextStream = await run(open_stream)
-    unfinished, words = "", 0
+    unfinished, latest, words = "", "", 0
     while True:
         await asyncio.sleep(0)  # messages that have piled up must not keep the loop to themselves
         async with asyncio.timeout(limits.idle_seconds):
@@ -173,16 +180,21 @@ async def _converse(socket: WebSocket, service: Service) -> None:
         if words > limits.words:
             raise too_large(f"A stream may have {limits.words:,} words. Open another.")
         unfinished = limits.check_sentences(unfinished + fragment.text, "this stream")
+        latest = (latest + fragment.text)[-LATEST_CHARACTERS:]
 
-        chunks, known = [], len(stream.source_words)
+        chunks, known, ignored = [], len(stream.source_words), len(stream.ignored_words)
         for word in UP_TO_A_SPACE.findall(fragment.text):  # other streams have a turn in between
             chunks += await run(stream.push, word)
         if fragment.finish:
             chunks += await run(stream.finish)
-            unfinished = ""
-        read = stream.source_words[known:]
-        attention = await run(stream.attention, known) if choices.attention else None
-        answer = Released(**dict(translated(chunks)), read=read, attention=attention)
+            unfinished = latest = ""
+        answer = Released(
+            **dict(translated(chunks)),
+            read=stream.source_words[known:],
+            ignored=stream.ignored_words[ignored:],
+            may_end=may_end_sentence(latest, translator.source_lang),
+            attention=await run(stream.attention, known) if choices.attention else None,
+        )
         async with asyncio.timeout(limits.idle_seconds):  # a client may also stop reading
             await socket.send_text(answer.model_dump_json())
 

@@ -11,8 +11,6 @@ Text = Annotated[str, Field(min_length=0)]  # with a constraint, pydantic refuse
 
 
 class Choices(BaseModel):
-    """Without `wait_k` or `policy`, the model reads each sentence whole."""
-
     model_config = ConfigDict(extra="forbid")
 
     model: Name | None = Field(
@@ -26,6 +24,8 @@ class Choices(BaseModel):
 
 
 class Batch(Choices):
+    """Without `wait_k` or `policy`, the model reads each sentence whole."""
+
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"text": ["A blue heart lies next to a red cross."], "wait_k": 2}]
@@ -66,6 +66,8 @@ class Fragment(BaseModel):
 
 class Released(Translated):
     read: list[str]
+    ignored: list[str]  # those of `read` that came after the model had ended its sentence
+    may_end: bool  # only the next word can tell whether the last one ended a sentence
     attention: list[list[float]] | None
 
 
@@ -88,6 +90,8 @@ class ModelDescription(BaseModel):
     needs_picture: bool
     has_attention: bool
     is_simultaneous: bool
+    has_learnt_policy: bool
+    simultaneous_policy: str = Field(description="The one that the page starts with.")
 
 
 class About(BaseModel):

@@ -65,6 +65,8 @@ class ServedModel:
             needs_picture=self.detector is not None,
             has_attention=self.detector is not None and translator.has_attention,
             is_simultaneous=not translator.tokenised.model.network.config.shape.bidirectional,
+            has_learnt_policy=translator.tokenised.has_learnt_policy,
+            simultaneous_policy=translator.tokenised.simultaneous_policy,
         )
 
 

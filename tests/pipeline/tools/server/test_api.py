@@ -158,6 +158,30 @@ def test_a_stream_in_any_fragments_equals_a_request(server, models, size):
     np.testing.assert_allclose(rows[-2:], last, atol=1e-5)
 
 
+def test_a_stream_with_no_policy_uses_the_learnt_one(other_models):
+    learnt = other_models[0].translator.tokenised.simultaneous_policy
+    assert learnt.startswith("wait-learnt-")
+    with running(other_models) as server:
+        for model, policy in zip(other_models, [learnt, "full", "full"], strict=True):
+            with server.stream(model=model.name) as stream:
+                answer = say(stream, TEXTS[0], finish=True)
+            (wanted,) = expected(model, texts=TEXTS[:1], policy=policy)
+            assert (answer["text"], answer["delays"]) == (wanted["text"], wanted["delays"])
+
+
+def test_input_is_checked_as_in_batch_mode(server):
+    tokens, subwords = "a &apos;s b @-@ c .", "a b@@ c d"
+    with server.stream(wait_k=1) as stream:
+        answer = say(stream, tokens, finish=True)
+        assert [word.strip() for word in answer["read"]] == ["a", "'s", "b", "-", "c", "."]
+        refusal = say(stream, subwords)
+    (whole,) = server.ask("/translate", {"text": tokens, "wait_k": 1})[1]["translations"]
+    assert whole["text"] == answer["text"]
+    status, same = server.ask("/translate", {"text": subwords})
+    assert status == refusal["status"] == 422
+    assert "subwords" in refusal["detail"] and "subwords" in same["detail"]
+
+
 def test_streams_side_by_side_do_not_mix(server, models):
     texts = [" ".join(np.random.default_rng(n).choice(list("abcdef"), 9)) for n in range(8)]
     streams = [server.stream(wait_k=2).__enter__() for _ in texts]
