@@ -86,6 +86,7 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
         ("simmt.model", {"detectron2", "cv2", "h5py", "pandas", "dvc", "pydantic"}),
         ("simmt.features", {"detectron2", "torch", "cv2"}),
         ("simmt.pipeline.cli", {"torch", "numpy", "pydantic"}),
+        ("simmt.pipeline.workspace.examples", {"torch", "pandas", "dvc"}),
         ("simmt.pipeline.tools.assessment.candidates", {"torch"}),
         ("simmt.pipeline.tools.assessment.creating", {"torch"}),
         ("simmt.pipeline.evaluation.judgements", {"torch"}),

@@ -3,7 +3,6 @@
 import hashlib
 import random
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ class SentenceRegions(Sequence[Any]):
             self.images = [image if alignment.boxes else None for image, alignment in pairs]
         if lacking := [image for image in self.images if image and image not in self.store]:
             raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
-        self._remembered_overlap = lru_cache(REMEMBERED_TARGETS)(self._overlap)
+        self._overlaps: dict[int, NDArray[np.float32]] = {}  # by row
 
     def extend(self, images: Sequence[str | None], alignments: Sequence[Alignment]) -> None:
         """With further sentences about the same images. The gold store lacks their boxes."""
@@ -76,14 +75,19 @@ class SentenceRegions(Sequence[Any]):
         """[regions, words]: where attention should fall."""
         if not (self.alignments and self.images[row] and self.alignments[row].boxes):
             return None
-        return self.alignments[row].matrix() if self.is_gold else self._remembered_overlap(row)
+        return self.alignments[row].matrix() if self.is_gold else self._overlap(row)
 
     def _overlap(self, row: int) -> NDArray[np.float32]:
+        if row in self._overlaps:
+            return self._overlaps[row]
         found = self.regions(row)
         if found is None or found.boxes is None:
             raise InputError(f"{self.store.path} has no boxes to supervise by. Set beta to 0.")
         are_cells = self.store.provenance["settings"]["detector"] == "encoder"
-        return overlap_targets(self.alignments[row], found, are_cells)
+        targets = overlap_targets(self.alignments[row], found, are_cells)
+        if len(self._overlaps) < REMEMBERED_TARGETS:
+            self._overlaps[row] = targets
+        return targets
 
     def extent(self) -> tuple[int, int]:
         """How many sentences have regions, and how many the first of those has."""

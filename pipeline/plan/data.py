@@ -1,5 +1,6 @@
 """The blocks of `params.yaml` that describe the data, and the splits and feature sets in them."""
 
+import glob
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,11 @@ def is_train(split: str) -> bool:
 
 def is_val(split: str) -> bool:
     return split.removeprefix(DESCRIBED) == VAL
+
+
+def is_outside(stem: str) -> bool:
+    """Whether it is a path in the workspace, and not in the corpus."""
+    return paths.lies_in(stem, paths.RESOURCES)
 
 
 def _has_train_and_val(splits: dict[str, str]) -> dict[str, str]:
@@ -118,7 +124,8 @@ class Corpus(Params):
     tokenised: bool = False  # whether the text is Moses tokens already
     table: Table | None = None
     # Each split's name and the stem of its files, as in `test2018: test_2018_flickr`. `train` and
-    # `val` are required. A stem may be the path of one of CoMMuTE's folders in the corpus.
+    # `val` are required. A stem may be the path of one of CoMMuTE's folders in the corpus. Files
+    # from outside the corpus go into `data/resources`, with a stem such as `data/resources/own`.
     splits: Stems
     extra: dict[Name, str] = {}  # the same for text that is only trained on
     references: dict[Name, ReferenceCount] = {}  # their number, for each split that has several
@@ -134,6 +141,12 @@ class Corpus(Params):
         if self.descriptions and taken:
             raise ValueError(f"the name {taken[0]} is kept for descriptions. Rename that split.")
         return self
+
+    def outside_files(self, root: Path) -> list[Path]:
+        """The files of those splits and extra texts that lie in data/resources."""
+        stems = filter(is_outside, [*self.splits.values(), *self.extra.values()])
+        patterns = (glob.escape(stem) + ending for stem in stems for ending in (".*", "/*"))
+        return sorted({file for each in patterns for file in root.glob(each) if file.is_file()})
 
 
 class AddedText(Params):

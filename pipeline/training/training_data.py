@@ -110,13 +110,22 @@ def _fitting_rows(
         if (part.images[row] if describes else 0 < len(source) <= MAX_WORDS)
     ]
     if (dropped := len(pairs) - len(rows)) and not describes:
-        notice(f"{part.name}: {dropped:,} empty or overlong pairs are left out.")
+        notice(f"{part.name}: {dropped:,} pairs are empty, overlong or held out, and not used.")
     return rows
+
+
+def _require_pictures(split: Split) -> None:
+    if not Selection.load(split).has_images:
+        raise InputError(
+            f"No picture of the split {split.name} is there, and this system needs them. Add the "
+            "pictures that its image list names, or mend that list."
+        )
 
 
 def _regions(run: Run, split: Split, model: Model, recipe: Recipe) -> SentenceRegions | None:
     if not run.features:
         return None
+    _require_pictures(split)
     fusion, kind = model.network.fusion, recipe.supervision.regions
     with_overlap = recipe.supervision.beta > 0 and fusion.attends
     regions = SentenceRegions(run.features, kind, split, fusion.needs_boxes, with_overlap)
@@ -188,6 +197,8 @@ class ValSet:
         self.sources = masked_sources(split, recipe.mask)
         self.ids = _encoded(self.sources, split, model.source_vocabulary)
         self.references = selected_references(model.target_lang, split)
+        if features:
+            _require_pictures(split)
         self.regions = SentenceRegions(features, "detected", split) if features else None
         self.metric = open_metric(recipe.train.stop_on, model.target_lang)
 

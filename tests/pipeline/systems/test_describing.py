@@ -288,6 +288,16 @@ def test_missing_lists_and_a_missing_library_are_named(plan, tmp_path, monkeypat
     assert "sil-thot" in library and "n-best/de/moses/val.txt" in lists
 
 
+@pytest.mark.parametrize("split", ["descriptions-train", "descriptions-val"])
+def test_a_describer_without_pictures_says_that(plan, tmp_path, split):
+    shutil.copytree(plan.root / "data/derived", tmp_path / "data/derived")
+    without = plan_in(tmp_path, **BLOCKS)
+    lines = Selection.load(without.all_splits[split]).lines
+    Selection(lines, [None] * len(lines)).save(without.all_splits[split].selection)
+    with pytest.raises(InputError, match=f"No picture of the split {split} is there"):
+        run(without, "train_image@plain-f-de-1")
+
+
 def test_a_translation_test_set_may_have_several_references(tmp_path):
     raw = scenes_in(tmp_path, train=4, val=2, test=2) / "in/multi30k/data/task1/raw"
     corpus = {"splits": {s: s for s in ("train", "val", "test")}, "references": {"test": 2}}
