@@ -1,10 +1,10 @@
-"""Drawing on a picture: its regions, or where each word of its description looked."""
+"""Drawing on a picture: its regions, a sentence's boxes, or where a description's words looked."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from simmt.common.errors import InputError
@@ -25,21 +25,63 @@ def draw_regions(
 ) -> Image.Image:
     if regions.boxes is None:
         raise InputError("These features have no boxes to draw. Use a detector's store.")
+    boxes = regions.boxes[:top]
+    captions = [_caption(regions, row, labels) for row in range(len(boxes))]
+    return _boxed(pixels, boxes, regions.image_size, captions, range(len(boxes)))
+
+
+def draw_sentence(
+    pixels: NDArray[np.uint8],
+    boxes: ArrayLike,
+    drawn_on: tuple[int, int],
+    words: Sequence[str],
+    links: Sequence[Sequence[int]],
+) -> Image.Image:
+    """Each box with its words, and the sentence below. `links` has the boxes of each word."""
+    corners = as_boxes(boxes)
+    places = [tuple(n for n, own in enumerate(links) if row in own) for row in range(len(corners))]
+    groups = list(dict.fromkeys(places))  # boxes with the same words get one colour
+    captions = [" ".join(words[place] for place in each) for each in places]
+    picture = _boxed(pixels, corners, drawn_on, captions, [*map(groups.index, places)])
+
+    font, width = _font(), max(picture.width, LONG_SIDE // 2)
+    left, top, written = float(GAP), picture.height + GAP, []
+    for word, own in zip(words, links, strict=True):
+        if left > GAP and left + font.getlength(word) > width - GAP:
+            left, top = GAP, top + WORD_HEIGHT
+        colour = COLOURS[groups.index(places[own[0]]) % len(COLOURS)] if own else "black"
+        written.append(((left, top), word, colour))
+        left += font.getlength(f"{word} ")
+    sheet = Image.new("RGB", (width, top + WORD_HEIGHT), "white")
+    sheet.paste(picture)
+    for place, word, colour in written:
+        ImageDraw.Draw(sheet).text(place, word, colour, font)
+    return sheet
+
+
+def _boxed(
+    pixels: NDArray[np.uint8],
+    given: NDArray[np.float32],
+    drawn_on: tuple[int, int],
+    captions: Sequence[str],
+    groups: Sequence[int],
+) -> Image.Image:
+    """The boxes of a group share a colour."""
     scale = LONG_SIDE / max(pixels.shape[:2])
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     picture = Image.fromarray(pixels).resize(size)
-    canvas, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
-    corners = rescale(regions.boxes, regions.image_size, size)[:top].reshape(-1, 2, 2)
+    canvas, font = ImageDraw.Draw(picture), _font(15)
+    corners = rescale(given, drawn_on, size).reshape(-1, 2, 2)
     boxes = np.sort(corners, axis=1).reshape(-1, 4).tolist()
+    colours = [COLOURS[group % len(COLOURS)] for group in groups]
     # The first regions are the surest, so their boxes go on top and their labels choose first.
     for row in reversed(range(len(boxes))):
-        canvas.rectangle(boxes[row], outline=COLOURS[row % len(COLOURS)], width=2)
+        canvas.rectangle(boxes[row], outline=colours[row], width=2)
     taken: list[list[float]] = []
-    for row, box in enumerate(boxes):
-        text = _caption(regions, row, labels)
+    for box, text, colour in zip(boxes, captions, colours, strict=True):
         if place := _free_place(box, font.getlength(text) + 6, size, taken):
             taken.append(place)
-            canvas.rectangle(place, fill=COLOURS[row % len(COLOURS)])
+            canvas.rectangle(place, fill=colour)
             canvas.text((place[0] + 3, place[1] + 1), text, "white", font)
     return picture
 
@@ -101,10 +143,10 @@ def _lit(
     return Image.composite(picture, Image.new("RGB", picture.size), mask)
 
 
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def _font(size: int = 18) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     for name in FONTS:
         try:
-            return ImageFont.truetype(name, 18)
+            return ImageFont.truetype(name, size)
         except OSError:
             continue
-    return ImageFont.load_default(18)
+    return ImageFont.load_default(size)

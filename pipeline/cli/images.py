@@ -2,9 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 def extract(
@@ -138,39 +141,120 @@ def extract(
 
 
 def show(
-    store: Annotated[Path, Argument(help="A feature store.")],
-    image: Annotated[Path, Argument(help="An image file whose id is in the store.")],
+    store: Annotated[Path | None, Argument(help="A feature store.")] = None,
+    image: Annotated[Path | None, Argument(help="An image file whose id is in the store.")] = None,
+    split: Annotated[
+        str, Option(help="The split of this workspace that --line counts in.")
+    ] = "train",
+    line: Annotated[
+        int | None,
+        Option(min=1, help="Draw this sentence's boxes with their words, in place of a store's."),
+    ] = None,
     out: Annotated[
-        Path | None, Option("--out", "-o", help="The PNG to write. Default: ID-regions.png.")
+        Path | None,
+        Option("--out", "-o", help="The PNG to write. Default: ID-regions.png or SPLIT-LINE.png."),
     ] = None,
     top: Annotated[
         int | None, Option(min=1, help="Draw only this many regions, from the first.")
     ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(help="Class names, one a line. Default: the store's, or BUTD's in this workspace."),
+    ] = None,
 ) -> None:
-    """Draw an image's regions with their labels, into a PNG.
+    """Draw an image's regions with their classes, or a sentence's boxes with their words.
 
     \b
     Example:
       simmt show photos.h5 photos/1018148011.jpg --top 10
+      simmt show --split val --line 3
     """
     from simmt.common.atomic import atomic_file, refuse_overwriting
     from simmt.common.errors import InputError
+
+    if store and image and not line:
+        picture, name = _drawn_regions(store, image, top, labels)
+    elif line and not (store or top or labels):
+        picture, image = _drawn_sentence(split, line)
+        name = f"{split}-{line}"
+    else:
+        raise InputError(
+            "Give either a store and an image, or --split and --line in a workspace. --top and "
+            "--labels are for a store."
+        )
+    out = out or Path(f"{name}.png")
+    if out.suffix.lower() != ".png":
+        raise InputError(f"{out} would be a PNG. End its name in .png.")
+    refuse_overwriting(out, filter(None, [store, image, labels]))
+    with atomic_file(out) as partial:
+        picture.save(partial, "PNG")
+    print(out)
+
+
+def _drawn_regions(
+    store: Path, image: Path, top: int | None, labels: Path | None
+) -> tuple["Image", str]:
+    """The picture, and a name for it."""
+    from simmt.common.console import notice
+    from simmt.common.errors import InputError
+    from simmt.common.textfiles import read_text
     from simmt.features.drawing import draw_regions
     from simmt.features.images import load_image
     from simmt.features.store import FeatureStore
     from simmt.pipeline.corpus.image_files import image_id
+    from simmt.pipeline.plan.paths import BUTD_LABELS
 
     features, name = FeatureStore(store), image_id(image.name)
     if name not in features:
         raise InputError(f"{store} has no image {name}. Name one that was extracted into it.")
-    out = out or Path(f"{name}-regions.png")
-    if out.suffix.lower() != ".png":
-        raise InputError(f"{out} would be a PNG. End its name in .png.")
-    refuse_overwriting(out, [store, image])
-    picture = draw_regions(load_image(image), features[name], features.object_labels, top)
-    with atomic_file(out) as partial:
-        picture.save(partial, "PNG")
-    print(out)
+    names, ids = features.object_labels, (regions := features[name]).object_ids
+    is_butd = features.provenance.get("settings", {}).get("detector") == "butd"
+    if not (labels or names) and is_butd and BUTD_LABELS.exists():
+        labels = BUTD_LABELS
+    if labels:
+        names = [each.strip() for each in read_text(labels).strip().splitlines()]
+        if ids is not None and (last := ids.max(initial=-1)) >= len(names):
+            raise InputError(
+                f"{labels} has {len(names):,} names, but {store} has a class {last}. Give the list "
+                "of its own detector with --labels."
+            )
+    if ids is not None and not names:
+        notice(
+            f"{store} has no class names, so classes are numbered. Give their list with --labels. "
+            f"For BUTD, `simmt fetch labels` downloads it to {BUTD_LABELS}."
+        )
+    return draw_regions(load_image(image), regions, names, top), f"{name}-regions"
+
+
+def _drawn_sentence(name: str, line: int) -> tuple["Image", Path]:
+    """The picture, and the image file that it was drawn on."""
+    import html
+
+    from simmt.common.errors import InputError
+    from simmt.features.drawing import draw_sentence
+    from simmt.features.images import load_image
+    from simmt.pipeline.corpus.alignment import read_alignments
+    from simmt.pipeline.corpus.image_files import find_images
+    from simmt.pipeline.plan import paths
+    from simmt.pipeline.systems import read_plan
+
+    plan = read_plan(Path())
+    if name not in plan.splits:
+        raise InputError(f"There is no split {name}. Choose from {', '.join(plan.splits)}.")
+    if not (file := plan.splits[name].alignments).exists():
+        raise InputError(f"There is no {file}. Set `align: [entities]`, and run `dvc repro align`.")
+    if line > len(alignments := read_alignments(file)):
+        raise InputError(f"{name} has only {len(alignments):,} lines. Give a lower --line.")
+    alignment, folder = alignments[line - 1], plan.params.inputs.images
+    if not alignment.size:
+        raise InputError(f"Line {line} of {name} matches no annotated caption. Choose another.")
+    found = find_images([folder], [alignment.image]) if folder.exists() else {}
+    # A clone that only pulled has the report's small copies of some pictures.
+    if not (image := found.get(alignment.image, paths.picture(alignment.image))).exists():
+        raise InputError(f"{folder} has no image {alignment.image}. Add it, or choose another.")
+    words = [html.unescape(token).replace("@-@", "-") for token in alignment.tokens]
+    pixels = load_image(image)
+    return draw_sentence(pixels, alignment.boxes, alignment.size, words, alignment.links), image
 
 
 def import_(

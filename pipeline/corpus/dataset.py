@@ -16,10 +16,10 @@ MOST_SENTENCES = 100_000  # for the recaser; more would only slow the stage
 def open_corpus(plan: Plan) -> Multi30k:
     folder, table = plan.root / plan.params.inputs.multi30k, plan.params.corpus.table
     if not table:
-        return Multi30k(folder)
+        return Multi30k(folder, workspace=plan.root)
     from simmt.pipeline.corpus.tables import Tables  # pandas is slow to import
 
-    return Tables(folder, table)
+    return Tables(folder, table, plan.root)
 
 
 def languages_of(plan: Plan, dataset: Multi30k, split: Split) -> list[str]:
@@ -50,7 +50,7 @@ def raw_references(dataset: Multi30k, split: Split, lang: str) -> list[list[str]
 
 def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
     """Any further references go beside `out`."""
-    dataset, tokenised = open_corpus(plan), plan.params.corpus.tokenised
+    dataset, tokenised = open_corpus(plan), plan.params.corpus.is_tokenised(split.stem, lang)
     files = [out, *(out.with_name(file.name) for file in split.references(lang)[1:])]
     for lines, stem, file in zip(
         raw_references(dataset, split, lang), split.stems, files, strict=False
@@ -59,13 +59,14 @@ def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:
         write_lines(file, tokenize_lines(lines, lang, name, tokenised=tokenised))
     if incorrect := dataset.incorrect_text(split.stem, lang):
         name = str(dataset.incorrect_file(split.stem, lang))
-        write_lines(paths.incorrect_text(out), tokenize_lines(incorrect, lang, name))
+        tokens = tokenize_lines(incorrect, lang, name, tokenised=tokenised)
+        write_lines(paths.incorrect_text(out), tokens)
 
 
 def write_cased(plan: Plan, split: Split, lang: str, folder: Path) -> None:
     """What tokens lose: the raw sentences, or train's recaser. Nothing, for a corpus of tokens."""
     lines = raw_text(dataset := open_corpus(plan), split, lang)
-    if plan.params.corpus.tokenised or looks_tokenised(lines):
+    if plan.params.corpus.is_tokenised(split.stem, lang) or looks_tokenised(lines):
         return
     if split.name != TRAIN:
         write_lines(paths.raw_text(lang, split.name, folder), lines)

@@ -2,7 +2,8 @@
 
 Multi30k keeps the two in `raw/` and `image_splits/`. They may also lie in one folder. A split may
 instead be one of CoMMuTE's folders, such as `en-de`, whose stem is its path in the corpus.
-Descriptions lie in Multi30k's `task2`, or else beside the other files.
+Descriptions lie in Multi30k's `task2`, or else beside the other files. A stem that begins with
+`data/resources/` is a path in the workspace.
 """
 
 import re
@@ -11,7 +12,8 @@ from pathlib import Path
 from simmt.common.errors import InputError
 from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
 from simmt.pipeline.corpus.image_files import read_image_list
-from simmt.pipeline.plan.data import TASK_2
+from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.data import TASK_2, is_outside
 
 SOURCE = "https://github.com/multi30k/dataset"
 TEXT_NAME = re.compile(
@@ -39,9 +41,9 @@ def _text_names(folder: Path) -> list[re.Match[str]]:
 
 
 class Multi30k:
-    def __init__(self, folder: Path, needs_lines: bool = True) -> None:
+    def __init__(self, folder: Path, needs_lines: bool = True, workspace: Path = Path()) -> None:
         """`folder` is the repository, its `data`, its `data/task1`, or a folder of the files."""
-        self._folder = folder
+        self._folder, self._workspace = folder, workspace
         candidates = [folder / "data" / "task1", folder / "task1", folder]
         self.root = next((each for each in candidates if (each / "raw").is_dir()), folder)
         self._texts = self.root / "raw" if (self.root / "raw").is_dir() else folder
@@ -57,24 +59,28 @@ class Multi30k:
         candidates = [folder / "data" / TASK_2, folder / TASK_2]
         self._task_2 = next((each for each in candidates if (each / "raw").is_dir()), None)
 
+    def _place(self, folder: Path, stem: str, ending: str = "") -> Path:
+        """`folder` is where the corpus keeps such files."""
+        return (self._workspace if is_outside(stem) else folder) / f"{stem}{ending}"
+
     def is_commute(self, stem: str) -> bool:
-        return (self._folder / stem / COMMUTE_ORDER).is_file()
+        return (self._place(self._folder, stem) / COMMUTE_ORDER).is_file()
 
     def list_file(self, stem: str) -> Path:
         if self.is_commute(stem):
-            return self._folder / stem / COMMUTE_ORDER
+            return self._place(self._folder, stem) / COMMUTE_ORDER
         if stem.startswith(TASK_2):  # an image's descriptions share one list
             stem = stem.removeprefix(TASK_2).rpartition(".")[0]
             if self._task_2:
                 return plain_or_gzip(self._task_2 / "image_splits" / f"{stem}_images.txt")
-        return plain_or_gzip(self._lists / f"{stem}.txt")
+        return plain_or_gzip(self._place(self._lists, stem, ".txt"))
 
     def text_file(self, stem: str, lang: str) -> Path:
         if self.is_commute(stem):
             is_source = Path(stem).name.startswith(f"{lang}-")
-            return self._folder / stem / f"{'src' if is_source else 'correct'}.{lang}"
+            return self._place(self._folder, stem) / f"{'src' if is_source else 'correct'}.{lang}"
         folder = self._task_2 / "raw" if self._task_2 and stem.startswith(TASK_2) else self._texts
-        return plain_or_gzip(folder / f"{stem.removeprefix(TASK_2)}.{lang}")
+        return plain_or_gzip(self._place(folder, stem.removeprefix(TASK_2), f".{lang}"))
 
     def list_name(self, stem: str) -> str:
         return f"image list {self.list_file(stem)}"
@@ -132,16 +138,18 @@ class Multi30k:
                 f"There is no {self.list_name(stem)}, which descriptions need. Add it, or mend "
                 "corpus.descriptions. Multi30k has its descriptions in data/task2."
             )
-        names = _text_names(self._texts)
+        place = self._place(self._texts, stem)
+        folder, stem, names = place.parent, place.name, _text_names(place.parent)
         # An ending of two letters is the surest to be a language.
         own = sorted((each for each in names if each["stem"] == stem), key=lambda n: len(n["lang"]))
         if not own:
             stems = ", ".join(dict.fromkeys(name["stem"] for name in names)) or "none"
             raise InputError(
-                f"{self._texts} has no files {stem}.LANG. Add them, or name the splits that it "
-                f"has ({stems}) in corpus.splits."
+                f"{folder} has no files {stem}.LANG. Add them, or name the splits that it has "
+                f"({stems}) in corpus.splits. For files from outside the corpus, link them into "
+                f"{paths.RESOURCES} and give the stem {paths.RESOURCES / stem}."
             )
-        first, *others = (self._texts / name[0] for name in own)
+        first, *others = (folder / name[0] for name in own)
         lines = read_lines(first)
         counts = [filled_length(lines)]
         if counts[0] < len(lines):  # a blank last line is a sentence if another language has one

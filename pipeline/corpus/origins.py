@@ -1,21 +1,22 @@
-"""The sentences of an added text: where they come from, and which of them are kept."""
+"""Training text from beyond the split train: where it comes from, and which of it is kept."""
 
 import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines
-from simmt.pipeline.corpus.dataset import open_corpus, raw_references, raw_text
+from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines, write_lines
+from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references, raw_text
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.selection import Selection
-from simmt.pipeline.plan import TRAIN, Plan
+from simmt.pipeline.plan import TRAIN, Plan, paths
 from simmt.pipeline.plan.data import DESCRIBED, AddedText, is_train
 
 # Entities has set its punctuation and clitics apart, which Moses would not undo.
@@ -26,13 +27,12 @@ DISCOUNT = 0.75
 
 @dataclass(frozen=True)
 class RawText:
-    name: str  # for messages
     sides: dict[str, list[str]]  # by language
     images: list[str]  # the id for each sentence, or "" if it is about none
 
     def only(self, rows: list[int]) -> "RawText":
         sides = {lang: [lines[row] for row in rows] for lang, lines in self.sides.items()}
-        return replace(self, sides=sides, images=[self.images[row] for row in rows])
+        return RawText(sides, [self.images[row] for row in rows])
 
 
 def langs_read(plan: Plan, entry: AddedText, lang: str) -> list[str]:
@@ -42,6 +42,34 @@ def langs_read(plan: Plan, entry: AddedText, lang: str) -> list[str]:
     return [plan.params.corpus.source, lang] if entry.files else [plan.params.corpus.source]
 
 
+def stem_read(plan: Plan, entry: AddedText) -> str:
+    """Of the corpus's files that it takes its sentences, or its images, from."""
+    name = DESCRIBED + TRAIN if entry.text == "descriptions" else TRAIN
+    return entry.files or plan.all_splits[name].stem
+
+
+def lacking_texts(plan: Plan, dataset: Multi30k) -> Iterator[str]:
+    """A language may lack an extra or added text, but some language must have it."""
+    langs = plan.params.langs
+    for name, split in plan.extra_text.items():
+        if not any(dataset.has_text(split.stem, lang) for lang in langs):
+            lacking = dataset.text_name(split.stem, langs[0])
+            yield f"There is no {lacking}. Add it, or mend corpus.extra.{name}."
+    for name, entry in plan.params.added_text.items():
+        if entry.text in ("train", "captions"):
+            continue
+        stem = stem_read(plan, entry)
+        needed = (
+            [dataset.text_file(stem, side) for side in langs_read(plan, entry, lang)]
+            for lang in langs
+            if not any(plan.teacher(each, lang).is_left_out for each in entry.teacher)
+        )
+        absent = [[file for file in files if not file.exists()] for files in needed]
+        if absent and all(absent):
+            key = f"added_text.{name}.files" if entry.files else "corpus.descriptions"
+            yield f"There is no {absent[0][0]}. Add it, or mend {key}."
+
+
 def read_origin(plan: Plan, entry: AddedText, langs: list[str]) -> RawText | None:
     """Its sentences in each of `langs`. None if the corpus does not have them in these."""
     dataset = open_corpus(plan)
@@ -49,10 +77,9 @@ def read_origin(plan: Plan, entry: AddedText, langs: list[str]) -> RawText | Non
         return _of_files(dataset, entry.files, langs)
     (lang,), train = langs, plan.splits[TRAIN]
     lines, listed = Selection.load(train).lines, dataset.image_ids(train.stem)
-    whole = RawText(dataset.text_name(train.stem, lang), {}, listed)
     if entry.text == "descriptions":
         return _of_descriptions(plan, dataset, lang, {listed[line] for line in lines})
-    whole = replace(whole, sides={lang: raw_text(dataset, train, lang)})
+    whole = RawText({lang: raw_text(dataset, train, lang)}, listed)
     if entry.text == "train":
         return whole.only(lines)
     return _other_captions(whole.only(lines), plan.root / plan.params.inputs.entities)
@@ -64,7 +91,7 @@ def _of_files(dataset: Multi30k, stem: str, langs: list[str]) -> RawText | None:
         return None
     count = max(filled_length(read_lines(file)) for file in files)
     sides = [read_parallel_lines(file, count, (*others, first)[n]) for n, file in enumerate(files)]
-    return RawText(str(first), dict(zip(langs, sides, strict=True)), [""] * count)
+    return RawText(dict(zip(langs, sides, strict=True)), [""] * count)
 
 
 def _of_descriptions(plan: Plan, dataset: Multi30k, lang: str, used: set[str]) -> RawText | None:
@@ -73,7 +100,7 @@ def _of_descriptions(plan: Plan, dataset: Multi30k, lang: str, used: set[str]) -
         return None
     lines = [line for each in raw_references(dataset, split, lang) for line in each]
     images = dataset.image_ids(split.stem) * split.reference_count
-    whole = RawText(dataset.text_name(split.stem, lang), {lang: lines}, images)
+    whole = RawText({lang: lines}, images)
     return whole.only([row for row, image in enumerate(images) if image in used])
 
 
@@ -91,7 +118,7 @@ def _other_captions(train: RawText, path: Path) -> RawText:
             f"{path} has no further caption of a training image. Give annotations of these "
             "images, or remove the added text that takes `captions`."
         )
-    return RawText(str(path), {lang: [line for _, line in found]}, [image for image, _ in found])
+    return RawText({lang: [line for _, line in found]}, [image for image, _ in found])
 
 
 def captions_of(image: str, entities: Entities) -> list[str]:
@@ -105,7 +132,7 @@ def letters_of(sentence: str) -> str:
 
 
 class HeldOut:
-    """What added text must not hold: the images and sentences of val and of the test sets.
+    """What extra and added text must not hold: the images and sentences of val and the test sets.
 
     That includes all else that the inputs say about those images.
     """
@@ -127,6 +154,39 @@ class HeldOut:
 
     def has(self, sentence: str, lang: str) -> bool:
         return letters_of(sentence) in self._sentences[lang]
+
+
+def withhold_from_extra(plan: Plan, folder: Path) -> None:
+    """Empty the held-out lines of each tokenised extra text in `folder`, so that no pair has them.
+
+    The lines keep their places, so what one language holds out takes nothing from another.
+    """
+    dataset, source = open_corpus(plan), plan.params.corpus.source
+    held_out = {lang: HeldOut(plan, lang) for lang in (source, *plan.params.langs)}
+    for name, split in plan.extra_text.items():
+        images, has_pairs = dataset.image_ids(split.stem), False
+        for lang in languages_of(plan, dataset, split):  # the source comes first
+            guard, file = held_out[lang], paths.text(lang, name, folder)
+            written, given = raw_text(dataset, split, lang), read_lines(file)
+            kept = [
+                "" if image in guard.images or guard.has(raw, lang) else line
+                for image, raw, line in zip(images, written, given, strict=True)
+            ]
+            if count := kept.count("") - given.count(""):
+                notice(
+                    f"corpus.extra.{name}: {count:,} sentences in {lang} belong to val or to a "
+                    "test set, so they are left out."
+                )
+                write_lines(file, kept)
+            if lang == source:
+                sources = kept
+            else:
+                has_pairs |= any(map(all, zip(sources, kept, strict=True)))
+        if not has_pairs:
+            raise InputError(
+                f"corpus.extra.{name} has no pair that is not in val or in a test set. Name other "
+                "text there."
+            )
 
 
 def most_alike(

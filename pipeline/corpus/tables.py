@@ -126,8 +126,8 @@ class TableFile:
 class Tables(Multi30k):
     """What no table holds, be it a split, a language or the images, may lie in files of lines."""
 
-    def __init__(self, folder: Path, table: Table) -> None:
-        super().__init__(folder, needs_lines=False)
+    def __init__(self, folder: Path, table: Table, workspace: Path) -> None:
+        super().__init__(folder, needs_lines=False, workspace=workspace)
         self._table = table
         self._files: dict[str, TableFile] = {}
 
@@ -187,7 +187,7 @@ class Tables(Multi30k):
         return column if self._path(stem).exists() and self._file(stem).has(column) else None
 
     def _path(self, stem: str) -> Path:
-        return plain_or_gzip(self._texts / f"{stem}{self._table.ending}")
+        return plain_or_gzip(self._place(self._texts, stem, self._table.ending))
 
     def _file(self, stem: str) -> TableFile:
         if stem not in self._files:

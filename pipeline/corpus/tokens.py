@@ -8,7 +8,6 @@ from pathlib import Path
 from sacremoses import MosesDetokenizer
 
 from simmt.common import scripts
-from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize, without_region
 from simmt.common.textfiles import check_lengths
@@ -39,44 +38,31 @@ def tokenize_lines(
     """The tokens of each line of the file `name`, joined by spaces.
 
     They depend only on that line, and on whether the user says that it is `tokenised` already.
+    Tokens that were not declared are refused where that changes the result.
     `first` is the number of the first line, if the file comes in parts.
     """
     refuse_subwords(lines, name, first)
-
-    def tokens(line: str) -> list[str]:
-        line = line.translate(ESCAPES) if tokenised else line
-        # The rules would take escapes apart, but do no harm to other tokens.
-        if MOSES_MARK.search(line) and (tokenised or is_moses_output(line)):
-            return INNER_HYPHEN.sub(" @-@ ", scripts.lower(line, without_region(lang))).split()
-        return tokenize(line, lang)
-
-    if (
-        first == 1
-        and not tokenised
-        and (looks_tokenised(lines) or any(map(is_moses_output, lines)))
-    ):
-        _notice_tokens(lines, name)
-    made = [" ".join(tokens(line)) for line in lines]
+    made = [_tokens(line, lang, tokenised) for line in lines]
+    if not tokenised and looks_tokenised(lines):
+        for number, (line, tokens) in enumerate(zip(lines, made, strict=True), first):
+            is_tokens = MOSES_MARK.search(line) or is_moses_output(line.translate(ESCAPES))
+            if is_tokens and tokens != _tokens(line, lang, tokenised=True):
+                raise InputError(
+                    f"{name} looks tokenised already, and line {number} would be split again: "
+                    f"{line[:80]!r}. Give the raw text, or say that it is tokenised, with "
+                    "--tokenised or with corpus.tokenised in params.yaml."
+                )
     check_lengths(made, name, first)
     return made
 
 
-def _notice_tokens(lines: Sequence[str], name: str) -> None:
-    again = [
-        number
-        for number, line in enumerate(lines, start=1)
-        if MOSES_MARK.search(line) and not is_moses_output(line)
-    ]
-    outcome = (
-        f"Line {again[0]} was taken for raw text, so its escapes were tokenised again "
-        f"({len(again):,} such lines in all)."
-        if again
-        else "Its escapes are kept, but only raw text is sure to give the paper's tokens."
-    )
-    notice(
-        f"{name} looks tokenised already, in whole or in part. {outcome} If it is tokenised, say "
-        "so with --tokenised, or with corpus.tokenised in params.yaml."
-    )
+def _tokens(line: str, lang: str, tokenised: bool) -> str:
+    line = line.translate(ESCAPES) if tokenised else line
+    # The rules would take escapes apart, but do no harm to other tokens.
+    if MOSES_MARK.search(line) and (tokenised or is_moses_output(line)):
+        lower = scripts.lower(line, without_region(lang))
+        return " ".join(INNER_HYPHEN.sub(" @-@ ", lower).split())
+    return " ".join(tokenize(line, lang))
 
 
 def count_lines(sign: re.Pattern[str], lines: Sequence[str]) -> int:

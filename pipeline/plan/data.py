@@ -121,7 +121,9 @@ class Corpus(Params):
     """The parallel text. See docs/inputs.md#your-own-corpus."""
 
     source: Name = "en"  # the source language
-    tokenised: bool = False  # whether the text is Moses tokens already
+    # Whether the text is tokens already. If only some is, list its languages, or its files as
+    # `STEM.LANG`.
+    tokenised: bool | list[str] = False
     table: Table | None = None
     # Each split's name and the stem of its files, as in `test2018: test_2018_flickr`. `train` and
     # `val` are required. A stem may be the path of one of CoMMuTE's folders in the corpus. Files
@@ -141,6 +143,12 @@ class Corpus(Params):
         if self.descriptions and taken:
             raise ValueError(f"the name {taken[0]} is kept for descriptions. Rename that split.")
         return self
+
+    def is_tokenised(self, stem: str, lang: str) -> bool:
+        """`stem` is that of a split's first reference, which stands for all of them."""
+        if isinstance(self.tokenised, bool):
+            return self.tokenised
+        return lang in self.tokenised or f"{stem.removeprefix(TASK_2)}.{lang}" in self.tokenised
 
     def outside_files(self, root: Path) -> list[Path]:
         """The files of those splits and extra texts that lie in data/resources."""

@@ -1,7 +1,8 @@
-"""Moses preprocessing of every split in every language."""
+"""Moses preprocessing of every split in every language, and of any extra text."""
 
 from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
+from simmt.common.errors import InputError
 from simmt.pipeline.corpus.dataset import (
     languages_of,
     open_corpus,
@@ -9,6 +10,7 @@ from simmt.pipeline.corpus.dataset import (
     write_cased,
     write_tokenised,
 )
+from simmt.pipeline.corpus.origins import lacking_texts, withhold_from_extra
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine, worker_pool
 from simmt.pipeline.stages.guard import run_stage
@@ -25,6 +27,8 @@ def main(plan: Plan, machine: Machine) -> None:
     # into the workers, also learns from this which files are read.
     for split, lang in files:
         raw_references(dataset, split, lang)
+    if lacking := [*lacking_texts(plan, dataset)]:
+        raise InputError("\n".join(lacking))
     for name, split in plan.splits.items():
         if not dataset.has_list(split.stem):
             notice(f"{name}: there is no {dataset.list_name(split.stem)}, so no images.")
@@ -42,6 +46,8 @@ def main(plan: Plan, machine: Machine) -> None:
         ]
         for job in progress(jobs, "tokenising", unit="file"):
             job.result()
+        if plan.extra_text:
+            withhold_from_extra(plan, folder)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from simmt.common.atomic import write_json
 from simmt.common.console import notice, progress
+from simmt.common.errors import InputError
 from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_text
 from simmt.model.folder import CONFIG, FILES, POLICY, read_model
@@ -18,7 +19,15 @@ from simmt.pipeline.corpus.aligner import align
 from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.dataset import open_corpus, raw_text
 from simmt.pipeline.corpus.entities import Entities
-from simmt.pipeline.corpus.origins import HeldOut, RawText, langs_read, most_alike, read_origin
+from simmt.pipeline.corpus.origins import (
+    HeldOut,
+    RawText,
+    lacking_texts,
+    langs_read,
+    most_alike,
+    read_origin,
+    stem_read,
+)
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.tokens import tokenize_lines
 from simmt.pipeline.plan import TRAIN, Plan, Run
@@ -113,6 +122,8 @@ def make_added(plan: Plan, name: str, lang: str, machine: Machine) -> Added | No
     if teaching and teaching.is_left_out:
         return Added({})
     if (text := read_origin(plan, entry, langs := langs_read(plan, entry, lang))) is None:
+        if lacking := [*lacking_texts(plan, open_corpus(plan))]:
+            raise InputError("\n".join(lacking))
         notice(f"{label} is empty, as the corpus does not have it in {' and '.join(langs)}.")
         return Added({})
     held_out, found = HeldOut(plan, lang), len(text.images)
@@ -164,7 +175,9 @@ def _usable(text: RawText, held_out: HeldOut) -> RawText:
 def _tokenised(plan: Plan, entry: AddedText, text: RawText, lang: str) -> list[str]:
     if entry.text == "captions":  # which are raw even beside a tokenised corpus
         return [" ".join(tokenize(line, lang)) for line in text.sides[lang]]
-    return tokenize_lines(text.sides[lang], lang, text.name, tokenised=plan.params.corpus.tokenised)
+    tokenised = plan.params.corpus.is_tokenised(stem := stem_read(plan, entry), lang)
+    name = f"What is kept of {open_corpus(plan).text_name(stem, lang)}"
+    return tokenize_lines(text.sides[lang], lang, name, tokenised=tokenised)
 
 
 def _alignments(

@@ -17,7 +17,7 @@ SETTINGS = (
     *("demo.scenes={train: 60, val: 6, test: 12}", "demo.train=[]", "align=[]", "seeds=[1, 2]"),
     *("model.width=16", "train.steps=4", "train.validate_on=[full]", "fine_tune.parents=[]"),
     *("evaluate.policies=[wait-2, full]", "evaluate.beam=2", "evaluate.ensembles=[film]"),
-    *("langs=[de]", "evaluate.baseline=humble", "corpus.extra={more: val}"),
+    *("langs=[de]", "evaluate.baseline=humble", "corpus.extra={more: train}"),
 )
 
 

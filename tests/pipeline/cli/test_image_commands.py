@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from simmt.features import FeatureStore
+from simmt.common.textfiles import write_lines
+from simmt.features import FeatureStore, Regions
 from simmt.features.drawing import COLOURS
+from simmt.features.store import write_store
+from simmt.pipeline.plan import paths
 from tests.own_corpus import paint, simmt
 from tests.shared import needs_shared
+from tests.stores import BUTD
 
 SHAPES = {"dot": (1, 1), "wide": (400, 20), "tall": (20, 400), "thread": (3000, 1)}
 
@@ -140,6 +144,25 @@ def test_no_label_hides_another(butd):
     above, below = (100, 80, 200, 99), (100, 502, 200, 520)
     assert one.crop(above) == nine.crop(above)
     assert one.crop(below) != nine.crop(below)
+
+
+def test_show_finds_the_class_names_that_a_store_lacks():
+    regions = Regions(np.ones((1, 2)), (60, 40), np.float32([[6, 6, 30, 30]]), np.array([1]))
+    for name, labels in (("named.h5", ["cat", "dog"]), ("bare.h5", [])):
+        write_store(Path(name), [("a", regions)], BUTD, object_labels=labels)
+
+    def drawn(store, *options):
+        done = simmt("show", store, "my photos/a.png", *options)
+        return done.failure or (Path("a-regions.png").read_bytes(), done.err)
+
+    named, (numbered, said) = drawn("named.h5"), drawn("bare.h5")
+    assert numbered != named[0] and "simmt fetch labels" in said
+    write_lines(Path("names.txt"), ["cat", "dog"])
+    assert drawn("bare.h5", "--labels", "names.txt") == named
+    write_lines(paths.BUTD_LABELS, ["cat", "dog"])
+    assert drawn("bare.h5") == named
+    write_lines(paths.BUTD_LABELS, ["cat"])
+    assert "has 1 names, but bare.h5 has a class 1" in drawn("bare.h5")
 
 
 def test_show_refuses(butd):

@@ -27,10 +27,11 @@ def test_tokenize(data):
     assert (done.failure, done.out, done.err) == (0, TOKENS, "")
 
 
-def test_tokenize_notices_its_own_output():
+def test_tokenize_keeps_its_own_output_and_refuses_tokens_that_it_would_split():
     done = simmt("tokenize", "--lang", "de", stdin=TOKENS.encode())
-    assert done.out == TOKENS
-    assert "standard input looks tokenised" in done.err
+    assert (done.out, done.err) == (TOKENS, "")
+    done = simmt("tokenize", "--lang", "en", stdin=b"A man 's hat .\n")
+    assert "standard input looks tokenised" in done.failure and not done.out
 
 
 def test_tokenize_and_align_can_be_told_that_text_is_tokenised(captions):
@@ -86,7 +87,6 @@ def test_align(captions, line):
     assert (sentence["boxes"], sentence["links"]) == ([[0, 2, 5, 8]], [[0], [0], [], [], []])
     assert json.loads(done.out)["aligned_words"] == 2
     assert "line 1 (7)" in done.err
-    assert ("looks tokenised" in done.err) == ("&" in line)
 
 
 def test_align_in_another_language(captions):

@@ -65,7 +65,7 @@ def test_bad_corpora(tmp_path, files, message):
         Multi30k(write(tmp_path, files)).text("val", "en")
 
 
-def test_the_text_stage_keeps_empty_lines_and_notices_tokens(tmp_path, monkeypatch, capfd):
+def test_the_text_stage_keeps_empty_lines_and_tokens(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     tokens = "a man &apos;s dog .\n\na t @-@ shirt .\n"
     write(Path("own"), {"train.en": tokens, "train.de": DE, "dev.en": EN, "dev.de": DE})
@@ -80,9 +80,7 @@ def test_the_text_stage_keeps_empty_lines_and_notices_tokens(tmp_path, monkeypat
     assert paths.text("en", "train").read_text() == tokens
     assert read_lines(paths.text("en", "val")) == ["a dog .", "", "a cat ."]
     assert read_lines(paths.text("de", "val")) == ["ein hund .", "ja .", ""]
-    notices = capfd.readouterr().err
-    assert notices.count("looks tokenised") == notices.count("train.en looks tokenised") == 1
-    assert "no image list own/dev.txt" in notices
+    assert "no image list own/dev.txt" in capfd.readouterr().err
 
 
 def test_lists_from_windows_and_spreadsheets(tmp_path):

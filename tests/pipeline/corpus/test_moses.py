@@ -85,10 +85,13 @@ def test_other_writing_keeps_its_letters_whole(lang, line, tokens):
 
 @needs_shared
 @pytest.mark.parametrize("lang", VOCABULARY_SIZES)
-def test_tokenised_text_is_noticed_and_stays_as_it_is(lang, capsys):
+def test_tokenised_text_stays_as_it_is_or_is_refused(lang):
     lines = read_lines(SHARED / f"reference/moses/val.{lang}.gz")
     assert tokenize_lines(lines, lang, "val") == lines
-    assert "val looks tokenised" in capsys.readouterr().err
+    bare = [line.replace("&apos;", "'").replace("&quot;", '"') for line in lines]
+    if lang in ("en", "fr"):
+        with pytest.raises(InputError, match="val looks tokenised"):
+            tokenize_lines(bare, lang, "val")
 
 
 @needs_shared
@@ -111,16 +114,27 @@ def test_text_that_is_said_to_be_tokenised_stays_as_it_is(lang, capsys):
         ("say &quot;a&quot;", "say &amp; quot ; a &amp; quot ;", "say &quot;a&quot;"),
     ],
 )
-@pytest.mark.parametrize("others", [[], ["A cook, tired."] * 30, ["a t @-@ shirt ."] * 30])
-def test_only_the_line_and_the_user_decide_its_tokens(line, raw, tokenised, others):
-    assert tokenize_lines([line, *others], "en", "a")[0] == raw
-    assert tokenize_lines([line, *others], "en", "a", tokenised=True)[0] == tokenised
+def test_only_the_line_and_the_user_decide_its_tokens(line, raw, tokenised):
+    among_raw, among_tokens = [line, *["A cook, tired."] * 30], [line, *["a t @-@ shirt ."] * 30]
+    assert tokenize_lines(among_raw, "en", "a")[0] == raw
+    for lines in (among_raw, among_tokens):
+        assert tokenize_lines(lines, "en", "a", tokenised=True)[0] == tokenised
+    if raw == tokenised:
+        assert tokenize_lines(among_tokens, "en", "a")[0] == tokenised
+    else:
+        with pytest.raises(InputError, match="a looks tokenised already, and line 1 would"):
+            tokenize_lines(among_tokens, "en", "a")
 
 
-def test_a_line_of_a_tokenised_file_is_never_tokenised_again_in_silence(capsys):
-    tokenize_lines(["a .", "b .", "l&apos; art."], "fr", "a.fr")
-    said = capsys.readouterr().err
-    assert "a.fr looks tokenised" in said and "Line 3" in said and "--tokenised" in said
+def test_undeclared_tokens_are_refused_in_a_later_part_of_a_file_too():
+    with pytest.raises(InputError, match=r"a\.fr looks .* line 12 .*L' enfant.*--tokenised"):
+        tokenize_lines(["Un chien court .", "L' enfant joue ."], "fr", "a.fr", first=11)
+
+
+def test_raw_text_with_a_space_before_its_stops_is_still_raw():
+    lines = ["L'enfant joue .", 'Il dit "oui" et court .']
+    tokens = ["l&apos; enfant joue .", "il dit &quot; oui &quot; et court ."]
+    assert tokenize_lines(lines, "fr", "a.fr") == tokens
 
 
 def test_tokens_without_split_hyphens_gain_them():

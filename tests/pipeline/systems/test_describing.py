@@ -18,6 +18,7 @@ from simmt.model import Describer, Translator
 from simmt.model.inputs import pad_regions
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.scenes import GERMAN_COLOURS, GERMAN_NOUNS
+from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import paths
 from simmt.pipeline.tools.assessment.candidates import choose_subject, translation_files

@@ -1,4 +1,4 @@
-"""`load_split`, in a workspace that has only what a pull brings."""
+"""`load_split` and `simmt show --line`, in a workspace that has only what a pull brings."""
 
 import pickle
 import random
@@ -7,16 +7,19 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageColor
 from torch.utils.data import DataLoader
 
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.features import FeatureStore
+from simmt.features.drawing import COLOURS
 from simmt.pipeline import load_split
 from simmt.pipeline.corpus.alignment import read_alignments
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.origins import captions_of
 from simmt.pipeline.training.job import Training
+from tests.own_corpus import simmt
 from tests.plans import machine_of, run_of
 from tests.whole_workspace import SPLITS, plan_in, run, scenes_in, stages_of
 
@@ -26,7 +29,7 @@ BLOCKS = {
     "images": {"missing": "mask-train"},
     "align": ["entities"],
     "features": {"f": {"detector": "noise", "width": 4, "regions": 3}},
-    "image_systems": {"sup": {"regions": "gold", "beta": 1}},
+    "image_systems": {"sup": {"regions": "gold", "beta": 1, "regime": "consecutive"}},
 }
 SECOND_CAPTION, NO_PICTURE, NO_BOX = 1, 2, 3  # rows of train
 
@@ -137,3 +140,21 @@ def test_a_spawned_worker_gives_the_same_batch(plan):
     assert batch.target.tokens == expected.target.tokens
     assert torch.equal(batch.regions.features, expected.regions.features)
     assert torch.equal(batch.alignment, expected.alignment)
+
+
+def test_show_draws_a_sentences_boxes_and_colours_its_words(plan, tmp_path, monkeypatch):
+    monkeypatch.chdir(plan.root)
+    assert not simmt("show", "--split", "val", "--line", 2, "-o", tmp_path / "a.png").failure
+    picture, gold = Image.open(tmp_path / "a.png"), load_split(".", "val")[0].gold
+    scale = picture.width / gold.image_size[0]
+    caption = picture.crop((0, round(gold.image_size[1] * scale), *picture.size))
+    written = {colour for _, colour in caption.getcolors(2**16)}
+    for (left, top, _, bottom), colour in zip(gold.boxes * scale, COLOURS, strict=False):
+        assert picture.getpixel((int(left) + 1, int(top + bottom) // 2)) == ImageColor.getrgb(
+            colour
+        )
+        assert ImageColor.getrgb(colour) in written
+    assert "has no image train00000" in simmt("show", "--line", 1).failure
+    assert "matches no annotated caption" in simmt("show", "--line", NO_BOX + 1).failure
+    assert "only 8 lines" in simmt("show", "--line", 9).failure
+    assert "either a store and an image" in simmt("show").failure
