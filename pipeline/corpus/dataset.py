@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from simmt.common.textfiles import write_lines
+from simmt.common.textfiles import refuse_lost_lines, write_lines
 from simmt.model.text.reader import Word, words_of
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.corpus.multi30k import Multi30k
@@ -46,6 +46,14 @@ def raw_references(dataset: Multi30k, split: Split, lang: str) -> list[list[str]
     further = split.stems[1:] if lang != split.source_lang else []
     first = raw_text(dataset, split, lang)
     return [first, *(dataset.lines_beside(stem, lang, split.stem) for stem in further)]
+
+
+def check_in_step(plan: Plan, dataset: Multi30k, split: Split) -> None:
+    """Refuse a language's file that has lost a line."""
+    langs = languages_of(plan, dataset, split)
+    refuse_lost_lines(
+        {dataset.text_name(split.stem, each): raw_text(dataset, split, each) for each in langs}
+    )
 
 
 def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:

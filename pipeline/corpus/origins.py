@@ -11,7 +11,13 @@ from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.common.textfiles import filled_length, read_lines, read_parallel_lines, write_lines
+from simmt.common.textfiles import (
+    filled_length,
+    read_lines,
+    read_parallel_lines,
+    refuse_lost_lines,
+    write_lines,
+)
 from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references, raw_text
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.multi30k import Multi30k
@@ -91,6 +97,7 @@ def _of_files(dataset: Multi30k, stem: str, langs: list[str]) -> RawText | None:
         return None
     count = max(filled_length(read_lines(file)) for file in files)
     sides = [read_parallel_lines(file, count, (*others, first)[n]) for n, file in enumerate(files)]
+    refuse_lost_lines(dict(zip(map(str, files), sides, strict=True)))
     return RawText(dict(zip(langs, sides, strict=True)), [""] * count)
 
 

@@ -4,6 +4,7 @@ from simmt.common.atomic import atomic_folder
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.pipeline.corpus.dataset import (
+    check_in_step,
     languages_of,
     open_corpus,
     raw_references,
@@ -27,6 +28,8 @@ def main(plan: Plan, machine: Machine) -> None:
     # into the workers, also learns from this which files are read.
     for split, lang in files:
         raw_references(dataset, split, lang)
+    for split in (plan.splits | plan.extra_text).values():
+        check_in_step(plan, dataset, split)
     if lacking := [*lacking_texts(plan, dataset)]:
         raise InputError("\n".join(lacking))
     for name, split in plan.splits.items():

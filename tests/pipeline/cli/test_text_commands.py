@@ -105,19 +105,17 @@ def test_align_refuses_and_writes_nothing(captions):
 
 
 @pytest.mark.parametrize(
-    ("hypothesis", "message", "is_refused"),
+    ("hypothesis", "message"),
     [
-        ("L'eau coule.", "looks like raw text", True),
-        ("水が流れる。", "looks like raw text", True),
-        ("l&apos; eau cou@@ le .", "subwords", True),
-        ("l &amp; apos ; eau coule .", "tokenised twice", False),
-        ("l' eau coule .", "not escaped", False),
-        ("l&apos; eau\xa0coule .", "no-break", False),
+        ("L'eau coule.", "looks like raw text"),
+        ("水が流れる。", "looks like raw text"),
+        ("l&apos; eau cou@@ le .", "subwords"),
+        ("l &amp; apos ; eau coule .", "tokenised twice"),
+        ("l' eau coule .", "not escaped"),
     ],
 )
-def test_score_notices_another_tokenisation(tmp_path, hypothesis, message, is_refused):
+def test_score_refuses_another_tokenisation(tmp_path, hypothesis, message):
     (tmp_path / "ref").write_text("l&apos; eau coule .\n")
     (tmp_path / "hyp").write_text(hypothesis)
     done = simmt("score", "--lang", "fr", "--ref", tmp_path / "ref", tmp_path / "hyp")
-    assert bool(done.failure) == is_refused
-    assert message in (done.failure or done.err)
+    assert message in done.failure

@@ -79,6 +79,17 @@ def test_a_text_that_no_language_has_is_refused(root, stage, blocks, message):
     run(plan, stage)
 
 
+@pytest.mark.parametrize(
+    ("stage", "blocks"),
+    [("text", {"corpus": NEWS}), ("add_text@a-de", {"added_text": {"a": {"files": "news"}}})],
+)
+def test_a_text_that_lost_a_line_and_ends_in_an_empty_one_is_refused(root, stage, blocks):
+    lines = ["word " * (1 + row * 7 % 11) for row in range(60)]
+    write(root / RAW, "news", en=lines, de=[*lines[:5], *lines[6:], ""])
+    with pytest.raises(InputError, match=r"news\.de seems to have lost a line"):
+        run(plan_in(root, **{"corpus": {"splits": SPLITS}} | blocks), stage)
+
+
 @pytest.mark.parametrize("tokenised", [["en"], ["news.en"]])
 def test_only_some_files_may_be_tokens(root, tokenised):
     write(root / RAW, "news", en=["A man 's hat ."], de=['Ein "Hut", so.'])
