@@ -47,17 +47,17 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '2bc4a805258c2ecd6b0b85287f3b257b'
+    digest: '5080d8961e40769e4d15de0546abdc98'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'd746794106342a7f27e7e4091a2fe7ea'
+    digest: 'd40d1e0c33ba0316f0a0f195b4591c63'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'e8195a3043220f7a43adc9548b973bc6'
+    digest: '651d1582a08fe053d35995d3b7c677b2'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
@@ -66,7 +66,7 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'b42df0ec0d26f418e2a55b507ec134d9'
+    digest: '280d16820a6e79df7256901311f25404'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'ad03dbd66deaf82a1d66c85212d7c245'
+    digest: '92670bfd4a55d85786fa587c3de8c051'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'fe1847c79cb2b1394918afa96180777b'
+    digest: 'c1dda33b2d140bd95a79f5ae7d1cffe7'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '9366106b8bf46b9da2cb007fd2a55d20'
+    digest: 'c80c947097d5c5f5143511a2e61c6c90'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '49e25b6ef81cc43378f3c580a8c8b946'
+    digest: '229c3b6464ace149d5240985a2bf44fe'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'cda0868e4b9e908fe7dc4cb7c11a289e'
+    digest: '83424e0a2fa52e250f4290033e479a12'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '375e848515f71d9707dfdfdabe3e3a10'
+    digest: '687b816b7fd24229d30d0c1f58712f6f'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '2413888e73174845f30acc1b6eb6e914'
+    digest: 'daca9e8e931e4b8fe401930f6f18aaa2'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '2ff48300a31339dfa0caa00f65a73e26'
+    digest: 'f79218dea8c5c32dc8aff493bf03db36'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

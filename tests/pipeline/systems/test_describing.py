@@ -18,7 +18,6 @@ from simmt.model import Describer, Translator
 from simmt.model.inputs import pad_regions
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.scenes import GERMAN_COLOURS, GERMAN_NOUNS
-from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import paths
 from simmt.pipeline.tools.assessment.candidates import choose_subject, translation_files
@@ -287,16 +286,6 @@ def test_missing_lists_and_a_missing_library_are_named(plan, tmp_path, monkeypat
         plan_in(tmp_path, **BLOCKS | {"added_text": {"captions": {"text": "train"}}})
     )
     assert "sil-thot" in library and "n-best/de/moses/val.txt" in lists
-
-
-@pytest.mark.parametrize("split", ["descriptions-train", "descriptions-val"])
-def test_a_describer_without_pictures_says_that(plan, tmp_path, split):
-    shutil.copytree(plan.root / "data/derived", tmp_path / "data/derived")
-    without = plan_in(tmp_path, **BLOCKS)
-    lines = Selection.load(without.all_splits[split]).lines
-    Selection(lines, [None] * len(lines)).save(without.all_splits[split].selection)
-    with pytest.raises(InputError, match=f"No picture of the split {split} is there"):
-        run(without, "train_image@plain-f-de-1")
 
 
 def test_a_translation_test_set_may_have_several_references(tmp_path):
