@@ -48,6 +48,12 @@ PROBES = {
 SPLITS = ("train", "val", "test2016", "test2017", "coco")
 WITH_BOXES = ("val", "test2016")
 QUALITY = {"bleu": 30, "meteor": 50, "ter": 60, "chrf": 55}
+SIGNATURES = {
+    "bleu": "nrefs:1|case:mixed|eff:no|tok:none|smooth:exp|version:2.5.1",
+    "meteor": "nrefs:1|paraphrases:no",
+    "ter": "nrefs:1|case:lc|tok:tercom|norm:no|punct:yes|asian:no|version:2.5.1",
+    "chrf": "nrefs:1|case:mixed|eff:yes|nc:6|nw:0|space:no|version:2.5.1",
+}
 WITH_INTERVALS = (*QUALITY, "invented", "aligned_lag", "yaal", "atd")
 REGION_EFFECT = {"none": 0, "detected": 0, "gold": 5, "shuffled": -4}
 
@@ -114,8 +120,16 @@ class FakeResults:
         sizes=None,
         training=None,
         is_linked=False,
+        has_start=False,
     ):
-        """`training` adds to a system's record. `is_linked` adds `invented` and the lags."""
+        """`training` adds to a system's record. `is_linked` adds `invented` and the lags.
+
+        With `has_start`, nmt has 100 steps after the 2,500 of `base`.
+        """
+        self.has_start = has_start
+        if has_start:
+            start = {"planned_steps": 2500, "work_key": "base", "params": {"stop_on": "chrf"}}
+            training = {"nmt": {"planned_steps": 100, "parent": start}}
         self.training, self.is_linked = training or {}, is_linked
         self.langs, self.seeds, self.systems, self.splits = langs, seeds, systems, splits
         self.outside, self.synthetic, self.policies = outside, synthetic, policies
@@ -130,6 +144,8 @@ class FakeResults:
             "corpus": {"splits": {split: split for split in self.splits}, "extra": {"news": "n"}},
             "demo": {"draw": ["scenes"] if self.synthetic else []},
         }
+        if self.has_start:
+            params |= {"pretrained": {"base": {}}, "text_systems": {"nmt": {"start": "base"}}}
         write_lines(paths.RESULTS.parent / "params.yaml", [json.dumps(params)])
         paths.PICTURES.mkdir(parents=True)
         for split in self.splits:
@@ -199,6 +215,8 @@ class FakeResults:
                     condition = Condition(name, features, lang, split, policy, regions)
                     self._score(condition, gain)
                     self._translate(condition)
+        for step in (500, 2500) if self.has_start else ():
+            self.rows["curves"].append(("base (start)", "none", lang, 1, step, 1, 0.1, 5, 0, 30))
         for name in self.outside:
             self._score(Condition(name, "none", lang, "test2016", "wait-1", "none"), 2)
             place = output_folder(folder / f"{name}-7", "test2016", "wait-1", "none")
@@ -216,7 +234,7 @@ class FakeResults:
             table = pd.DataFrame(self.rows[name], columns=columns.split())
             table.to_csv(folder / f"{name}.csv", index=False)
         about = {
-            "signatures": {name: f"{name}|paraphrases:no" for name in self.metrics},
+            "signatures": {name: SIGNATURES[name] for name in self.metrics},
             "sentences": {split: len(self.used(split)) for split in splits},
             "lacking": {"label_cosine": "Needs word vectors."},
             "models": models,
@@ -308,6 +326,7 @@ class FakeResults:
         lines = self.translations(condition)
         sources = [source.split() for source in self._selected("en", condition.split)]
         k = 99 if condition.policy == "full" else int(condition.policy[-1]) or 1
+        k += condition.policy in ADAPTIVE and condition.features == "none"  # it waits for longer
         delays = [
             [min(k + written, len(source)) for written in range(len(line.split()))]
             for line, source in zip(lines, sources, strict=True)

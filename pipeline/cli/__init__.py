@@ -13,6 +13,7 @@ from simmt.pipeline.cli import (
     repro,
     score,
     serve,
+    table,
     text,
     translation,
     workspace,
@@ -31,7 +32,7 @@ app = typer.Typer(
 for command in (
     *(init.init, workspace.fetch, workspace.check, workspace.link, repro.repro, repro.prune),
     *(text.tokenize, text.align, images.extract, images.show),
-    *(translation.translate, evaluate.evaluate, score.score),
+    *(translation.translate, evaluate.evaluate, score.score, table.table),
     *(translation.describe, images.import_, images.export, serve.serve, assess.rank),
 ):
     app.command(command.__name__.rstrip("_"))(command)

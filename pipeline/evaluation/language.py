@@ -26,6 +26,7 @@ from simmt.pipeline.evaluation.labels import LabelComparison
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
 from simmt.pipeline.evaluation.plugin_metrics import PluginMetrics
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
+from simmt.pipeline.evaluation.starts import start_curves
 from simmt.pipeline.evaluation.tables import write_table
 from simmt.pipeline.metrics import Family, names_of, open_metric, open_metrics, paraphrases_in
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
@@ -79,6 +80,7 @@ class LanguageEvaluation:
                 f"No system here can translate under {', '.join(unused)}, so there is no score. "
                 "A learnt policy needs `learn_policy: true`, and wait-k needs a causal encoder."
             )
+        self.curves += start_curves(self.plan, self.lang)
         self._write_summaries()
 
     def evaluate(self, decoder: Decoder) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from simmt.model.policies import built_in_policy
 from simmt.pipeline.metrics import METRICS, Family, names_of
 from simmt.pipeline.report.cells import Columns, View, number, signed
-from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
+from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series, side_by_side
 from simmt.pipeline.report.results import FULL
 from simmt.pipeline.report.table import Block, Cell, Table
 from simmt.pipeline.systems.outputs import Condition, SystemKey
@@ -36,7 +36,7 @@ def family(policy: str) -> str:
 
 def _curves(view: View, system: SystemKey) -> dict[str, list[Trade]]:
     results, curves = view.results, defaultdict(list)
-    for policy in dict.fromkeys([*results.policies, *results.adaptive_policies]):
+    for policy in results.policies:
         at = system.at(view.lang, view.split, policy)
         lag, bleu = results.mean(at, "al"), results.mean(at, "bleu")
         if lag and bleu and policy != FULL:
@@ -105,7 +105,7 @@ def adaptive_charts(view: View) -> list[Chart]:
         ]
         return Line(Series(families.index(name), name, is_dashed=name == WAIT_K), points)
 
-    return [
+    return side_by_side(
         Chart(
             f"BLEU of {results.label(system)}",
             "Average lagging, words",
@@ -113,4 +113,4 @@ def adaptive_charts(view: View) -> list[Chart]:
             [line(*curve) for curve in each.items()],
         )
         for system, each in curves.items()
-    ]
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from simmt.pipeline.report.results import Comparison, Results
-from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import BETTER, WORSE, Block, Cell, Column, Row, Scored, Table
 from simmt.pipeline.systems.outputs import Condition, SystemKey
 
 YARDSTICKS = "yardsticks"  # the group of their blocks
@@ -28,8 +28,14 @@ def p_cell(test: Comparison | None, is_bold: bool = True) -> Cell:
     return Cell(p_value(test.p), best=is_bold and test.significant) if test else Cell()
 
 
-def change_cells(test: Comparison | None) -> list[Cell]:
-    return [Cell(signed(test.difference) if test else ""), p_cell(test)]
+def scored(condition: Condition, metric: str) -> Scored:
+    return Scored(condition.lang, condition.split, metric)
+
+
+def change_cells(results: Results, condition: Condition, metric: str, against: str) -> list[Cell]:
+    test = results.test(condition, metric, against)
+    change = signed(test.difference) if test else ""
+    return [Cell(change, scored=scored(condition, metric)), p_cell(test)]
 
 
 def score_cell(results: Results, condition: Condition, metric: str, published: str = "") -> Cell:
@@ -39,7 +45,7 @@ def score_cell(results: Results, condition: Condition, metric: str, published: s
     info = results.info(metric, condition.lang)
     text, deviation = number(mean.value, info.decimals), number(mean.deviation, info.decimals)
     merit = -float(text) if info.lower_is_better else float(text)
-    cell = Cell(text, merit, deviation, published=published)
+    cell = Cell(text, merit, deviation, published=published, scored=scored(condition, metric))
     if (test := results.test(condition, metric, "baseline")) and test.significant:
         cell.mark = BETTER if (test.difference < 0) == info.lower_is_better else WORSE
     return cell
@@ -87,6 +93,15 @@ class View:
     @property
     def title(self) -> str:
         return f"{self.results.pair(self.lang)}, {self.split}"
+
+    @property
+    def part_scored(self) -> str:
+        return self.results.part_scored(self.lang, self.split)
+
+    @property
+    def sentences(self) -> str:
+        """Their number, in words that say if they are not the whole split."""
+        return self.part_scored or self.results.counted(self.lang, self.split)
 
     def heading(self, metric: str) -> str:
         return self.results.heading(metric, self.lang)

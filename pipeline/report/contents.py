@@ -4,20 +4,17 @@ from pathlib import Path
 
 from simmt.common.atomic import atomic_folder, write_text
 from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
-from simmt.pipeline.metrics.significance import SIGNIFICANCE
 from simmt.pipeline.report import picture_tables, split_tables
 from simmt.pipeline.report.adaptive import adaptive_table
 from simmt.pipeline.report.cells import View
 from simmt.pipeline.report.describing import describers_table
+from simmt.pipeline.report.exports import table_files
 from simmt.pipeline.report.judgements import JudgementTables
-from simmt.pipeline.report.latex import latex
 from simmt.pipeline.report.paper_tables import PaperTables
 from simmt.pipeline.report.published import Published, caveats
 from simmt.pipeline.report.results import Evaluated, Results
 from simmt.pipeline.report.summary import summary_table
-from simmt.pipeline.report.table import BETTER, WORSE, Table, csv_text, markdown
-
-SYNTHETIC = "Synthetic data: these scores come from drawn scenes, and say nothing about Multi30k."
+from simmt.pipeline.report.table import Table
 
 
 def _split_tables(view: View) -> dict[str, list[Table]]:
@@ -93,32 +90,12 @@ class Contents:
         return [table for group in groups for table in group]
 
     def write_tables(self, folder: Path) -> None:
+        """A table with nothing to say, such as that of a probe that nobody set up, gets no file."""
         with atomic_folder(folder) as partial:
-            for table in self.tables:
+            for table in (each for each in self.tables if each.blocks or each.notes):
                 for ending, text in self.files(table).items():
                     write_text(partial / f"{table.name}.{ending}", text)
 
     def files(self, table: Table) -> dict[str, str]:
-        """The table in each format, by the ending of its file."""
-        notes = self._notes(table)
-        return {
-            "tex": latex(table, notes),
-            "md": markdown(table, notes),
-            "csv": csv_text(table, self.results.synthetic),
-        }
-
-    def _notes(self, table: Table) -> list[str]:
-        """A table that leaves the page takes along what the page says once."""
-        notes = [SYNTHETIC] if self.results.synthetic else []
-        notes += [*filter(None, [table.remedy]), *table.footnotes]
-        if any(cell.deviation for cell in table.cells):
-            notes.append("Means over seeds, ± the standard deviation.")
-        if any(cell.mark for cell in table.cells):
-            notes.append(
-                f"{BETTER} better or {WORSE} worse than {self.results.baseline} "
-                f"(approximate randomisation, p < {SIGNIFICANCE})."
-            )
-        if table.quotes_paper:
-            notes.append("Published figures are in square brackets.")
-            notes += self.caveats if table is not self.paper_tables[0] else []
-        return notes
+        is_of_data = any(table is each for each in self.paper_tables[:1])
+        return table_files(self.results, table, [] if is_of_data else self.caveats)

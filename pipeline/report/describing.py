@@ -41,7 +41,7 @@ def describers_table(view: View) -> Table:
     return view.table(
         "describers",
         "Describers",
-        f"{results.about[view.lang].sentences[view.split]:,} pictures with {count} "
+        f"{view.sentences} with {count} "
         f"reference{'s' * (references > 1)} each, in order of {view.heading(main)}. "
         f"{WINNER} marks the first and all that are tied with it. Ranges are 95% bootstrap "
         "intervals, and lower is better for TER. p is from a paired test of shuffled pictures "

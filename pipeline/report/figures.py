@@ -5,12 +5,13 @@ This works out their geometry, and `parts.html.jinja` draws them.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from simmt.pipeline.evaluation.starts import OF_START
 from simmt.pipeline.metrics import METRICS, Family, names_of
 from simmt.pipeline.report.cells import View, number
 from simmt.pipeline.report.results import FULL, Results, rows_of
@@ -93,6 +94,15 @@ class Chart:
         return " ".join(f"{self.x(point.x):g},{self.y(point.y):g}" for point in line.points)
 
 
+def side_by_side(charts: Iterable[Chart]) -> list[Chart]:
+    """Charts of one quantity get one scale, since a reader compares them by height."""
+    charts = list(charts)
+    axis = Axis.covering([p.y for chart in charts for line in chart.lines for p in line.points])
+    for chart in charts:
+        chart.y_axis = axis
+    return charts
+
+
 def _series(results: Results, system: SystemKey) -> Series:
     return Series(results.all_systems.index(system), results.label(system), not system.sees_images)
 
@@ -103,7 +113,7 @@ def latency_charts(view: View, lag_metric: str) -> list[Chart]:
     lags = {
         (system, policy): lag.value
         for system in results.systems
-        for policy in results.policies
+        for policy in results.fixed_policies
         if (lag := results.mean(system.at(lang, split, policy), lag_metric))
     }
     # Whole sentences lag so far behind that, drawn to scale, they would crowd the rest together.
@@ -133,13 +143,13 @@ def prefix_charts(view: View) -> list[Chart]:
     def line(system: SystemKey, metric: str) -> Line:
         points = [
             Point(place, mean.value, f"{policy}: {number(mean.value)}%")
-            for place, policy in enumerate(results.policies)
+            for place, policy in enumerate(results.fixed_policies)
             if (mean := results.mean(system.at(lang, split, policy), metric))
         ]
         return Line(_series(results, system), points)
 
-    axis = Axis.named(results.policies)
-    return [
+    axis = Axis.named(results.fixed_policies)
+    return side_by_side(
         Chart(
             view.heading(metric),
             "Policy",
@@ -147,19 +157,27 @@ def prefix_charts(view: View) -> list[Chart]:
             [line(system, metric) for system in results.systems],
         )
         for metric in names_of(Family.PREFIX)
-    ]
+    )
 
 
-def training_charts(results: Results, lang: str) -> list[Chart]:
+def training_charts(results: Results, lang: str, of_starts: bool = False) -> list[Chart]:
+    """A start has many more steps than what is trained from it, so it is drawn apart."""
     curves = results.tables["curves"]
-    is_own = [
-        SystemKey(*row) in results.all_systems for row in rows_of(curves, ["system", "features"])
-    ]
-    curves = curves[(curves["lang"] == lang) & np.array(is_own, dtype=bool)]
-    watched = {model.training["params"]["stop_on"] for model in results.models.values()}
+    curves = curves[curves["lang"] == lang]
+    systems = [SystemKey(*row) for row in rows_of(curves, ["system", "features"])]
+    series = {system: _series(results, system) for system in results.all_systems}
+    trainings = [model.training for model in results.models.values()]
+    if of_starts:
+        starts = dict.fromkeys(each for each in systems if each.name.endswith(OF_START))
+        series = {start: Series(place, start.name, True) for place, start in enumerate(starts)}
+        keys = {each.get("work_key") for each in trainings}
+        parents = filter(None, (each.get("parent") for each in trainings))
+        trainings = [each for each in parents if each.get("work_key") not in keys]
+    curves = curves[np.array([system in series for system in systems], dtype=bool)]
+    watched = {each.get("params", {}).get("stop_on") for each in trainings}
     names = [results.heading(metric, lang) for metric in METRICS if metric in watched]
     titles = {
-        "score": f"Validation {' or '.join(names)}",
+        "score": f"Validation {' or '.join(names) or 'score'}",
         "translation_loss": "Translation loss",
         "fusion_loss": "Fusion loss",
     }
@@ -171,7 +189,7 @@ def training_charts(results: Results, lang: str) -> list[Chart]:
         for name, features, seed, step, value in rows_of(curves, columns):
             runs[SystemKey(name, features), seed].append(Point(step, value))
         lines = [
-            Line(_series(results, system), [*points[:-1], points[-1]._replace(hint=f"seed {seed}")])
+            Line(series[system], [*points[:-1], points[-1]._replace(hint=f"seed {seed}")])
             for (system, seed), points in runs.items()
             if column != "fusion_loss" or any(point.y for point in points)
         ]

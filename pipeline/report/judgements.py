@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from math import nan
 from typing import NamedTuple
 
 from scipy.stats import pearsonr, spearmanr
@@ -17,7 +18,7 @@ from simmt.pipeline.plan import paths
 from simmt.pipeline.report.cells import YARDSTICKS, number, p_value
 from simmt.pipeline.report.figures import Axis, Chart, Line, Point, Series
 from simmt.pipeline.report.results import Results, rows_of
-from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import WINNER, Block, Cell, Column, Row, Scored, Table
 from simmt.pipeline.systems.outputs import TRANSLATION, Condition, SystemKey, output_folder
 
 FEWEST_SYSTEMS = 4  # three can be in a metric's order by chance one time in six
@@ -107,6 +108,7 @@ def _entrants(results: Results, judged: Judged) -> dict[str, Entrant]:
 class JudgementTables:
     def __init__(self, results: Results, judged: Judged) -> None:
         self.results, self.lang, self.ranking = results, judged.lang, judged.ranking
+        self.split = judged.split
         self.texts, self.entrants = judged.texts, _entrants(results, judged)
         self.name = f"{judged.lang}-{judged.split}-{judged.policy}"
         self.title = f"{results.pair(judged.lang)}, {judged.split}, {judged.policy}"
@@ -146,9 +148,12 @@ class JudgementTables:
         for name, entrant in sorted(self.entrants.items(), key=lambda each: each[1].is_yardstick):
             judged, scores = self.ranking.systems[name], entrant.scores
             texts = [number(judged.raw), number(judged.z, 3), f"{judged.n:,}"]
-            texts += [number(scores[metric]) if metric in scores else "" for metric in metrics]
+            cells = [*map(Cell, texts)] + [
+                Cell(number(scores.get(metric, nan)), scored=Scored(self.lang, self.split, metric))
+                for metric in metrics
+            ]
             group = YARDSTICKS if entrant.is_yardstick else f"cluster {judged.cluster}"
-            groups[group].append(entrant.row([*map(Cell, texts)]))
+            groups[group].append(entrant.row(cells))
         for row in next(iter(groups.values()), []):
             row.winner = not row.aside and len(self.entrants) > 1
         checks = self.ranking.assessors.values()
@@ -163,12 +168,20 @@ class JudgementTables:
             [Column("Judged", heading) for heading in ("Raw", "z", "Segments")]
             + [Column("Metrics", results.heading(metric, self.lang)) for metric in metrics],
             [Block("", rows, group) for group, rows in groups.items()],
-            notes=[*self.caution, *self._remarks()],
+            self._remedy(),
+            [*self.caution, *self._remarks()],
         )
+
+    def _remedy(self) -> str:
+        if not self.entrants:
+            return "Collect more judgements."
+        if all(each.scores or each.changed for each in self.entrants.values()):
+            return ""
+        return "In the file, name each system as its folder in `results/evaluation` is named."
 
     def _remarks(self) -> Iterator[str]:
         if not self.entrants:
-            yield "There are too few usable judgements to rank any system. Collect more."
+            yield "There are too few usable judgements to rank any system."
         yield from remarks_on(self.ranking) if self.ranking.assessors else ()
         for name, each in self.entrants.items():
             if each.changed:
@@ -181,7 +194,7 @@ class JudgementTables:
         if unknown := [name for name, each in current.items() if not each.scores]:
             yield (
                 f"No evaluated system here is called {name_some(unknown)}, so those rows have no "
-                "metrics. A system is named as its folder in `results/evaluation` is."
+                "metrics."
             )
         if bare := [
             name for name, each in current.items() if each.scores and name not in self.texts

@@ -69,10 +69,12 @@ def escape_latex(text: str) -> str:
 
 def latex(table: Table, notes: Sequence[str]) -> str:
     title = re.sub(r"^Table [^:]*: ", "", table.title)  # LaTeX numbers the table itself
-    caption, footnote = f"{title}. {table.caption}", " ".join(notes)
+    caption, footnote = f"{title}. {table.caption}".strip(), " ".join(notes)
     room = PAGE_LINES - math.ceil(1.6 * len(caption) / PAGE_WIDTH)
     parts = panels(table, PAGE_WIDTH) if table.blocks else []
-    box = rf"\parbox{{\linewidth}}{{{escape_latex(footnote)}}}"
+    # A signature is one long word, which may be broken at its bars.
+    breakable = escape_latex(footnote).replace(r"\textbar{}", r"\textbar\allowbreak{}")
+    box = rf"\parbox{{\linewidth}}{{\raggedright {breakable}}}"
     ending = Chunk([box] if notes else [], math.ceil(len(footnote) / PAGE_WIDTH))
     # The notes stay with the last rows, unless they are very long.
     rooms = [room] * (len(parts) - 1) + [room - min(ending.height, room // 3)]

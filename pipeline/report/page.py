@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import shlex
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
 from simmt.pipeline.report import describing, figures, summary, table
 from simmt.pipeline.report.adaptive import adaptive_charts
+from simmt.pipeline.report.cells import View
 from simmt.pipeline.report.contents import Contents
 from simmt.pipeline.report.latex import panels
 from simmt.pipeline.report.results import Results
@@ -32,11 +34,23 @@ def render_page(contents: Contents) -> str:
         adaptive_charts=adaptive_charts,
         significance=SIGNIFICANCE,
         card=summary.card,
+        planned_steps=summary.planned_steps,
+        example_command=_example_command(contents.tasks[0]),
         splits=list(dict.fromkeys(s for lang in results.langs for s in results.splits(lang))),
         data=_script_data(results),
         style="\n".join((WEB / name).read_text("utf-8") for name in STYLES),
         import_map=_import_map(),
     )
+
+
+def _example_command(results: Results) -> str:
+    """With this workspace's names, so that it runs as it is."""
+    lang, policy = results.langs[0], results.main_policies[0]
+    view = View(results, lang, results.main_split(lang))
+    names = [*dict.fromkeys(each.name for each in view.means(results.systems, policy, "bleu"))]
+    options = {"metric": "bleu", "split": view.split, "policy": policy, "format": "tex"}
+    words = (word for name, value in options.items() for word in (f"--{name}", value))
+    return shlex.join(["simmt", "table", *names[:3], *words])
 
 
 def _packed(value: object) -> str:

@@ -157,10 +157,11 @@ class PaperTables:
         table = Table("table-6", "Table 6: Other systems", caption, columns, blocks)
         table.remedy = self._to_add("mmt-sup-ft")
         if not table.quotes_paper and not external:
-            table.notes.append(
-                "Published rivals appear on Multi30k's test2016. To compare translations made "
-                "elsewhere, put them in `data/translations/LANG/SYSTEM/SPLIT.POLICY.txt`."
-            )
+            table.remedy = (
+                f"{table.remedy} Published rivals appear on Multi30k's test2016. To compare "
+                "translations made elsewhere, put them in "
+                "`data/translations/LANG/SYSTEM/SPLIT.POLICY.txt`."
+            ).strip()
         if table.quotes_paper and "de" in results.langs:
             table.notes.append("For German at wait-1, the paper's Tables 5 and 6 disagree.")
         return table
@@ -180,18 +181,17 @@ class PaperTables:
             "most-attended region agrees with the noun.",
             *self._grounding_grid(DETECTED, GROUNDING),
         )
-        if detected.blocks:
-            lacking = (
-                each for about in self.results.about.values() for each in about.lacking.items()
-            )
-            notes = (
-                f"{METRICS[name].heading}: {text}" for name, text in lacking if name in GROUNDING
-            )
-            detected.notes = [*dict.fromkeys(notes)]
-        for table in (gold, detected):
-            table.remedy = self._to_add("mmt", "mmt-sup", "mmt-sup-ft")
-            if not table.blocks:
-                table.remedy = f"{table.remedy} {NEEDS_BOXES}".strip()
+        lacking = dict.fromkeys(
+            f"{METRICS[name].heading}: {text}"
+            for about in self.results.about.values()
+            for name, text in about.lacking.items()
+            if name in GROUNDING
+        )
+        for table, of_columns in ((gold, []), (detected, [*lacking])):
+            remedies = of_columns if table.blocks else [NEEDS_BOXES]
+            table.remedy = " ".join(
+                [self._to_add("mmt", "mmt-sup", "mmt-sup-ft"), *remedies]
+            ).strip()
         return [gold, detected]
 
     def _grounding_grid(

@@ -9,6 +9,7 @@ from simmt.pipeline.report.cells import (
     number,
     p_cell,
     score_cell,
+    scored,
     signed,
 )
 from simmt.pipeline.report.table import Cell, Table
@@ -27,8 +28,9 @@ def shuffled_pictures(view: View) -> Table:
             if right is None or wrong is None:
                 return [Cell() for _ in range(4)]
             scores = (Cell(number(m.value), deviation=number(m.deviation)) for m in (right, wrong))
+            change = Cell(signed(wrong.value - right.value), scored=scored(at, metric))
             test = results.test(at, metric, SHUFFLED)
-            return [*scores, Cell(signed(wrong.value - right.value)), p_cell(test)]
+            return [*scores, change, p_cell(test)]
 
         return Columns(view.heading(metric), ("Right", "Shuffled", "Change", "p"), cells)
 
@@ -112,6 +114,6 @@ def _gain(view: View, metric: str, control: str) -> Columns:
     def cells(at: Condition) -> list[Cell]:
         score = interval_cell(view.results, at, metric)
         score.mark = ""  # it is always about the baseline
-        return [score, *change_cells(view.results.test(at, metric, control))]
+        return [score, *change_cells(view.results, at, metric, control)]
 
     return Columns(view.heading(metric), ("Score", "Gain", "p"), cells)

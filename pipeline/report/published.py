@@ -136,7 +136,9 @@ def _differences(system: SystemKey, model: AboutModel) -> Iterator[str]:
     short = [key for key in ("epochs", "patience") if limits[key] < int(setup[key])]
     short += [key for key in ("steps", "minutes") if limits[key]]
     if short:
-        yield f"Training was shortened by {', '.join(f'{k} = {limits[k]:g}' for k in short)}"
+        before = model.steps - training.get("planned_steps", 0)
+        after = f", after {before:,} steps of its start" if before else ""
+        yield f"Training was shortened by {', '.join(f'{k} = {limits[k]:g}' for k in short)}{after}"
     if (system.sees_images or system.name == "nmt") and training["regime"] != "prefix":
         yield f"The regime was {training['regime']}, not prefix training"
     if not system.sees_images:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from simmt.common.textfiles import read_text
+from simmt.common.textfiles import read_lines, read_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
 from simmt.pipeline.evaluation.tables import TABLES, read_table
@@ -72,6 +72,13 @@ class Evaluated:
         for *condition, seed in set(rows_of(self.tables["scores"], [*Condition._fields, "seed"])):
             self.seeds[Condition(*condition)].add(seed)
 
+        self.sizes = {  # of each whole split, of which only a part may be scored
+            (lang, name): len(read_lines(split.text(lang)))
+            for lang, about in self.about.items()
+            for name, split in plan.all_splits.items()
+            if name in about.sentences
+        }
+
         abouts = self.about.values()
         self.models = [model for about in abouts for model in about.models.values()]
         self.others = [each for about in abouts for each in about.other_systems.values()]
@@ -128,11 +135,11 @@ class Results:
 
         used = {each.policy for each in self.conditions}
         trained = {c.policy for c in self.conditions if c.system_key in self.models}
-        self.adaptive_policies = in_order(policy for policy in trained if not is_fixed(policy))
-        # Adaptive policies have a section to themselves, unless there are no others.
+        self.adaptive_policies = in_order(policy for policy in used if not is_fixed(policy))
+        # The paper's tables and the charts keep to wait-k and full, unless there are no others.
         self.main_policies = in_order(trained - {*self.adaptive_policies} or trained or used)
-        fixed = filter(is_fixed, used)
-        self.policies = in_order({*fixed, *self.main_policies})
+        self.fixed_policies = in_order({*filter(is_fixed, used), *self.main_policies})
+        self.policies = [*dict.fromkeys([*self.fixed_policies, *self.adaptive_policies])]
 
     @property
     def has_baseline(self) -> bool:
@@ -166,6 +173,22 @@ class Results:
         """The test sets, then val."""
         scored = self.about[lang].sentences
         return sorted((split for split in self._splits if split in scored), key=is_val)
+
+    def counted(self, lang: str, split: str) -> str:
+        """The size of the whole split, such as "1,000 sentences"."""
+        things = "pictures" if split in self.plan.descriptions else "sentences"
+        return f"{self._evaluated.sizes[lang, split]:,} {things}"
+
+    def part_scored(self, lang: str, split: str) -> str:
+        """Such as "243 of 1,000 sentences". It is empty if the whole split was scored."""
+        scored = self.about[lang].sentences[split]
+        is_part = scored < self._evaluated.sizes[lang, split]
+        return f"{scored:,} of {self.counted(lang, split)}" if is_part else ""
+
+    def start_of(self, system: SystemKey) -> str:
+        """The name of the model that it was trained further from, if it has one."""
+        starts = (each.start for each in self.plan.systems if each.name == system.name)
+        return next((start.name for start in starts if start), "")
 
     def test_splits(self, lang: str) -> list[str]:
         return [split for split in self.splits(lang) if not is_val(split)] or self.splits(lang)

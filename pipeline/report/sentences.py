@@ -4,6 +4,7 @@ import base64
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,6 +57,11 @@ def readable(line: str) -> str:
     return str(MosesDetokenizer().unescape_xml(line)).replace("@-@", "-")
 
 
+def _reads(delays: tuple[int, ...] | None) -> list[int] | None:
+    """The words that are read before each written one. They are mostly 0 or 1, so pack well."""
+    return None if delays is None else [now - last for last, now in pairwise((0, *delays))]
+
+
 def _read(folder: Path) -> list[Written] | None:
     if (folder / INSTANCES).exists():
         with (folder / INSTANCES).open(encoding="utf-8") as log:
@@ -86,14 +92,14 @@ class SplitSentences:
         return set(found[row].text.split()) if found else None
 
     def data(self) -> Json:
-        """For each version, a sentence has an index into its own texts and one into all delays.
+        """For each version, a sentence has an index into its own texts and one into its reads.
 
         Most translations recur, and those of one sentence are alike, so this compresses well.
         """
-        delays: dict[tuple[int, ...] | None, int] = {}
         sentences = []
         for row, source in enumerate(self.sources):
             texts: dict[str, int] = {}
+            delays: dict[tuple[int, ...] | None, int] = {}
             made = [each[row] for each in self.translations.values()]
             sentences.append(
                 {
@@ -102,12 +108,13 @@ class SplitSentences:
                     "source": readable(" ".join(source)),
                     "references": [*map(readable, present(each[row] for each in self.references))],
                     "textOf": [texts.setdefault(each.text, len(texts)) for each in made],
-                    "delaysOf": [delays.setdefault(each.delays, len(delays)) for each in made],
+                    "readsOf": [delays.setdefault(each.delays, len(delays)) for each in made],
                     "texts": [*map(readable, texts)],
+                    "reads": [*map(_reads, delays)],
                 }
             )
         versions = [*map(self._described, self.translations)]
-        return {"versions": versions, "delays": list(delays), "sentences": sentences}
+        return {"versions": versions, "sentences": sentences}
 
     def _described(self, version: Version) -> Json:
         system = self.results.label(version.system)

@@ -12,6 +12,7 @@ from simmt.pipeline.report.cells import (
     interval_cell,
     number,
     p_cell,
+    scored,
     signed,
 )
 from simmt.pipeline.report.results import FULL, Results, rows_of
@@ -46,6 +47,8 @@ def ranking(view: View) -> Table:
     )
     if FULL in results.policies and about.beam > 1:
         caption += f" Whole sentences have a beam of {about.beam}."
+    if results.adaptive_policies:
+        caption += " Under an adaptive policy, one system may wait longer than another."
     blocks = [block for policy in results.policies for block in view.ranked_blocks(columns, policy)]
     return view.table("ranking", "Ranking", caption, columns, blocks).embolden()
 
@@ -63,8 +66,8 @@ def every_system(view: View) -> Table:
         never_bold("Latency", Family.LATENCY),
     ]
     caption = (
-        f"{results.about[view.lang].sentences[view.split]:,} sentences. Ranges are 95% bootstrap "
-        "intervals. Lower is better for TER and latency."
+        f"{view.sentences}. Ranges are 95% bootstrap intervals. Lower is better for TER and "
+        "latency."
     )
     table = view.table("systems", "Every system", caption, columns)
     table.notes = [f"{results.label(s)}: {each.summary}" for s, each in results.others.items()]
@@ -76,9 +79,9 @@ def faithfulness(view: View) -> Table:
     metrics = names_of(Family.FAITHFULNESS)
     columns = [view.scores(metrics)]
     blocks = view.blocks(columns)
-    scored = {block.label for block in blocks if block.rows}
+    filled = {block.label for block in blocks if block.rows}
     for block in blocks:
-        if block.group == YARDSTICKS and block.label in scored:
+        if block.group == YARDSTICKS and block.label in filled:
             block.rows += _references(view, block.label)
     table = view.table(
         "faithfulness",
@@ -91,7 +94,8 @@ def faithfulness(view: View) -> Table:
         remedy="This evaluation is older than these measures. Run `dvc repro`.",
     )
     lacking = view.results.about[view.lang].lacking
-    table.notes = [f"{view.heading(m)}: {lacking[m]}" for m in metrics if m in lacking]
+    remedies = (f"{view.heading(m)}: {lacking[m]}" for m in metrics if m in lacking)
+    table.remedy = " ".join(remedies) or table.remedy
     return table.embolden()
 
 
@@ -115,16 +119,16 @@ def unknown_words(view: View) -> Table:
     scores = {row[:-2]: row[-2:] for row in rows_of(over_seeds, [*keys, "mean", "std"])}
     metrics = view.results.headline_metrics(view.lang)
 
-    def cell(*key: str) -> Cell:
-        if key not in scores:
+    def cell(at: Condition, subset: str, metric: str) -> Cell:
+        if (key := (*at, subset, metric)) not in scores:
             return Cell()
         mean, deviation = map(number, scores[key])
-        return Cell(mean, float(mean), deviation)
+        return Cell(mean, float(mean), deviation, scored=scored(at, metric))
 
     def columns(subset: str) -> Columns:
         group = f"{SUBSETS[subset]} ({sizes.get(subset, 0):,})"
         headings = [*map(view.heading, metrics)]
-        return Columns(group, headings, lambda at: [cell(*at, subset, m) for m in metrics])
+        return Columns(group, headings, lambda at: [cell(at, subset, m) for m in metrics])
 
     caption = (
         "The sentences are parted by whether the source has a word that training did not teach. "
@@ -148,7 +152,7 @@ def _against_named(view: View) -> Table:
 
     def changes(metric: str, against: str) -> Columns:
         def cells(at: Condition) -> list[Cell]:
-            return change_cells(results.test(at, metric, against))
+            return change_cells(results, at, metric, against)
 
         return Columns(view.heading(metric), ("Change", "p"), cells)
 

@@ -14,6 +14,7 @@ from simmt.pipeline.report.cells import (
     system_blocks,
     system_row,
 )
+from simmt.pipeline.report.exports import partly_scored
 from simmt.pipeline.report.results import FULL, Comparison, Results
 from simmt.pipeline.report.table import BETTER, WORSE, Cell, Column, Row, Table
 from simmt.pipeline.systems.outputs import SHUFFLED, SystemKey
@@ -118,14 +119,18 @@ def summary_table(results: Results) -> Table:
     if results.yardsticks:
         caption += " Yardsticks do not compete."
     if results.describes:
-        return Table("summary-describers", "The describers", caption, columns, blocks)
-    return Table("summary", "The systems", caption, columns, blocks)
+        table = Table("summary-describers", "The describers", caption, columns, blocks)
+    else:
+        table = Table("summary", "The systems", caption, columns, blocks)
+    table.notes = [*filter(None, [partly_scored(results, table)])]
+    return table
 
 
 def card(results: Results, lang: str) -> LanguageCard:
     contest = Contest(results, lang)
     policy = [] if results.describes else [contest.policy]
-    subtitle = ", ".join([contest.split, *policy, results.heading(contest.metric, lang)])
+    split = f"{contest.split} ({contest.view.sentences})"
+    subtitle = ", ".join([split, *policy, results.heading(contest.metric, lang)])
     return LanguageCard(results.pair(lang), subtitle, contest.standing(), list(_facts(contest)))
 
 
@@ -195,8 +200,8 @@ def _sentences(results: Results, system: SystemKey) -> Iterator[str]:
         how += ", with its attention supervised by gold boxes"
     elif system.sees_images and training["regions"] == "gold":
         how += ", with gold boxes as its regions"
-    if parent := training.get("parent"):
-        yield f"Trained further from {_name_of(results, parent.get('work_key'))} {how}."
+    if training.get("parent") or results.start_of(system):
+        yield f"Trained further from {_start(results, system)} {how}."
     else:
         yield f"Trained {how}."
     if names := model.extra_text:
@@ -205,8 +210,24 @@ def _sentences(results: Results, system: SystemKey) -> Iterator[str]:
         yield f"The mask {mask} hides some of its source words."
 
 
-def _name_of(results: Results, work_key: str | None) -> str:
-    for system, model in results.models.items():
+def _start(results: Results, system: SystemKey) -> str:
+    work_key = (results.models[system].training.get("parent") or {}).get("work_key")
+    for other, model in results.models.items():
         if work_key and model.training.get("work_key") == work_key:
-            return results.label(system)
-    return "a pretrained model"
+            return results.label(other)
+    name = results.start_of(system)
+    return f"the start {name}" if name else "a pretrained model"
+
+
+def planned_steps(results: Results, system: SystemKey) -> Iterator[str]:
+    """A sentence for each language, on the first seed's steps and those of its start."""
+    for lang, about in results.about.items():
+        if not (model := next((m for m in about.models.values() if m.key == system), None)):
+            continue
+        own, start = model.training.get("planned_steps", 0), _start(results, system)
+        steps = f"{own:,} planned steps"
+        if model.steps > own:
+            steps = f"{model.steps:,} planned steps: {model.steps - own:,} of {start}, then {own:,}"
+        elif results.start_of(system):
+            steps += f", after those of {start}, which are not recorded"
+        yield f"For {results.pair(lang)} it has {model.parameters:,} parameters and {steps}."

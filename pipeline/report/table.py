@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 BETTER, WORSE, WINNER, ABSENT = "▲", "▼", "\N{BULLET}", "\N{EN DASH}"
 UNCONSTRAINED = "†"  # follows a system's name
@@ -23,6 +24,14 @@ CSV_PARTS: dict[str, Callable[["Cell"], str]] = {
 }
 
 
+class Scored(NamedTuple):
+    """What a number measures, and on what. An export gives its signature and its sentences."""
+
+    lang: str
+    split: str
+    metric: str
+
+
 @dataclass
 class Cell:
     text: str = ""
@@ -33,6 +42,7 @@ class Cell:
     published: str = ""
     best: bool = False
     remark: str = ""  # a word or two about the score
+    scored: Scored | None = None
 
     @property
     def empty(self) -> bool:
@@ -110,7 +120,7 @@ class Table:
     caption: str
     columns: list[Column]
     blocks: list[Block]
-    remedy: str = ""  # what to add to the workspace to fill it, or the rest of it
+    remedy: str = ""  # how to fill it, or the rest of it. Only the page says so, and no export
     notes: list[str] = field(default_factory=list)
     stub: str = "System"
 
@@ -129,6 +139,10 @@ class Table:
     @property
     def cells(self) -> list[Cell]:
         return [cell for row in self.rows for cell in row.cells]
+
+    @property
+    def scored(self) -> list[Scored]:
+        return [*dict.fromkeys(cell.scored for cell in self.cells if cell.scored and cell.text)]
 
     @property
     def footnotes(self) -> list[str]:
@@ -184,7 +198,7 @@ def markdown(table: Table, notes: Sequence[str]) -> str:
             labels = map(escape_markdown, [block.heading, row.heading][-len(stubs) :])
             lines.append(line([*labels, *map(_markdown_cell, row.cells)]))
     paragraphs = [
-        f"**{escape_markdown(table.title)}.** {escape_markdown(table.caption)}",
+        f"**{escape_markdown(table.title)}.** {escape_markdown(table.caption)}".strip(),
         "\n".join(lines) if table.blocks else "",
         "\n".join(f"- {escape_markdown(note)}" for note in notes),
     ]
@@ -199,8 +213,8 @@ def escape_csv(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
-def csv_text(table: Table, synthetic: bool = False) -> str:
-    """One number a field. CSV has no place for notes, so a column tells of synthetic data."""
+def csv_text(table: Table, notes: Mapping[str, str] = {}) -> str:
+    """One number a field. CSV has no place for notes, so each fills a column under its name."""
     rows = table.rows
     marked = [UNEQUAL in block.group + row.label for block in table.blocks for row in block.rows]
     # Each column is its heading, its fields, and whether it stays when they are all empty.
@@ -217,7 +231,7 @@ def csv_text(table: Table, synthetic: bool = False) -> str:
         for suffix, part in CSV_PARTS.items():
             fields = [part(row.cells[index]) for row in rows]
             columns.append((f"{column.group} {column.heading} {suffix}", fields, not suffix))
-    columns.append(("Data", ["synthetic" if synthetic else "" for _ in rows], False))
+    columns += [(name, [note] * len(rows), False) for name, note in notes.items()]
     kept = [[heading, *fields] for heading, fields, stays in columns if stays or any(fields)]
     text = io.StringIO()
     lines = (map(escape_csv, line) for line in zip(*kept, strict=True))

@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: 'f79218dea8c5c32dc8aff493bf03db36'
+    digest: '22f5cbaa6cb662b17a0f255c48e7b686'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

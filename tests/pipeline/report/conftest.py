@@ -45,6 +45,6 @@ def everything(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def text_only(tmp_path_factory):
-    """One system and one seed, in a language without Meteor."""
+    """One system with a start, and one seed, in a language without Meteor."""
     options = {"langs": ("xx",), "systems": {"nmt": ("none", "prefix", 0)}, "synthetic": True}
-    return make_report(tmp_path_factory.mktemp("text"), **options)
+    return make_report(tmp_path_factory.mktemp("text"), **options, has_start=True)

@@ -47,7 +47,8 @@ def test_a_saved_chart_stands_alone_and_is_light_in_the_dark_theme(visit, everyt
     assert name == "adaptive-en-de-test2016-bleu-of-nmt.svg"
     svg = ElementTree.fromstring(content)
     labels = {each.text for each in svg.iter(f"{SVG}text")}
-    assert {"BLEU of nmt", "en→de, test2016", "wait-K", "wait-if-unsure-1-P"} < labels
+    about = "en→de, test2016, 25 of 26 sentences"
+    assert {"BLEU of nmt", about, "wait-K", "wait-if-unsure-1-P"} < labels
     wait_k = next(svg.iter(f"{SVG}polyline")).attrib
     assert (wait_k["stroke"], wait_k["stroke-dasharray"]) == ("rgb(48, 54, 60)", "4, 3")
     assert b"class=" not in content and b"var(" not in content

@@ -1,13 +1,14 @@
 """The list of every sentence, in a browser."""
 
 import random
+import re
 
 import pytest
 from sacrebleu import sentence_chrf
 
 from simmt.pipeline.stages import report
 from tests.fake_results import GRID, MARKUP, PROBES, FakeResults
-from tests.pipeline.report.reader import choose, drawn, texts
+from tests.pipeline.report.reader import PHONE, choose, chosen, drawn, texts
 from tests.plans import run_main
 
 pytestmark = pytest.mark.long
@@ -33,7 +34,7 @@ def test_every_sentence_is_listed_by_its_line_with_every_system(visit, everythin
 
     page.locator("#found li").last.get_by_text("Step through").click()
     assert "Sentence 26, full" in drawn(page).inner_text("#step-action")
-    assert 0 < page.locator("#steps").bounding_box()["y"] < 150
+    assert 0 < page.locator("#steps-figure").bounding_box()["y"] < 150
 
 
 def test_search_finds_phrases_numbers_and_images(visit, everything):
@@ -41,10 +42,13 @@ def test_search_finds_phrases_numbers_and_images(visit, everything):
     for query, found in {
         "A Cat's T-Shirt": [2],
         "VOGEL": [3],
+        "low": [],
+        "*LOW": [5],
+        "f*": [3, 5],
         "ein katze": [2],
-        "satz 2": list(range(20, 27)),
+        "satz 2*": list(range(20, 27)),
         "#2": [2],
-        "5": [5, 15, 25],
+        "5": [5],
         "test20168": [9],
         "red flower": [],
         "(.*": [],
@@ -54,10 +58,44 @@ def test_search_finds_phrases_numbers_and_images(visit, everything):
         assert numbers(page) == found, query
         assert f"in {len(found)} of 25 sentences" in page.inner_text("#tally")
     assert page.evaluate("window.broken") is None
-    page.fill("#find", "low flow")
+    page.fill("#find", "*llow flow*")
     assert texts(page, "#found .found") == ["yellow", "flower"]
     page.select_option("#within", "translations")
     assert numbers(page) == []
+
+
+def test_a_word_is_not_found_inside_another(visit, everything):
+    page = visit(everything, "#sentences?order=gain&of=mmt (butd)&find=ein&within=reference")
+    assert numbers(page) == [1, 5]  # and not those with eine or einer alone
+    assert "better than nmt in 0, worse in 0 and equal in 2" in page.inner_text("#tally")
+    assert texts(page, "#found .found") == ["ein", "ein"]
+    page.fill("#find", "viel")
+    assert "type *viel*" in page.inner_text("#tally") and numbers(page) == []
+    unspaced = (
+        "import('report/search.js').then(({ Search }) => new Search('小狗').isIn('一 只 小 狗'))"
+    )
+    assert page.evaluate(unspaced)
+
+
+def test_a_link_to_a_sentence_opens_at_that_sentence(visit, everything):
+    def is_at_top(selector):
+        bar = page.locator("#bar").bounding_box()["height"]
+        return bar <= page.locator(selector).bounding_box()["y"] < bar + 30
+
+    page = visit(everything, "#sentence-17?lang=fr", **PHONE)
+    assert is_at_top("#sentence-17")
+    link = page.locator("#sentence-14 h3 a").get_attribute("href")
+    page.evaluate("document.getElementById('sentence-19').scrollIntoView()")
+    page.wait_for_url(re.compile("#sentence-19"))
+    for address, selector in {
+        "#steps?sentence=23": "#steps-figure",
+        "#sentences?find=%2312": "#sentence-12",
+        link: "#sentence-14",
+    }.items():
+        page.goto(page.url.partition("#")[0] + address)
+        page.wait_for_selector(f"{selector}:focus-within")
+        assert is_at_top(selector), address
+    assert chosen(page, "lang") == "fr"
 
 
 def test_sentences_are_sorted_by_one_systems_gain_over_another(visit, everything):

@@ -62,6 +62,31 @@ def test_stepping_reads_and_writes_by_the_policy(visit, grid):
     assert "(no words)" in page.inner_text("#step-lines")
 
 
+def test_an_adaptive_policy_is_chosen_read_and_stepped_through(visit, grid):
+    page = visit(grid, "#steps?step=0")
+    page.select_option("#adaptive-policy", policy := "wait-if-unsure-1-30")
+    assert texts(page, '[data-set="policy"][aria-pressed="true"]') == []
+    assert f"{policy}: 3 sentences" in page.inner_text("#tally")
+    assert "33.0" in page.inner_text(
+        f'#systems-de-test2016 .scroll [data-policy="{policy}"]:visible'
+    )
+    assert "by their_best" in page.inner_text("#step-absent")
+    page.click("#step-start")
+    seen = []
+    for _ in range(4):
+        page.click("#step-next")
+        seen.append(tuple(done(page, each) for each in ("source", "nmt", "mmt")))
+    # nmt waits one word longer, so it writes its first word when mmt writes its second.
+    assert seen[1:] == [("a", "", "eine"), ("a cat", "", "eine"), ("a cat", "ein", "eine katze")]
+    assert texts(page, f"{line('nmt')} .current") == ["ein"]
+
+    page.click('#adaptive-de-test2016 .scroll a[href$="wait-if-diff-1"]')
+    assert page.input_value("#adaptive-policy") == "wait-if-diff-1"
+    assert "wait-if-diff-1" in page.inner_text("#steps-figure:focus output")
+    choose(page, "policy", "full")
+    assert page.input_value("#adaptive-policy") == ""
+
+
 def test_markup_in_captions_and_labels_stays_text(visit, grid):
     page = visit(grid)
     words = page.locator("#attention-words .word").all_text_contents()

@@ -18,6 +18,7 @@ from tests.whole_workspace import plan_in, run
 # ruff: noqa: F811
 
 DESCRIBERS = {"plain", "cmu", "cuni", "constant", "nearest-image", "human"}
+LAST_SECTIONS = ("A table of your own", "Definitions")
 TRANSLATORS = {"nmt", "neighbours", "phrases", "afrl", "afrl-ceiling", "nict", "beam", "theirs"}
 
 
@@ -128,7 +129,7 @@ def test_description_comes_first_if_the_baseline_describes(plan, tmp_path, visit
 def test_a_workspace_may_have_no_translator(plan, tmp_path, visit):
     results = describing_workspace(plan, tmp_path / "alone", {})
     page = visit(results)
-    assert texts(page, "main h2") == ["Describing pictures", "Human judgements", "Definitions"]
+    assert texts(page, "main h2") == ["Describing pictures", "Human judgements", *LAST_SECTIONS]
     with page.expect_download() as download:
         page.locator("#summary-describers .save").get_by_text("CSV").click()
     assert (

@@ -35,6 +35,30 @@ def test_the_top_card_says_what_each_system_is_and_which_are_tied(visit, grid):
     assert rows[0].startswith("nmt ") and rows[1].startswith("The baseline. Text only.")
     assert [row.split()[0] for row in rows if "tied" in row] == ["their_best"]
     assert texts(page, ".standing") == ["mmt-sup-ft is first, tied with their_best (outside)."] * 3
+    assert "Only 3 of 4 sentences of test2016 are scored." in page.inner_text("#summary")
+    assert page.inner_text(".languages .note").startswith("test2016 (3 of 4 sentences), wait-1")
+
+
+def test_a_link_in_the_contents_takes_the_focus_along(visit, grid):
+    page = visit(grid)
+    page.press('nav a[href="#sentences"]', "Enter")
+    page.wait_for_selector("#sentences h2:focus")
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "find"
+    # Probes that nobody set up have no table, and the way to get them is folded away.
+    assert texts(page, "#probes h3:visible") == ["Gains from the picture on en→de, test2016"]
+    assert "params.yaml" not in page.inner_text("#probes")
+    assert "probes.masks" in page.text_content("#probes details")
+
+
+def test_a_start_has_its_steps_and_its_curve(visit, text_only):
+    page = visit(text_only)
+    assert "from the start base" in page.inner_text("#summary")
+    steps = "2,600 planned steps: 2,500 of the start base, then 100."
+    assert steps in page.inner_text("#definitions")
+    start, own = page.locator("#training .charts").all()
+    assert (texts(start, ".legend li"), texts(own, ".legend li")) == (["base (start)"], ["nmt"])
+    assert texts(start, "figcaption") == ["Validation chrF", "Translation loss"]
 
 
 def test_seeds_published_figures_adaptive_charts_and_probes_show(visit, everything):
@@ -45,6 +69,10 @@ def test_seeds_published_figures_adaptive_charts_and_probes_show(visit, everythi
     assert page.locator("#adaptive .chart:visible").count() == 10
     legend = page.locator("#adaptive .legend:visible li")
     assert legend.all_text_contents() == ["wait-K", "wait-if-diff-S", "wait-if-unsure-1-P"]
+    for section, count in (("adaptive", 10), ("prefix", 3)):
+        charts = page.locator(f"#{section} .chart:visible").all()
+        scales = [texts(chart, "svg > text") for chart in charts]
+        assert scales == scales[:1] * count
     legend.first.hover()
     assert page.locator("#adaptive .chart:visible").first.locator(".dimmed").count() == 2
     for probe in ("gains", "noise", "masks", "contrastive"):
@@ -114,6 +142,37 @@ def test_a_phone_can_tap_and_keeps_the_labels_of_rows_in_sight(visit, everything
         label, last = row.locator("th").bounding_box(), row.locator("td").last.bounding_box()
         assert label["x"] == table.bounding_box()["x"]
         assert label["x"] + label["width"] <= last["x"] + 1 and last["x"] + last["width"] <= 375
+
+
+# The scores of a row that are drawn sharp, and whether all the text of each is in sight.
+SHARP = """row => [...row.querySelectorAll("td")]
+    .filter((cell) => getComputedStyle(cell).filter === "none")
+    .map((cell) => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        const { left, right } = range.getBoundingClientRect();
+        const label = row.querySelector("th").getBoundingClientRect();
+        const edge = row.closest(".scroll").getBoundingClientRect().right;
+        return [cell.cellIndex, label.right <= left && right <= edge];
+    })"""
+
+
+def test_a_phone_cuts_no_score_and_says_that_there_are_more(visit, grid):
+    page = visit(grid, "#table-5", **PHONE)
+    on, seen = page.locator('#table-5 .swipe [value="on"]'), {}
+    row = page.locator("#table-5 .scroll tbody tr:not(.block)").first
+    assert re.fullmatch(r"Swipe or press for \d more columns →", on.inner_text())
+    while True:
+        sharp = dict(row.evaluate(SHARP))
+        assert all(sharp.values())
+        seen |= sharp
+        if on.is_hidden():
+            break
+        on.tap()
+    assert [*seen] == [1, 2, 3, 4, 5, 6, 7]
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.wait_for_selector("#table-5 .swipe", state="hidden")
+    assert len(row.evaluate(SHARP)) == 7
 
 
 def brightness(page, selector, name):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -18,12 +19,13 @@ from tests.fake_results import (
     GRID,
     LEARNT,
     POLICIES,
+    SIGNATURES,
     SPLITS,
     FakeResults,
     make_report,
     pass_for_multi30k,
 )
-from tests.pipeline.report.table_files import DASH, row, text
+from tests.pipeline.report.table_files import DASH, remedy, row, text
 from tests.plans import run_main
 from tests.shared import SHARED, needs_shared
 
@@ -59,7 +61,7 @@ def test_grounding_has_yardsticks_and_says_what_a_column_lacks(grid):
     assert row(grid, "table-7", "mmt")[0] == "45.5 ± 0.2"
     assert row(grid, "table-8", "mmt")[:2] == ["40.5 ± 0.2", DASH]
     assert row(grid, "table-8", "the largest region")[0] == "22.0"
-    assert "Cosine: Needs word vectors." in text(grid, "table-8")
+    assert "Cosine: Needs word vectors." in remedy(grid, "table-8")
 
 
 def test_corpus_shuffled_and_unknown_word_tables(grid):
@@ -73,9 +75,43 @@ def test_corpus_shuffled_and_unknown_word_tables(grid):
 def test_a_text_only_workspace_says_what_to_add(text_only):
     assert row(text_only, "table-4", "wait-1", "nmt")[0] == "30.0"
     assert "in BLEU" in text(text_only, "table-4")
-    assert "regime: consecutive" in text(text_only, "table-2")
-    assert "mmt-sup: {regions: gold" in text(text_only, "table-7")
+    assert "regime: consecutive" in remedy(text_only, "table-2")
+    assert "mmt-sup: {regions: gold" in remedy(text_only, "table-7")
     assert "Synthetic" in text(text_only, "table-4")
+
+
+def test_no_export_has_set_up_advice_and_no_empty_table_a_file(text_only, grid):
+    for results in (text_only, grid):
+        for file in (results / "tables").iterdir():
+            found = re.search(r"params\.yaml|Needs (?!\\use)|dvc |data/", file.read_text())
+            assert not found, file.name
+    kinds = {file.name.split("-")[0] for file in (grid / "tables").iterdir()}
+    assert "gains" in kinds and not kinds & {"noise", "masks", "contrastive", "faithfulness"}
+    assert not (text_only / "tables/table-7.tex").exists()
+
+
+def test_an_export_has_the_signatures_of_its_own_metrics(grid):
+    bleu = f"sacreBLEU BLEU {SIGNATURES['bleu']}"
+    for name in (
+        "table-6",
+        *(f"{kind}-fr-test2017" for kind in ("systems", "shuffled", "unknown")),
+    ):
+        assert bleu in text(grid, name).replace("\\|", "|")
+        assert bleu in pd.read_csv(grid / f"tables/{name}.csv")["Signatures"][0]
+        tex = (grid / f"tables/{name}.tex").read_text()
+        assert bleu in tex.replace(r"\textbar\allowbreak{}", "|")
+    assert "Signatures: Meteor nrefs" in text(grid, "table-5")
+    assert "sacreBLEU" not in text(grid, "table-5")
+    assert "Signatures" not in text(grid, "table-1") + text(grid, "table-7")
+
+
+def test_an_export_says_that_only_part_of_a_split_is_scored(everything):
+    note = "Only 25 of 26 sentences of test2016 are scored."
+    for name in ("summary", "ranking-de-test2016"):
+        for ending in ("md", "tex", "csv"):
+            assert note in (everything / f"tables/{name}.{ending}").read_text()
+    assert text(everything, "summary").count(note) == 1
+    assert "test2016 and 3 of 4 sentences of test2017 and" in text(everything, "table-5")
 
 
 def test_feature_sets_are_named_when_there_are_several(tmp_path):
@@ -196,20 +232,21 @@ def test_invented_words_and_lags_stand_beside_the_references(tmp_path):
 
     learnt = row(results, "adaptive-de-test2016", "wait-learnt-20", "nmt")
     assert learnt[3:6] == ["30.5", "+4.5", f"10.0 (9.0{DASH}11.0)"]
-    assert "learnt" not in text(results, table) + text(results, "table-5")
+    assert row(results, table, "wait-learnt-20", "nmt")[0].startswith("10.0 ")
+    assert "learnt" not in text(results, "table-5")
     page = (results / "report.html").read_text()
     assert "nmt, wait-2: 31.0 at aligned lag 0.50" in page and ">wait-learnt-P</li>" in page
 
 
 def test_measures_that_are_missing_are_explained(tmp_path, monkeypatch, grid):
-    assert "older than these measures" in text(grid, "faithfulness-de-val")
+    assert "older than these measures" in remedy(grid, "faithfulness-de-val")
     monkeypatch.chdir(tmp_path)
     FakeResults(splits=SPLITS[:3]).write()
     path = paths.evaluation("de") / "about.json"
     path.write_text(path.read_text().replace("label_cosine", "invented"))
     run_main(report)
-    assert "Invented, %: Needs" in text(paths.RESULTS, "faithfulness-de-val")
-    assert "Needs word" not in text(paths.RESULTS, "table-8")
+    assert "Invented, %: Needs" in remedy(paths.RESULTS, "faithfulness-de-val")
+    assert "Needs word" not in remedy(paths.RESULTS, "table-8")
 
 
 def test_unconstrained_systems_are_marked_and_kept_from_published_figures(tmp_path, monkeypatch):

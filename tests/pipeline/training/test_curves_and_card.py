@@ -6,6 +6,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
+from simmt.pipeline.evaluation.starts import start_curves
 from simmt.pipeline.plan import paths
 from simmt.pipeline.training.live_curves import Curves
 from simmt.pipeline.training.state import State, Validation
@@ -76,6 +77,8 @@ def test_the_card_gives_data_settings_and_the_score_of_each_training(tmp_path):
     for part in ("synthetic", "--image", "lr: 0.1", "width: 4", "system `mmt`, features `f`"):
         assert part in card
     assert str(tmp_path) not in card
+    (curve,) = start_curves(plan, "de")  # which the report shows, though base is not scored
+    assert curve.iloc[-1, :5].tolist() == ["base (start)", "none", "de", 1, 2]
 
 
 @pytest.mark.parametrize("stage", [NMT, "models mmt de 1 f"])

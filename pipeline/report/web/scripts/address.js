@@ -5,13 +5,14 @@ const PAUSE = 120;
 const OURS = "report";
 let pending = null;
 
-export function readAddress() {
-  const [, place, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
+export function readAddress(hash = location.hash) {
+  const [, place, query] = hash.match(/^#?([^?]*)\??(.*)/);
   const decoded = new URLSearchParams(`place=${place}`).get("place");
   return { place: decoded, fields: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-const format = (place, fields) => `#${encodeURIComponent(place)}?${new URLSearchParams(fields)}`;
+export const addressOf = (place, fields) =>
+  `#${encodeURIComponent(place)}?${new URLSearchParams(fields)}`;
 
 function flush() {
   if (pending) history.replaceState(OURS, "", pending);
@@ -21,12 +22,12 @@ function flush() {
 // For small moves, which Back should pass over.
 export function replaceAddress(place, fields) {
   if (!pending) setTimeout(flush, PAUSE);
-  pending = format(place, fields);
+  pending = addressOf(place, fields);
 }
 
 export function pushAddress(place, fields) {
   flush();
-  history.pushState(OURS, "", format(place, fields));
+  history.pushState(OURS, "", addressOf(place, fields));
 }
 
 // `follow` learns whether the address is new. If not, the browser knows where it was scrolled to.

@@ -34,7 +34,8 @@ function legend(chart, top) {
 
 function composed(chart) {
   const plot = chart.querySelector("svg");
-  const about = chart.closest(".charts").dataset.about + (data.synthetic ? ", synthetic data" : "");
+  const note = chart.closest(".charts").querySelector(".note").textContent;
+  const about = note + (data.synthetic ? ", synthetic data" : "");
   const top = 2 * LINE + MARGIN;
   return shape(
     "svg",

@@ -5,9 +5,8 @@ import { data, remembering, unpack } from "report/data.js";
 export const wordsOf = (text) => text.match(/\S+/g) ?? [];
 
 class Corpus {
-  constructor({ versions, delays, sentences }) {
+  constructor({ versions, sentences }) {
     this.versions = versions.map((version, index) => ({ ...version, index }));
-    this.delays = delays;
     this.sentences = sentences;
   }
 
@@ -19,8 +18,20 @@ class Corpus {
     return this.versions.filter((version) => version.policy === policy);
   }
 
+  // A sentence that names the systems that lack the policy, or else nothing.
+  absentUnder(policy) {
+    const present = this.under(policy).map(({ system }) => system);
+    const absent = data.systems.filter((system) => !present.includes(system));
+    return absent.length ? `There are no translations here by ${absent.join(", ")}.` : "";
+  }
+
   text(sentence, version) {
     return sentence.texts[sentence.textOf[version.index]];
+  }
+
+  delays(sentence, version) {
+    let read = 0;
+    return sentence.reads[sentence.readsOf[version.index]]?.map((words) => (read += words));
   }
 
   // With the texts that its words are compared with. Those that do not exist are undefined.
@@ -33,7 +44,7 @@ class Corpus {
     };
     return {
       text: this.text(sentence, version),
-      delays: this.delays[sentence.delaysOf[version.index]],
+      delays: this.delays(sentence, version),
       withWrongPicture: version.variant ? undefined : textBy(version.system, "shuffled"),
       byBaseline: textBy(data.baseline, null),
     };

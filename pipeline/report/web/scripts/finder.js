@@ -1,11 +1,13 @@
 // Every sentence with all its translations: the controls, and the list, a page at a time.
 
+import { addressOf } from "report/address.js";
 import { wordsOf } from "report/corpus.js";
 import { data } from "report/data.js";
 import { all, byId, clamp, element, onClick, setDisabled } from "report/dom.js";
 import { FINDER_KEYS, Findings } from "report/findings.js";
+import { sentencePlace } from "report/place.js";
 import { showSwitch } from "report/switches.js";
-import { choose, view, watch } from "report/view.js";
+import { choose, chosenFields, view, watch } from "report/view.js";
 import { labelledLine, wordSpans } from "report/words.js";
 
 const PAGE_LENGTH = 10;
@@ -14,6 +16,11 @@ let findings;
 const count = (number) => number.toLocaleString("en");
 const lastPage = () => Math.max(1, Math.ceil(findings.found.length / PAGE_LENGTH));
 const currentPage = () => clamp(view.page, 1, lastPage());
+
+export function pageWith(number) {
+  const position = findings.found.findIndex(({ sentence }) => sentence.number === number);
+  return Math.floor(Math.max(0, position) / PAGE_LENGTH) + 1;
+}
 
 function showControls() {
   const { versions, rivals, byGain } = findings;
@@ -30,10 +37,13 @@ function showControls() {
 }
 
 function tally() {
-  const { corpus, found, search, versions, rivals, byGain } = findings;
+  const { corpus, found, search, rivals, byGain } = findings;
   const whole = `${count(corpus.sentences.length)} sentences`;
-  const part = search.phrase ? `“${search.query}” is in ${count(found.length)} of ${whole}` : whole;
-  const said = [`${data.pairs[view.lang]}, ${view.split}, ${view.policy}: ${part}.`];
+  const part = search.pattern ? `“${search.query}” is in ${count(found.length)} of ` : "";
+  const said = [`${data.pairs[view.lang]}, ${view.split}, ${view.policy}: ${part}${whole}.`];
+  if (!found.length && /^\p{L}+$/u.test(search.query)) {
+    said.push(`Only whole words count. To find it inside words, type *${search.query}*.`);
+  }
   if (byGain && found.length) {
     const having = (sign) => count(found.filter(({ gain }) => Math.sign(gain) === sign).length);
     said.push(
@@ -41,9 +51,7 @@ function tally() {
       `worse in ${having(-1)} and equal in ${having(0)}.`,
     );
   }
-  const absent = data.systems.filter((name) => !versions.some(({ system }) => system === name));
-  if (absent.length) said.push(`There are no translations here by ${absent.join(", ")}.`);
-  return said.join(" ");
+  return [...said, corpus.absentUnder(view.policy)].join(" ").trim();
 }
 
 function listedLine(sentence, line) {
@@ -65,7 +73,10 @@ function listedLine(sentence, line) {
 
 function listed({ sentence, gain }) {
   const { number, image } = sentence;
-  const head = element("header", {}, element("h3", {}, `#${number}`));
+  const id = sentencePlace(number);
+  const href = addressOf(id, chosenFields(["lang", "split", ...FINDER_KEYS]));
+  const link = element("a", { href, title: "A link to this sentence" }, `#${number}`);
+  const head = element("header", {}, element("h3", {}, link));
   if (findings.byGain) {
     const className = `gain ${gain > 0 ? "better" : gain < 0 ? "worse" : ""}`;
     head.append(element("b", { className }, `${gain > 0 ? "+" : ""}${gain.toFixed(1)} chrF`));
@@ -75,7 +86,7 @@ function listed({ sentence, gain }) {
     element("button", { type: "button", className: "link", value: number }, "Step through"),
   );
   const lines = findings.lines(sentence).map((line) => listedLine(sentence, line));
-  return element("li", {}, head, element("dl", { className: "lines" }, ...lines));
+  return element("li", { id }, head, element("dl", { className: "lines" }, ...lines));
 }
 
 function showPage() {
@@ -111,10 +122,7 @@ export function startFinder() {
     await choose({ page: pageAfter(button) });
     all(".pager")[0].scrollIntoView({ block: "nearest" });
   });
-  onClick("#found button", async ({ value }) => {
-    await choose({ sentence: value }, { place: "steps" });
-    byId("steps-figure").focus({ preventScroll: true });
-  });
+  onClick("#found button", ({ value }) => choose({ sentence: value }, { place: "steps-figure" }));
   watch(FINDER_KEYS, (corpus) => {
     findings = new Findings(corpus);
     showControls();

@@ -54,7 +54,7 @@ export class Findings {
   }
 
   matches(sentence) {
-    if (!this.search.phrase || this.search.names(sentence)) return true;
+    if (!this.search.pattern || this.search.names(sentence)) return true;
     return this.lines(sentence).some(
       (line) => this.isSearched(line) && this.search.isIn(line.text),
     );

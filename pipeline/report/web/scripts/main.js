@@ -3,18 +3,20 @@
 import { startAttention } from "report/attention.js";
 import { data } from "report/data.js";
 import { startExports } from "report/exports.js";
-import { startFinder } from "report/finder.js";
+import { pageWith, startFinder } from "report/finder.js";
 import { startLegends } from "report/legends.js";
 import { startPickers } from "report/picker.js";
 import { measureBar } from "report/place.js";
 import { startSteps } from "report/steps.js";
 import { startSwitches } from "report/switches.js";
 import { startTheme } from "report/theme.js";
-import { startView } from "report/view.js";
+import { startView, watch } from "report/view.js";
+import { showWideTables, startWideTables } from "report/wide-tables.js";
 
 startTheme();
 startLegends();
 startExports();
+startWideTables();
 // A workspace that only describes pictures has no bar and no live figures.
 if (data.start) {
   startSwitches();
@@ -22,8 +24,9 @@ if (data.start) {
   startAttention();
   startSteps();
   startFinder();
+  watch(["policy"], showWideTables);
   measureBar();
-  startView();
+  startView(pageWith);
 } else {
   document.body.ariaBusy = false;
 }

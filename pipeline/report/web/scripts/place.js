@@ -1,6 +1,8 @@
-// Which part of the page the reader is at.
+// Which part of the page the reader is at. A place is the id of a section, a figure or a sentence.
 
 import { all, byId, isOnScreen } from "report/dom.js";
+
+export const sentencePlace = (number) => `sentence-${number}`;
 
 // The last of the parts that starts in the window's upper third, or above it.
 function reached(selector) {
@@ -8,10 +10,26 @@ function reached(selector) {
   return parts.findLast((part) => part.getBoundingClientRect().top < innerHeight / 3);
 }
 
-export const currentPlace = () => reached("main section, main figure[id]")?.id ?? "";
+// The first sentence of the list that is not yet mostly under the bar.
+function sentenceInSight() {
+  const middle = ({ top, bottom }) => (top + bottom) / 2;
+  const isClear = (item) => middle(item.getBoundingClientRect()) > byId("bar").offsetHeight;
+  return all("#found li").find(isClear);
+}
 
-export function scrollToPlace(place) {
-  if (place) byId(place)?.scrollIntoView();
+export function currentPlace() {
+  const part = reached("main section, main figure[id], #found");
+  return (part?.id === "found" ? (sentenceInSight() ?? byId("sentences")) : part)?.id ?? "";
+}
+
+// To the first of the places that is shown. The keyboard goes on from there, as after any link.
+export function goToPlace(...places) {
+  const part = places.map(byId).find((each) => each?.offsetHeight);
+  if (!part) return;
+  const start = part.querySelector("h2, h3") ?? part;
+  if (!start.hasAttribute("tabindex")) start.tabIndex = -1;
+  start.focus({ preventScroll: true });
+  part.scrollIntoView();
 }
 
 // A redraw may change the height of what lies above. The reader's section stays where it is.

@@ -12,16 +12,20 @@ const MOVES = {
   End: { button: "step-end", distance: Infinity },
 };
 const figure = byId("steps-figure");
-let shown = { source: [], targets: [], steps: [{ read: 0, written: 0 }], opening: 0 };
+let shown = { source: [], targets: [], steps: [{ read: 0, written: [] }], opening: 0 };
 
-// After each step: the words read, and the most words that any system has written.
+// After each step: the words read, each system's words written, and which systems just wrote one.
+// Under an adaptive policy, some write while others wait.
 function stepsOf(sourceLength, targets) {
   const steps = [];
-  let written = 0;
+  let written = targets.map(() => 0);
   for (let read = 0; read <= sourceLength; read++) {
-    steps.push({ read, written, action: read ? "read" : "start" });
-    while (targets.some(({ delays }) => delays[written] <= read)) {
-      steps.push({ read, written: ++written, action: "write" });
+    steps.push({ read, written, writes: [], action: read ? "read" : "start" });
+    for (;;) {
+      const writes = targets.map(({ delays }, system) => delays[written[system]] <= read);
+      if (!writes.includes(true)) break;
+      written = written.map((words, system) => words + writes[system]);
+      steps.push({ read, written, writes, action: "write" });
     }
   }
   return steps;
@@ -30,10 +34,8 @@ function stepsOf(sourceLength, targets) {
 // Where the picture first makes a difference, or else the end.
 function openingStep(steps, targets) {
   const isChanged = (span) => span.classList.contains("changed");
-  const first = steps.findIndex(({ read, written }) =>
-    targets.some(({ spans, delays }) =>
-      spans.some((span, place) => isChanged(span) && place < written && delays[place] <= read),
-    ),
+  const first = steps.findIndex(({ written }) =>
+    targets.some(({ spans }, system) => spans.slice(0, written[system]).some(isChanged)),
   );
   return first < 0 ? steps.length - 1 : first;
 }
@@ -63,6 +65,7 @@ function showSentence(corpus) {
     ...translations.map((each) => labelledLine(each.label, each.spans, remarkOn(each))),
     ...labelledReferences(sentence).map((each) => labelledLine(each.label, wordSpans(each))),
   );
+  byId("step-absent").textContent = corpus.absentUnder(view.policy);
   const targets = translations.filter(({ delays }) => delays);
   const steps = stepsOf(source.length, targets);
   shown = { source, targets, steps, opening: openingStep(steps, targets) };
@@ -79,18 +82,19 @@ function mark(span, done, current) {
 function showStep() {
   const { source, targets, steps } = shown;
   const now = currentStep();
-  const { read, written, action } = steps[now];
+  const { read, written, writes, action } = steps[now];
   source.forEach((span, at) => mark(span, at < read, action === "read" && at === read - 1));
-  for (const { spans, delays } of targets) {
-    spans.forEach((span, at) => {
-      const done = at < written && delays[Math.min(at, delays.length - 1)] <= read;
-      mark(span, done, action === "write" && at === written - 1);
-    });
-  }
+  targets.forEach(({ spans, delays }, system) => {
+    const words = written[system];
+    const done = words === delays.length ? spans.length : words;
+    spans.forEach((span, at) => mark(span, at < done, Boolean(writes[system]) && at === words - 1));
+  });
+  const numbers = [...new Set(written.filter((_, system) => writes[system]))];
+  const what = numbers.length > 1 ? "the next words" : `word ${numbers[0]}`;
   const said = {
     start: "nothing is read yet",
     read: `read “${source[read - 1]?.textContent}”`,
-    write: `write word ${written}, with ${read} of ${source.length} read`,
+    write: `write ${what}, with ${read} of ${source.length} read`,
   };
   const where = `Sentence ${view.sentence}, ${view.policy}, step ${now} of ${steps.length - 1}`;
   byId("step-action").textContent = `${where}: ${said[action]}`;

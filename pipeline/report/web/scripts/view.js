@@ -3,7 +3,7 @@
 import { onAddressChange, pushAddress, readAddress, replaceAddress } from "report/address.js";
 import { loadCorpus } from "report/corpus.js";
 import { data } from "report/data.js";
-import { currentPlace, keepingPlace, scrollToPlace } from "report/place.js";
+import { currentPlace, goToPlace, keepingPlace, sentencePlace } from "report/place.js";
 
 // Null leaves the choice to the figure.
 const DEFAULTS = {
@@ -60,9 +60,12 @@ function assign(fields) {
   view.split = [view.split, data.start.split, splits[0]].find((split) => splits.includes(split));
 }
 
-const chosenFields = () => Object.entries(view).filter(([key, value]) => value !== DEFAULTS[key]);
+export const chosenFields = (keys = Object.keys(view)) =>
+  keys.filter((key) => view[key] !== DEFAULTS[key]).map((key) => [key, view[key]]);
 
-// Back undoes a choice, but passes over a `minor` one. With a `place`, the page scrolls there.
+const notePlace = () => replaceAddress(currentPlace(), chosenFields());
+
+// Back undoes a choice, but passes over a `minor` one. With a `place`, the reader goes there.
 export async function choose(changes, { minor = false, place } = {}) {
   const before = { ...view };
   const position = examples().indexOf(chosenExample());
@@ -79,19 +82,32 @@ export async function choose(changes, { minor = false, place } = {}) {
   }
   (minor ? replaceAddress : pushAddress)(place ?? currentPlace(), chosenFields());
   await redraw();
-  scrollToPlace(place);
+  if (place) goToPlace(place);
+  else notePlace(); // the sentence that was in sight may have left the list
 }
 
-async function followAddress(isNew) {
-  const { place, fields } = readAddress();
-  assign({ ...DEFAULTS, ...fields });
-  await redraw();
-  if (isNew) scrollToPlace(place);
+// An address that names a sentence opens at that sentence, in the list or in a figure.
+async function open(place, fields, pageWith) {
+  const searched = place === "sentences" && view.find.trim().match(/^#?(\d+)$/);
+  const [, listed] = searched || place.match(/^sentence-(\d+)$/) || [];
+  if (listed) {
+    view.page = pageWith(Number(listed));
+    await redraw();
+    goToPlace(sentencePlace(listed), "sentences");
+  } else {
+    goToPlace(fields.sentence ? `${place}-figure` : place, place);
+  }
 }
 
-export async function startView() {
+// `pageWith` gives the page of the list on which a sentence is.
+export async function startView(pageWith) {
+  async function followAddress(isNew) {
+    const { place, fields } = readAddress();
+    assign({ ...DEFAULTS, ...fields });
+    await redraw();
+    if (isNew) await open(place, fields, pageWith);
+  }
   onAddressChange(followAddress);
   await followAddress(true);
-  const notePlace = () => replaceAddress(currentPlace(), chosenFields());
   addEventListener("scroll", notePlace, { passive: true });
 }
