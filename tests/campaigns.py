@@ -109,6 +109,7 @@ def scripted_score(source, text):
 
 def judge_all(file, name, score=scripted_score, most=None):
     with Campaign(file) as campaign:
+        campaign._database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
         judged, total = campaign.counts(name)
         for position in range(judged + 1, (most or total) + 1):
             screen = campaign.screen(name, position)

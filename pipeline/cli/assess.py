@@ -126,9 +126,8 @@ def serve(
     from simmt.pipeline.tools.server.running import address_of, guarded_server, is_private, listen
 
     with Campaign(file) as campaign, listen(host, port) as listener:
-        campaign.check_writable()
         server = guarded_server(make_assessment_app(campaign), LIMITS, listener, allow_host or [])
-        address = address_of(listener)
+        campaign.serve_at(address := address_of(listener))
         links = [["(organiser)", address + organiser_path(campaign.organiser_token)]]
         links += [[each.name, address + assessor_path(each.token)] for each in campaign.assessors()]
         if is_private(listener):
@@ -146,17 +145,19 @@ def status(file: CampaignFile) -> None:
     Example:
       simmt assess status data/campaign.sqlite
     """
+    from simmt.common.console import notice
     from simmt.pipeline.tools.assessment.campaign import Campaign, progress_of
 
     with Campaign(file) as campaign:
         progress = progress_of(campaign)
     people = [["assessor", "judged", "of", "quality control"]]
     for each in progress.assessors:
-        name, _, judged, total, _ = each.assessor
+        name, _, judged, total, *_ = each.assessor
         people.append([name, str(judged), str(total), each.verdict])
-    systems = [["system", "judged", "of"]]
+    systems = [["system", "counted", "of"]]
     systems += [[name, *map(str, counts)] for name, counts in progress.coverage.items()]
     print_lines([*aligned(people, left=(0, 3)), "", *aligned(systems, left=(0,))])
+    notice(progress.remark)
 
 
 @app.command()
@@ -165,22 +166,49 @@ def replace(
     leaver: Annotated[str, Argument(metavar="ASSESSOR", help="The assessor who stops.")],
     by: Annotated[str, Option(metavar="NAME", help="The name of the new assessor.")],
     is_whole: Annotated[
-        bool, Option("--all", help="Also hand over the candidates that have been judged.")
+        bool, Option("--all", help="Also hand over the judged candidates whose scores count.")
     ] = False,
 ) -> None:
-    """Hand an assessor's remaining work to a new one.
+    """Hand an assessor's remaining work to a new one, and print the new link.
 
-    The judgements that were made stay. The server may keep running.
+    If the assessor is left out, or stopped too early to be checked, all their candidates are
+    handed over. The judgements that were made stay in the file. The server may keep running.
 
     \b
     Example:
       simmt assess replace data/campaign.sqlite assessor-2 --by assessor-5
     """
     from simmt.pipeline.tools.assessment.campaign import Campaign
+    from simmt.pipeline.tools.server.assessment import assessor_path
 
     with Campaign(file) as campaign:
         added = campaign.hand_over(leaver, by, is_whole)
-    print_lines([f"{added.name} has {added.total:,} items. The organiser's page shows the link."])
+        link = (campaign.address or "http://HOST:PORT/") + assessor_path(added.token)
+    print_lines([f"{added.name} has {added.total:,} items. Send them this link:", link])
+
+
+@app.command()
+def leave_out(
+    file: CampaignFile,
+    assessor: Annotated[str, Argument(metavar="ASSESSOR", help="The assessor's name.")],
+    undo: Annotated[bool, Option("--undo", help="Take the decision back.")] = False,
+) -> None:
+    """Count none of an assessor's scores, whatever quality control says.
+
+    The judgements stay in the file and in exports, with a mark. The server may keep running.
+
+    \b
+    Example:
+      simmt assess leave-out data/campaign.sqlite assessor-2
+    """
+    from simmt.pipeline.tools.assessment.campaign import Campaign
+
+    with Campaign(file) as campaign:
+        name = campaign.leave_out(assessor, not undo)
+    said = [f"{name} is left out. Hand their work to someone new with `simmt assess replace`."]
+    if undo:
+        said = [f"Quality control alone now decides whether the scores of {name} count."]
+    print_lines([*said, "Run `simmt assess export` to bring any export up to date."])
 
 
 @app.command()
@@ -233,7 +261,7 @@ def rank(
     ] = None,
     ignore_controls: Annotated[
         bool,
-        Option("--ignore-controls", help="Keep the assessors who fail on the degraded items."),
+        Option("--ignore-controls", help="Keep those who fail or lack the degraded items."),
     ] = False,
     by_campaign: Annotated[
         bool,

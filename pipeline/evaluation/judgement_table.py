@@ -12,7 +12,8 @@ from simmt.common.textfiles import read_text
 
 REQUIRED = ("assessor", "system", "segment", "score")
 VERSION_COLUMN = "simmt_format"
-OPTIONAL = ("kind", "source_lang", "target_lang", "item", VERSION_COLUMN)
+LEFT_OUT_COLUMN = "assessor_left_out"
+OPTIONAL = ("kind", "source_lang", "target_lang", "item", VERSION_COLUMN, LEFT_OUT_COLUMN)
 # The columns of Appraise's export, in its order, and our names for them.
 APPRAISE = {
     "username": "assessor",
@@ -75,6 +76,22 @@ def with_rows(path: Path, rows: Iterable[Mapping[str, str]]) -> str:
     writer = csv.writer(added := io.StringIO(), delimiter=separator, lineterminator="\n")
     writer.writerows([row.get(name, "") for name in names] for row in rows)
     return "".join(lines).removesuffix("\n") + "\n" + added.getvalue()
+
+
+def with_column(path: Path, column: str, by_assessor: Mapping[str, str]) -> str:
+    """The file's text with this cell set in the rows of these assessors, and all else kept."""
+    lines = _lines(path)
+    separator, names, first = _layout(lines, path)
+    place = [*names, column].index(column)
+    writer = csv.writer(body := io.StringIO(), delimiter=separator, lineterminator="\n")
+    for row in csv.reader(lines[first - 1 :], delimiter=separator, skipinitialspace=True):
+        row += [""] * (max(len(names), place + 1) - len(row))
+        if _trimmed(_names(row)) == names:
+            row[place] = row[place] or column
+        else:
+            row[place] = by_assessor.get(row[names.index("assessor")].strip(), row[place])
+        writer.writerow(row)
+    return "".join(lines[: first - 1]) + body.getvalue()
 
 
 def _lines(path: Path) -> list[str]:

@@ -13,6 +13,7 @@ from simmt.model.policies import is_fixed
 from simmt.pipeline.corpus.image_files import CLUTTER
 from simmt.pipeline.evaluation.judgement_table import (
     APPRAISE_KINDS,
+    LEFT_OUT_COLUMN,
     REQUIRED,
     VERSION_COLUMN,
     TableRow,
@@ -38,7 +39,7 @@ KINDS = {kind.value: kind for kind in ItemKind} | {
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 NUMBERED_ASSESSOR = re.compile(r"assessor-\d+")  # a campaign's names, unless it is given some
 EXPORT_NAME = re.compile(r"[\w-]+\.(?:full|wait-[\w-]+)\.csv")
-TRUTHS = {"true": True, "1": True, "false": False, "0": False, "": False}
+TRUE, FALSE = ("true", "yes", "1"), ("false", "no", "0", "")
 # What Appraise adds to a document's id: for filling up a batch, and for a degraded copy.
 FILLER, DEGRADED = re.compile("#(?:incomplete|dup)"), re.compile(r"#bad\d*")
 
@@ -53,10 +54,13 @@ class Entry(NamedTuple):
     replaces: object = None  # a later row with the same value holds a correction
     filed_as: str = ""  # the SPLIT.POLICY of its file's name
     # Only a campaign and its export have the rest.
-    campaign: str = ""
     lang: str = ""
     subject: str = ""  # SPLIT.POLICY
     text: str | None = None
+
+    @property
+    def campaign(self) -> str:
+        return self.judgement.campaign
 
 
 @dataclass(frozen=True)
@@ -190,12 +194,12 @@ def _judgements(entries: Sequence[Entry]) -> list[Judgement]:
     """Two campaigns' assessor-1 are two people, but a name that someone chose is one person."""
     are_several = len({each.campaign for each in entries}) > 1
 
-    def named(judgement: Judgement, campaign: str) -> Judgement:
-        if are_several and campaign and NUMBERED_ASSESSOR.fullmatch(judgement.assessor):
-            return replace(judgement, assessor=f"{judgement.assessor} of {campaign}")
-        return judgement
+    def named(each: Judgement) -> Judgement:
+        if are_several and each.campaign and NUMBERED_ASSESSOR.fullmatch(each.assessor):
+            return replace(each, assessor=f"{each.assessor} of {each.campaign}")
+        return each
 
-    return [named(each.judgement, each.campaign) for each in entries]
+    return [named(each.judgement) for each in entries]
 
 
 def _named_by_campaign(entry: Entry) -> Entry:
@@ -226,14 +230,16 @@ def _refuse_other_texts(entries: Sequence[Entry], files: Sequence[Path], remedy:
 
 def _judges_segment(row: TableRow) -> bool:
     """Appraise also exports its tutorial, the filling of batches, and scores of whole documents."""
-    place, cells = row
-    if (of_document := TRUTHS.get(cells.get("is_doc_score", "").casefold())) is None:
-        raise InputError(
-            f"{place}: isDocScore is {cells['is_doc_score'][:40]!r}. Write True or False."
-        )
+    cells, of_document = row.cells, _is_true(row, "is_doc_score", "isDocScore")
     is_appraise = cells.get("kind", "").upper() in APPRAISE_KINDS
     is_exercise = is_appraise and "tutorial" in cells["system"].casefold()
     return not (of_document or is_exercise or FILLER.search(cells.get("doc_id", "")))
+
+
+def _is_true(row: TableRow, column: str, heading: str) -> bool:
+    if (cell := row.cells.get(column, "")).casefold() not in (*TRUE, *FALSE):
+        raise InputError(f"{row.place}: {heading} is {cell[:40]!r}. Write True or False.")
+    return cell.casefold() in TRUE
 
 
 def _entry(row: TableRow) -> Entry:
@@ -249,7 +255,6 @@ def _entry(row: TableRow) -> Entry:
         judgement,
         pair,
         (item, judgement.system) if item else None,  # two exports of one campaign overlap
-        campaign=item.rpartition("-")[0],
         lang=lang,
         subject=f"{split}.{policy}" if split and policy else "",
         text=_from_cell(cells["text"]) if "text" in cells else None,
@@ -272,7 +277,9 @@ def _judgement(row: TableRow) -> Judgement:
     segment, score = _without_decimals(cells["segment"]), _score(cells["score"], place)
     if VERSION_COLUMN not in cells and (document := cells.get("doc_id")):
         segment = f"{DEGRADED.sub('', document)}, {segment}"  # items are counted in each document
-    return Judgement(assessor, cells["system"], segment, score, kind, item)
+    campaign = (item or "").rpartition("-")[0]
+    is_left_out = _is_true(row, LEFT_OUT_COLUMN, LEFT_OUT_COLUMN)
+    return Judgement(assessor, cells["system"], segment, score, kind, item, campaign, is_left_out)
 
 
 def to_cell(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean, stdev
 
@@ -16,6 +16,8 @@ LEAST_PAIRS = 5  # with fewer, not even a faultless assessor reaches significanc
 MOST_EXACT_PAIRS = 50
 RECOMMENDED_SEGMENTS = 500
 ENOUGH_SEGMENTS = 450  # the recommendation is a rough one
+BY_ORGANISER = "the organiser has decided so"
+UNCHECKED = f"fewer than {LEAST_PAIRS} degraded items were judged with their originals"
 
 
 class ItemKind(StrEnum):
@@ -35,6 +37,8 @@ class Judgement:
     score: float
     kind: ItemKind = ItemKind.CANDIDATE
     item: str | None = None  # shared by the systems whose identical candidates were judged once
+    campaign: str = ""  # the id, if it is one of ours
+    is_left_out: bool = False  # the organiser has left out its assessor
 
     @property
     def rates_system(self) -> bool:
@@ -71,7 +75,9 @@ def check_assessor(judgements: Sequence[Judgement], uses_controls: bool = True) 
     p = _signed_rank_p(drops) if len(drops) >= LEAST_PAIRS else None
 
     left_out = None
-    if not scores:
+    if any(each.is_left_out for each in judgements):
+        left_out = BY_ORGANISER
+    elif not scores:
         left_out = "only control items were judged"
     elif len(scores) == 1:
         left_out = "one judgement cannot be standardised"
@@ -143,6 +149,14 @@ def rank(judgements: Iterable[Judgement], uses_controls: bool = True) -> Ranking
     checks = {
         name: check_assessor(by_assessor[name], uses_controls) for name in sorted(by_assessor)
     }
+    # Where a campaign checks one assessor, nobody escapes that by stopping early.
+    checking = {
+        j.campaign for name in checks if checks[name].p is not None for j in by_assessor[name]
+    }
+    for name, check in checks.items():
+        is_due = any(j.campaign and j.campaign in checking for j in by_assessor[name])
+        if uses_controls and is_due and check.p is None and not check.left_out:
+            checks[name] = replace(check, left_out=UNCHECKED)
     rated = {name: [j for j in own if j.rates_system] for name, own in by_assessor.items()}
     segments = _segment_scores(rated[name] for name in checks if not checks[name].left_out)
 

@@ -28,3 +28,13 @@ def test_an_old_export_is_brought_up_to_date(tmp_path):
     with Campaign(Path(shutil.copy(FIRST / "scripted-campaign.sqlite", tmp_path))) as campaign:
         write_export(export, campaign)
     assert export.read_text() == whole
+
+
+def test_an_old_campaign_is_upgraded_only_by_a_change(tmp_path):
+    file = Path(shutil.copy(FIRST / "scripted-campaign.sqlite", tmp_path))
+    with Campaign(file) as serving, Campaign(file) as campaign:
+        records, people = campaign.records(), campaign.assessors()
+        assert file.read_bytes() == (FIRST / file.name).read_bytes()
+        added = campaign.hand_over("scripted-1", "scripted-9", is_whole=True)
+        assert serving.records() == records and serving.assessors() == [*people, added]
+        assert serving.successors("scripted-1") == ["scripted-9"]

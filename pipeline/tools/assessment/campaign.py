@@ -4,7 +4,7 @@ import secrets
 import sqlite3
 import threading
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from typing import Any, NamedTuple, Self
 
 from simmt.common.errors import InputError, name_some
 from simmt.pipeline.metrics.direct_assessment import (
+    LEAST_PAIRS,
+    UNCHECKED,
     AssessorCheck,
     ItemKind,
     Judgement,
@@ -23,10 +25,12 @@ from simmt.pipeline.metrics.direct_assessment import (
 )
 from simmt.pipeline.tools.assessment.database import (
     ADD_ITEM,
+    VERSION,
     Subject,
     connect,
     new_token,
     plain_failures,
+    upgrade,
 )
 
 LONGEST_NAME = 80
@@ -37,6 +41,7 @@ ITEMS = (
 )
 JUDGED = "SELECT count(score) FROM items WHERE assessor = ?"
 EARLY_ITEMS = 5  # a few equal scores in a row say nothing of an assessor
+NEWCOMERS_PAIRS = 10  # with fewer, one slip fails a careful assessor
 
 
 class OutOfTurnError(InputError):
@@ -59,6 +64,15 @@ class Assessor(NamedTuple):
     judged: int
     total: int
     last_time: str | None
+    is_left_out: bool | None = None  # None until the organiser has decided either way
+
+
+class _Item(NamedTuple):
+    assessor: str
+    is_judged: bool
+    kind: str
+    candidate: int
+    text: str
 
 
 class Record(NamedTuple):
@@ -72,9 +86,10 @@ class Campaign:
     """Threads may share it, and several processes may have its file open."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.Lock()
+        self.path, self._lock = path, threading.RLock()
         self._database = connect(path)
-        [(self._id, token, *subject)] = self._rows("SELECT * FROM campaign")
+        query = "SELECT id, token, source_lang, lang, split, policy FROM campaign"
+        [(self._id, token, *subject)] = self._rows(query)
         self.organiser_token: str = token
         self.subject = Subject(*subject)
 
@@ -85,10 +100,15 @@ class Campaign:
         with self._lock:
             self._database.close()
 
-    def check_writable(self) -> None:
-        """So that the organiser learns of a read-only file, and not the first assessor."""
+    def serve_at(self, address: str) -> None:
+        """As this writes, the organiser learns of a read-only file, and not the first assessor."""
         with self._writing() as database:
-            database.execute("UPDATE campaign SET id = id")
+            database.execute("UPDATE campaign SET address = ?", (address,))
+
+    @property
+    def address(self) -> str | None:
+        """Where it was last served."""
+        return self._rows("SELECT address FROM campaign")[0][0] if self._is_upgraded else None
 
     def assessor_with(self, token: str) -> str | None:
         people = self._rows("SELECT name, token FROM assessors")
@@ -98,11 +118,17 @@ class Campaign:
         return _is_same(self.organiser_token, token)
 
     def assessors(self) -> list[Assessor]:
+        decisions = ", is_left_out" if self._is_upgraded else ""
         query = (
-            "SELECT name, token, count(score), count(id), max(time) FROM assessors "
+            f"SELECT name, token, count(score), count(id), max(time){decisions} FROM assessors "
             "LEFT JOIN items ON assessor = name GROUP BY name ORDER BY assessors.rowid"
         )
         return [Assessor(*row) for row in self._rows(query)]
+
+    def successors(self, assessor: str) -> list[str]:
+        """Those who have replaced this assessor."""
+        query = "SELECT name FROM assessors WHERE replaces = ? ORDER BY rowid"
+        return [name for (name,) in self._rows(query, assessor)] if self._is_upgraded else []
 
     def counts(self, assessor: str) -> tuple[int, int]:
         """How many items the assessor has judged, and has in all."""
@@ -142,7 +168,10 @@ class Campaign:
             query = "SELECT score FROM items WHERE assessor = ? AND position = ?"
             if (stored := database.execute(query, item).fetchone()) == (score,):
                 return
-            if not stored or position != (judged if is_correction else judged + 1):
+            if self.successors(assessor):
+                raise OutOfTurnError("That last score came too late to be saved.")
+            # A page that got no answer cannot know whether it has a score to correct.
+            if not stored or position not in (judged + 1 - is_correction, judged + 1):
                 raise OutOfTurnError(
                     "That score was not saved, because your list had moved on, perhaps in another "
                     "window. This is where you are now."
@@ -162,55 +191,94 @@ class Campaign:
             "WHERE score IS NOT NULL ORDER BY items.id, owner",
             ItemKind.REFERENCE,
         )
-        return [
-            Record(
-                Judgement(who, system, str(line), score, ItemKind(kind), f"{self._id}-{n}"), *rest
-            )
-            for who, system, line, score, kind, n, *rest in rows
-        ]
+        left_out = {each.name for each in self.assessors() if each.is_left_out}
+        records = []
+        for who, system, line, score, kind, number, *rest in rows:
+            origin = f"{self._id}-{number}", self._id, who in left_out
+            judgement = Judgement(who, system, str(line), score, ItemKind(kind), *origin)
+            records.append(Record(judgement, *rest))
+        return records
 
-    def coverage(self) -> dict[str, tuple[int, int]]:
-        """For each system, how many of its segments have been judged, and how many it has."""
-        rows = self._rows(
-            "SELECT system, sum(candidate IN "
-            "(SELECT candidate FROM items WHERE kind = ? AND score IS NOT NULL)), count(*) "
-            "FROM outputs GROUP BY system ORDER BY system",
-            ItemKind.CANDIDATE,
-        )
-        return {system: (judged, total) for system, judged, total in rows}
+    def segments(self) -> dict[str, int]:
+        """How many each system has."""
+        return dict(self._rows("SELECT system, count(*) FROM outputs GROUP BY 1 ORDER BY 1"))
+
+    def leave_out(self, assessor: str, is_left_out: bool = True) -> str:
+        """The judgements stay, and count again if this is undone. Returns the assessor's name."""
+        with self._writing() as database:
+            name = self._known(assessor)
+            database.execute(
+                "UPDATE assessors SET is_left_out = ? WHERE name = ?", (is_left_out, name)
+            )
+        return name
 
     def hand_over(self, leaver: str, newcomer: str, is_whole: bool = False) -> Assessor:
-        """A new assessor gets the leaver's remaining candidates, or all of them, with controls.
+        """A new assessor gets the leaver's remaining candidates, and enough controls to be checked.
 
-        The leaver's judgements stay, and the leaver's link has nothing more to do.
+        The judged ones go too if `is_whole`, or if the leaver's scores will not count.
         """
-        leaver = normal_name(leaver)
         with self._writing() as database:
-            names = [name for (name,) in database.execute("SELECT name FROM assessors")]
-            if leaver not in names:
-                raise InputError(
-                    f"{self.path} has no assessor called {leaver}. Choose {name_some(names)}."
-                )
-            [newcomer] = new_names([newcomer], names)
-            items = database.execute(
-                "SELECT kind, candidate, text FROM items WHERE assessor = ?1 AND candidate IN "
-                "(SELECT candidate FROM items WHERE assessor = ?1 AND kind = ?2 "
-                "AND (score IS NULL OR ?3)) ORDER BY position",
-                (leaver, ItemKind.CANDIDATE, is_whole),
-            ).fetchall()
-            if not items:
-                raise InputError(
-                    f"{leaver} has no candidates left. Add --all to have those that were judged "
-                    "judged again."
-                )
+            leaver = self._known(leaver)
+            items = self._items_to_hand_over(leaver, is_whole)
+            [newcomer] = new_names([newcomer], (each.name for each in self.assessors()))
             database.execute(
-                "INSERT INTO assessors VALUES (?, ?)", (newcomer, token := new_token())
+                "INSERT INTO assessors VALUES (?, ?, ?, NULL)",
+                (newcomer, token := new_token(), leaver),
             )
             database.executemany(
-                ADD_ITEM, ((newcomer, n, *item) for n, item in enumerate(items, start=1))
+                ADD_ITEM,
+                ((newcomer, n, e.kind, e.candidate, e.text) for n, e in enumerate(items, start=1)),
             )
             database.execute("DELETE FROM items WHERE assessor = ? AND score IS NULL", (leaver,))
         return Assessor(newcomer, token, 0, len(items), None)
+
+    def _items_to_hand_over(self, leaver: str, is_whole: bool) -> list[_Item]:
+        """Each candidate comes with its controls, at their distance in the list that it is from."""
+        query = (
+            "SELECT assessor, score NOT NULL, kind, candidate, text FROM items ORDER BY position"
+        )
+        items = [_Item(*row) for row in self._rows(query)]
+        originals = {(e.assessor, e.candidate): e for e in items if e.kind == ItemKind.CANDIDATE}
+        degraded = ((e.assessor, e.candidate) for e in items if e.kind == ItemKind.DEGRADED)
+        pairs = [pair for pair in degraded if pair in originals]
+        wanted = min(max(Counter(who for who, _ in pairs).values(), default=0), NEWCOMERS_PAIRS)
+        if check := rank(each.judgement for each in self.records()).assessors.get(leaver):
+            is_whole |= bool(check.left_out) or (check.p is None and wanted >= LEAST_PAIRS)
+
+        heirs = self.successors(leaver)
+        for heir in heirs:  # which grows, until it has the successors' successors too
+            heirs += self.successors(heir)
+        given = {candidate for who, candidate in originals if who in heirs}
+        lists = {  # for each candidate, whose list its items are copied from
+            candidate: who
+            for (who, candidate), item in originals.items()
+            if who == leaver and candidate not in given and (is_whole or not item.is_judged)
+        }
+        if not lists:
+            raise InputError(
+                f"{leaver} has already been replaced by {heirs[0]}. To hand that work on again, "
+                f"replace {heirs[-1]}."
+                if heirs
+                else f"{leaver} has no candidates left. Add --all to have those that were judged "
+                "judged again."
+            )
+        for who, candidate in sorted(pairs, key=lambda pair: pair[0] != leaver):
+            if sum(lists.get(each) == owner for owner, each in pairs) >= wanted:
+                break
+            lists.setdefault(candidate, who)
+        return [each for each in items if lists.get(each.candidate) == each.assessor]
+
+    def _known(self, assessor: str) -> str:
+        names = [each.name for each in self.assessors()]
+        if (name := normal_name(assessor)) not in names:
+            raise InputError(
+                f"{self.path} has no assessor called {name}. Choose {name_some(names)}."
+            )
+        return name
+
+    @property
+    def _is_upgraded(self) -> bool:
+        return self._rows("PRAGMA user_version") == [(VERSION,)]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._lock, plain_failures(self.path):
@@ -220,6 +288,7 @@ class Campaign:
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._lock, plain_failures(self.path), self._database:
             self._database.execute("BEGIN IMMEDIATE")
+            upgrade(self._database)
             yield self._database
 
 
@@ -232,24 +301,43 @@ class AssessorProgress:
     assessor: Assessor
     median_seconds: float | None
     check: AssessorCheck | None
+    successors: list[str]
 
     @property
-    def has_just_begun(self) -> bool:
-        return self.assessor.judged < min(EARLY_ITEMS, self.assessor.total)
+    def is_working(self) -> bool:
+        return self.assessor.judged < self.assessor.total
+
+    @property
+    def is_too_early(self) -> bool:
+        """To say that the assessor fails."""
+        is_unchecked = bool(self.check and self.check.left_out == UNCHECKED)
+        return self.is_working and (self.assessor.judged < EARLY_ITEMS or is_unchecked)
+
+    @property
+    def is_left_out(self) -> bool:
+        fails = self.check and self.check.left_out and not self.is_too_early
+        return bool(self.assessor.is_left_out or fails)
 
     @property
     def verdict(self) -> str:
         """What quality control makes of the judgements so far."""
-        if not self.check:
-            return "Not started" if self.assessor.total else "Replaced"
-        if self.has_just_begun:
-            return "Too early to check"
-        if self.check.left_out:
-            is_done = self.assessor.judged == self.assessor.total
-            return f"Left out{'' if is_done else ' so far'}: {self.check.left_out}"
-        if self.check.p is None:
-            return "Too few controls to check"
-        return f"Passes (p = {self.check.p:.2g}, {self.check.pairs:,} pairs)"
+        if self.assessor.is_left_out:
+            verdict = "Left out by the organiser"
+        elif not self.check:
+            verdict = "Not started"
+        elif self.is_too_early:
+            verdict = "Too early to check"
+        elif self.check.left_out:
+            verdict = f"Left out{' so far' * self.is_working}: {self.check.left_out}"
+        elif self.check.p is None:
+            verdict = "Too few controls to check"
+        else:
+            verdict = f"Passes (p = {self.check.p:.2g}, {self.check.pairs:,} pairs)"
+        if self.successors:
+            return f"Replaced by {' and '.join(self.successors)}. {verdict}"
+        return (
+            verdict if self.assessor.total else "Replaced"
+        )  # the first format does not say by whom
 
 
 @dataclass(frozen=True)
@@ -257,16 +345,31 @@ class Progress:
     """How far a campaign has come, for its organiser."""
 
     assessors: list[AssessorProgress]
-    coverage: dict[str, tuple[int, int]]  # for each system, its judged segments and all of them
+    coverage: dict[str, tuple[int, int]]  # for each system, the segments that count and all of them
     ranking: Ranking
 
     @property
-    def judged(self) -> int:
-        return sum(each.assessor.judged for each in self.assessors)
+    def counted(self) -> int:
+        return sum(counted for counted, _ in self.coverage.values())
 
     @property
-    def total(self) -> int:
-        return sum(each.assessor.total for each in self.assessors)
+    def translations(self) -> int:
+        return sum(total for _, total in self.coverage.values())
+
+    @property
+    def remark(self) -> str:
+        """On the work that is left."""
+        people = [each.assessor for each in self.assessors]
+        judged, total = sum(each.judged for each in people), sum(each.total for each in people)
+        if judged == total and self.counted < self.translations:
+            left_out = [each for each in self.assessors if each.is_left_out]
+            left_out = [each for each in left_out if not each.successors] or left_out
+            names = name_some([each.assessor.name for each in left_out])
+            return (
+                f"Nobody has items left, but the scores of {names} do not count. "
+                "Hand that work to someone new with `simmt assess replace`."
+            )
+        return f"Items judged: {judged:,}. Items still to judge: {total - judged:,}."
 
 
 def progress_of(campaign: Campaign) -> Progress:
@@ -277,10 +380,19 @@ def progress_of(campaign: Campaign) -> Progress:
         seconds[record.judgement.assessor][record.judgement.item] = record.seconds
     medians = {name: median(own.values()) for name, own in seconds.items()}
     assessors = [
-        AssessorProgress(each, medians.get(each.name), ranking.assessors.get(each.name))
+        AssessorProgress(
+            each,
+            medians.get(each.name),
+            ranking.assessors.get(each.name),
+            campaign.successors(each.name),
+        )
         for each in campaign.assessors()
     ]
-    return Progress(assessors, campaign.coverage(), ranking)
+    coverage = {
+        system: (len(ranking.segments.get(system, ())), total)
+        for system, total in campaign.segments().items()
+    }
+    return Progress(assessors, coverage, ranking)
 
 
 def assessor_names(given: str) -> list[str]:

@@ -13,10 +13,10 @@ from random import Random
 from PIL import Image
 
 from simmt.common.atomic import atomic_file
-from simmt.common.console import progress
+from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.features.images import load_image
-from simmt.pipeline.metrics.direct_assessment import ItemKind
+from simmt.pipeline.metrics.direct_assessment import LEAST_PAIRS, ItemKind
 from simmt.pipeline.tools.assessment.candidates import SharedCandidate, Tokens
 from simmt.pipeline.tools.assessment.database import (
     ADD_ITEM,
@@ -24,6 +24,7 @@ from simmt.pipeline.tools.assessment.database import (
     Subject,
     new_token,
     plain_failures,
+    upgrade,
 )
 
 TRIES = 20  # to degrade a candidate
@@ -74,10 +75,14 @@ def assign(candidates: Sequence[SharedCandidate], design: Design) -> dict[str, l
         )
     references = [segment.reference for segment in segments]
     shares = deal(candidates, count, design.times, rng)
-    return {
+    work = {
         name: arrange(share, references, design.has_controls, rng)
         for name, share in zip(design.assessors, shares, strict=True)
     }
+    pairs = min(sum(item.kind is ItemKind.DEGRADED for item in own) for own in work.values())
+    if design.has_controls and pairs < LEAST_PAIRS:
+        notice("Some assessors get too few candidates to be checked. Raise --segments or --times.")
+    return work
 
 
 def deal(
@@ -241,6 +246,7 @@ def write_campaign(
                     database.execute(
                         ADD_ITEM, (name, position, item.kind, ids[item.candidate], text)
                     )
+            upgrade(database)
             database.commit()
         refuse_existing(path)
 

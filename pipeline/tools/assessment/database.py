@@ -9,13 +9,13 @@ from pathlib import Path
 
 from simmt.common.errors import InputError
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"simm")
 SQLITE_START = b"SQLite format 3\0"
 WAIT_SECONDS = 20  # for another process that is writing
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE campaign (
     id TEXT NOT NULL, token TEXT NOT NULL,
     source_lang TEXT NOT NULL, lang TEXT NOT NULL, split TEXT NOT NULL, policy TEXT NOT NULL
@@ -38,6 +38,13 @@ CREATE TABLE items (
     UNIQUE (assessor, position)
 );
 """
+# From the format above to today's. A file that is only read is left as it is.
+UPGRADE = (
+    "ALTER TABLE campaign ADD address TEXT",
+    "ALTER TABLE assessors ADD replaces TEXT REFERENCES assessors",
+    "ALTER TABLE assessors ADD is_left_out INTEGER",
+    f"PRAGMA user_version = {VERSION}",
+)
 ADD_ITEM = "INSERT INTO items (assessor, position, kind, candidate, text) VALUES (?, ?, ?, ?, ?)"
 
 
@@ -98,6 +105,13 @@ def connect(path: Path) -> sqlite3.Connection:
             connection.close()
             raise
     return connection
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Within a transaction."""
+    if connection.execute("PRAGMA user_version").fetchone() < (VERSION,):
+        for statement in UPGRADE:
+            connection.execute(statement)
 
 
 def _check_format(connection: sqlite3.Connection, path: Path) -> None:

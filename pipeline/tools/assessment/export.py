@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,10 +10,12 @@ from simmt.common.atomic import write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.judgement_table import (
+    LEFT_OUT_COLUMN,
     REQUIRED,
     VERSION_COLUMN,
     TableRow,
     read_rows,
+    with_column,
     with_rows,
 )
 from simmt.pipeline.evaluation.judgements import FORMAT_VERSION, to_cell
@@ -24,6 +25,7 @@ from simmt.pipeline.tools.assessment.database import is_database
 COLUMNS = (
     *(*REQUIRED, "kind", "item", "source_lang", "target_lang"),
     *("text", "seconds", "time", VERSION_COLUMN, "split", "policy", "as_of"),
+    LEFT_OUT_COLUMN,
 )
 Cells = dict[str, str]
 
@@ -63,17 +65,28 @@ def write_export(path: Path, campaign: Campaign) -> None:
         notice(f"Judgements that were removed from {path} stay out ({len(removed):,} in all).")
     if new:
         write_text(path, with_rows(path, new))
+    decided = _decisions(campaign)
+    rows_now = (row.cells for row in read_rows(path))
+    if any(decided.get(r["assessor"]) not in (None, r.get(LEFT_OUT_COLUMN)) for r in rows_now):
+        write_text(path, with_column(path, LEFT_OUT_COLUMN, decided))
+
+
+def _decisions(campaign: Campaign) -> Cells:
+    """Whether an assessor is left out, for those on whom the organiser has decided."""
+    decided = (each for each in campaign.assessors() if each.is_left_out is not None)
+    return {to_cell(each.name): "yes" if each.is_left_out else "no" for each in decided}
 
 
 def _rows(campaign: Campaign) -> list[Cells]:
     """One for each system that a judgement counts for."""
-    records, subject = campaign.records(), campaign.subject
+    records, subject, decided = campaign.records(), campaign.subject, _decisions(campaign)
     as_of = max((record.time for record in records), default="")
     rows = (
         (
             *(to_cell(each.assessor), each.system, each.segment, f"{each.score:g}", each.kind),
             *(each.item, subject.source_lang, subject.lang, to_cell(shown), f"{seconds:.1f}"),
             *(time, FORMAT_VERSION, subject.split, subject.policy, as_of),
+            decided.get(to_cell(each.assessor), ""),
         )
         for each, shown, seconds, time in records
     )
@@ -81,13 +94,15 @@ def _rows(campaign: Campaign) -> list[Cells]:
 
 
 def _earlier_export(path: Path, campaign: Campaign, items: set[str]) -> list[Cells]:
-    with suppress(InputError):
-        rows = [row.cells for row in read_rows(path)]
+    try:
+        rows, cause = [row.cells for row in read_rows(path)], "It has other judgements."
         if all(row.get("item") in items for row in rows):
             return rows
+    except InputError as error:
+        cause = f"If it was one, mend this: {error}"
     raise InputError(
         f"{path} is not an earlier export of {campaign.path}, so the judgements cannot be added "
-        "to it. Move it away, or name another file with -o."
+        f"to it. Move it away, or name another file with -o. {cause}"
     )
 
 

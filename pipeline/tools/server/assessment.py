@@ -110,6 +110,8 @@ def _add_assessors_routes(app: FastAPI, campaign: Campaign, pages: _Pages) -> No
         judged, total = campaign.counts(name)
         previous, due = (_shown(campaign.screen(name, n)) for n in (judged, judged + 1))
         answer = {"judged": judged, "total": total, "previous": previous, "due": due}
+        if campaign.successors(name) or not total:
+            answer |= {"previous": None, "is_replaced": True}
         return JSONResponse(answer, headers=PRIVATE)
 
     @app.post("/assess/{token}/scores")

@@ -3,12 +3,13 @@
 import csv
 import io
 import shutil
+from random import Random
 
 import pytest
 from PIL import Image
 
 from simmt.pipeline.evaluation.judgements import rank_files
-from simmt.pipeline.tools.assessment.campaign import Campaign
+from simmt.pipeline.tools.assessment.campaign import Campaign, progress_of
 from simmt.pipeline.tools.assessment.export import read_any
 from tests.campaigns import (
     FIRST_LINE,
@@ -21,6 +22,7 @@ from tests.campaigns import (
     make_workspace,
     query,
     ranked,
+    scripted_score,
 )
 from tests.own_corpus import simmt
 
@@ -71,7 +73,7 @@ def test_each_segment_has_its_own_source_and_picture(root):
 def test_systems_and_a_sample_can_be_chosen(root):
     options = ["--system=nmt-2", "--system=mmt-f", "--system=nmt-masked", "--segments=7"]
     with Campaign(create(root, *options)) as campaign:
-        assert campaign.coverage() == dict.fromkeys(("nmt-2", "mmt-f-1", "nmt-masked-1"), (0, 7))
+        assert campaign.segments() == dict.fromkeys(("nmt-2", "mmt-f-1", "nmt-masked-1"), 7)
 
 
 def test_a_corpus_of_tokens_without_pictures_still_makes_a_campaign(tmp_path):
@@ -185,34 +187,109 @@ def test_the_status_shows_progress_and_quality_control(root):
     judge_all(file, "scripted-2", lambda source, text: 50, most=6)
     lines = [" ".join(line.split()) for line in assess(root, "status", file).out.splitlines()]
     assert lines[1] == "scripted-1 72 72 Passes (p = 0.00098, 10 pairs)"
-    assert lines[2].startswith("scripted-2 6 73 Left out so far: ")
+    assert lines[2].startswith("scripted-2 6 73 Left out so far: a constant score")
     assert lines[3] == "scripted-3 0 72 Not started"
     assert [line.split()[-1] for line in lines[6:]] == [str(SEGMENTS)] * 3
 
 
-@pytest.mark.parametrize("options", [[], ["--all"]])
-def test_a_newcomer_takes_over(options, root):
+def coverage(file):
+    with Campaign(file) as campaign:
+        return {counted for counted, _ in progress_of(campaign).coverage.values()}
+
+
+def at_random(source, text):
+    return Random(source + text).randint(0, 100)
+
+
+@pytest.mark.parametrize(
+    ("judged", "score", "options", "left_out"),
+    [
+        (0, scripted_score, [], None),
+        (30, at_random, [], "fewer than 5 degraded items"),
+        (120, at_random, [], "did not score significantly lower"),
+        (120, scripted_score, [], None),
+        (120, scripted_score, ["--all"], None),
+        (202, scripted_score, [], None),
+    ],
+)
+def test_a_newcomer_takes_over_and_all_who_count_are_checked(
+    judged, score, options, left_out, root
+):
     file = create(root, assessors=1)
-    judge_all(file, "scripted-1", most=30)
-    assert "Choose scripted-1" in assess(root, "replace", file, "nobody", "--by=x").failure
-    assert "Two assessors" in assess(root, "replace", file, "scripted-1", "--by=Scripted-1").failure
+    if judged:
+        judge_all(file, "scripted-1", score, most=judged)
     assert not assess(root, "replace", file, "scripted-1", "--by=scripted-2", *options).failure
     judge_all(file, "scripted-2")
 
-    with Campaign(file) as campaign:
-        assert campaign.counts("scripted-1") == (30, 30)
-        assert campaign.coverage() == dict.fromkeys(SYSTEMS, (SEGMENTS, SEGMENTS))
     checks = rank_files(file, read=read_any).assessors
+    assert checks["scripted-2"].pairs >= 10 and coverage(file) == {SEGMENTS}
+    assert all(check.left_out or check.p < 0.01 for check in checks.values())
+    assert [left_out in c.left_out for c in checks.values() if c.left_out] == [True] * bool(
+        left_out
+    )
     counts = dict(query(file, "SELECT assessor, sum(kind = 'candidate') FROM items GROUP BY 1"))
-    assert counts["scripted-2"] == 2.5 * SEGMENTS - (0 if options else counts["scripted-1"])
-    assert checks["scripted-2"].p < 0.01
-    assert "no candidates left" in assess(root, "replace", file, "scripted-2", "--by=x").failure
+    twice = sum(counts.values()) - 2.5 * SEGMENTS
+    assert twice == counts["scripted-1"] if options or left_out else 0 <= twice <= 10
+
+
+def test_work_is_handed_over_once(root):
+    def replace(leaver, newcomer, *options):
+        return assess(root, "replace", file, leaver, f"--by={newcomer}", *options)
+
+    judge_all(file := create(root, assessors="ann"), "ann", most=120)
+    assert "Choose ann" in replace("nobody", "x").failure
+    assert "Two assessors" in replace("ann", "Ann").failure
+    link = replace("ann", "bob", "--all").out.split()[-1]
+    assert query(file, "SELECT name FROM assessors WHERE token = ?", link[-32:]) == [("bob",)]
+    assert not replace("bob", "cat").failure
+    for options in ([], ["--all"]):
+        assert "already been replaced by bob" in replace("ann", "x", *options).failure
+    judge_all(file, "cat")
+    assert "no candidates left" in replace("cat", "x").failure
+    assert "Replaced by bob. Passes" in assess(root, "status", file).out
+
+
+def test_one_who_stops_early_is_left_out_once_anyone_is_checked(root):
+    judge_all(file := create(root), "scripted-1", at_random, most=20)
+    assert "no assessor was checked" in simmt("rank", file).err
+    judge_all(file, "scripted-2")
+    assert "scripted-1 is left out: fewer than 5" in simmt("rank", file).err
+    assert "is left out" not in simmt("rank", file, "--ignore-controls").err
+    assert "Too early to check" in assess(root, "status", file).out
+
+
+def test_an_organiser_leaves_out_an_assessor_in_every_ranking(root):
+    file = create(root)
+    for name in ("scripted-1", "scripted-2"):
+        judge_all(file, name)
+    everyone, rows = ranked(file), exported(root)
+    with (root / EXPORT).open("w", encoding="utf-8", newline="") as out:
+        writer = csv.DictWriter(out, [*[*rows[0]][:12], "note"], extrasaction="ignore")
+        writer.writeheader()  # as 0.2.0 wrote it, with a note
+        writer.writerows(row | {"note": 'two\nlines, "quoted"'} for row in rows)
+    before = exported(root)
+
+    assert "Choose scripted-1" in assess(root, "leave-out", file, "nobody").failure
+    assert not assess(root, "leave-out", file, "scripted-2").failure
+    assert exported(root) == [
+        row | {"assessor_left_out": "yes" * (row["assessor"] == "scripted-2")} for row in before
+    ]
+    exported(root, "-o", "new.csv")
+    assert ranked(file) == ranked(root / EXPORT) == ranked(root / "new.csv") != everyone
+    assert "scripted-2 is left out: the organiser" in simmt("rank", file, "--ignore-controls").err
+    status = assess(root, "status", file)
+    assert "Left out by the organiser" in status.out and "scripted-2 do not count" in status.err
+    assert max(coverage(file)) < SEGMENTS
+
+    assess(root, "leave-out", file, "scripted-2", "--undo")
+    exported(root)
+    assert ranked(file) == ranked(root / EXPORT) == everyone
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda file: query(file, "PRAGMA user_version = 2"), "has the format 2, and this simmt"),
+        (lambda file: query(file, "PRAGMA user_version = 3"), "has the format 3, and this simmt"),
         (lambda file: query(file, "PRAGMA application_id = 0"), "is not a campaign"),
         (lambda file: file.write_bytes(file.read_bytes()[:9000]), "is damaged"),
     ],

@@ -7,7 +7,10 @@ from tests.own_corpus import simmt
 COMMANDS = [each.name for each in app.registered_commands]
 COMMANDS += [
     "assess",
-    *(f"assess {each.callback.__name__}" for each in assess.app.registered_commands),
+    *(
+        f"assess {each.callback.__name__.replace('_', '-')}"
+        for each in assess.app.registered_commands
+    ),
 ]
 
 

@@ -120,11 +120,16 @@ def test_a_score_may_be_sent_again_and_only_the_last_be_corrected(served):
     steps = [
         *((1, 10, False, 200), (1, 10, False, 200), (1, 11, False, 409), (3, 30, False, 409)),
         *((2, 20, False, 200), (2, 21, True, 200), (1, 12, True, 409), (999, 1, False, 409)),
+        *((4, 40, True, 409), (3, 30, True, 200)),  # the first try at 3 never arrived
     ]
     for position, score, is_correction, status in steps:
         answer = send(client, links["scripted-1"], position, score, is_correction=is_correction)
         assert answer[0] == status
-    assert query(file, SCORES) == [("scripted-1", 1, 10), ("scripted-1", 2, 21)]
+    assert query(file, SCORES) == [
+        ("scripted-1", 1, 10),
+        ("scripted-1", 2, 21),
+        ("scripted-1", 3, 30),
+    ]
 
 
 def test_what_is_no_score_is_refused(served):
