@@ -36,6 +36,7 @@ class Detector:
             HUB_FILE,
             PORT_FILE,
             VISUAL_GENOME,
+            locate_visual_genome,
         )
         from simmt.features.detectors import open_extractor
         from simmt.features.settings import ExtractorSettings, without_ignored_keys
@@ -54,8 +55,9 @@ class Detector:
         places += [recorded] if recorded else []
         nearby = (folder / place for folder in Path(model).absolute().parents for place in places)
         weights = weights or next((str(path) for path in nearby if path.exists()), recorded)
-        if weights == str(FOLDER / CAFFE_FILE) and not Path(weights).exists():
-            weights = VISUAL_GENOME  # whose absence is explained with its addresses
+        is_published = weights == recorded and weights in (VISUAL_GENOME, str(FOLDER / CAFFE_FILE))
+        if is_published and not Path(weights).exists():
+            weights = str(locate_visual_genome(Path(), is_caffe=weights != VISUAL_GENOME))
         # A lower precision suits one kind of device, which need not be this one.
         changes = {"weights": weights, "precision": "float32"}
         settings = ExtractorSettings(**without_ignored_keys(features["settings"]) | changes)

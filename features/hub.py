@@ -24,8 +24,8 @@ def is_hub_name(name: str) -> bool:
     return looks_like_one and path.suffix not in WEIGHT_SUFFIXES and not path.exists()
 
 
-def locate_weights(name: str, files: Sequence[str]) -> Path:
-    """The path `name`, or a folder with the hub model's `files`."""
+def locate_weights(name: str, files: Sequence[str], needs: str = "") -> Path:
+    """The path `name`, or a folder with the hub model's `files`. `needs` lists them in words."""
     if not is_hub_name(name):
         if not Path(name).exists():
             raise InputError(f"There are no weights at {name}. Give a path or a hub name.")
@@ -33,7 +33,7 @@ def locate_weights(name: str, files: Sequence[str]) -> Path:
 
     import huggingface_hub
 
-    remedy = f"download {' and '.join(files)} yourself and give the path as the weights"
+    remedy = f"download {needs or ' and '.join(files)} yourself and give the path as the weights"
     with _explaining(f"Cannot download {name} from the Hugging Face hub", remedy):
         paths = [_cached(name, f) or huggingface_hub.hf_hub_download(name, f) for f in files]
     return Path(paths[0]).parent
@@ -50,22 +50,21 @@ def _cached(name: str, file: str) -> str | None:
     return found if isinstance(found, str) else None
 
 
-def locate_model(name: str, kind: str) -> Path:
+def locate_model(name: str, kind: str, files: Sequence[str] = MODEL_FILES, needs: str = "") -> Path:
     """The folder of a model of timm or transformers. `kind` names it in an error."""
-    place = locate_weights(name, MODEL_FILES)
+    place = locate_weights(name, files, needs)
     folder = place if place.is_dir() else place.parent
-    if not all((folder / file).is_file() for file in MODEL_FILES):
-        raise InputError(
-            f"{name} is not {kind}. Give a hub name, or a folder with {' and '.join(MODEL_FILES)}."
-        )
+    if not all((folder / file).is_file() for file in files):
+        needs = needs or " and ".join(files)
+        raise InputError(f"{name} is not {kind}. Give a hub name, or a folder with {needs}.")
     return folder
 
 
 def locate_encoder(name: str) -> Path:
     """An image encoder's folder."""
-    folder = locate_model(name, "an encoder")
-    locate_weights(name, _encoder_files(folder))
-    return folder
+    needs = f"{', '.join(MODEL_FILES)} and {PROCESSOR_FILE} (which timm's models lack)"
+    folder = locate_model(name, "an encoder", MODEL_FILES, needs)
+    return locate_model(name, "an encoder", _encoder_files(folder), needs)
 
 
 def is_encoder_downloaded(name: str) -> bool:
@@ -123,7 +122,7 @@ def _explaining(failure: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub's errors share no base with its HTTP client's
+        again = "Run `simmt fetch`" if can_fetch() else "Try again"
         raise InputError(
-            f"{failure} ({first_line(error)}). Run `simmt fetch` where there is a network, or "
-            f"{remedy}."
+            f"{failure} ({first_line(error)}). {again} where there is a network, or {remedy}."
         ) from None

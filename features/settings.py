@@ -32,8 +32,8 @@ class ExtractorSettings(BaseModel):
     # and `plugins/FILE.py:Class` your own.
     detector: str = "butd"
     # A name on the Hugging Face hub, or a path under `data/weights`. BUTD reads the published
-    # `.pkl` and `.bin` files, strictly and with restricted unpickling. The others take a folder
-    # with `model.safetensors`, `config.json` and, for an encoder of transformers,
+    # `.caffemodel`, `.pkl` and `.bin` files, strictly and with restricted unpickling. The others
+    # take a folder with `model.safetensors`, `config.json` and, for an encoder of transformers,
     # `preprocessor_config.json`.
     weights: str | None = None
     # The most to keep of an image. Empty places are masked, never filled with copies. An encoder

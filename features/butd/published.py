@@ -27,25 +27,31 @@ ADDRESSES = {
 }
 
 
-def find_visual_genome(workspace: Path) -> Path | None:
+def addresses_of(is_caffe: bool | None = None) -> list[str]:
+    """Of the original, of the port, or with None of both."""
+    return [url for url, file in ADDRESSES.items() if is_caffe in (None, file == CAFFE_FILE)]
+
+
+def find_visual_genome(workspace: Path, is_caffe: bool | None = None) -> Path | None:
     """The workspace's own file, or else the one in the hub's cache. No host is asked."""
-    for name in ADDRESSES.values():
-        if (path := workspace / FOLDER / name).is_file():
+    for url in addresses_of(is_caffe):
+        if (path := workspace / FOLDER / ADDRESSES[url]).is_file():
             return path
-    if is_downloaded(VISUAL_GENOME, [HUB_FILE]):
+    if not is_caffe and is_downloaded(VISUAL_GENOME, [HUB_FILE]):
         return locate_weights(VISUAL_GENOME, [HUB_FILE]) / HUB_FILE
     return None
 
 
-def locate_visual_genome(workspace: Path) -> Path:
-    if path := find_visual_genome(workspace):
+def locate_visual_genome(workspace: Path, is_caffe: bool | None = None) -> Path:
+    if path := find_visual_genome(workspace, is_caffe):
         return path
     remedy = (
         f"Run `simmt fetch weights`, or put one of these files in {FOLDER}"
         if can_fetch()
         else "Download one of these files, and give its path as the weights"
     )
-    raise InputError(f"The Visual Genome weights are not here. {remedy}:{listed(ADDRESSES)}")
+    files = listed(addresses_of(is_caffe))
+    raise InputError(f"The Visual Genome weights are not here. {remedy}:{files}")
 
 
 def listed(addresses: Iterable[str]) -> str:

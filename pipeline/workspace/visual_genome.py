@@ -1,12 +1,13 @@
 """Downloading the Visual Genome weights from the first of their addresses that has them."""
 
+import importlib.util
 import shutil
 from pathlib import Path
 
 from simmt.common.atomic import atomic_file
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.features.butd.published import ADDRESSES, CAFFE_FILE, VISUAL_GENOME, listed
+from simmt.features.butd.published import ADDRESSES, CAFFE_FILE, VISUAL_GENOME, addresses_of, listed
 from simmt.features.store import FeatureStore
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.workspace.download import Downloader
@@ -19,11 +20,16 @@ def addresses_for(plan: Plan) -> list[str]:
         if settings.weights_name == VISUAL_GENOME and path.exists():
             with FeatureStore(path) as store:
                 is_caffe = str(store.provenance["settings"].get("weights")).endswith(CAFFE_FILE)
-            return [url for url, file in ADDRESSES.items() if (file == CAFFE_FILE) == is_caffe]
-    return list(ADDRESSES)
+            return addresses_of(is_caffe)
+    return addresses_of()
 
 
 def install_visual_genome(addresses: list[str], folder: Path, web: Downloader) -> None:
+    if not importlib.util.find_spec("detectron2"):
+        raise InputError(
+            "Checking and running the Visual Genome weights needs detectron2. Use `./run` from a "
+            "clone of simmt, or install it from conda-forge."
+        )
     for url in addresses:
         try:
             download = web.get(url)

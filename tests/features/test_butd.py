@@ -1,5 +1,7 @@
 import hashlib
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from simmt.common.errors import InputError
 from simmt.features.butd.extractor import caffe_confidences, select_caffe, select_port
+from simmt.features.butd.head import CpuHead
 from simmt.features.detectors import open_extractor
 from simmt.features.extractor import resize
 from simmt.features.images import load_image
@@ -45,6 +48,31 @@ def test_equals_the_reference_extractor(seeded_checkpoint, case, rule, device):
     assert_golden(extractor.pool(image, golden["given_boxes"]), golden, "given")
     if case == "small":
         np.testing.assert_allclose(extractor.propose(image).cpu(), golden["proposals"], atol=0.05)
+
+
+@needs_shared
+@pytest.mark.long
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_original_weights_run_as_in_caffe(tmp_path, device):
+    script = [
+        sys.executable,
+        REFERENCE / "seeded_caffemodel.py",
+        REFERENCE / "checkpoint-keys.json",
+    ]
+    subprocess.run([*script, file := tmp_path / "seeded.caffemodel"], check=True)
+    golden = dict(np.load(REFERENCE / "golden-caffe.npz"))
+    settings = ExtractorSettings(weights=str(file), short_side=224, long_side=330, proposals=48)
+    extractor = open_extractor(settings, torch.device(device))
+    file.unlink()
+    assert isinstance(extractor.head, CpuHead) == (device == "cpu")  # the fast path
+    image = extractor.encode(load_image(REFERENCE / json.loads(str(golden["settings"]))["image"]))
+
+    found = extractor.detect(image)
+    # Two confidences nearly tie, so the regions are paired by their boxes.
+    rows = np.abs(golden["caffe_boxes"][:, None] - found.boxes).sum(axis=2).argmin(axis=1)
+    assert sorted(rows) == list(range(len(found)))
+    assert_golden(found.take(rows), golden, "caffe")
+    assert_golden(extractor.pool(image, golden["given_boxes"]), golden, "given")
 
 
 @needs_shared
