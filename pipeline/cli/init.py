@@ -29,6 +29,14 @@ def init(
     features: Annotated[
         Path | None, Option(metavar="STORE", help="Use these features, and no detector.")
     ] = None,
+    published_features: Annotated[
+        bool,
+        Option(
+            "--published-features",
+            help="Use the paper's own BUTD features of Multi30k, which `simmt fetch` downloads. "
+            "They need no photographs and no detector.",
+        ),
+    ] = False,
     source: Annotated[
         str | None, Option(metavar="LANG", help="The source language, if it is not en.")
     ] = None,
@@ -74,6 +82,7 @@ def init(
     from simmt.common.errors import InputError
     from simmt.pipeline.plan import checks, paths
     from simmt.pipeline.systems import checked_plan, read_plan
+    from simmt.pipeline.tools.exchange.importing import has_boxes
     from simmt.pipeline.workspace.check import Checker
     from simmt.pipeline.workspace.create import create_workspace
     from simmt.pipeline.workspace.preset import Preset
@@ -81,6 +90,11 @@ def init(
 
     if features and (detector or weights or text_only):
         raise InputError("--features excludes --detector, --weights and --text-only. Choose one.")
+    if published_features and (features or detector or weights or text_only):
+        raise InputError(
+            "--published-features excludes --features, --detector, --weights and --text-only. "
+            "Choose one."
+        )
     if text_only and (detector or weights):
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
     if trial is not None and not 0 < trial < math.inf:
@@ -91,9 +105,9 @@ def init(
         chosen.use_demo_data()
     given = {"multi30k": multi30k, "entities": entities, "images": images}
     is_drawn = bool(chosen.plan.params.demo.draw)
-    if (features or detector or weights) and not chosen.plan.features:
+    if (features or published_features or detector or weights) and not chosen.plan.features:
         raise InputError(f"The preset {preset} sees no pictures. Choose another, such as fast.")
-    if is_drawn and any(given.values()):
+    if is_drawn and (published_features or any(given.values())):
         raise InputError("The demo draws its own data. For yours, choose another --preset.")
     if source is not None:
         chosen.use_source(source)
@@ -105,10 +119,12 @@ def init(
     if detector:
         chosen.use_detector(detector)
     if features:
-        has_boxes = _check_store(features)
-        remarks += chosen.use_store(imported)
-        if not (has_boxes and (entities or is_drawn)):
+        _check_store(features)
+        remarks += chosen.use_store(imported.stem, imported)
+        if not (has_boxes(features) and (entities or is_drawn)):
             remarks += chosen.leave_out_boxes()
+    if published_features:
+        remarks += chosen.use_published_features()
     if text_only:
         chosen.leave_out_images()
     if source not in (None, "en") and chosen.plan.params.align and not (entities or is_drawn):
@@ -158,13 +174,11 @@ def init(
         plan = read_plan(Path())
         for problem in (*checks.missing_keys(plan), *Checker(plan, is_quick=True).run()):
             notice(f"Still to do: {problem}")
-    print(f"Made {folder}. Run `dvc repro` there.")
+    first = "`simmt fetch` and then " if published_features else ""
+    print(f"Made {folder}. Run {first}`dvc repro` there.")
 
 
-def _check_store(path: Path) -> bool:
-    """Returns whether its regions have boxes."""
-    from itertools import islice
-
+def _check_store(path: Path) -> None:
     import h5py
 
     from simmt.common.errors import InputError
@@ -175,4 +189,3 @@ def _check_store(path: Path) -> bool:
     with FeatureStore(path) as store:
         if store.provenance.get("regions") == "given":
             raise InputError(f"{path} describes given boxes. Name a store of detected regions.")
-        return any(store[image].boxes is not None for image in islice(store, 1))

@@ -40,7 +40,7 @@ def fetch(
         list[str] | None,
         Argument(
             metavar="[WHAT]...",
-            help="multi30k, entities, weights, translators, labels, wordnet or meteor. "
+            help="multi30k, entities, features, weights, translators, labels, wordnet or meteor. "
             "Default: all in use.",
         ),
     ] = None,
@@ -59,10 +59,12 @@ def fetch(
     from simmt.common.errors import InputError
     from simmt.pipeline.runtime.machine import Machine
     from simmt.pipeline.systems import checked_plan
+    from simmt.pipeline.tools.exchange.published import published_features
     from simmt.pipeline.workspace.download import Downloader
     from simmt.pipeline.workspace.fetch import chosen_items
 
-    items = chosen_items(plan := checked_plan(Path()), groups or ())
+    plan = checked_plan(Path())
+    items = chosen_items(plan, groups or (), published_features(plan))
     web, failed = (
         Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
         [],

@@ -12,7 +12,6 @@ import pandas as pd
 from simmt.common.textfiles import read_lines, read_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
-from simmt.pipeline.evaluation.starts import OF_START
 from simmt.pipeline.evaluation.tables import TABLES, read_table
 from simmt.pipeline.metrics import METRICS, Family, MetricInfo, names_of, ranking_metric
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
@@ -63,9 +62,6 @@ class Evaluated:
             name: pd.concat(read_table(folder / f"{name}.csv") for folder in folders.values())
             for name in TABLES
         }
-        curves = self.tables["curves"]
-        is_start = curves["system"].str.endswith(OF_START)
-        self.start_curves, self.tables["curves"] = curves[is_start], curves[~is_start]
         key = [*Condition._fields, "metric"]
         means = rows_of(self.tables["means"], [*key, "mean", "deviation", "low", "high"])
         self.means = {row[:7]: Mean(*row[7:]) for row in means}
@@ -111,7 +107,7 @@ class Results:
         self._evaluated, self.describes = evaluated, describes
         self.plan, self.params = evaluated.plan, evaluated.plan.params
         self.about, self.tables = evaluated.about, evaluated.tables
-        self.examples, self.start_curves = evaluated.examples, evaluated.start_curves
+        self.examples = evaluated.examples
         self.baseline = self.params.evaluate.baseline or ""
         self.synthetic = bool(self.params.demo.draw)
         self._splits = self.plan.descriptions if describes else self.plan.splits
@@ -190,11 +186,9 @@ class Results:
         return f"{scored:,} of {self.counted(lang, split)}" if is_part else ""
 
     def start_of(self, system: SystemKey) -> str:
-        """The entry of `pretrained` that it was trained further from, if any."""
+        """The name of the model that it was trained further from, if it has one."""
         starts = (each.start for each in self.plan.systems if each.name == system.name)
-        return next(
-            (start.name for start in starts if start and start.home == paths.PRETRAINED), ""
-        )
+        return next((start.name for start in starts if start), "")
 
     def test_splits(self, lang: str) -> list[str]:
         return [split for split in self.splits(lang) if not is_val(split)] or self.splits(lang)

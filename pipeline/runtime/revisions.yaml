@@ -22,27 +22,27 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '6b9e00369f3eb7fc731fbeb08a0c2685'
+    digest: 'a4aa51b20183153bc42dcf44265143ad'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '02400ad6e2fff7db809c21b1cf3a4c3a'
+    digest: '6c95113e8ed0fcf7564949394090bff0'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '0dc396c883df889c1f046bc421fc6dcb'
+    digest: '70c2c7f154d9d6cd6a5601f9274c4941'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '6780d71655b6a8dba8755f71a10b9b73'
+    digest: 'ca682ca301a1ae93fe73681e56dae88d'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '6780d71655b6a8dba8755f71a10b9b73'
+    digest: 'ca682ca301a1ae93fe73681e56dae88d'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -62,7 +62,7 @@ computations:
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '565c41b6aaa665ed9bad8779015072e0'
+    digest: 'bc83cc02c4ed386a08c1c4f7b5f08676'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -81,32 +81,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'c1dda33b2d140bd95a79f5ae7d1cffe7'
+    digest: 'f6b2a6ecbadc42a0ada1351c708ab4a8'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'c80c947097d5c5f5143511a2e61c6c90'
+    digest: 'f52c20de5edc757b0b715dc15a907e50'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '229c3b6464ace149d5240985a2bf44fe'
+    digest: 'fecb9e8d64df9f2d6f94464978188e05'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '83424e0a2fa52e250f4290033e479a12'
+    digest: '175016750ef8f99271c0d0f07f08e3fa'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '687b816b7fd24229d30d0c1f58712f6f'
+    digest: '4b4bee3e75b0ec3aba805580856fb7d6'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'daca9e8e931e4b8fe401930f6f18aaa2'
+    digest: 'af22c90e72af1bbff78c8f6d9545fbe4'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '22f5cbaa6cb662b17a0f255c48e7b686'
+    digest: '6d13d3012c403be22ed38d37457b7a44'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

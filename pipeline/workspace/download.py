@@ -65,8 +65,14 @@ class Downloader:
             raise InputError(f"--mirror {mirror} is no address. Begin it with http:// or https://.")
         self.folder, self.mirror = folder, mirror
 
-    def get(self, url: str, checksum: Checksum | None = None) -> Path:
-        """The whole file, which the caller moves or deletes."""
+    def get(
+        self,
+        url: str,
+        checksum: Checksum | None = None,
+        is_fixed: bool = False,
+        most_bytes: int = MAX_BYTES,
+    ) -> Path:
+        """The whole file, which the caller moves or deletes. A fixed one never changes."""
         if not url.startswith("https://"):
             raise InputError(f"{url} is not an HTTPS address. Download that file yourself.")
         if self.mirror:
@@ -77,7 +83,7 @@ class Downloader:
         notice(f"Downloading {url}")
         for transfer in range(1, TRANSFERS + 1):
             try:
-                _continue(url, path, version, is_checked=checksum is not None)
+                _continue(url, path, version, is_fixed or checksum is not None, most_bytes)
                 break
             except (_Interrupted, requests.RequestException) as error:
                 # A request that fails has been repeated already, by RETRY.
@@ -96,8 +102,8 @@ class Downloader:
         return path
 
 
-def _continue(url: str, path: Path, version: Path, is_checked: bool) -> None:
-    """Bytes are kept only if the server or a checksum can tell that the file has not changed."""
+def _continue(url: str, path: Path, version: Path, is_checked: bool, most_bytes: int) -> None:
+    """Bytes are kept only if the server or the caller can tell that the file has not changed."""
     known = version.read_text() if version.exists() else ""
     start = path.stat().st_size if path.exists() and (known or is_checked) else 0
     headers = {"User-Agent": "simmt", "Accept-Encoding": "identity"}
@@ -121,7 +127,7 @@ def _continue(url: str, path: Path, version: Path, is_checked: bool) -> None:
             tag = response.headers.get("ETag", "W/")  # a weak tag cannot be used with a range
             modified = response.headers.get("Last-Modified", "")
             version.write_text(modified if tag.startswith("W/") else tag)
-        _receive(response.raw, url, path)
+        _receive(response.raw, url, path, most_bytes)
 
 
 def _session() -> requests.Session:
@@ -132,13 +138,16 @@ def _session() -> requests.Session:
     return session
 
 
-def _receive(response: BaseHTTPResponse, url: str, path: Path) -> None:
+def _receive(response: BaseHTTPResponse, url: str, path: Path, most_bytes: int) -> None:
     size = path.stat().st_size
     total = None if response.length_remaining is None else size + response.length_remaining
-    name, pause = url.rpartition("/")[2], 0.1 if sys.stderr.isatty() else LOG_SECONDS
+    name, pause = (
+        url.rpartition("/")[2].partition("?")[0],
+        0.1 if sys.stderr.isatty() else LOG_SECONDS,
+    )
     bar = tqdm(desc=name, total=total, initial=size, unit="B", unit_scale=True, mininterval=pause)
     with bar, path.open("ab") as file:
-        while max(size, total or 0) <= MAX_BYTES:
+        while max(size, total or 0) <= most_bytes:
             try:
                 block = response.read1(BLOCK_BYTES)
             except HTTPError:
@@ -148,4 +157,4 @@ def _receive(response: BaseHTTPResponse, url: str, path: Path) -> None:
             size += file.write(block)
             bar.update(len(block))
     path.unlink()
-    raise InputError(f"{url} has over {MAX_BYTES:,} bytes, so it is the wrong file. Check it.")
+    raise InputError(f"{url} has over {most_bytes:,} bytes, so it is the wrong file. Check it.")

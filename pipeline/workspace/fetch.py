@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -33,11 +33,21 @@ from simmt.pipeline.systems.hub import hub_translators
 from simmt.pipeline.workspace.download import Checksum, Downloader
 from simmt.pipeline.workspace.visual_genome import addresses_for, install_visual_genome
 
-GROUPS = ("multi30k", "entities", "weights", "translators", "labels", "wordnet", "meteor")
+GROUPS = (
+    "multi30k",
+    "entities",
+    "features",
+    "weights",
+    "translators",
+    "labels",
+    "wordnet",
+    "meteor",
+)
 REMEDY = "See data/README.md, and get it yourself."
 ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 MAX_UNPACKED_BYTES = 200_000_000
 HUB_FILES = {"butd": (HUB_FILE,), "detr": MODEL_FILES}
+PUBLISHED_STORE = paths.IMPORTED / "published-multi30k-butd.h5"
 GITHUB = "https://github.com"
 
 MULTI30K = f"{GITHUB}/multi30k/dataset/archive/a3d2e0d.zip"
@@ -98,11 +108,13 @@ class PublicInput:
     install: Callable[[Downloader], object]
 
 
-def chosen_items(plan: Plan, groups: Sequence[str] = ()) -> list[PublicInput]:
-    """The items of `groups`, or else those that the workspace uses."""
+def chosen_items(
+    plan: Plan, groups: Sequence[str] = (), last: Iterable[PublicInput] = ()
+) -> list[PublicInput]:
+    """The items of `groups`, or else those that the workspace uses. `last` may need the others."""
     if unknown := [group for group in groups if group not in GROUPS]:
         raise InputError(f"There is no {unknown[0]!r} to fetch. Choose from {', '.join(GROUPS)}.")
-    items = {item.place: item for item in (*_files(plan), *_hub_models(plan))}.values()
+    items = {item.place: item for item in (*_files(plan), *_hub_models(plan), *last)}.values()
     return [item for item in items if (item.group in groups if groups else item.is_used)]
 
 
@@ -110,27 +122,29 @@ def _files(plan: Plan) -> Iterator[PublicInput]:
     params, root = plan.params, plan.root
     if not params.demo.draw:  # a stage writes these two
         install, place = install_multi30k, root / params.inputs.multi30k
-        yield _file("multi30k", MULTI30K, place, True, install)
+        yield public_file("multi30k", MULTI30K, place, True, install)
         install, place = install_entities, root / params.inputs.entities
-        yield _file("entities", ENTITIES, place, plan.needs_entities, install)
+        yield public_file("entities", ENTITIES, place, plan.needs_entities, install)
     has_butd = any(
-        each.detector == "butd" and not each.store and each.weights != str(paths.DEMO_DETECTOR)
+        each.store == PUBLISHED_STORE
+        if each.store
+        else each.detector == "butd" and each.weights != str(paths.DEMO_DETECTOR)
         for each in params.features.values()
     )
     place = root / paths.BUTD_LABELS
-    yield _file("labels", LABELS, place, has_butd, install_labels)
+    yield public_file("labels", LABELS, place, has_butd, install_labels)
     is_grounded = bool(params.features and params.align) and plan.translates
     unpacked = root / WORDNET.with_suffix("")
     place = unpacked if unpacked.is_dir() else root / WORDNET
-    yield _file("wordnet", NLTK_INDEX, place, is_grounded, install_wordnet)
+    yield public_file("wordnet", NLTK_INDEX, place, is_grounded, install_wordnet)
     for lang in filter(METEOR_TABLES.__contains__, params.langs):
         name, git_hash = METEOR_TABLES[lang]
         url = f"{METEOR}/{name}"
         table = partial(install_table, url, git_hash)
-        yield _file("meteor", url, root / paths.RESOURCES / name, plan.translates, table)
+        yield public_file("meteor", url, root / paths.RESOURCES / name, plan.translates, table)
 
 
-def _file(
+def public_file(
     group: str, url: str, place: Path, is_used: bool, install: Callable[[Path, Downloader], None]
 ) -> PublicInput:
     def install_in_place(web: Downloader) -> None:

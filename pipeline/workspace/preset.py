@@ -6,6 +6,7 @@ One that leaves systems out returns remarks for the user.
 
 import io
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.systems import draft_plan
 from simmt.pipeline.systems.composite import Composite, members
 from simmt.pipeline.systems.network import Network
+from simmt.pipeline.workspace.fetch import PUBLISHED_STORE
 
 PRESETS = Path(__file__).parent / "presets"
 # A trial keeps so many sentences of each split with pictures, and of each added text.
@@ -46,18 +48,16 @@ class ParamsFile:
 
 
 class Preset(ParamsFile):
-    def __init__(self, name: str) -> None:
-        known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
-        if name not in known:
-            guess = f" Did you mean {meant}?" if (meant := nearest(name, known)) else ""
-            raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.{guess}")
-        super().__init__(PRESETS / f"{name}.yaml", keeps_quotes=False)
-        self.name, self._set_keys = name, list[str]()
+    def __init__(self, source: str | Path) -> None:
+        """A preset by its name, or the file that a workspace has made of one."""
+        file = source if isinstance(source, Path) else _file_of(source)
+        super().__init__(file, keeps_quotes=file == source)
+        self.name, self._root, self._set_keys = file.stem, file.parent, list[str]()
 
     @property
     def plan(self) -> Plan:
         """Of the values as they are now. `simmt init` names their mistakes at the end."""
-        return draft_plan(PRESETS, self.values)
+        return draft_plan(self._root, self.values)
 
     def put(self, key: str, value: object) -> None:
         *parents, last = key.split(".")
@@ -116,14 +116,23 @@ class Preset(ParamsFile):
             self._use_only(detector, settings)
             self.put("demo.train", [])
 
-    def use_store(self, store: Path) -> list[str]:
+    def use_store(self, name: str, store: Path) -> list[str]:
         """Imported features have no gold boxes, so the systems that train on those go."""
-        self._use_only(store.stem, {"store": store.as_posix()})
+        self._use_only(name, {"store": store.as_posix()})
         self.put("demo.train", [])
         gone = self._leave_out(
             lambda each: bool(each.recipe and each.recipe.supervision.regions == "gold")
         )
         return _skipped(gone, "training on gold boxes needs the photographs and a detector")
+
+    def use_published_features(self) -> list[str]:
+        """The regions' overlap with the gold boxes supervises attention in place of those."""
+        systems, remarks = self.values["image_systems"], []
+        if "mmt-sup" in systems and "mmt-overlap" not in systems:
+            systems["mmt-overlap"] = deepcopy(systems["mmt-sup"])
+            systems["mmt-overlap"]["regions"] = "detected"
+            remarks.append("Added mmt-overlap, which is mmt-sup on the detected regions.")
+        return self.use_store("published", PUBLISHED_STORE) + remarks
 
     def use_weights(self, weights: str) -> None:
         """For the first feature set, and the others that come from the same model."""
@@ -301,6 +310,14 @@ class Preset(ParamsFile):
     def _was_set(self, key: str) -> bool:
         """Whether `--set` has touched this dotted key."""
         return any(overlap(key, each) for each in self._set_keys)
+
+
+def _file_of(name: str) -> Path:
+    known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+    if name not in known:
+        guess = f" Did you mean {meant}?" if (meant := nearest(name, known)) else ""
+        raise InputError(f"There is no preset {name!r}. Choose from {', '.join(known)}.{guess}")
+    return PRESETS / f"{name}.yaml"
 
 
 def _seconds_a_step(recipe: Recipe) -> float:

@@ -14,7 +14,7 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_text
 from simmt.features.regions import Regions
-from simmt.features.store import write_store
+from simmt.features.store import FeatureStore, write_store
 from simmt.pipeline.corpus.image_files import read_image_list
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.exclusive import sole_writer
@@ -56,6 +56,11 @@ def import_features(files: Sequence[Path], out: Path, options: ImportOptions) ->
         except _WouldRound as place:
             notice(f"{place} is not float16 like those before, so the import restarts in float32.")
             _write(files, out, replace(options, dtype="float32"), labels)
+
+
+def has_boxes(path: Path) -> bool:
+    with FeatureStore(path) as store:
+        return any(store[image].boxes is not None for image in islice(store, 1))
 
 
 def _write(files: Sequence[Path], out: Path, options: ImportOptions, labels: Sequence[str]) -> None:

@@ -116,11 +116,10 @@ def test_the_git_checksum_is_gits(web):
 
 
 @pytest.mark.parametrize("without", [set(), {"Content-Length"}])
-def test_a_file_over_the_limit_is_refused(web, site, monkeypatch, without):
-    monkeypatch.setattr(download, "MAX_BYTES", 999)
+def test_a_file_over_the_limit_is_refused(web, site, without):
     site.without = without
     with pytest.raises(InputError, match="has over 999 bytes"):
-        web.get(URL)
+        web.get(URL, most_bytes=999)
 
 
 def test_bad_addresses_are_explained(web, tmp_path):
