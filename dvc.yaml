@@ -10,6 +10,8 @@
 #
 # A stage with a `matrix` runs once for each combination, so an empty list switches it off.
 # A stage reruns when its last dep changes, which is the version file of its code in data/code.
+# It watches an outside input by its fingerprint in inputs.json there, so a clone needs none of them.
+# A dep on data/demo or data/weights only puts a stage after those that make the demo's inputs.
 # `exec` leaves no shell between DVC and a stage, so the stage notices when DVC is killed.
 # `dvc repro --pull` fails on an absent folder of outputs, so one output in it is listed before it.
 
@@ -20,7 +22,7 @@ vars:
 
 stages:
   code:
-    desc: Check all of params.yaml, and write the version file of each part of simmt.
+    desc: Check all of params.yaml, and note the versions of simmt and of the inputs.
     cmd: exec python -m simmt.pipeline.stages.code
     always_changed: true
     outs: [{data/code: {persist: true}}, {data/derived/masks/.mark: {persist: true}}]
@@ -44,15 +46,15 @@ stages:
   text:
     desc: Lower-case, normalise and tokenise as Moses does.
     cmd: exec python -m simmt.pipeline.stages.text
-    params: [corpus, langs]
-    deps: ["${inputs.multi30k}", data/code/text]
+    params: [corpus, langs, {data/code/inputs.json: [multi30k, text_reader]}]
+    deps: [data/demo, data/code/text]
     outs: [data/derived/text]
 
   sentences:
     desc: Pair sentences with images, and apply images.missing.
     cmd: exec python -m simmt.pipeline.stages.sentences
-    params: [corpus, images]
-    deps: ["${inputs.multi30k}", "${inputs.images}", data/imported, data/code/text]
+    params: [corpus, images, {data/code/inputs.json: [multi30k, images, imported]}]
+    deps: [data/demo, data/code/text]
     outs: [data/derived/sentences, data/derived/pictures]
 
   vocabulary:
@@ -66,35 +68,37 @@ stages:
     desc: Link source tokens to the boxes of Flickr30k Entities.
     matrix: {to: "${align}"}
     cmd: exec python -m simmt.pipeline.stages.align
-    params: [corpus]
-    deps: ["${inputs.multi30k}", "${inputs.entities}", "data/derived/text/${corpus.source}",
-      data/code/text]
+    params: [corpus, {data/code/inputs.json: [multi30k, entities, text_reader]}]
+    deps: ["data/derived/text/${corpus.source}", data/code/text]
     outs: [data/derived/alignments, results/coverage.json]
     metrics: [results/coverage]
 
   plugins:
     desc: Note which of your own code each system, feature set and policy uses.
     cmd: exec python -m simmt.pipeline.stages.plugins
-    params: [features, fusion, train, pretrained, text_systems, image_systems, fine_tune, evaluate]
-    deps: [plugins, data/code/training]
+    params: [features, fusion, train, pretrained, text_systems, image_systems, fine_tune, evaluate,
+      {data/code/inputs.json: [plugin_files]}]
+    deps: [plugins, data/weights, data/code/training]
     outs: [data/derived/plugins]
 
   detected_features:
     desc: Detect and describe the regions of every image.
     matrix: {features: "${features}"}
     cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
-    params: ["features.${item.features}"]
-    deps: ["data/derived/plugins/features.${item.features}.json", "${inputs.images}", data/weights,
-      data/imported, data/derived/sentences, data/code/features]
+    params: ["features.${item.features}", {data/code/inputs.json:
+      [images, weights, imported, image_reader, "hub_features-${item.features}"]}]
+    deps: ["data/derived/plugins/features.${item.features}.json", data/derived/sentences,
+      data/code/features]
     outs: ["data/derived/features/${item.features}/detected.h5"]
 
   gold_features:
     desc: Describe the annotated boxes with the same detector.
     matrix: {features: "${features}", boxes: "${align}"}
     cmd: exec python -m simmt.pipeline.stages.gold_features ${item.features}
-    params: ["features.${item.features}"]
-    deps: ["data/derived/plugins/features.${item.features}.json", "${inputs.images}", data/weights,
-      data/imported, data/derived/sentences, data/derived/alignments, data/code/features]
+    params: ["features.${item.features}", {data/code/inputs.json:
+      [images, weights, imported, image_reader, "hub_features-${item.features}"]}]
+    deps: ["data/derived/plugins/features.${item.features}.json", data/derived/sentences,
+      data/derived/alignments, data/code/features]
     outs: ["data/derived/features/${item.features}/gold.h5"]
 
   mask:
@@ -119,8 +123,9 @@ stages:
     desc: Train a model that translates further text for the others to learn from.
     matrix: {name: "${teachers}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.train teachers ${item.name} ${item.lang}
-    params: [model, train, "teachers.${item.name}"]
-    deps: [plugins, data/pretrained, data/derived/sentences, "data/derived/text/${corpus.source}",
+    params: [model, train, "teachers.${item.name}",
+      {data/code/inputs.json: [pretrained, plugin_files]}]
+    deps: [plugins, data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
       "data/derived/vocabularies/${item.lang}.txt", data/code/training]
     outs: ["results/teachers/${item.lang}/${item.name}"]
@@ -129,17 +134,19 @@ stages:
     desc: Choose further sentences, and have a teacher translate them.
     matrix: {name: "${added_text}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.add_text ${item.name} ${item.lang}
-    params: [corpus, align, "added_text.${item.name}"]
-    deps: ["results/teachers/${item.lang}/.lang", "results/teachers/${item.lang}", data/resources,
-      "${inputs.multi30k}", "${inputs.entities}", data/derived/sentences, data/code/augmentation]
+    params: [corpus, align, "added_text.${item.name}",
+      {data/code/inputs.json: [multi30k, entities, teachers]}]
+    deps: ["results/teachers/${item.lang}/.lang", "results/teachers/${item.lang}",
+      data/derived/sentences, data/code/augmentation]
     outs: ["data/derived/added/${item.lang}/${item.name}"]
 
   pretrain:
     desc: Train a text-only model that systems start from, or take it from data/pretrained.
     matrix: {name: "${pretrained}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.train pretrained ${item.name} ${item.lang}
-    params: [vocabulary, model, train, "pretrained.${item.name}"]
-    deps: ["data/derived/plugins/pretrained.${item.name}.json", data/pretrained,
+    params: [vocabulary, model, train, "pretrained.${item.name}",
+      {data/code/inputs.json: [pretrained]}]
+    deps: ["data/derived/plugins/pretrained.${item.name}.json",
       data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
       "data/derived/vocabularies/${item.lang}.txt", "data/derived/added/${item.lang}/.lang",
@@ -235,21 +242,20 @@ stages:
     desc: Translate and score every split, at every k, with every kind of regions.
     matrix: {lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.evaluate ${item.lang}
-    params:
-      [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes, evaluate]
+    params: [corpus, seeds, align, features, text_systems, image_systems, fine_tune, probes,
+      evaluate, {data/code/inputs.json: [resources, translations, hub_systems]}]
     deps: [data/derived/plugins/evaluate.json, "results/models/${item.lang}/.lang",
       "results/models/${item.lang}", "results/pretrained/${item.lang}/.lang",
       "results/pretrained/${item.lang}", "results/teachers/${item.lang}/.lang",
-      "results/teachers/${item.lang}", data/derived/sentences, data/derived, data/resources,
-      data/translations, data/code/evaluation]
+      "results/teachers/${item.lang}", data/derived/sentences, data/derived, data/code/evaluation]
     outs: ["results/evaluation/${item.lang}"]
 
   report:
     desc: Join the languages' scores, and make the tables and the page.
     cmd: exec python -m simmt.pipeline.stages.report
-    params: [langs, seeds, corpus, evaluate.baseline, demo.draw]
+    params: [langs, seeds, corpus, evaluate.baseline, demo.draw, {data/code/inputs.json: [judgements]}]
     deps: ["results/evaluation/${langs[0]}", results/evaluation, data/derived/text,
-      data/derived/sentences, data/derived/pictures, data/judgements, data/code/report]
+      data/derived/sentences, data/derived/pictures, data/code/report]
     outs:
       - results/report.html
       - results/tables

@@ -6,7 +6,9 @@ The hub's client is slow to import, and checking a name must be quick, so each u
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from simmt.common.errors import InputError, first_line
 
@@ -16,12 +18,26 @@ PROCESSOR_FILE = "preprocessor_config.json"
 TRANSLATOR_FILES = ("*.json", "*.model", "*.spm")  # all but the weights
 # Only the first of these that a translator has is used. transformers restricts the pickle.
 TRANSLATOR_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+# The revision that a name stands for in this process. The pipeline takes them from `dvc.lock`.
+PINS: dict[str, str] = {}
 
 
 def is_hub_name(name: str) -> bool:
     path = Path(name)
-    looks_like_one = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None
+    looks_like_one = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?", name) is not None
     return looks_like_one and path.suffix not in WEIGHT_SUFFIXES and not path.exists()
+
+
+def _on_hub(name: str) -> dict[str, Any]:
+    """The client's arguments. A name may end in `@REVISION`."""
+    repository, _, revision = name.partition("@")
+    return {"repo_id": repository, "revision": PINS.get(name) or revision or None}
+
+
+def downloaded_revision(name: str) -> str | None:
+    """The commit that the name stands for in the hub's cache. No host is asked."""
+    files = (_cached(name, file) for file in ("config.json", "pytorch_model.bin"))
+    return next((Path(file).parent.name for file in files if file), None)
 
 
 def locate_weights(name: str, files: Sequence[str], needs: str = "") -> Path:
@@ -35,7 +51,8 @@ def locate_weights(name: str, files: Sequence[str], needs: str = "") -> Path:
 
     remedy = f"download {needs or ' and '.join(files)} yourself and give the path as the weights"
     with _explaining(f"Cannot download {name} from the Hugging Face hub", remedy):
-        paths = [_cached(name, f) or huggingface_hub.hf_hub_download(name, f) for f in files]
+        download = partial(huggingface_hub.hf_hub_download, **_on_hub(name))
+        paths = [_cached(name, file) or download(filename=file) for file in files]
     return Path(paths[0]).parent
 
 
@@ -46,7 +63,7 @@ def is_downloaded(name: str, files: Sequence[str]) -> bool:
 def _cached(name: str, file: str) -> str | None:
     import huggingface_hub
 
-    found = huggingface_hub.try_to_load_from_cache(name, file)
+    found = huggingface_hub.try_to_load_from_cache(filename=file, **_on_hub(name))
     return found if isinstance(found, str) else None
 
 
@@ -105,7 +122,7 @@ def _snapshot(name: str, is_local: bool) -> Path:
     for weights in TRANSLATOR_WEIGHTS:
         wanted = [*TRANSLATOR_FILES, weights]
         found = huggingface_hub.snapshot_download(
-            name, allow_patterns=wanted, ignore_patterns="*/*", local_files_only=is_local
+            **_on_hub(name), allow_patterns=wanted, ignore_patterns="*/*", local_files_only=is_local
         )
         if any(Path(found).glob(weights)):
             return Path(found)

@@ -48,7 +48,12 @@ def repro(
     local: Annotated[
         bool, Option("--local", help="Use this machine even if it has SLURM.")
     ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would run.")] = False,
+    dry_run: Annotated[
+        bool,
+        Option(
+            "--dry-run", help="Only list what would run, with its images, steps, disk and time."
+        ),
+    ] = False,
 ) -> None:
     """Do what `dvc repro` would, as parallel jobs.
 

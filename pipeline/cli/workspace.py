@@ -19,19 +19,20 @@ def check(
       cd study && simmt check
     """
     from simmt.common.console import notice
+    from simmt.common.plugins import plugin_files
     from simmt.pipeline.plan import checks
     from simmt.pipeline.runtime.machine import Machine
     from simmt.pipeline.systems import draft_plan
     from simmt.pipeline.workspace.check import Checker
 
     plan = draft_plan(Path())
-    if plugins := sorted({file for uses in checks.plugin_uses(plan).values() for file in uses}):
+    if plugins := plugin_files(plan.values):
         notice(f"Loading this workspace's plugins, which runs their code: {', '.join(plugins)}.")
     checker = Checker(checks.check(plan), Machine.from_environment(os.environ).workers, quick)
     problems = checker.run()
     for line in checker.advice():
         notice(f"Optional: {line}")
-    print("\n".join(problems) or "All inputs are in place.")
+    print("\n".join(problems) or checker.verdict())
     raise Exit(1 if problems else 0)
 
 
@@ -57,14 +58,19 @@ def fetch(
     """
     from simmt.common.console import notice
     from simmt.common.errors import InputError
+    from simmt.features.hub import PINS
+    from simmt.pipeline.plan.inputs import IMAGES, Inputs
     from simmt.pipeline.runtime.machine import Machine
     from simmt.pipeline.systems import checked_plan
     from simmt.pipeline.tools.exchange.published import published_features
     from simmt.pipeline.workspace.download import Downloader
     from simmt.pipeline.workspace.fetch import chosen_items
 
-    plan = checked_plan(Path())
+    inputs = Inputs.of(plan := checked_plan(Path()))
+    PINS.update(inputs.pins())
     items = chosen_items(plan, groups or (), published_features(plan))
+    if IMAGES in inputs.absent() and not groups:  # such a clone uses the pulled text and features
+        items = [item for item in items if item.group in ("translators", "wordnet", "meteor")]
     web, failed = (
         Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
         [],

@@ -24,7 +24,9 @@ def make_detected(plan: Plan, features: PlannedFeatures, machine: Machine) -> No
     images = _selected_images(plan)
     # The gold boxes only fill the work cache for the next stage; this output does not use them.
     soon_needed = _gold_boxes(plan) if features.describes_boxes else {}
-    _extraction(features, machine, out).detect(images, soon_needed)
+    extraction = _extraction(features, machine, out)
+    with machine.cache.timing(features.settings.model_dump_json(), extraction.timed_images):
+        extraction.detect(images, soon_needed)
 
 
 def make_gold(plan: Plan, features: PlannedFeatures, machine: Machine) -> None:

@@ -9,6 +9,7 @@ from simmt.common.console import progress
 from simmt.common.errors import InputError, name_some
 from simmt.features.store import FeatureStore, write_store
 from simmt.pipeline.plan import paths
+from simmt.pipeline.plan.inputs import no_store
 
 
 def imported_stores(workspace: Path) -> list[Path]:
@@ -17,7 +18,7 @@ def imported_stores(workspace: Path) -> list[Path]:
 
 def open_imported(path: Path) -> FeatureStore:
     if not path.is_file():
-        raise InputError(f"There is no store {path}. Link the output of `simmt import` there.")
+        raise no_store(path)
     return FeatureStore(path)
 
 

@@ -28,6 +28,7 @@ from simmt.features.threads import BackingOff
 from simmt.pipeline.runtime.cache import Found, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import GPU_GB, Machine
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
 
 Entry = Found[Regions]
 
@@ -56,6 +57,7 @@ class Extraction:
         self.out, self.folder, self.last = out, folder, LastStore(machine.cache.last_output(out))
         if machine.chunk and hasattr(extractor, "chunk"):
             extractor.chunk = machine.chunk
+        self._is_new: list[bool] = []  # for each image so far
         self._with_room = BackingOff(extractor, machine.workers)
         settings = [recorded_fields(extractor.settings)]
         if without_ignored_keys(self.last.settings) == settings[0] != self.last.settings:
@@ -65,8 +67,11 @@ class Extraction:
         code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
         # Where the weights lie does not matter.
         keyed = [{key: each[key] for key in each if key != "weights"} for each in settings]
+        # The first file is the plugin's own, which its `weights_digest` stands for.
+        files = plugin_fingerprints(extractor.settings.model_dump(), machine.cache.workspace)
+        plugin_files = list(files.values())[1:]
         self.keys = [
-            content_key(revision, each, extractor.weights_digest, dtype)
+            content_key(revision, each, extractor.weights_digest, dtype, *plugin_files)
             for revision in code_keys(code)
             for each in keyed
         ]
@@ -110,8 +115,13 @@ class Extraction:
                 "annotations. Their boxes were scaled to fit."
             )
 
+    def timed_images(self) -> int:
+        """Those extracted so far, or none if most of the time went on finding the others."""
+        return sum(self._is_new) if 2 * sum(self._is_new) >= len(self._is_new) else 0
+
     def _write(self, entries: Generator[tuple[str, Entry]], **about: str) -> None:
-        keys, new = {}, []
+        keys, new = {}, self._is_new
+        new.clear()
 
         def images() -> Iterator[tuple[str, Regions]]:
             for name, entry in entries:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from simmt.common.plugins import load_plugin, mark_as_own, plugin_digests
+from simmt.common.plugins import load_plugin, mark_as_own
 from simmt.model.policies import Policy, WaitLearnt, policy_named
 from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.plan import Plan, System, paths
@@ -22,6 +22,7 @@ from simmt.pipeline.plan.parsing import parse, plugin_object, value_at
 from simmt.pipeline.plan.plan import REQUIRED
 from simmt.pipeline.plan.training import FusionChoice, FusionParams, merged_train
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
 
 Item = TypeVar("Item")
 
@@ -63,7 +64,13 @@ def plugin_uses(plan: Plan) -> dict[str, dict[str, str]]:
             train = merged_train(params.train.model_dump(), entry.train)
             own = entry.fusion.model_dump(exclude_unset=True) if block == "image_systems" else None
             used[key] = [train, {} if own is None else params.fusion.model_dump() | own]
-    return {f"{key}.json": plugin_digests(values, plan.root) for key, values in used.items()}
+    notes = {f"{key}.json": plugin_fingerprints(values, plan.root) for key, values in used.items()}
+    for name in params.features:  # extraction watches data/weights, which a clone may lack
+        files = notes[note := f"features.{name}.json"]
+        notes[note] = {
+            file: files[file] for file in files if not paths.lies_in(file, paths.WEIGHTS)
+        }
+    return notes
 
 
 def missing_keys(plan: Plan) -> Iterator[str]:

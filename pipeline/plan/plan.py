@@ -128,6 +128,10 @@ class System:
         """The files and libraries that it needs and that are not there."""
         return ()
 
+    def places(self, plan: "Plan") -> list[str]:
+        """The name on the hub, or the path, of each model from elsewhere that it runs."""
+        return []
+
     def obstacle(self, policy: str) -> str | None:
         """Why it cannot follow a policy, as the rest of a sentence about it."""
         return None
@@ -173,6 +177,15 @@ class Run:
         seed = self.seed if system.seed is None else system.seed
         features = None if system.features is None else self.features
         return Run(system, self.lang, seed, features, self.root)
+
+    @property
+    def pace_key(self) -> str:
+        """The same for runs whose steps take about as long."""
+        recipe = self.system.recipe
+        assert recipe
+        train = recipe.train.model_dump(exclude={"lr", "fusion_lr", "steps", "epochs", "minutes"})
+        fusion = recipe.new_fusion and recipe.new_fusion.name
+        return str((recipe.shape, train, recipe.regime, fusion, self.features_name))
 
     @property
     def is_left_out(self) -> bool:
@@ -253,13 +266,15 @@ class Plan:
         raise InputError(f"{PARAMS_FILE} has no such system as {name}. Add it, or mend dvc.yaml.")
 
     def scored_runs(self, lang: str, costly_only: bool = False) -> list[Run]:
-        """Only these are evaluated, though DVC leaves the folders of systems that were removed."""
         systems = (s for s in self.systems if s.is_scored and (s.is_costly or not costly_only))
         runs = (run for each in systems for run in each.runs(self, lang))
         sets = [None, *self.features]
-        return sorted(
-            runs, key=lambda r: (self.kinds.index(type(r.system)), sets.index(r.features_name))
-        )
+
+        def place(run: Run) -> tuple[int, int]:
+            is_of_grid = getattr(run.system, "member", run.system).is_network  # or its ensemble
+            return self.kinds.index(type(run.system)), is_of_grid * sets.index(run.features_name)
+
+        return sorted(runs, key=place)
 
     def teacher(self, name: str, lang: str) -> Run:
         return self.run_of_stage(paths.TEACHERS.name, name, lang)

@@ -8,13 +8,15 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from safetensors import SafetensorError
 
+from simmt.common.atomic import write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.dvc_files import recorded_file
@@ -25,6 +27,7 @@ KINDS = ("features", "training", "translations", "taught")
 ENTRY = re.compile(
     r"\.?[0-9a-f]{32}\.(safetensors|policy\.safetensors|json|zip)(\.[0-9a-f]{12}\.partial)?"
 )
+FEWEST_TIMED = 20  # images or steps; with fewer, starting up would decide the pace
 SECONDS_A_DAY = 86_400
 
 Value = TypeVar("Value")
@@ -74,6 +77,11 @@ class WorkCache:
     shard: Shard | None = None  # set in a job
     is_assembling: bool = False
 
+    @property
+    def digests(self) -> Path:
+        """The folder that remembers the digests of the inputs' files."""
+        return self.folder / "digests"
+
     def obtain(
         self,
         what: str,
@@ -102,6 +110,24 @@ class WorkCache:
                 "they did not finish, or they see another work cache. Run `simmt repro` again."
             )
         return Found(make(self.folder / entries[key], value), key, is_new=True)
+
+    @contextmanager
+    def timing(self, work: str, done: Callable[[], int]) -> Iterator[None]:
+        """Note the seconds for each image or step that gets `done`, even if the work is stopped."""
+        start, before = time.monotonic(), done()
+        try:
+            yield
+        finally:
+            if (count := done() - before) >= FEWEST_TIMED:
+                seconds = (time.monotonic() - start) / count
+                with suppress(OSError):
+                    write_text(self.folder / "timings" / content_key(work), str(seconds))
+
+    def pace(self, work: str) -> float | None:
+        """The last timing of such work. It only serves to tell the user what a run will take."""
+        with suppress(OSError, ValueError):
+            return float((self.folder / "timings" / content_key(work)).read_text())
+        return None
 
     def last_output(self, out: Path, member: str = "") -> Path:
         """Where the last version of an output, or of a file in it, would be. It may not exist."""

@@ -11,7 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 import simmt
-from simmt.common.atomic import atomic_folder
+from simmt.common.atomic import write_text
 from simmt.pipeline.runtime.sources import PACKAGE, digest_of, files_reached
 from simmt.pipeline.runtime.watch import edited_error
 
@@ -72,12 +72,15 @@ def code_keys(computation: str) -> list[str]:
     return code.released_keys if is_declared and code.released_keys else [code.identity()]
 
 
-def write_notes(folder: Path) -> None:
+def notes() -> dict[str, str]:
     """One version file for each part, which DVC watches in place of the source files."""
-    with atomic_folder(folder) as partial:
-        (partial / CHECKED).write_text(f"{CHECKED}-1\n")
-        for name, code in code_units("parts").items():
-            (partial / name).write_text(f"{code.identity()}\n")
+    parts = code_units("parts").items()
+    return {CHECKED: f"{CHECKED}-1\n"} | {name: f"{code.identity()}\n" for name, code in parts}
+
+
+def write_notes(folder: Path) -> None:
+    for name, text in notes().items():
+        write_text(folder / name, text)
 
 
 def check_unedited(files: Iterable[Path]) -> None:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import read_lines
 
 PIPELINE_FILE, LOCK_FILE = Path("dvc.yaml"), Path("dvc.lock")
+FINGERPRINTS = Path("data/code/inputs.json")  # a file of params, with a key for each outside input
 STAGE_VARIABLE = "DVC_STAGE"  # DVC sets it to the name of the stage that it runs
 OUTDATED = (
     "dvc.yaml is not made for this version of simmt. Run `simmt link --pipeline`, which keeps your "
@@ -51,6 +52,7 @@ class Declaration:
     deps: list[Path] = field(default_factory=list)
     params: list[str] = field(default_factory=list)  # dotted keys
     outs: list[Path] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)  # keys of FINGERPRINTS
 
 
 def _resolver(workspace: Path) -> Any:
@@ -67,17 +69,32 @@ def declaration_of(stage: str, workspace: Path) -> Declaration | None:
 
     name = stage.rpartition(":")[2]
     try:
-        found = _resolver(workspace).resolve_one(name)[name]
+        return _declared(_resolver(workspace).resolve_one(name)[name], workspace)
     except (DvcException, FileNotFoundError, KeyError):
         return None
 
+
+def declarations(workspace: Path) -> dict[str, Declaration]:
+    """Of all stages, in their order in the file. There are none if DVC cannot read that."""
+    from dvc.exceptions import DvcException
+
+    try:
+        stages = _resolver(workspace).resolve()["stages"]
+    except (DvcException, FileNotFoundError, KeyError):
+        return {}
+    return {name: _declared(stage, workspace) for name, stage in stages.items()}
+
+
+def _declared(stage: Any, workspace: Path) -> Declaration:
     def paths(*kinds: str) -> list[Path]:
-        entries: list[Any] = [entry for kind in kinds for entry in found.get(kind, [])]
+        entries: list[Any] = [entry for kind in kinds for entry in stage.get(kind, [])]
         # An output with options is a mapping from its path to them.
         return [workspace / (e if isinstance(e, str) else next(iter(e))) for e in entries]
 
-    keys = [key for key in found.get("params", []) if isinstance(key, str)]
-    return Declaration(paths("deps"), keys, paths("outs", "metrics"))
+    params = stage.get("params", [])
+    inputs = [k for e in params if isinstance(e, dict) for k in e.get(str(FINGERPRINTS)) or ()]
+    keys = [key for key in params if isinstance(key, str)]
+    return Declaration(paths("deps"), keys, paths("outs", "metrics"), inputs)
 
 
 def stage_call(command: object) -> tuple[str, list[str]]:
@@ -87,10 +104,20 @@ def stage_call(command: object) -> tuple[str, list[str]]:
     return (call[1], call[2].split()) if call else ("", [])
 
 
-def recorded(workspace: Path, kind: Literal["deps", "outs"]) -> dict[Path, dict[str, Any]]:
+def records(workspace: Path) -> dict[str, Any]:
+    """By the stages' names. The file keeps those of stages that `params.yaml` no longer has."""
     file = workspace / LOCK_FILE
-    lock = YAML(typ="safe").load(file) if file.exists() else None
-    stages = (lock or {}).get("stages", {}).values()
+    return _records(file.read_bytes()) if file.exists() else {}
+
+
+@lru_cache(1)
+def _records(text: bytes) -> dict[str, Any]:
+    stages: dict[str, Any] = (YAML(typ="safe").load(text) or {}).get("stages", {})
+    return stages
+
+
+def recorded(workspace: Path, kind: Literal["deps", "outs"]) -> dict[Path, dict[str, Any]]:
+    stages = records(workspace).values()
     return {workspace / entry["path"]: entry for stage in stages for entry in stage.get(kind, [])}
 
 

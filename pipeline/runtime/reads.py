@@ -1,7 +1,6 @@
-"""Whether DVC watches the files that were really opened."""
+"""Whether the files that a stage really opens are watched."""
 
 import os
-import site
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -11,20 +10,10 @@ from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
 
-import simmt
-from simmt.common import plugins, textfiles
-from simmt.common.errors import name_some
-from simmt.pipeline.runtime.watch import files_dvc_sees, full_path, linked_folders
-
-SOFTWARE = (
-    *(Path(top, sub) for top in (sys.prefix, sys.base_prefix, "/usr") for sub in ("lib", "share")),
-    *map(Path, (*site.getsitepackages(), site.getusersitepackages(), "/etc", "/proc", "/sys")),
-    Path(simmt.__file__).parent,
-)
-REMEDY = (
-    "Put or link such a file in a folder that the stage depends on, or add it to the stage's deps "
-    "in dvc.yaml."
-)
+from simmt.common import textfiles
+from simmt.common.errors import InputError, name_some
+from simmt.pipeline.runtime.plugins import SOFTWARE
+from simmt.pipeline.runtime.watch import files_dvc_sees, full_path
 
 
 @dataclass
@@ -32,54 +21,54 @@ class Reads:
     """What Python opened. Compiled libraries, such as HDF5, open their files unseen."""
 
     workspace: Path
-    files: set[Path] = field(default_factory=set)
-    texts: set[Path] = field(default_factory=set)  # those of them that simmt read as users' text
+    for_plugins: list[Path]  # the files and folders that a plugin may read
+    texts: set[Path] = field(default_factory=set)  # what simmt read as users' text
+    written: set[Path] = field(default_factory=set)
 
-    def unwatched(self, deps: list[Path], others: Iterable[Path]) -> tuple[list[str], list[str]]:
-        """Reasons to refuse, and warnings. Files in `others` need no watching.
-
-        Only a text from outside the deps is refused, since that is sure to decide the result.
-        """
-        excused = [*SOFTWARE, *others, *linked_folders(deps)]  # links have a warning of their own
-        places = tuple(f"{full_path(place)}/" for place in excused)
-        files = [file for file in self.files if not f"{full_path(file)}/".startswith(places)]
-        if not (files := [file for file in files if file.is_file()]):
-            return [], []
-        seen = {_identity(file) for file in files_dvc_sees(self.workspace, deps)}
-        unseen = {file for file in files if _identity(file) not in seen}
-        inside = tuple(f"{full_path(dep)}/" for dep in deps)
-        outside = {file for file in unseen if not f"{full_path(file)}/".startswith(inside)}
-        refused = outside & self.texts
-        return _about(refused, REMEDY), [
-            *_about(outside - refused, REMEDY),
-            *_about(unseen - outside, "`dvc check-ignore -d FILE` names the rule that hides it."),
-        ]
+    def check(self, deps: list[Path], watched: Iterable[Path]) -> None:
+        """Refuse a text that is neither in `watched` nor seen by DVC in the `deps`."""
+        watched = list(watched)
+        texts = [file for file in self.texts if file.is_file() and not _lies_in(file, watched)]
+        if texts := [file for file in texts if not _lies_in(file, SOFTWARE)]:
+            seen = {_identity(file) for file in files_dvc_sees(self.workspace, deps)}
+            if unseen := sorted(str(file) for file in texts if _identity(file) not in seen):
+                raise InputError(
+                    f"DVC would not see a change to {name_some(unseen, 3)}. Put or link such a "
+                    "file in an input of the stage, or add it to the stage's deps in dvc.yaml."
+                )
 
     def note(self, file: Path, callers: list[str]) -> None:
-        """A library's own files do not count, unless it opens them for a plugin."""
-        if "dvclive.live" in callers:  # it reads git's and DVC's files, and decides no result
-            return
-        is_plugins = any(name.startswith("simmt_plugin_") for name in callers)
+        """A plugin is stopped at once, or the work cache would keep what it made of the file."""
         if file.suffix == ".pyc":
             with suppress(ValueError):
                 file = Path(source_from_cache(file))
-        is_code = any(name == plugins.__name__ or "importlib" in name for name in callers)
-        if is_plugins:
-            self.files.add(file)
-        elif textfiles.__name__ in callers and not is_code:
-            self.files.add(file)
+        if any(name.startswith("simmt_plugin_") for name in callers):
+            if file.is_file() and not self._may_be_loaded(file):
+                raise InputError(
+                    f"A plugin reads {file}, and simmt would not see a change to it. Keep it under "
+                    "plugins, data/weights or outside the workspace, and give its whole path or "
+                    "its folder's as one string in the plugin's file or options."
+                )
+        elif textfiles.__name__ in callers and not any("importlib" in name for name in callers):
             self.texts.add(file)
-        elif full_path(file).is_relative_to(full_path(self.workspace)) and not is_code:
-            self.files.add(file)
+
+    def _may_be_loaded(self, file: Path) -> bool:
+        if _lies_in(file, [*SOFTWARE, *self.for_plugins, *self.written]):
+            return True
+        # Libraries keep their downloads and settings in the home's hidden folders.
+        path, home = full_path(file), Path.home()
+        is_hidden = path.is_relative_to(home) and path.relative_to(home).parts[0].startswith(".")
+        linked = (_identity(each) for each in self.for_plugins)
+        return (is_hidden and not _lies_in(file, [self.workspace])) or _identity(file) in linked
 
 
 _recording: list[Reads] = []
 
 
 @contextmanager
-def recorded_reads(workspace: Path) -> Iterator[Reads]:
+def recorded_reads(workspace: Path, for_plugins: Iterable[Path] = ()) -> Iterator[Reads]:
     _listen()
-    _recording.append(reads := Reads(workspace))
+    _recording.append(reads := Reads(workspace, [*for_plugins]))
     try:
         yield reads
     finally:
@@ -94,13 +83,19 @@ def _listen() -> None:
         if event != "open" or not _recording:
             return
         name, _, flags = arguments
-        is_read = isinstance(flags, int) and flags & os.O_ACCMODE == os.O_RDONLY
-        if is_read and isinstance(name, str | bytes | os.PathLike):
+        if isinstance(flags, int) and isinstance(name, str | bytes | os.PathLike):
             frames = traceback.walk_stack(sys._getframe())
             callers = [str(frame.f_globals.get("__name__")) for frame, _ in frames]
-            _recording[-1].note(Path(os.fsdecode(name)), callers)
+            if flags & os.O_ACCMODE == os.O_RDONLY:
+                _recording[-1].note(Path(os.fsdecode(name)), callers)
+            elif any(each.startswith("simmt_plugin_") for each in callers):
+                _recording[-1].written.add(Path(os.fsdecode(name)))
 
     sys.addaudithook(hear)
+
+
+def _lies_in(file: Path, places: Iterable[Path]) -> bool:
+    return f"{full_path(file)}/".startswith(tuple(f"{full_path(place)}/" for place in places))
 
 
 def _identity(file: Path) -> tuple[int, int] | None:
@@ -109,8 +104,3 @@ def _identity(file: Path) -> tuple[int, int] | None:
         status = file.stat()
         return status.st_dev, status.st_ino
     return None
-
-
-def _about(files: set[Path], remedy: str) -> list[str]:
-    names = name_some(sorted(map(str, files)), 3)
-    return [f"DVC would not see a change to {names}. {remedy}"] if files else []

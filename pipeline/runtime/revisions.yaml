@@ -22,32 +22,32 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'a4aa51b20183153bc42dcf44265143ad'
+    digest: '9c6f999ed2cbb959b908ad417a9588c1'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '6c95113e8ed0fcf7564949394090bff0'
+    digest: '8433a7dd653bf51bc97e2c85c20e74c0'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '70c2c7f154d9d6cd6a5601f9274c4941'
+    digest: '4711dd43e5fd060f1ff1c9b9daa2d66b'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'ca682ca301a1ae93fe73681e56dae88d'
+    digest: '0f308a6420670e6632ba4460b712c4e5'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'ca682ca301a1ae93fe73681e56dae88d'
+    digest: '0f308a6420670e6632ba4460b712c4e5'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '5080d8961e40769e4d15de0546abdc98'
+    digest: 'c6165dd7f1f1e950f158c30a2435daf8'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
@@ -57,12 +57,12 @@ computations:
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '651d1582a08fe053d35995d3b7c677b2'
+    digest: '522087f98d4c68212b6989db43f5800e'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'bc83cc02c4ed386a08c1c4f7b5f08676'
+    digest: 'a8c6a4d52bd98516a9316314ef28da17'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '92670bfd4a55d85786fa587c3de8c051'
+    digest: '422b71547f3992807c311c502d042f91'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'f6b2a6ecbadc42a0ada1351c708ab4a8'
+    digest: '5c9fb305fa100fbefd28b3960beac917'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'f52c20de5edc757b0b715dc15a907e50'
+    digest: '0bfe64c2be2828f03c9d5e81a5a6a6eb'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'fecb9e8d64df9f2d6f94464978188e05'
+    digest: '8539b556f40111c9523896ed3ef77b0d'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '175016750ef8f99271c0d0f07f08e3fa'
+    digest: '70925264e040a2ae14ceea1a9246cfa9'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 2
-    digest: '4b4bee3e75b0ec3aba805580856fb7d6'
+    digest: 'a12b3e832e112fd1f4b1a74eb4f14e6e'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'af22c90e72af1bbff78c8f6d9545fbe4'
+    digest: '15616071b9ab37c0c0d272b21b465151'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 4
-    digest: '6d13d3012c403be22ed38d37457b7a44'
+    digest: '29c82be501f56a3dbf0f16aba8ad98b8'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -1,18 +1,22 @@
-"""A stage's inputs as DVC sees them, and noticing that one was edited while it was in use.
+"""A stage's inputs: their files, their fingerprint, and noticing an edit while they are in use."""
 
-DVC looks into a folder of links, but not into a link to a folder inside an input.
-"""
-
+import hashlib
+import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatch
+from fnmatch import translate
+from functools import partial
 from pathlib import Path
 
+from simmt.common.atomic import write_text
 from simmt.common.errors import InputError, name_some
 
 # As in a workspace's .dvcignore.
 CLUTTER = ("__pycache__", ".DS_Store", "Thumbs.db", "._*", ".*.partial", ".git", ".gitkeep")
+IS_CLUTTER = re.compile("|".join(map(translate, CLUTTER))).match
+NO_FILES = "d751713988987e9331980363e24189ce.dir"  # the fingerprint of an empty folder
 
 
 def edited_error(names: Iterable[str]) -> InputError:
@@ -41,32 +45,52 @@ class Watch:
         return states
 
 
-def files_in(place: Path) -> Iterator[Path]:
-    """Like DVC, this follows a link to `place` but none to a folder inside it."""
+def files_in(place: Path, above: Collection[Path] = ()) -> Iterator[Path]:
+    """Through all links, but for those that lead back to a folder on the way, or to `above`."""
     if not place.is_dir():
         yield place
-    for parent, folders, files in os.walk(place):
-        folders[:] = filter(_counts, folders)
-        yield from (Path(parent, name) for name in filter(_counts, files))
+    elif not any(each.is_relative_to(place.resolve()) for each in above):
+        with suppress(PermissionError), os.scandir(place) as entries:
+            for entry in (each for each in entries if not IS_CLUTTER(each.name)):
+                path = place / entry.name
+                yield from files_in(path, [*above, place.resolve()]) if entry.is_dir() else [path]
 
 
-def linked_folders(places: Iterable[Path]) -> list[Path]:
-    return [
-        link
-        for place in places
-        for parent, folders, _ in os.walk(place)
-        for name in sorted(folders)
-        if (link := Path(parent, name)).is_symlink()
-    ]
+def has_files(place: Path) -> bool:
+    return any(file.exists() for file in files_in(place))
 
 
-def unwatched_links(places: Iterable[Path]) -> list[str]:
-    """A warning for each link to a folder inside `places`: simmt reads it, but DVC does not."""
-    return [
-        f"DVC sees no change inside {link}, since it is a link to a folder. "
-        f"Replace it with a folder of links (`cp -rs`), or use `dvc repro --force` after a change."
-        for link in linked_folders(places)
-    ]
+def fingerprint(place: Path, memory: Path, workspace: Path, left_out: Path | None = None) -> str:
+    """As DVC's digest of a file or folder, which the releases' `dvc.lock` holds, but through links.
+
+    A file is read again only if it was touched since the folder `memory` noted its digest.
+    """
+    if (data := workspace.resolve() / "data").is_relative_to(place.resolve()):
+        raise InputError(f"The input {place} holds the workspace's outputs. Name a folder inside.")
+    notes = memory / _md5(os.fsencode(place.resolve()))
+    known, digests, listing = {}, {}, {}
+    with suppress(OSError, ValueError):
+        known = json.loads(notes.read_bytes())
+    # A link may lead to a folder that holds the workspace, which changes with every run.
+    for file in files_in(place, [data]):
+        if file != left_out and file.is_file() and os.access(file, os.R_OK):
+            status = file.stat()
+            state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            if not (digest := known.get(state)):
+                with file.open("rb") as opened:
+                    digest = hashlib.file_digest(opened, _md5_digest).hexdigest()
+            digests[state] = listing[file.relative_to(place).as_posix()] = digest
+    if digests != known:
+        write_text(notes, json.dumps(digests))
+    entries = [{"md5": listing[name], "relpath": name} for name in sorted(listing)]
+    return listing.get(".") or f"{_md5(json.dumps(entries).encode())}.dir"
+
+
+_md5_digest = partial(hashlib.md5, usedforsecurity=False)
+
+
+def _md5(data: bytes) -> str:
+    return _md5_digest(data).hexdigest()
 
 
 def mirror(source: Path, place: Path, skipped: Collection[Path] = ()) -> None:
@@ -118,7 +142,3 @@ def unfit_for_dvc(workspace: Path, places: Iterable[Path]) -> Iterator[str]:
         for file in files:
             if file.name == ".dvcignore":
                 yield f"DVC allows no {file} inside an input. Move its lines to the workspace's."
-
-
-def _counts(name: str) -> bool:
-    return not any(fnmatch(name, pattern) for pattern in CLUTTER)

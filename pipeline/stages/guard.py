@@ -3,17 +3,22 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from simmt.common.atomic import remove, remove_leftovers
+from simmt.common.atomic import remove, remove_leftovers, write_json
 from simmt.common.console import notice, plain_errors
 from simmt.common.errors import InputError
 from simmt.common.plugins import file_digest
+from simmt.features import hub
 from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.plan.inputs import SELDOM_READ, Inputs
 from simmt.pipeline.plan.parsing import PARAMS_FILE, read_params, value_at
 from simmt.pipeline.runtime.code import check_unedited, code_units
 from simmt.pipeline.runtime.dvc_files import (
+    FINGERPRINTS,
     LOCK_FILE,
     STAGE_VARIABLE,
     Declaration,
@@ -21,9 +26,13 @@ from simmt.pipeline.runtime.dvc_files import (
     pull_missing,
 )
 from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
-from simmt.pipeline.runtime.reads import Reads, recorded_reads
-from simmt.pipeline.runtime.watch import Watch, edited_error, unwatched_links
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
+from simmt.pipeline.runtime.reads import recorded_reads
+from simmt.pipeline.runtime.watch import Watch, edited_error
 from simmt.pipeline.systems import read_plan
+
+MADE = (paths.DERIVED, paths.RESULTS, Path(".dvc"))
+LIBRARY_FOLDERS = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "XDG_CACHE_HOME", "NLTK_DATA")
 
 
 def run_stage(
@@ -39,35 +48,85 @@ def run_stage(
     reuse_freed_memory(os.environ)
     with plain_errors():
         plan, machine = read(Path()), Machine.from_environment(os.environ)
+        run = partial(main, plan, machine, *sys.argv[1:])
         if (undeclared := also_reads(plan, *sys.argv[1:])) is None:
-            main(plan, machine, *sys.argv[1:])
+            run()
             return
         declared = _declaration()
-        code_files = _noted_code(declared.deps)
-        if machine.cache.shard:
-            # What a job leaves is named by its inputs' content, so no edit can make it stale.
-            main(plan, machine, *sys.argv[1:])
-            return
-        for out in declared.outs:
-            remove_leftovers(out)
-        pull_missing(plan.root, inputs := [*declared.deps, *undeclared])
-        watch = Watch([*inputs, *_noted_plugins(declared.deps), *code_files])
-        for warning in unwatched_links(inputs):
-            notice(warning)
-        with recorded_reads(plan.root) as reads:
-            main(plan, machine, *sys.argv[1:])
-        # DVC hashes deps after the command, so it would take one edited meanwhile for the one used.
-        try:
-            watch.check()
-            before, after = plan.values, read_params()
-            if keys := [k for k in declared.params if value_at(before, k) != value_at(after, k)]:
-                raise edited_error(f"{key} in {PARAMS_FILE}" for key in keys)
-            if declared.deps:
-                _check_reads(reads, declared, machine)
-        except InputError:
+        is_noted = declared.inputs and FINGERPRINTS.exists()
+        noted = json.loads(FINGERPRINTS.read_bytes()) if is_noted else {}
+        inputs = Inputs(plan, noted)
+        hub.PINS.update(inputs.pins())
+        with _keeping_outputs(inputs, declared, machine):
+            code_files = _noted_code(declared.deps)
+            if machine.cache.shard:
+                # What a job leaves is named by its inputs' content, so no edit can make it stale.
+                with recorded_reads(plan.root, _for_plugins(plan)):
+                    run()
+                return
             for out in declared.outs:
-                remove(out)
+                remove_leftovers(out)
+            pull_missing(plan.root, made := [*declared.deps, *undeclared])
+            watched = [*made, *_noted_plugins(declared.deps), *code_files]
+            _run_watched(run, inputs, declared, machine, watched)
+
+
+def _run_watched(
+    run: Callable[[], None],
+    inputs: Inputs,
+    declared: Declaration,
+    machine: Machine,
+    watched: list[Path],
+) -> None:
+    """DVC reads deps and params after the command, and takes them for those that were used."""
+    plan, places = inputs.plan, inputs.places_of(declared.inputs) if declared.inputs else []
+    watch = Watch([*watched, *places])
+    with recorded_reads(plan.root, _for_plugins(plan) if declared.deps else [Path("/")]) as reads:
+        run()
+    try:
+        # An input may have changed since the stage `code`, or a model come from the hub.
+        now = inputs.fingerprints(machine.cache.digests, declared.inputs) if declared.inputs else {}
+        watch.check()
+        before, after = plan.values, read_params()
+        if keys := [k for k in declared.params if value_at(before, k) != value_at(after, k)]:
+            raise edited_error(f"{key} in {PARAMS_FILE}" for key in keys)
+        if declared.deps:
+            # What stages make follows from watched inputs, and the caches are keyed by content.
+            made = [*MADE, *declared.outs, machine.cache.folder, PARAMS_FILE, LOCK_FILE]
+            reads.check(declared.deps, [*places, *made])
+    except InputError:
+        for out in declared.outs:
+            remove(out)
+        raise
+    if (fingerprints := {**inputs.recorded, **now}) != inputs.recorded:
+        write_json(FINGERPRINTS, fingerprints)
+
+
+@contextmanager
+def _keeping_outputs(inputs: Inputs, declared: Declaration, machine: Machine) -> Iterator[None]:
+    """DVC has removed the outputs by now. Where they cannot be made again, they are put back."""
+    lacking = inputs.absent() if declared.inputs else {}  # the stage `code` has no checked plan
+    absent = {key: place for key, place in lacking.items() if key in declared.inputs}
+    try:
+        if absent.keys() - {SELDOM_READ}:
+            raise InputError("This stage has to run, but cannot.")
+        yield
+    except InputError as error:
+        if not absent:
             raise
+        if not machine.cache.shard:  # a job removes nothing
+            pull_missing(inputs.plan.root, declared.outs)
+        raise InputError(
+            f"{error} This workspace lacks {' and '.join(map(str, absent.values()))}, which the "
+            "recorded run had. The stage's outputs are kept. Link the same inputs there, or undo "
+            f"the change that `dvc status {os.environ[STAGE_VARIABLE]}` shows."
+        ) from None
+
+
+def _for_plugins(plan: Plan) -> list[Path]:
+    downloads = [Path(os.environ[name]) for name in LIBRARY_FOLDERS if os.environ.get(name)]
+    own = (plan.root / file for file in plugin_fingerprints(plan.values, plan.root))
+    return [*MADE, *downloads, *own]
 
 
 def _declaration() -> Declaration:
@@ -78,16 +137,6 @@ def _declaration() -> Declaration:
     if not (declared := declaration_of(stage, Path())):
         notice(f"dvc.yaml here has no stage {stage}, so edits during this run will go unnoticed.")
     return declared or Declaration()
-
-
-def _check_reads(reads: Reads, declared: Declaration, machine: Machine) -> None:
-    # What stages make follows from watched inputs, and the two caches are keyed by content.
-    made = [paths.DERIVED, paths.RESULTS, *declared.outs, machine.cache.folder, Path(".dvc")]
-    refusals, warnings = reads.unwatched(declared.deps, [*made, PARAMS_FILE, LOCK_FILE])
-    for warning in warnings:
-        notice(warning)
-    if refusals:
-        raise InputError("\n".join(refusals))
 
 
 def _noted_code(deps: Sequence[Path]) -> list[Path]:

@@ -15,7 +15,7 @@ from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.selection import select
 from simmt.pipeline.extraction.imported import imported_images
 from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.data import is_train
+from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 
@@ -44,7 +44,9 @@ def main(plan: Plan, machine: Machine) -> None:
     lacking: list[str] = []
     for split, images in listed.items():
         missing = [image for image in images if image not in present]
-        if len(missing) == len(images):
+        # Systems with pictures need those of train and val, while a test set may have none.
+        is_needed = plan.features and (is_train(split) or is_val(split)) and any(images)
+        if len(missing) == len(images) and not (is_needed and params.images.missing == "error"):
             notice(f"{split}: no images, so only text-only systems can use it.")
         elif missing and params.images.missing == "error":
             lacking += missing

@@ -10,7 +10,6 @@ from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
-from simmt.common.plugins import plugin_digests
 from simmt.features.store import FeatureStore
 from simmt.model.folder import CONFIG, POLICY, Model, check_same_detector, read_model, write_model
 from simmt.model.reading import ReadHead
@@ -19,6 +18,7 @@ from simmt.pipeline.plan import Plan, Run, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.live_curves import live_curves
@@ -122,7 +122,8 @@ class Training:
             state = State(plan_steps(network, self.recipe, self.data, validate, self.machine.cache))
         checkpoints = Checkpoints(checkpoint, self.watch, self.machine.checkpoint_seconds)
         trainer = Trainer(network, self.recipe, self.data, state, seed)
-        with live_curves(self.label, self.machine) as curves:
+        timing = self.machine.cache.timing(self.run.pace_key, lambda: state.step)
+        with live_curves(self.label, self.machine) as curves, timing:
             trainer.fit(validate, checkpoints, self.label, curves.update)
         return state
 
@@ -162,7 +163,8 @@ class Training:
         inherited = network.state_dict() if self.run.start else {}
         new = ("fusion.",) if self.recipe.new_fusion else ()
         weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
-        plugins = plugin_digests([network.config.fusion, recipe.train.losses], self.run.root)
+        named = [network.config.fusion, network.config.fusion_options, recipe.train.losses]
+        plugins = plugin_fingerprints(named, self.run.root)
         inputs = (
             safetensors.torch.save(weights),
             [recorded_fields(network.config), self.model.target_lang, self.run.seed],

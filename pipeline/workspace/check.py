@@ -1,28 +1,29 @@
 """Finding all that would stop `dvc repro`, before hours go into it."""
 
 import importlib.util
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from simmt.common.errors import InputError, name_some
-from simmt.features.hub import is_hub_name
-from simmt.pipeline.corpus.dataset import languages_of, open_corpus, raw_references
+from simmt.features.butd.published import FOLDER, VISUAL_GENOME, locate_visual_genome
+from simmt.features.hub import PINS, is_hub_name
+from simmt.pipeline.corpus.dataset import check_in_step, languages_of, open_corpus, raw_references
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
-from simmt.pipeline.corpus.origins import langs_read
+from simmt.pipeline.corpus.origins import lacking_texts
 from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
 from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
+from simmt.pipeline.plan.inputs import CORPUS, IMAGES, OPTIONAL, Inputs
 from simmt.pipeline.runtime.dvc_files import OUTDATED, declaration_of, needs_upgrade
 from simmt.pipeline.runtime.reads import recorded_reads
-from simmt.pipeline.runtime.watch import unfit_for_dvc, unwatched_links
-from simmt.pipeline.workspace.create import EXTRACTION_FOLDERS, OPTIONAL_FOLDERS
+from simmt.pipeline.runtime.watch import NO_FILES, has_files, unfit_for_dvc
 from simmt.pipeline.workspace.fetch import chosen_items
 from simmt.pipeline.workspace.rehearsal import Rehearsal
 
@@ -46,49 +47,44 @@ class Checker:
         self.plan, self.params, self.root = plan, plan.params, plan.root
         self.problems: list[str] = []
         self._warnings: list[str] = []
-        self._inputs = [
-            self.root / place
-            for place in (
-                *vars(self.params.inputs).values(),
-                *EXTRACTION_FOLDERS,
-                *OPTIONAL_FOLDERS,
-            )
-        ]
+        self.inputs = Inputs.of(plan)
+        PINS.update(self.inputs.pins())
+        self.absent = self.inputs.absent()  # a clone may do without these
         self._unfetched = [item for item in chosen_items(plan) if not item.is_there]
 
     def run(self) -> list[str]:
-        made = [paths.WEIGHTS] if self.params.demo.train else []
         if needs_upgrade(self.root):
             self.problems.append(OUTDATED)
-            made.append(paths.JUDGEMENTS)  # the upgrade makes it
-        self.problems += [
-            f"{place} does not exist. Put its files there, or run `simmt link` if it needs none."
-            for place in (*EXTRACTION_FOLDERS, *OPTIONAL_FOLDERS)
-            if not (self.root / place).exists() and place not in made
-        ]
-        self._check_detectors()
-        self._check_stores()
-        self.problems += [
-            each for system in self.plan.systems for each in system.lacking(self.plan)
-        ]
-        entities, is_needed = self.params.inputs.entities, self.plan.needs_entities
-        is_there = self.params.demo.draw or (self.root / entities).exists()
-        if self.params.added_text and not (is_needed or is_there):
-            self.problems.append(
-                f"{entities} is missing, and the stage add_text watches it. Make an empty folder."
-            )
+        if not self.absent.keys() & {IMAGES, paths.WEIGHTS.name}:
+            self._check_detectors()
+        if paths.IMPORTED.name not in self.absent:
+            self._check_stores()
+        for system in self.plan.systems:
+            if not (system.home != paths.MODELS and self.absent):
+                self.problems += system.lacking(self.plan)
         self._attempt(external_scores, self.root)
         for file in judgement_files(self.root):
             self._attempt(read_judged, self.plan, file)
-        if not self.params.demo.draw:
+        if not (self.params.demo.draw or self.absent):
             self._check_corpus()
-        self.problems += unfit_for_dvc(self.root, self._inputs)
+        self.problems += unfit_for_dvc(
+            self.root, [self.root / paths.WEIGHTS, self.root / paths.PLUGINS]
+        )
         return list(dict.fromkeys(self.problems))
 
     def advice(self) -> list[str]:
         """What stops nothing, but is better mended before the run."""
-        groups = dict.fromkeys(item.group for item in self._unfetched)
+        unused = ("weights", "labels") if IMAGES in self.absent else ()
+        items = (item for item in self._unfetched if item.group not in unused)
+        # Absent Visual Genome weights are a problem.
+        groups = dict.fromkeys(item.group for item in items if Path(item.place).name != FOLDER.name)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
+        lines += [
+            f"The recorded run had files in {place}. Copy them there, or the report will lack them."
+            for key in (OPTIONAL if self.absent else ())
+            for place in self.inputs.places[key]
+            if self.inputs.recorded.get(key, NO_FILES) != NO_FILES and not has_files(place)
+        ]
         name = self.params.evaluate.baseline
         rivals = [s for s in self.plan.systems if s.key.startswith(("text_", "image_"))]
         lines += [
@@ -96,7 +92,21 @@ class Checker:
             for baseline, other in product(rivals, rivals)
             if baseline.name == name and other.start != baseline.start and not other.describes
         ]
-        return self._warnings + lines + unwatched_links(self._inputs)
+        return self._warnings + lines
+
+    def verdict(self) -> str:
+        """What to say if there is no problem."""
+        if not self.absent:
+            return "All inputs are in place."
+        made = [each.store("detected") for each in self.plan.features.values()]
+        what = "the text and the features" if made else "the text"
+        is_pulled = all(path.exists() for path in (self.root / paths.TEXT, *made))
+        pulled = "you have pulled" if is_pulled else "`dvc repro` will pull"
+        return (
+            f"This workspace lacks {', '.join(map(str, self.absent.values()))}, so it uses {what} "
+            f"of the recorded run, which {pulled}. It can train and evaluate. To change {what}, "
+            "link the inputs."
+        )
 
     def _lacks(self, group: str) -> bool:
         lacking = [item for item in self._unfetched if item.group == group]
@@ -120,7 +130,9 @@ class Checker:
                 continue
             weights = settings.weights_name
             will_be_made = self.params.demo.train and Path(weights) == paths.DEMO_DETECTOR
-            if not (is_hub_name(weights) or will_be_made or (self.root / weights).exists()):
+            if weights == VISUAL_GENOME:
+                self._attempt(locate_visual_genome, self.root)
+            elif not (is_hub_name(weights) or will_be_made or (self.root / weights).exists()):
                 self.problems.append(
                     f"The weights {weights} are not there. Link them to that path."
                 )
@@ -145,7 +157,7 @@ class Checker:
         dataset = None if self._lacks("multi30k") else self._attempt(open_corpus, self.plan)
         listed, texts = self._check_text(dataset) if dataset else ({}, [])
         is_whole = len(self.problems) == before
-        self.problems += _lacking_text(self.plan, dataset) if dataset else ()
+        self.problems += lacking_texts(self.plan, dataset) if dataset else ()
         files, present = self._check_images(listed)
         if dataset and present:
             self._check_present(dataset, listed, present)
@@ -161,6 +173,8 @@ class Checker:
             rehearsal.check_pairs()
             if any(not each.store for each in self.params.features.values()):
                 rehearsal.read_pictures(files)
+            if is_whole and self.plan.extra_text:
+                rehearsal.withhold()
             if is_whole and aligns and self.params.align:
                 rehearsal.align()
             if is_whole:
@@ -176,15 +190,17 @@ class Checker:
                     images := self._attempt(dataset.image_ids, split.stem)
                 ):
                     listed[name] = images
-                for lang in self._attempt(languages_of, self.plan, dataset, split) or ():
-                    if self._attempt(raw_references, dataset, split, lang):
-                        texts.append((split, lang))
-        # What stops DVC from reading dvc.yaml or the corpus at all is named elsewhere.
-        corpus = self.root / self.params.inputs.multi30k
-        if not (corpus / ".dvc").is_dir() and (stage := declaration_of("text", self.root)):
-            refusals, warnings = reads.unwatched(stage.deps, [])
-            self.problems += refusals
-            self._warnings += warnings
+                langs = self._attempt(languages_of, self.plan, dataset, split) or []
+                read = [
+                    each for each in langs if self._attempt(raw_references, dataset, split, each)
+                ]
+                texts += [(split, lang) for lang in read]
+                if read and read == langs and name not in self.plan.descriptions:
+                    self._attempt(check_in_step, self.plan, dataset, split)
+        if stage := declaration_of(
+            "text", self.root
+        ):  # what is wrong with dvc.yaml is DVC's to say
+            self._attempt(reads.check, stage.deps, self.inputs.places[CORPUS])
         return listed, texts
 
     def _check_images(self, listed: Listed) -> tuple[dict[str, Path], Present | None]:
@@ -230,16 +246,3 @@ class Checker:
                     self.problems.append(f"{lack}.")
                 else:
                     self._warnings.append(f"{lack}, or only text-only systems are scored on it.")
-
-
-def _lacking_text(plan: Plan, dataset: Multi30k) -> Iterator[str]:
-    """A language may lack the files of an added text, but some language must have them."""
-    for name, entry in plan.params.added_text.items():
-        if stem := entry.files:
-            needed = [
-                [dataset.text_file(stem, side) for side in langs_read(plan, entry, lang)]
-                for lang in plan.params.langs
-            ]
-            if not any(all(file.exists() for file in files) for files in needed):
-                lacking = next(file for file in needed[0] if not file.exists())
-                yield f"There is no {lacking}. Add it, or mend added_text.{name}.files."

@@ -13,6 +13,7 @@ from simmt.pipeline.corpus.aligner import align_splits
 from simmt.pipeline.corpus.alignment import read_alignments
 from simmt.pipeline.corpus.dataset import write_tokenised
 from simmt.pipeline.corpus.masks import masks_of
+from simmt.pipeline.corpus.origins import withhold_from_extra
 from simmt.pipeline.corpus.selection import Selection, select
 from simmt.pipeline.corpus.vocabularies import learn_vocabularies
 from simmt.pipeline.plan import Plan, Split, paths
@@ -42,6 +43,10 @@ class Rehearsal:
                 with self._reporting():
                     job.result()
         return not any(job.exception() for job in jobs)
+
+    def withhold(self) -> None:
+        with self._reporting():
+            withhold_from_extra(self.plan, self.scratch.root / paths.TEXT)
 
     def select(self, listed: Mapping[str, list[str]], present: Collection[str]) -> None:
         for name, images in listed.items():

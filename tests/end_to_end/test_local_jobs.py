@@ -53,12 +53,25 @@ def test_a_dry_run_tells_jobs_from_what_dvc_can_restore(workspace):
     shutil.rmtree(workspace.folder / "results/models/de/nmt-1")
     workspace.edit("params.yaml", "lr: 0.0005", "lr: 0.0006")
     lock = (workspace.folder / "dvc.lock").read_bytes()
-    assert set(workspace.run(f"{REPRO} --shards 9 --dry-run 2>/dev/null").splitlines()) == {
+    *stages, current, total = workspace.run(
+        f"{REPRO} --shards 9 --dry-run 2>/dev/null"
+    ).splitlines()
+    cost = "up to 20 steps, about 3 MB of disk, about 1 min"
+    assert set(stages) == {
         "plugins: here",
         f"{NMT}: from DVC's cache",
-        f"{TUNED}: 1 job",
-        "evaluate@de: 3 jobs, if its inputs change",
+        f"{TUNED}: 1 job; {cost}",
+        "evaluate@de: 3 jobs",
         "report: here, if its inputs change",
     }
+    assert current == "Stages that are up to date: 8." and total.endswith(f": {cost}.")
     assert (workspace.folder / "dvc.lock").read_bytes() == lock
     assert not (workspace.folder / ".work/jobs").exists()
+
+
+def test_a_dry_run_counts_the_images_that_are_new(workspace, unstarted):
+    (images := workspace.folder / "data/images").unlink()
+    for source in ("inputs/images", "late"):
+        shutil.copytree(unstarted.root / source, images, dirs_exist_ok=True)
+    said = workspace.run(f"{REPRO} --dry-run detected_features")
+    assert "2 jobs; up to 3 images, 72 images extracted before, about " in said

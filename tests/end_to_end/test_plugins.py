@@ -50,7 +50,7 @@ def test_every_example_reaches_the_report(study):
     longest = max((json.loads(line)["delays"] for line in log.read_text().splitlines()), key=len)
     assert longest[:5] == [2, 3, 4, 4, 5]
     config = json.loads((study.folder / "results/models/de/humble-1/config.json").read_text())
-    assert config["training"]["sentences"] == 66
+    assert config["training"]["sentences"] == 118  # two of the further 60 are held out
 
 
 @pytest.mark.long

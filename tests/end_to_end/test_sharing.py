@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.jobs import jobs_in
 from tests.manual import examples
 from tests.workspaces import IMAGE_SYSTEMS, NMT, SCORING, Workspace, stages_in
 
@@ -49,18 +50,35 @@ def test_a_colleague_without_inputs_only_trains(workspace, remote, request, tmp_
     log = colleague.run(ELSEWHERE, cwd=colleague.root, **variables)
     assert stages_in(log) == {NMT} | IMAGE_SYSTEMS | SCORING
     assert (colleague.folder / "results/report.html").exists()
-    assert colleague.repro("--pull --allow-missing", **variables) == set()
+    assert "which you have pulled" in colleague.run("simmt check")
+
+    colleague.edit("params.yaml", "regions: 4", "regions: 3")
+    store = colleague.folder / "data/derived/features/butd/detected.h5"
+    before, log = store.read_bytes(), colleague.run("! dvc repro detected_features", **variables)
+    assert "lacks data/images and data/weights" in log and store.read_bytes() == before
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("edit", "trained"), [("steps: 150/steps: 5", {NMT}), ("policies: .*/policies: [full]", set())]
+    ("edit", "command", "trained"),
+    [
+        ("steps: 150/steps: 5", "mkdir data/images && dvc repro", {NMT}),
+        ("policies: .*/policies: [full]", "simmt link && dvc repro --pull --allow-missing", set()),
+    ],
 )
-def test_unchanged_models_are_pulled(workspace, folder_remote, tmp_path, edit, trained):
+def test_unchanged_models_are_pulled(workspace, folder_remote, tmp_path, edit, command, trained):
     colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
-    script = ELSEWHERE.replace("lr: 0.008/lr: 0.006", edit)
+    script = ELSEWHERE.replace("lr: 0.008/lr: 0.006", edit).replace("dvc repro", command)
     assert stages_in(colleague.run(script, cwd=colleague.root, **variables)) == trained | SCORING
-    assert colleague.repro("--pull --allow-missing") == set()
+    assert colleague.repro() == set()
+
+
+@pytest.mark.slow
+def test_jobs_train_from_pulled_features(workspace, folder_remote, tmp_path):
+    colleague, variables = colleague_of(workspace, folder_remote, tmp_path)
+    script = ELSEWHERE.replace("dvc repro", "simmt repro --local --gpus 0 train_image")
+    started = jobs_in(colleague.run(script, cwd=colleague.root, **variables))
+    assert [stage for stage, _ in started] == ["train_image@mmt-butd-de-1"]
 
 
 def test_a_colleague_with_the_inputs_runs_nothing(workspace, folder_remote, tmp_path):

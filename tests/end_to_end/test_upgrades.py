@@ -45,6 +45,8 @@ class Release:
     trainings: int = 4
     left_out: frozenset = frozenset()
     later_metrics: tuple = ()
+    # Where the inputs are, these run again as well, since the release may have misread those.
+    rereads: frozenset = frozenset({"text", "align@entities"})
 
     @property
     def reruns(self):
@@ -55,6 +57,12 @@ RELEASES = {
     "0.1.0": Release(
         "85e7f57291b192e8db3d4e457a6ea7756c48df47",
         later_metrics=("bleu_cased", "chrf_cased", "invented", "aligned_lag", "yaal", "atd"),
+        # Its text gains a recaser, which reaches each model.
+        rereads=frozenset(
+            {"text", "align@entities", "vocabulary", "pretrain@base-de", NMT, "weigh"}
+            | FEATURES
+            | IMAGE_SYSTEMS
+        ),
     ),
     "0.2.0": Release(
         "684673859b28032ac1edd03d4259a96219c7ef96",
@@ -179,10 +187,12 @@ def test_an_upgrade_keeps_all_finished_work(study, release, released, assert_not
     assert not (study.folder / "src").exists()
 
     log = study.run("dvc repro")
-    assert stages_in(log) == release.reruns
+    assert stages_in(log) == release.reruns | release.rereads
     assert_nothing_was_computed(log, study)
     assert cache_entries(study) == cache_entries(released)
     assert not any(study.folder.glob("results/models/**/left-out.txt"))
+    if release.rereads >= FEATURES:  # every stage has run
+        return
 
     log = study.run("dvc repro --force")
     assert stages_in(log) >= FEATURES | IMAGE_SYSTEMS | {NMT}
@@ -221,7 +231,7 @@ def test_a_clone_that_is_given_the_inputs(clone, released, assert_nothing_was_co
 def test_colleagues_pull_the_upgraded_workspace(study, release, assert_nothing_was_computed):
     study.run("simmt link --pipeline && git commit -am Upgrade && dvc push")
     early = clone_of(study, study.root / "early")
-    log = early.run("dvc pull && dvc repro --pull --allow-missing")
+    log = early.run("dvc repro")
     assert stages_in(log) == release.reruns
     assert_nothing_was_computed(log, early)
 
@@ -249,9 +259,9 @@ def test_a_user_who_forgets_the_step_loses_nothing(study, version, assert_nothin
 
 
 @pytest.mark.slow
-def test_params_that_are_now_refused_do_not_stop_the_upgrade(study):
+def test_params_that_are_now_refused_do_not_stop_the_upgrade(study, release):
     study.edit("params.yaml", "baseline: nmt", "baseline: absent")
     assert "dvc.yaml is up to date" in study.run("simmt link --pipeline")
     assert "evaluate.baseline" in study.run("! dvc repro")
     study.edit("params.yaml", "baseline: absent", "baseline: nmt")
-    assert not study.stale() & (FEATURES | IMAGE_SYSTEMS | {NMT})
+    assert not study.stale() & (FEATURES | IMAGE_SYSTEMS | {NMT}) - release.rereads

@@ -64,11 +64,11 @@ def test_a_broken_download(tmp_path, content):
 
 
 def test_a_hub_name_is_downloaded_and_a_failure_explained(tmp_path, monkeypatch):
-    def download(name, file):
-        if name != "lab/butd":
+    def download(repo_id, filename, revision):
+        if repo_id != "lab/butd":
             raise ConnectionError("no route")
-        WRITERS["torch"](tmp_path / file)
-        return str(tmp_path / file)
+        WRITERS["torch"](tmp_path / filename)
+        return str(tmp_path / filename)
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     assert list(read_checkpoint("lab/butd").tensors) == ["a.weight"]

@@ -214,8 +214,8 @@ def test_a_model_sees_what_its_processor_gives(tmp_path, model, family, options,
 
 @pytest.mark.parametrize(("key", "is_enough"), [("architecture", True), ("model_type", False)])
 def test_an_encoder_is_downloaded_only_with_all_it_needs(tmp_path, monkeypatch, key, is_enough):
-    def cached(name, file):
-        return str(tmp_path / file) if (tmp_path / file).exists() else None
+    def cached(repo_id, filename, revision):
+        return str(tmp_path / filename) if (tmp_path / filename).exists() else None
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
     (tmp_path / "config.json").write_text(json.dumps({key: "vit"}))

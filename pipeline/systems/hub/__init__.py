@@ -39,7 +39,6 @@ class Hub(System):
         return None if is_fixed(policy) else "is from the hub. Use full or wait-K."
 
     def places(self, plan: Plan) -> list[str]:
-        """The name or the path of its model for each language."""
         runs = (run for lang in plan.params.langs for run in self.runs(plan, lang))
         return [self.model.between(*plan.task_of(run).langs) for run in runs]
 
@@ -65,5 +64,4 @@ class Hub(System):
 
 def hub_translators(plan: Plan) -> list[str]:
     """The name or the path of each that the workspace uses."""
-    hubs = (system for system in plan.systems if isinstance(system, Hub))
-    return list(dict.fromkeys(name for hub in hubs for name in hub.places(plan)))
+    return list(dict.fromkeys(name for system in plan.systems for name in system.places(plan)))

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmt.common.options import recorded_fields
-from simmt.common.plugins import plugin_digests
 from simmt.model.folder import FILES, POLICY, check_same_detector, read_model
 from simmt.model.fusions import Fusion
 from simmt.model.policies import WaitLearnt, WholeSentence
@@ -25,6 +24,7 @@ from simmt.pipeline.plan import Plan, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.machine import Machine
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.systems.decoder import Arrays, Decoder, SplitInput, cached
 from simmt.pipeline.systems.network.contrastive import (
     contrastive_statistics,
@@ -57,7 +57,8 @@ class ModelDecoder(Decoder):
         if config.shape.bidirectional or config.describes:
             self._policies = {"full": WholeSentence()}
         files = files_key(folder / name for folder in folders for name in FILES)
-        self.key = content_key(files, plugin_digests(config.fusion, plan.root))
+        plugins = plugin_fingerprints([config.fusion, config.fusion_options], plan.root)
+        self.key = content_key(files, plugins)
         self._identity = {"system": self.system, "features": self.features or NONE}
 
     def policies(self, split: Split) -> list[str]:
@@ -201,7 +202,7 @@ class ModelDecoder(Decoder):
         if isinstance(self._policies.get(policy), WaitLearnt):
             return content_key(policy, files_key([self.folder / POLICY]))
         entry = self.plan.params.evaluate.own_policies.get(policy)
-        return content_key(entry, plugin_digests(entry, self.plan.root)) if entry else policy
+        return content_key(entry, plugin_fingerprints(entry, self.plan.root)) if entry else policy
 
     def _cached(
         self, given: SplitInput, task: str, compute: Callable[[], object], kind: Any

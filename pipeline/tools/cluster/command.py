@@ -1,6 +1,5 @@
 """`simmt repro`, from its options to its last message."""
 
-import json
 import os
 import signal
 import sys
@@ -10,15 +9,13 @@ from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
-from simmt.pipeline.plan import Plan, paths
-from simmt.pipeline.plan.checks import plugin_uses
-from simmt.pipeline.runtime.code import code_units
 from simmt.pipeline.runtime.dvc_files import OUTDATED, needs_upgrade
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems import checked_plan
 from simmt.pipeline.tools.cluster.coordinator import Coordinator, Splitting
-from simmt.pipeline.tools.cluster.graph import Status, open_graph
+from simmt.pipeline.tools.cluster.forecast import forecast
+from simmt.pipeline.tools.cluster.graph import open_graph
 from simmt.pipeline.tools.cluster.jobs import Backend, JobOptions, last_words
 from simmt.pipeline.tools.cluster.local import Local
 from simmt.pipeline.tools.cluster.slurm import Slurm, has_slurm
@@ -34,12 +31,12 @@ def reproduce(
     if needs_upgrade(plan.root):
         raise InputError(OUTDATED)
     run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    logs = Machine.from_environment(os.environ).cache.folder / "jobs" / run
+    logs = (cache := Machine.from_environment(os.environ).cache).folder / "jobs" / run
     backend = _backend(options, local, logs)
     splitting = Splitting(plan, shards or backend.shards)
     notice(backend.describe())
     if dry_run:
-        _print_stages(targets, splitting)
+        print("\n".join(forecast(targets, splitting, cache)))
         return
     with open_graph() as graph:
         coordinator = Coordinator(graph.stages(targets), splitting, backend, logs)
@@ -62,32 +59,6 @@ def _backend(options: JobOptions, local: bool, logs: Path) -> Backend:
     if options.mention_slurm:
         notice("SLURM is not in use, so the options for it have no effect.")
     return Local(options, logs)
-
-
-def _print_stages(targets: Sequence[str], splitting: Splitting) -> None:
-    """`code` and `plugins` run often but seldom change a note, so look at the notes themselves."""
-    changed_notes, changing, lines = _changed_notes(splitting.plan), set[str](), []
-    with open_graph() as graph:
-        for stage in graph.stages(targets):
-            count = len(splitting.jobs(stage))
-            how = f"{count} job{'s' * (count > 1)}" if count else "here"
-            if stage.needs & changing or stage.deps & changed_notes:
-                how += ", if its inputs change"
-            elif stage.name == "code" or (status := graph.status(stage.name)) is Status.CURRENT:
-                continue
-            elif status is Status.RESTORABLE:
-                how = "from DVC's cache"
-            changing |= {stage.name} - {"plugins"}
-            lines.append(f"{stage.name}: {how}")
-    print("\n".join(lines) or "Everything is up to date.")
-
-
-def _changed_notes(plan: Plan) -> set[Path]:
-    code = {paths.CODE_NOTES / name: each.identity() for name, each in code_units("parts").items()}
-    plugins = {paths.PLUGIN_USES / name: uses for name, uses in plugin_uses(plan).items()}
-    return {n for n in code if n.exists() and n.read_text().strip() != code[n]} | {
-        note for note in plugins if note.exists() and json.loads(note.read_bytes()) != plugins[note]
-    }
 
 
 def _print_outcome(coordinator: Coordinator) -> None:

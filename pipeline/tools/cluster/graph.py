@@ -4,15 +4,17 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from hashlib import md5
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import psutil
+from dvc.dependency import ParamsDependency
 from dvc.exceptions import DvcException
 from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
@@ -20,7 +22,7 @@ from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError
-from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
+from simmt.pipeline.runtime.dvc_files import FINGERPRINTS, PIPELINE_FILE
 from simmt.pipeline.runtime.exclusive import has_flock
 
 # DVC would take the empty files of its default locks for hard links that are held.
@@ -33,7 +35,7 @@ class Stage:
     name: str
     command: str
     needs: frozenset[str]
-    deps: frozenset[Path] = frozenset()
+    inputs: tuple[str, ...] = ()  # the keys of the fingerprints that it watches
 
 
 class Status(Enum):
@@ -57,18 +59,47 @@ class StageGraph:
                 stage.addressing,
                 stage.cmd if isinstance(stage.cmd, str) else "",
                 frozenset(each.addressing for each in graph.successors(stage)),
-                frozenset(Path(dep.def_path) for dep in stage.deps),
+                tuple(k for d in stage.deps if Path(d.def_path) == FINGERPRINTS for k in d.params),
             )
             for stage in plan_repro(graph, wanted)
         ]
 
     def status(self, name: str) -> Status:
-        stage = next((each for each in self._repo.index.stages if each.addressing == name), None)
-        if stage is None:  # params.yaml has been edited since
+        if (stage := self._stage(name)) is None:  # params.yaml has been edited since
             return Status.STALE
         if not stage.changed():
             return Status.CURRENT
         return Status.RESTORABLE if stage.frozen or self._is_cached(stage) else Status.STALE
+
+    def changes(
+        self, name: str, notes: Mapping[Path, str], fingerprints: Mapping[str, object]
+    ) -> set[str]:
+        """The params and notes that would differ from its record, if they were written so."""
+        stage = self._stage(name)
+        found = {"cmd"} if stage.changed_stage() else set()
+        for dep in () if stage.frozen else stage.deps:
+            path, recorded = Path(dep.def_path), dep.hash_info.value
+            if path == FINGERPRINTS:
+                found |= {k for k in dep.params if (recorded or {}).get(k) != fingerprints.get(k)}
+            elif isinstance(dep, ParamsDependency):
+                found.update(*dep.workspace_status().values())
+            elif path in notes and recorded != md5(notes[path].encode()).hexdigest():
+                found.add(str(path))
+        return found
+
+    def has_other_files(self, name: str, notes: Collection[Path], awaited: list[Path]) -> bool:
+        """Whether a dep or output differs from its record. Those in `awaited` may be missing."""
+        stage = self._stage(name)
+        for file in (*(() if stage.frozen else stage.deps), *stage.outs):
+            path = Path(file.def_path)
+            is_awaited = not file.exists and any(map(path.is_relative_to, awaited))
+            is_known = isinstance(file, ParamsDependency) or path in notes or is_awaited
+            if not is_known and file.status():
+                return True
+        return False
+
+    def _stage(self, name: str) -> Any:
+        return next((each for each in self._repo.index.stages if each.addressing == name), None)
 
     def _is_cached(self, stage: Any) -> bool:
         try:

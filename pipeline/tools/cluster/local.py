@@ -50,10 +50,14 @@ def cards(gpus: Iterable[tuple[int, str]], cores_each: int) -> list[Card]:
 
 
 def is_small(shape: Shape) -> bool:
+    return layer_weights(shape) <= SMALL_WEIGHTS
+
+
+def layer_weights(shape: Shape) -> int:
     attentions = shape.encoder_layers + 2 * shape.decoder_layers
     feed_forwards = shape.encoder_layers + shape.decoder_layers
     columns = 4 * shape.width * attentions + 2 * shape.feed_forward * feed_forwards
-    return shape.width * columns <= SMALL_WEIGHTS
+    return shape.width * columns
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simmt.common.atomic import write_text
-from simmt.pipeline.plan import paths
+from simmt.pipeline.plan import data, paths
+from simmt.pipeline.plan.parsing import PARAMS_FILE, read_params
 from simmt.pipeline.runtime.code import code_units, write_notes
 from simmt.pipeline.runtime.dvc_files import LOCK_FILE, PIPELINE_FILE, needs_upgrade, read_stages
 from simmt.pipeline.workspace.create import installed_pipeline, run_dvc
@@ -18,10 +19,10 @@ from simmt.pipeline.workspace.migrations.merge import (
     simmts_pipeline,
 )
 from simmt.pipeline.workspace.migrations.releases import (
-    MARK,
     RELEASES,
     SOURCES,
     Stages,
+    carry_inputs,
     module_of,
     present_command,
 )
@@ -89,12 +90,16 @@ def _carry_lock(lock: Any, shipped: Stages, workspace: Path) -> None:
     records = lock.setdefault("stages", {})
     for release in RELEASES:
         release.carry_lock(records, shipped)
+    file = workspace / PARAMS_FILE
+    given = read_params(file).get("inputs") if file.exists() else None
+    places = vars(data.Inputs()) | (given if isinstance(given, dict) else {})
+    carry_inputs(records, shipped, places | {folder.name: folder for folder in paths.INPUT_FOLDERS})
     write_text(workspace / LOCK_FILE, dump(lock, sequence=2, offset=0))
     for name, record in records.items():
         outs = [workspace / out["path"] for out in record.get("outs", [])]
         # A clone that has pulled nothing stays so, or DVC would take its folders for changed.
         if name.startswith("mark@") and any(out.exists() for out in outs):
-            for mark in (out for out in outs if out.name == MARK):
+            for mark in (out for out in outs if out.name == paths.MARK):
                 write_text(mark, f"{mark.parent.name}\n")
 
 

@@ -14,12 +14,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simmt.pipeline.plan.paths import DEMO, MARK
 from simmt.pipeline.runtime.cache import content_key
-from simmt.pipeline.runtime.dvc_files import stage_call
+from simmt.pipeline.runtime.dvc_files import FINGERPRINTS, stage_call
+from simmt.pipeline.runtime.watch import NO_FILES
 
 Stages = dict[str, Any]  # by their names, in dvc.yaml or in dvc.lock
 SOURCES = Path("src/simmt")  # a link to the package, in workspaces of 0.1.0 and 0.2.0
-MARK = ".lang"
 
 
 class Release(NamedTuple):
@@ -73,6 +74,10 @@ def leave_0_1_0(records: Stages, _: Stages) -> None:
         part, released = FIRST_CODE.get(module := module_of(record), ("", ""))
         code = [dep for dep in record.get("deps", []) if Path(dep["path"]).is_relative_to(SOURCES)]
         recorded = content_key(sorted((dep["path"], dep.get("md5")) for dep in code))
+        if code and module.endswith(
+            "_features"
+        ):  # it took damaged and 16-bit pictures as they came
+            _fingerprints(record)["image_reader"] = "0.1.0"
         if recorded != released or _may_be_corrected(record, records):
             continue
         deps = [*(dep for dep in record["deps"] if dep not in code), _first_revision(part)]
@@ -106,6 +111,10 @@ def _own_params(record: Any) -> Any:
 
 def _params(record: Any) -> Any:
     return record.get("params", {}).get("params.yaml", {})
+
+
+def _fingerprints(record: Any) -> Any:
+    return record.setdefault("params", {}).setdefault(str(FINGERPRINTS), {})
 
 
 def _language(training: Any) -> str:
@@ -166,6 +175,26 @@ def _has_a_left_out_file(record: Any) -> bool:
     """Among teachers and starts that file stays, since its removal would rerun their users."""
     outs = record.get("outs", []) if module_of(record) in TRAININGS else []
     return any(o["path"].startswith("results/models/") and o.get("nfiles") == 1 for o in outs)
+
+
+def carry_inputs(records: Stages, shipped: Stages, places: Mapping[str, Path]) -> None:
+    """Both releases depended on the inputs themselves, and DVC's digest of one is its fingerprint.
+
+    They pinned nothing on the hub, so such a stage runs again, and its keys then decide.
+    """
+    for name, record in records.items():
+        kind, _, item = name.partition("@")
+        stage, deps = shipped.get(kind, {}), {dep["path"]: dep for dep in record.get("deps", [])}
+        listed = (each for each in stage.get("params", ()) if isinstance(each, Mapping))
+        for key in (key for each in listed for key in each[str(FINGERPRINTS)]):
+            value: object = "0.2.0" if key.endswith("_reader") else {}
+            if key in places:
+                value = deps.get(str(places[key]), {}).get("md5", NO_FILES)
+            features = item.removesuffix("-entities") if kind == "gold_features" else item
+            _fingerprints(record).setdefault(key.replace("${item.features}", features), value)
+        if deps and str(DEMO) in stage.get("deps", ()) and str(DEMO) not in deps:
+            empty = {"path": str(DEMO), "hash": "md5", "md5": NO_FILES, "size": 0, "nfiles": 0}
+            record["deps"].append(empty)
 
 
 # Oldest first. Each step runs on every lock file, and leaves later releases' records alone.

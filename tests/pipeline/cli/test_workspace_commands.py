@@ -75,7 +75,7 @@ def test_a_text_only_workspace_is_committed_and_a_clone_needs_only_its_links():
 
     subprocess.run(["git", "clone", "--quiet", "study", "clone"], check=True)
     checked = inside("check", folder="clone")
-    assert checked.failure == 1 and "`simmt link`" in checked.out and "`simmt fetch`" in checked.out
+    assert checked.failure == 1 and "`simmt fetch`" in checked.out
     assert inside("link", folder="clone").failure == 0
     Path("clone/data/multi30k").symlink_to(Path("corpus").resolve())
     assert inside("check", folder="clone").failure == 0
@@ -342,9 +342,6 @@ def test_a_folder_of_weights_is_linked_file_by_file(quick, given):
     init(f"--preset fast --weights {given}")
     assert params()["features"]["detr"]["weights"] == "data/weights/detr"
     assert Path("study/data/weights/detr/config.json").is_symlink()
-    assert "DVC sees no change" not in inside("check").err
-    Path("study/data/weights/other").symlink_to(Path("mine").resolve())
-    assert "DVC sees no change inside data/weights/other" in inside("check").err
 
 
 @pytest.mark.parametrize(

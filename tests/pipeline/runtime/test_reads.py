@@ -1,12 +1,15 @@
-"""Whatever a stage opens, DVC watches, or the stage says so."""
+"""Whatever a stage opens, is watched, or the stage stops."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from simmt.common.errors import InputError
 from simmt.common.plugins import load_plugin
 from simmt.common.textfiles import read_lines, write_lines
+from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.stages import guard
 
@@ -24,42 +27,62 @@ def workspace(tmp_path, monkeypatch):
     Path("data/corpus/linked").symlink_to(tmp_path / "own")
 
 
-def verdict(action):
-    with recorded_reads(Path()) as reads:
-        action()
-    return tuple(map(len, reads.unwatched(DEPS, [])))
-
-
 @pytest.mark.parametrize(
-    ("name", "refusals", "warnings"),
+    ("name", "deps", "inputs", "is_watched"),
     [
-        ("data/corpus/a", 0, 0),
-        ("../corpus/a", 0, 0),
-        ("data/corpus/linked/b", 0, 0),  # `unwatched_links` names it
-        ("data/corpus/hidden", 0, 1),
-        ("data/corpus/../own/b", 1, 0),
-        ("../own/b", 1, 0),
-        ("notes", 1, 0),
+        ("data/corpus/a", DEPS, [], True),
+        ("../corpus/a", DEPS, [], True),
+        ("data/corpus/linked/b", DEPS, [], False),
+        ("data/corpus/linked/b", [], DEPS, True),
+        ("data/corpus/hidden", DEPS, [], False),
+        ("data/corpus/hidden", [], DEPS, True),
+        ("data/corpus/../own/b", [], DEPS, False),
+        ("../own/b", DEPS, [], False),
+        ("notes", DEPS, DEPS, False),
     ],
 )
-def test_a_text_is_judged_by_the_file_that_it_is(name, refusals, warnings):
-    assert verdict(lambda: read_lines(Path(name))) == (refusals, warnings)
+def test_a_text_is_judged_by_the_file_that_it_is(name, deps, inputs, is_watched):
+    with recorded_reads(Path()) as reads:
+        read_lines(Path(name))
+    with nullcontext() if is_watched else pytest.raises(InputError, match="would not see"):
+        reads.check(deps, inputs)
 
 
-def test_another_reader_in_the_workspace_gets_a_warning_and_a_writer_none():
-    assert verdict(Path("notes").read_text) == (0, 1)
-    assert verdict(lambda: Path("log").write_text("")) == (0, 0)
+def load(code, **options):
+    """Returns the plugin's other files."""
+    write_lines(Path("plugins/mine.py"), [*code.split("; "), "class Mine: pass"])
+    digests = plugin_fingerprints({"name": "plugins/mine.py:Mine", **options}, Path())
+    with recorded_reads(Path(), map(Path, digests)):
+        load_plugin("plugins/mine.py:Mine", object, Path())
+    return {Path(file).name for file in digests} - {"mine.py"}
 
 
 @pytest.mark.parametrize(
-    ("code", "warnings"),
-    [("import wave", 0), ("open('../own/b').close()", 1), ("import own_helper", 1)],
+    ("code", "files"),
+    [
+        ("import wave, simmt.common.errors; x = 'data', '.', '/', 'plugins', 'notes', ''", set()),
+        ("open('../own/b').close()", {"b"}),
+        ("import own_helper", {"own_helper.py", "own_other.py", "scale"}),
+        ("import os; open(os.path.join('data/weights/net', 'a')).close()", {"a", "b"}),
+        ("import os; open(os.path.join(os.path.dirname(__file__), 'list')).close()", {"list"}),
+        ("open('log', 'w').close(); open('log').close()", set()),
+    ],
 )
-def test_what_a_plugin_reads_gets_a_warning(tmp_path, monkeypatch, code, warnings):
-    write_lines(tmp_path / "own/own_helper.py", [])
+def test_what_a_plugin_imports_or_names_is_among_its_files(tmp_path, monkeypatch, code, files):
+    write_lines(tmp_path / "own/own_helper.py", ["from own_other import x"])
+    write_lines(tmp_path / "own/own_other.py", ["x = 'data/weights/scale'"])
+    for name in ("data/weights/scale", "data/weights/net/a", "data/weights/net/b", "plugins/list"):
+        write_lines(Path(name), [])
     monkeypatch.syspath_prepend(tmp_path / "own")
-    write_lines(Path("plugins/mine.py"), [code, "class Mine: pass"])
-    assert verdict(lambda: load_plugin("plugins/mine.py:Mine", object, Path())) == (0, warnings)
+    assert load(code) == files
+
+
+def test_a_plugin_is_stopped_at_a_file_that_neither_it_nor_its_options_name():
+    write_lines(Path("data/weights/scale"), [])
+    code = "open('data/weights/' 'sc'.strip() + 'ale').close()"
+    with pytest.raises(InputError, match="A plugin reads data/weights/scale"):
+        load(code)
+    assert load(code, weights="data/weights/scale") == {"scale"}
 
 
 def test_a_stage_that_read_an_unwatched_text_leaves_no_output(monkeypatch):

@@ -49,8 +49,8 @@ REFUSED = {
     "pieces": (["vocabulary={subwords: 30}"], {"corpus/test.en": LONG}, "test.en, line 3 has over"),
     "tokens": ([], {"corpus/val.de": ["a", "a," * 600, "a", "a"]}, "val.de, line 2 is too long"),
     "picture": ([], {"photos/1.jpg": ["text"]}, "data/images/1.jpg"),
-    "project": ([], {"corpus/.dvc/config": []}, "data/multi30k is a DVC project"),
-    "ignores": ([], {"photos/.dvcignore": []}, "allows no data/images/.dvcignore"),
+    "project": ([], {"study/data/weights/.dvc/config": []}, "data/weights is a DVC project"),
+    "ignores": ([], {"study/plugins/.dvcignore": []}, "allows no plugins/.dvcignore"),
     "outside": (
         ["corpus.splits.test=../own/t"],
         {"own/t.en": ["a"], "own/t.txt": ["0.jpg"]},
@@ -75,9 +75,9 @@ def test_what_a_stage_refuses_is_listed(settings, files, message):
     assert done.failure == 1 and message in done.out
 
 
-def test_a_link_to_nothing_stops_dvc_even_if_no_sentence_needs_it():
+def test_a_link_to_nothing_is_harmless_if_no_sentence_needs_it():
     Path("photos/unused.jpg").symlink_to("gone.jpg")
-    assert "cannot read data/images/unused.jpg" in check().out
+    assert not check().failure
 
 
 def test_a_test_set_without_its_pictures_is_named_but_allowed():

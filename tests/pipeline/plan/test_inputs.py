@@ -1,0 +1,156 @@
+"""The fingerprints of outside inputs, and what the first stage does with them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from simmt.common.atomic import write_text
+from simmt.common.errors import InputError
+from simmt.features import hub
+from simmt.pipeline.plan.inputs import Inputs
+from simmt.pipeline.runtime.watch import NO_FILES, fingerprint
+from simmt.pipeline.stages import code
+from simmt.pipeline.workspace.preset import Preset
+from tests.plans import plan_of, run_main
+from tests.shared import ROOT
+
+OLD, NEW = "a" * 40, "b" * 40
+NOISE = {"f": {"detector": "noise"}}
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    for name in ("multi30k/train.en", "images/1.jpg", "images/a-b/2.jpg", "images/a/é.jpg"):
+        write_text(tmp_path / "study/data" / name, name)
+    monkeypatch.chdir(tmp_path / "study")
+
+
+def of_images():
+    return fingerprint(Path("data/images"), Path("../memory"), Path())
+
+
+def noted(recorded={}, **blocks):  # noqa: B006
+    return Inputs(plan_of(Path(), **blocks), recorded).fingerprints(Path("../memory"))
+
+
+def test_a_fingerprint_is_the_digest_that_the_releases_recorded():
+    from dvc.repo import Repo
+
+    write_text(Path("data/empty/.gitkeep"), "")
+    write_text(Path(".dvcignore"), ".gitkeep\n")
+    places = [Path("data", name) for name in ("images", "empty", "multi30k/train.en")]
+    ours = [fingerprint(place, Path("../memory"), Path()) for place in places]
+    with Repo.init(no_scm=True) as repo:
+        assert ours == [stage.outs[0].hash_info.value for stage in repo.add([*map(str, places)])]
+    assert ours[1] == NO_FILES
+
+
+def test_it_sees_behind_links_but_follows_no_circle():
+    write_text(far := Path("../far/3.jpg"), "old")
+    before = of_images()
+    for name, target in {"here": ".", "up": "../../..", "broken": "gone"}.items():
+        Path("data/images", name).symlink_to(target)
+    assert of_images() == before
+    Path("data/images/more").symlink_to(far.parent.resolve())
+    linked = of_images()
+    write_text(far, "new")
+    assert len({before, linked, of_images()}) == 3
+
+
+@pytest.mark.parametrize(
+    ("gone", "features", "leaves_folder", "is_kept"),
+    [
+        (["images"], NOISE, True, True),
+        (["images"], {}, False, True),
+        (["images", "multi30k"], {}, True, True),
+        (["images"], {}, True, False),  # nothing needs them, so the user has emptied the folder
+    ],
+)
+def test_an_absent_input_keeps_what_was_recorded(gone, features, is_kept, leaves_folder):
+    recorded = noted(features=features) | {"image_reader": "0.1.0"}
+    assert noted(recorded, features=features)["image_reader"] != "0.1.0"
+    for name in gone:
+        shutil.rmtree(folder := Path("data", name))
+        if leaves_folder:
+            write_text(folder / ".gitkeep", "")
+    now = noted(recorded, features=features)
+    assert now == recorded if is_kept else now["images"] == NO_FILES
+
+
+def test_removed_translations_are_not_taken_for_absent():
+    write_text(file := Path("data/translations/de/theirs/val.full.txt"), "a\n")
+    recorded = noted()
+    file.unlink()
+    assert noted(recorded)["translations"] == NO_FILES != recorded["translations"]
+
+
+def test_a_hub_name_keeps_its_first_revision(tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub, "PINS", {})
+    blocks = {
+        "langs": ["de"],
+        "features": {"f": {"detector": "encoder", "weights": "lab/net"}},
+        "teachers": {"big": {"hub": "lab/net"}},
+        "evaluate": {"hub_systems": {"theirs": {"hub": "lab/net"}}},
+    }
+    assert noted(**blocks)["hub_features-f"] == {"lab/net": None}
+    for revision in (OLD, NEW):
+        for name in hub.MODEL_FILES:
+            write_text(tmp_path / "models--lab--net/snapshots" / revision / name, "{}")
+    write_text(main := tmp_path / "models--lab--net/refs/main", OLD)
+    recorded = noted(**blocks)
+    write_text(main, NEW)
+    for key in ("hub_features-f", "teachers", "hub_systems"):
+        assert (noted(recorded, **blocks)[key], noted(**blocks)[key]) == (
+            {"lab/net": OLD},
+            {"lab/net": NEW},
+        )
+    hub.PINS.update(Inputs(plan_of(Path(), **blocks), recorded).pins())
+    assert hub.locate_model("lab/net", "").name == hub.locate_translator("lab/net").name == OLD
+    assert hub.locate_model(f"lab/net@{NEW}", "").name == NEW
+
+
+def first_stage(*settings):
+    preset = Preset("demo")
+    for setting in ("langs=[de]", *settings):
+        preset.set(setting)
+    write_text(Path("params.yaml"), preset.text())
+    shutil.copy(ROOT / "dvc.yaml", ".")
+    run_main(code)
+
+
+def test_an_absent_store_is_named_in_the_first_stage():
+    with pytest.raises(InputError, match=r"no store data/imported/a\.h5\. Run `simmt fetch`"):
+        first_stage(
+            "features.f={store: data/imported/a.h5}", "image_systems={}", "fine_tune.parents=[]"
+        )
+
+
+def test_what_params_no_longer_has_is_set_aside_and_nothing_else():
+    call = "python -m simmt.pipeline.stages.train"
+    outs = {
+        "train_text@nmt-de-1": "results/models/de/nmt-1",
+        "train_text@old-de-1": "results/models/de/old-1",
+        "detected_features@old": "data/derived/features/old/detected.h5",
+        "mine": "results/mine",
+    }
+    records = {name: {"cmd": call, "outs": [{"path": out}]} for name, out in outs.items()}
+    write_text(Path("dvc.lock"), json.dumps({"stages": records}))
+    for text in ("first", "second"):
+        for out in (*outs.values(), "results/models/de/by-hand"):
+            write_text(Path(out) if out.endswith(".h5") else Path(out, "weights"), text)
+        first_stage()
+    assert {each.name for each in Path("results/models/de").iterdir()} == {"nmt-1", "by-hand"}
+    assert Path("results/mine").exists() and not Path("data/derived/features/old").exists()
+    kept = (file for file in Path("results/removed").rglob("*") if file.is_file())
+    assert {str(file.relative_to("results/removed")): file.read_text() for file in kept} == {
+        "models/de/old-1/weights": "first",
+        "models/de/old-1.2/weights": "second",
+        "features/old/detected.h5": "first",
+        "features/old/detected.h5.2": "second",
+    }
