@@ -98,7 +98,7 @@ parts:
     digest: '70925264e040a2ae14ceea1a9246cfa9'
   augmentation:
     roots: [pipeline/stages/add_text.py]
-    revision: 2
+    revision: 1
     digest: 'a12b3e832e112fd1f4b1a74eb4f14e6e'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]

@@ -28,7 +28,7 @@ def folder(tmp_path, monkeypatch):
     """The network is cut to one tensor, and the hub's cache is empty."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(network, "published_tensors", lambda: {"a.weight": torch.ones(3)})
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda **_: None)
 
 
 @pytest.fixture
