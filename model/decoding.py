@@ -14,6 +14,7 @@ from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
 from simmt.model.inputs import RegionBatch, pad_words
+from simmt.model.placeholders import IDS, has_placeholders
 from simmt.model.policies import Policy
 from simmt.model.reading import last_ids
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
@@ -64,6 +65,17 @@ def rule_out(scores: Tensor, vocabulary: Vocabulary, between_words: Tensor, is_d
         scores[is_due & between_words, EOS + 1 :] = -torch.inf
 
 
+def rule_out_placeholders(
+    scores: Tensor, source: Tensor, ids_read: Tensor, target: Tensor, between_words: Tensor
+) -> None:
+    """A placeholder is a word of its own, which may be written as often as it has been read."""
+    is_read = torch.arange(source.shape[1], device=source.device) < ids_read[:, None]
+    owed = source.new_zeros(len(source), IDS.stop + 1)
+    owed.scatter_add_(1, source.clamp(max=IDS.stop), is_read.long())
+    owed.scatter_add_(1, target.clamp(max=IDS.stop), torch.full_like(target, -1))
+    scores[:, IDS].masked_fill_((owed[:, IDS] < 1) | ~between_words[:, None], -torch.inf)
+
+
 class Search:
     """Writes one id of every unfinished sentence at a time. Finished rows leave the batch.
 
@@ -80,6 +92,7 @@ class Search:
         self.network, self.device = network, model.network.device
         self.source_vocabulary = model.source_vocabulary
         self.target_vocabulary = model.target_vocabulary
+        self.copies = has_placeholders(model.target_vocabulary)
         self.policy, self.read_head = policy, model.read_head
         self.visual = network.prepare(regions)
         size = len(regions.mask)
@@ -169,6 +182,8 @@ class Search:
         logits = self._predict()[0]  # it is not asked for again, so it may be changed
         is_due = output_limit(ids_read, self.network.config) < self.target.shape[1]
         rule_out(logits, self.target_vocabulary, self.between_words, is_due)
+        if self.copies:
+            rule_out_placeholders(logits, self.source, ids_read, self.target, self.between_words)
         return kernels.best_columns(logits)
 
     def _add_to_scores(self, ids: Tensor) -> None:
@@ -214,6 +229,7 @@ def beam_search(
     unfinished = torch.arange(len(sources), device=device)
     rows = unfinished.repeat_interleave(size)  # `size` rows for each sentence, one after another
     encoded, lengths = encoded.select(rows), source.new_tensor([*map(len, sources)])[rows]
+    source, copies = source[rows], has_placeholders(vocabulary)
     target, past = torch.full((len(rows), 1), BOS, device=device), None
     scores = torch.full((len(sources), size), -torch.inf, device=device)
     scores[:, 0] = 0
@@ -222,6 +238,8 @@ def beam_search(
         steps, between_words = logits.log_softmax(dim=1), target[:, -1] < vocabulary.first_open
         is_due = output_limit(lengths, network.config) < target.shape[1]
         rule_out(steps, vocabulary, between_words, is_due)
+        if copies:
+            rule_out_placeholders(steps, source, lengths, target, between_words)
         # At most `size` of these end, so `size` others are left to go on with.
         totals, best = (scores.view(-1, 1) + steps).view(len(unfinished), -1).topk(2 * size)
         firsts = size * torch.arange(len(unfinished), device=device)[:, None]
@@ -235,7 +253,7 @@ def beam_search(
         going_on = wants_more.bool() & scores[:, 0].isfinite()
         rows, ids = (each.gather(1, ranks)[going_on].flatten() for each in (parents, ids))
         unfinished, scores, lengths = unfinished[going_on], scores[going_on], lengths[rows]
-        target = torch.cat([target[rows], ids[:, None]], dim=1)
+        source, target = source[rows], torch.cat([target[rows], ids[:, None]], dim=1)
         past = [layer.select(rows) for layer in past]
         if not going_on.all():  # a sentence's rows all have the same source
             encoded = encoded.select(rows)

@@ -34,6 +34,7 @@ CONFIG, WEIGHTS, SOURCE_WORDS, TARGET_WORDS = FILES = (
 TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
 RECASER = "recaser.json"  # only if TEXT names it
 POLICY = "policy.safetensors"  # only if it has learnt when to read
+COUNTS = "counts.json"  # only if it has learnt to copy
 
 # Where the weights lay and how many regions were kept change no region's vector, and the
 # precision only rounds it.
@@ -54,6 +55,7 @@ class Model:
     text: dict[str, Any] = field(default_factory=USUAL_TEXT.copy)
     recaser: Recaser | None = None  # of the target language
     read_head: ReadHead | None = None
+    source_counts: dict[str, int] = field(default_factory=dict)  # of each word in its training
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -74,6 +76,8 @@ def write_model(model: Model, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
     if model.read_head:
         (folder / POLICY).write_bytes(model.read_head.to_bytes())
+    if model.source_counts:
+        write_json(folder / COUNTS, model.source_counts)
     model.source_vocabulary.save(folder / SOURCE_WORDS)
     model.target_vocabulary.save(folder / TARGET_WORDS)
 
@@ -112,6 +116,9 @@ def read_model(
         model = Model(network.eval(), source, target, **description, recaser=recaser)
         if (folder / POLICY).exists():
             model.read_head = ReadHead.load(folder / POLICY, network).to(device)
+        if (folder / COUNTS).exists():
+            counts = dict(json.loads((folder / COUNTS).read_bytes()))
+            model.source_counts = {word: int(count) for word, count in counts.items()}
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

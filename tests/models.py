@@ -8,6 +8,7 @@ import torch
 from simmt.model.config import NetworkConfig, Shape
 from simmt.model.folder import Model
 from simmt.model.network import Network
+from simmt.model.placeholders import with_placeholders
 from simmt.model.vocabulary import EOS, Vocabulary
 
 WORDS = list("abcdefghijkl")
@@ -17,14 +18,15 @@ EVERYWHERE = ["source-word", "source-embeddings", "encoder", "decoder", "target-
 SHAPE = Shape(2, 2, 16, 24, 2, 0.1, 0.1, 0.1)
 
 
-def vocabularies(subwords=False):
+def vocabularies(subwords=False, copies=False):
     pieces = OPEN_SUBWORDS * subwords
-    return Vocabulary(WORDS, pieces), Vocabulary(map(str.upper, WORDS), map(str.upper, pieces))
+    both = Vocabulary(WORDS, pieces), Vocabulary(map(str.upper, WORDS), map(str.upper, pieces))
+    return tuple(map(with_placeholders, both)) if copies else both
 
 
-def new_model(fusion="none", history="recompute", seed=0, subwords=False, **shape):
+def new_model(fusion="none", history="recompute", seed=0, subwords=False, copies=False, **shape):
     torch.manual_seed(seed + (fusion == "gated"))  # under seed 0 that one ends at once
-    source, target = vocabularies(subwords)
+    source, target = vocabularies(subwords, copies)
     sees, options = fusion != "none", {"into": EVERYWHERE} if fusion == "global" else {}
     config = NetworkConfig(
         replace(SHAPE, **shape),

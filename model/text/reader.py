@@ -14,17 +14,30 @@ from simmt.common.textfiles import MAX_CHARACTERS
 
 # A chunk is what stands between spaces. One that does not break may lie inside a number.
 SPACE = r"(?:[^\S\n\xa0]|(?<!\d)\xa0)"
-CHUNK = re.compile(rf"{SPACE}*((?:\S|(?<=\d)\xa0)*)({SPACE}*)")
+TAG = r"</?[A-Za-z][\w:-]{0,30}(?: [\w:-]{1,30}=[^<>\n]{0,500}| ?/?)>"
+TEMPLATE = r"\{\{[^{}\n]{1,80}\}\}|\$?\{[\w.:]{0,80}\}|(?<!\d)%(?:\d\$|\(\w{1,80}\))?[sd]\b"
+MARKUP = re.compile(f"({TAG}|{TEMPLATE})")
+UNFINISHED = (
+    r"(?:<[A-Za-z][\w:-]{0,30} (?:[\w:-]{1,30}(?:=[^<>\n]{0,500})?|/?)|\{\{[^{}\n]{1,80}\}?)\Z"
+)
+# For the paper's tokens; for text, whose markup may have spaces; and for text that will go on.
+CHUNK, MARKED_CHUNK, GROWING_CHUNK = (
+    re.compile(rf"{SPACE}*((?:{markup}\S|(?<=\d)\xa0)*)({SPACE}*)")
+    for markup in ("", f"{TAG}|{TEMPLATE}|", f"{TAG}|{TEMPLATE}|{UNFINISHED}|")
+)
 UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\ud800-\udfff\ufeff]")
 # Chunks that only Moses writes. Its rules would take them apart again, so they stay as they are.
 MOSES_TOKEN = re.compile(r"@-@|&apos;\w*|\w+&apos;|&(?:quot|lt|gt|#91|#93|#124);")
+CLITIC = re.compile("'(?:s|re|ll|ve|m|d)")  # as other tokenisers set it apart
 SUBWORD = re.compile(r"\w@@$|^\u2581\w")  # of BPE and of SentencePiece
+# Markup puts no space between sentences.
+BREAK = re.compile(r"[.!?](?:</\w+>|<br ?/?>)++(?=\w|<(?!br )\w+[ >])")
 LONGEST_REMEMBERED = 40
-STOP = re.compile(r"""(?<![.!?…])([.!?…]+)(["'”“\u2019»)\]]*)$""")
 OPENING = "\"'“„«(["
 # These may end a sentence or stand inside one, and Moses' lists of abbreviations lack most.
 SHORTENED = re.compile("co|etc|jr|mt|no|[ck]m|ft|hr|kg|lbs?|m[il]|oz|sq|yd")
 TITLES = ("dr.", "mr.", "mrs.", "ms.", "prof.", "st.")  # a name is still to come
+STOP = re.compile(r"""(?<![.!?…])([.!?…]+)((?:["'”“\u2019»)\]]|</\w+>|<br ?/?>)*)$""")
 
 
 class Word(NamedTuple):
@@ -46,7 +59,7 @@ class Reader:
     """A word is read when the space after it arrives. How the text is cut makes no difference."""
 
     def __init__(self, lang: str, splits: bool = True, refuses_subwords: bool = False) -> None:
-        """Unless it `splits`, a line is one sentence, as for the paper's tokeniser."""
+        """Unless it `splits`, a line is one sentence with no markup, as in the paper."""
         self._lang, self._splits = without_region(lang), splits
         self._unread = ""
         self._length = 0  # of the sentence so far
@@ -56,8 +69,9 @@ class Reader:
     def read(self, fragment: str, ended: bool = False) -> Iterator[list[Word] | End]:
         """The words of each chunk that is now complete, and the ends among them."""
         text, place = self._unread + UNPRINTABLE.sub("", fragment), 0
-        self._unread = ""
-        while match := CHUNK.match(text, place):
+        text, self._unread = BREAK.sub(r"\g<0> ", text) if self._splits else text, ""
+        pattern = (MARKED_CHUNK if ended else GROWING_CHUNK) if self._splits else CHUNK
+        while match := pattern.match(text, place):
             chunk, following = unicodedata.normalize("NFC", match[1]), text[match.end() :][:1]
             if chunk and self._length + len(chunk) > MAX_CHARACTERS:
                 raise InputError(
@@ -91,9 +105,18 @@ class Reader:
         # Text from the web has `&amp;` too, so that counts only in a lower-cased line.
         if MOSES_TOKEN.fullmatch(chunk) or (chunk == "&amp;" and not self._has_capitals):
             return [Word(chunk.lower(), unescape(chunk), spaced)]
-        following = following if "." in chunk else following and "x"
-        split = _split if len(chunk) > LONGEST_REMEMBERED else _remembered_split
-        found = split(chunk, self._length > 0, following, self._lang)
+        if self._splits and self._lang == "en" and CLITIC.fullmatch(chunk):
+            return [Word(f"&apos;{chunk[1:]}", chunk, spaced)]
+        found: list[tuple[str, str]] = []
+        parts = MARKUP.split(chunk) if self._splits else [chunk]
+        for place, part in enumerate(parts):
+            if place % 2:
+                found.append((part, part))
+            elif part:
+                after = "X" if any(parts[place + 2 :: 2]) else following
+                after = after if "." in part else after and "x"
+                split = _split if len(part) > LONGEST_REMEMBERED else _remembered_split
+                found += split(part, self._length > 0, after, self._lang)
         return [Word(token, text, spaced and not n) for n, (token, text) in enumerate(found)]
 
 
@@ -148,7 +171,8 @@ def _split(chunk: str, is_inside: bool, following: str, lang: str) -> list[tuple
         # a mark to a dotted capital I.
         ahead = chunk[place : place + len(text) + 1].replace('"', "")
         is_there = any(map(str.isalnum, text)) or ahead.startswith(text)
-        size = len(text) if is_there else not chunk[place : place + 1].isalnum()
+        is_replaced = text != "\u0307" and not chunk[place : place + 1].isalnum()
+        size = len(text) if is_there else is_replaced
         found.append((token, chunk[place : place + size]))
         place += size
     return found

@@ -1,204 +1,241 @@
-"""One source sentence, parted into what the model reads and what is carried over as it is.
+"""One source sentence, parted into what the model reads and what is copied as it is.
 
-A model that was trained on captions cannot copy what it never saw, and loses the rest of the
-sentence in trying. So a common word stands in for each name and number while it translates. It
-does translate "five", and that shows where "1987" belongs.
+A model of captions loses the rest of a sentence over a word that it does not know. So it reads a
+placeholder instead, and writes that where the copy belongs. A model that was not taught
+placeholders reads nothing there, and the copy keeps its position.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import NamedTuple
 
-from simmt.common.moses import without_region
 from simmt.model.folder import Model
-from simmt.model.text.reader import Word
+from simmt.model.placeholders import EACH, OF_KIND, Kind, has_placeholders
+from simmt.model.text.reader import MARKUP, TAG, TEMPLATE, Word
+from simmt.model.text.recaser import COMMON
 from simmt.model.text.typesetter import CURRENCY
-from simmt.model.translator import Translator
-from simmt.model.vocabulary import SPECIAL_SYMBOLS, UNK
 
-NUMBER = rf"(?:(?<!\w)[-+#])?{CURRENCY}?\d(?:\w|[.,:/-](?=\d))*(?:%|°[CF]?|{CURRENCY})?"
+NUMBER = rf"(?:(?<!\w)[-+#])?{CURRENCY}?\d(?:\w|[.,:/-](?=\d))*(?:%|°[CF]?|/[hs]\b|{CURRENCY})?"
+MEASURE = re.compile(  # after a number
+    rf"%|{CURRENCY}|°[CF]?|[kcmµ]?[gl]|[kcm]?m[²³]?(?:/[hs])?|[kMG]?(?:Wh?|Hz|B)|TB|[Vh]|ms|min"
+    r"|mph|kph|rpm|dB|kcal|mAh|ft|lbs?|oz|[ap]\.?m\.?|[AP]M|[\"']"
+)
 ADDRESS = r"(?:https?://|www\.)\S*[\w/]|(?<!\w)(?:\w[\w.+-]{0,63})?@\w[\w.-]*\w|#[^\W\d]\w*"
 JOINED_NAME = r"(?<!\w)[^\W\d_a-z]\w*(?:[-'\u2019&][^\W_a-z]\w*)+"  # such as O'Neil or AT&T
-UNIT = re.compile(rf"(?P<address>{ADDRESS})|{JOINED_NAME}|(?<!\w)(?P<number>{NUMBER})|\w+")
-UNKNOWN = SPECIAL_SYMBOLS[UNK]
-SMALL_NUMBERS = ("1", "2", "3", "4")  # grammar depends on these, and models translate them well
-
-# Stand-ins, and sentences in which to try them. Most nouns of these need no article.
-NAMES = (
-    "baseball basketball clown football frisbee graffiti hockey karate laptop music tennis water",
-    (
-        "{} wears a red hat .",
-        "a man in a {} shirt is running .",
-        "two women walk through {} at night .",
-        "a boy hugs {} .",
-        "a woman and {} are sitting on a bench .",
-    ),
+UNIT = re.compile(
+    rf"(?P<address>{TEMPLATE}|{ADDRESS})|{JOINED_NAME}|(?<!\w)(?P<number>{NUMBER})"
+    r"|°[CF]|k?m/[hs]\b|\w+"
 )
-NUMBERS = (
-    "five six seven eight",
-    (
-        "{} people stand in a line .",
-        "a player with the number {} runs .",
-        "a man buys a hat for {} .",
-        "a girl looks at {} dogs .",
-    ),
-)
-KEPT = 4
+EMPTY_TAG = re.compile(r"<(?:br|hr|img)\b.*>|<.*/>")
+# By their tokens. Moses makes every kind of quotation mark straight.
+QUOTES, OPENERS = ("&quot;", "&apos;"), {")": "(", "&#93;": "&#91;"}
+# Title Case leaves these without a capital.
+SMALL_WORDS = re.compile("an?|and|as|at|but|by|for|from|in|into|of|on|or|the|to|with")
+HEADING = 3  # so many words with capitals after the first are no name
+FAINT, SHAKY = 2, 5  # from so many sightings, a model may translate a word, and mostly does
 
 
-class StandIn(NamedTuple):
-    token: str
-    translation: str
-
-    def shows_in(self, token: str) -> bool:
-        """Also if it is inflected, or starts a compound."""
-        stem = self.translation[:-1] if len(self.translation) > 5 else self.translation
-        return token.startswith(stem) if len(stem) > 2 else token == stem
-
-
-def find_stand_ins(translator: Translator, for_numbers: bool) -> list[StandIn]:
-    """Those that this model translates most steadily, the best first. They are English."""
-    listed, frames = NUMBERS if for_numbers else NAMES
-    words = [word for word in listed.split() if word in translator.model.source_vocabulary.words]
-    if without_region(translator.source_lang) != "en" or len(words) < 2:
-        return []
-    sentences = [frame.format(word).split() for word in words for frame in frames]
-    made = iter(translator.translate(sentences, None, [None] * len(sentences)))
-    outputs = {word: [next(made).words for _ in frames] for word in words}
-    seen = {word: Counter(t for tokens in outputs[word] for t in tokens) for word in words}
-    ranked = []
-    for word in words:
-        others = {token for other in words if other != word for token in seen[other]}
-        own = [token for token in seen[word] if token not in others and token.isalpha()]
-        # The translation is the word that only this candidate brings into most of the sentences.
-        hits = {
-            each: sum(sum(map(each.shows_in, tokens)) == 1 for tokens in outputs[word])
-            for each in (StandIn(word, token) for token in own)
-        }
-        if hits and 2 * hits[best := max(hits, key=hits.__getitem__)] > len(frames):
-            # Each further word is an article or a guess that a name would be left with.
-            ranked.append((seen[word].total() - 2 * hits[best], best))
-    return [stand_in for _, stand_in in sorted(ranked)[:KEPT]]
-
-
-class CarriedKind(Enum):
-    NAME = auto()
-    NUMBER = auto()
-    SYMBOL = auto()  # the model does not see it
-
-
-@dataclass
-class Carried:
+@dataclass(eq=False)
+class Copied:
     text: str
-    kind: CarriedKind
+    kind: Kind | None  # None for a symbol, such as an emoji or a tag that encloses nothing
     place: int  # how many tokens the model has read before it
-    stand_in: StandIn | None = None
-    is_written: bool = False
+    placeholder: str | None
+    opener: "Copied | None" = None  # the mark that it closes
 
 
 class Knowledge:
     """What a model can be left to translate."""
 
-    def __init__(self, model: Model, stand_ins: Callable[[bool], list[StandIn]]) -> None:
-        self.vocabulary, self.stand_ins = model.source_vocabulary, stand_ins
-        self._target_vocabulary = model.target_vocabulary
-        self._ordinary = frozenset(model.recaser.source_words) if model.recaser else None
+    def __init__(self, model: Model) -> None:
+        self.vocabulary = model.source_vocabulary
+        self.copies = has_placeholders(self.vocabulary)
+        self._counts, recaser = model.source_counts, model.recaser
+        self._ordinary = frozenset(recaser.source_words) if recaser else None
+        self._target_words = recaser.words if recaser else {}
         self._nouns_have_capitals = model.source_lang.startswith("de")
 
     @cached_property
     def _characters(self) -> frozenset[str]:
         return frozenset("".join(self.vocabulary.lines()))
 
-    def kind(self, words: Sequence[Word], is_first: bool) -> CarriedKind | None:
-        """Of one token, or of several that belong together. None for ordinary words."""
-        text = "".join(word.text for word in words)
-        unit = UNIT.fullmatch(text)
-        if unit and unit["address"]:
-            return CarriedKind.NAME
-        if unit and unit["number"]:
-            return None if text in SMALL_NUMBERS and text in self.vocabulary else CarriedKind.NUMBER
-        if not any(map(str.isalnum, text)):
-            return (
-                None if words[0].token in self.vocabulary or text in ".,!?" else CarriedKind.SYMBOL
-            )
-        return CarriedKind.NAME if any(self._is_name(word, is_first) for word in words) else None
-
-    def as_itself(self, token: str) -> StandIn:
-        return StandIn(token, token if token in self._target_vocabulary else UNKNOWN)
-
-    def _is_name(self, word: Word, is_first: bool) -> bool:
-        if not (word.token.isascii() or self._characters.issuperset(word.token)):
-            return True
-        if not word.has_capitals:
+    def translates(self, word: Word) -> bool:
+        token = word.token
+        if not (token.isascii() or self._characters.issuperset(token)):
             return False
-        if self._ordinary is not None:
-            return word.token not in self._ordinary
-        # The vocabulary is all there is to go by, and a word in two subwords may be just a plural.
-        is_known = len(self.vocabulary.spell(word.token)) <= 1 + is_first
-        return not (self._nouns_have_capitals or (is_known and word.token in self.vocabulary))
+        if word.has_capitals and not self._nouns_have_capitals:
+            return self._seen(token) >= SHAKY  # a lost name costs more than an untranslated word
+        # With no placeholder to keep its place, a new word is better guessed at than hidden.
+        is_judged = word.has_capitals or (self.copies and token.isalpha())
+        return not is_judged or self._seen(token) >= FAINT
+
+    def knows_well(self, word: Word) -> bool:
+        """So well that a capital does not make it a name: "Asian", unlike "Mark" or "Apple"."""
+        # One that translators keep as it is loses nothing by being copied.
+        enough = COMMON if word.token in self._target_words else SHAKY + 1
+        return self._nouns_have_capitals or self._seen(word.token) >= enough
+
+    def _seen(self, token: str) -> int:
+        """How often in training. If the model has no record, its subwords give a hint."""
+        if token not in self.vocabulary:
+            return 0
+        if self._counts:
+            return self._counts.get(token, 0)
+        if self._ordinary is not None and token not in self._ordinary:
+            return 0
+        return {1: COMMON, 2: SHAKY}.get(len(self.vocabulary.spell(token)), FAINT)
 
 
 class Source:
-    """A name waits for the word after it, which may belong to it. Then it counts as one token."""
+    """A name or a number waits for the word after it, which may belong to it."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
+        self._is_prose: bool | None = None  # and no heading; None until a word shows which
+        self._is_first = True  # of the sentence or of a quotation
+        self._unsure: list[list[Word]] = []  # from a word whose capital may tell or not
         self._waiting: list[Word] = []
-        self._kind = CarriedKind.NAME  # of the waiting words
-        self._takes_surname = False
+        self._kind: Kind | None = None  # of the waiting words
+        self._open: list[tuple[str, Copied]] = []  # each after the name that its closer will have
+        self._used = Counter[Kind]()
         self.count = 0  # of the words that have arrived
         self.tokens: list[str] = []  # that the model reads
         self.counts: list[int] = []  # of the words that had arrived when it got each token
         self.words: list[tuple[Word, int | None]] = []  # each with the place of its token
-        self.carried: list[Carried] = []
+        self.copied: list[Copied] = []
         self.forms: dict[str, tuple[str, int]] = {}  # tokens with capitals, as typed, and where
 
     def read(self, chunk: Sequence[Word]) -> None:
-        for words in _units(chunk):
-            first = words[0]
-            is_first = not any(any(map(str.isalnum, token)) for token in self.tokens[:3])
-            kind = self._knowledge.kind(words, is_first and not self._waiting)
-            is_surname = self._takes_surname and first.text.istitle() and len(first.text) > 1
+        units = [*_units(chunk)]
+        for place, words in enumerate(units):
             self.count += len(words)
-            if self._waiting and not (is_surname or self._goes_on(kind, first)):
+            if mark := self._mark(words[0], units[:place], units[place + 1 :]):
                 self.close()
-            self._takes_surname = kind is CarriedKind.NAME and words[-1].text.istitle()
-            if self._waiting or kind:
-                self._kind = self._kind if self._waiting or not kind else kind
-                self._waiting += words
+                self._copy_mark(words, *mark)
                 continue
-            for word in words:
-                if word.has_capitals and not (is_first and word.text.istitle()):
-                    self.forms.setdefault(word.token, (word.text, len(self.tokens)))
-                self._give([word], word.token)
+            self._unsure.append(words)
+            self._note_case(words[0])
+            if self._is_prose is not None or not self._may_be_name(self._unsure[0]):
+                self._settle()
 
     def close(self) -> None:
-        """No more belongs to the name, the number or the symbol that waits, if one does."""
-        words, self._waiting = self._waiting, []
-        if not words:
-            return
-        text = "".join(" " * word.spaced + word.text for word in words).lstrip()
-        text = text or words[0].token
-        self.carried.append(carried := Carried(text, self._kind, len(self.tokens)))
-        if self._kind is CarriedKind.SYMBOL:
-            self.words += [(word, None) for word in words]
-            return
-        # With no stand-in, the model gets its chance to copy.
-        stand_ins = self._knowledge.stand_ins(self._kind is CarriedKind.NUMBER)
-        itself = self._knowledge.as_itself(words[0].token)
-        carried.stand_in = min(stand_ins, key=lambda s: self.tokens.count(s.token), default=itself)
-        self._give(words, carried.stand_in.token)
+        """No more belongs to what waits."""
+        self._settle()
+        self._copy_waiting()
 
-    def _goes_on(self, kind: CarriedKind | None, word: Word) -> bool:
-        if self._kind is CarriedKind.NAME:  # such as Boeing 747
-            return kind in (CarriedKind.NAME, CarriedKind.NUMBER) or bool(kind and not word.spaced)
-        is_unit = self._kind is CarriedKind.NUMBER and re.fullmatch(f"%|{CURRENCY}", word.text)
-        return bool(is_unit) or kind is self._kind is CarriedKind.SYMBOL
+    def _may_be_name(self, words: list[Word]) -> bool:
+        """Like "Mark", or "Brown" after "Dr.", if its capital tells anything."""
+        is_surname = self._kind is Kind.NAME and any(w.has_capitals for w in self._waiting[-1:])
+        is_surname &= words[0].text.istitle() and len(words[0].text) > 1
+        is_rare = any(w.has_capitals and not self._knowledge.knows_well(w) for w in words)
+        return not self._is_first and (is_surname or is_rare)
+
+    def _note_case(self, word: Word) -> None:
+        is_small = SMALL_WORDS.fullmatch(word.token)
+        if word.text.isalpha() and word.text.islower():
+            if word.spaced and not (is_small or MEASURE.fullmatch(word.text)):
+                self._is_prose = True
+        elif self._is_prose is None and word.has_capitals and not self._is_first:
+            is_heading = is_small or sum(each[0].has_capitals for each in self._unsure) == HEADING
+            self._is_prose = False if is_heading else None
+
+    def _settle(self) -> None:
+        units, self._unsure = self._unsure, []
+        for words in units:
+            text = "".join(word.text for word in words)
+            kind, is_word = self._kind_of(words, text), any(map(str.isalnum, text))
+            is_copied = bool(kind) or not (
+                is_word or text in ".,!?" or words[0].token in self._knowledge.vocabulary
+            )
+            if self._waiting and self._goes_on(kind, is_copied, words[0], text):
+                self._waiting += words
+            else:
+                self._copy_waiting()
+                if is_copied:
+                    self._waiting, self._kind = words, kind
+                for word in () if is_copied else words:
+                    if word.has_capitals and self._is_prose and not self._is_first:
+                        self.forms.setdefault(word.token, (word.text, len(self.tokens)))
+                    self._give([word], word.token)
+            self._is_first = text == ":" or (self._is_first and not is_word)
+
+    def _kind_of(self, words: list[Word], text: str) -> Kind | None:
+        if (unit := UNIT.fullmatch(text)) and unit.lastgroup:
+            return Kind.NUMBER if unit["number"] else Kind.NAME
+        if any(map(str.isdigit, text)):  # such as A380
+            return Kind.NAME
+        is_new = not all(self._knowledge.translates(w) for w in words if re.search(r"\w", w.text))
+        return Kind.NAME if is_new or (self._is_prose and self._may_be_name(words)) else None
+
+    def _goes_on(self, kind: Kind | None, is_copied: bool, word: Word, text: str) -> bool:
+        if self._waiting[-1].text[-1:].isdigit() and MEASURE.fullmatch(text):
+            return True
+        if self._kind is not Kind.NAME:
+            return is_copied and kind is self._kind is None
+        if kind is Kind.NUMBER:  # such as Boeing 747
+            return self._waiting[-1].has_capitals and bool(re.fullmatch(r"[\w.]+", text))
+        return is_copied and (kind is Kind.NAME or not word.spaced)
+
+    def _copy_waiting(self) -> None:
+        words, self._waiting = self._waiting, []
+        if words:
+            text = "".join(" " * word.spaced + word.text for word in words).lstrip()
+            self._copy(words, text or words[0].token, self._kind)
+
+    def _mark(
+        self, word: Word, before: list[list[Word]], after: list[list[Word]]
+    ) -> tuple[str, Kind | None] | None:
+        """The name and the side of a tag, a bracket or a quotation mark inside its chunk."""
+        if EMPTY_TAG.fullmatch(word.text):
+            return "", None
+        if re.fullmatch(TAG, word.text):
+            name = re.split(r"[ />]", word.text.lstrip("</").lower())[0]
+            return f"<{name}", Kind.CLOSE if word.text.startswith("</") else Kind.OPEN
+        if word.token in (*OPENERS, *OPENERS.values()):
+            return OPENERS.get(
+                word.token, word.token
+            ), Kind.CLOSE if word.token in OPENERS else Kind.OPEN
+        if word.token not in QUOTES:
+            return None
+        is_open = any(name == word.token for name, _ in self._open)
+        follows, precedes = (any(unit[0].text[:1].isalnum() for unit in s) for s in (before, after))
+        if word.token == "&apos;" and not (is_open != precedes and not (follows and precedes)):
+            return None  # an apostrophe
+        if before and before[-1][-1].text[-1:].isdigit() and not is_open:
+            return None  # inches
+        opens = precedes if follows != precedes else not is_open and bool(after or not before)
+        return word.token, Kind.OPEN if opens else Kind.CLOSE
+
+    def _copy_mark(self, words: list[Word], name: str, kind: Kind | None) -> None:
+        text = '"' if name in QUOTES else words[0].text
+        if kind is Kind.OPEN:
+            self._open.append((name, self._copy(words, text, kind)))
+            if name in QUOTES:  # it may be a sentence, or a heading
+                self._is_prose, self._is_first = None, True
+            return
+        found = next((each for each in reversed(self._open) if each[0] == name), None)
+        if found:
+            self._open.remove(found)
+        self._copy(words, text, kind, found[1] if found else None)
+
+    def _copy(
+        self, words: list[Word], text: str, kind: Kind | None, opener: Copied | None = None
+    ) -> Copied:
+        placeholder = None
+        if opener and opener.placeholder:
+            placeholder = OF_KIND[Kind.CLOSE][OF_KIND[Kind.OPEN].index(opener.placeholder)]
+        elif self._knowledge.copies and kind and kind is not Kind.CLOSE:
+            placeholder = OF_KIND[kind][self._used[kind] % EACH]
+            self._used[kind] += 1
+        self.copied.append(copied := Copied(text, kind, len(self.tokens), placeholder, opener))
+        if placeholder:
+            self._give(words, placeholder)
+        else:
+            self.words += [(word, None) for word in words]
+        return copied
 
     def _give(self, words: Sequence[Word], token: str) -> None:
         self.words += [(word, len(self.tokens)) for word in words]
@@ -211,14 +248,17 @@ def _units(chunk: Sequence[Word]) -> Iterator[list[Word]]:
     if len(chunk) == 1:
         yield list(chunk)
         return
+    # Markup is a word of its own already.
+    texts = [" " if MARKUP.fullmatch(word.text) else word.text for word in chunk]
     unit_at = {
         offset: match.start()
-        for match in UNIT.finditer("".join(word.text for word in chunk))
+        for match in UNIT.finditer("".join(texts))
         for offset in range(*match.span())
     }
-    offsets = accumulate((len(word.text) for word in chunk), initial=0)
-    keyed = [
-        (unit_at.get(offset, offset), word) for word, offset in zip(chunk, offsets, strict=False)
+    # A token with no text of its own, such as the dot of a lower-cased İ, is part of the last.
+    starts = [
+        end - max(len(t), 1) for t, end in zip(texts, accumulate(map(len, texts)), strict=True)
     ]
+    keyed = zip((unit_at.get(start, start) for start in starts), chunk, strict=True)
     for _, group in groupby(keyed, lambda pair: pair[0]):
         yield [word for _, word in group]

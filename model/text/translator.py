@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import cache, partial
 from typing import Any, TypeVar
 
 import torch
@@ -14,7 +13,7 @@ from simmt.model.fast.choice import Precision
 from simmt.model.policies import Policy
 from simmt.model.stream import Stream, Translation
 from simmt.model.text.reader import End, Reader, Word, unescape, words_of
-from simmt.model.text.source import Knowledge, Source, find_stand_ins
+from simmt.model.text.source import Knowledge, Source
 from simmt.model.text.writer import Piece, TextTranslation, Writer
 from simmt.model.translator import Folder, Sentence, Translator, check_count
 from simmt.model.vocabulary import refuse_raw
@@ -118,7 +117,7 @@ class TextTranslator:
             self._own.check_tokens = False
         self.source_lang, self.target_lang = translator.source_lang, translator.target_lang
         self.features = translator.features
-        self._knowledge = Knowledge(translator.model, cache(partial(find_stand_ins, self._own)))
+        self._knowledge = Knowledge(translator.model)
 
     @classmethod
     def load(

@@ -18,7 +18,8 @@ LONG_DASH = ("cs", "de")
 # These write "3,50 €" and "5 %" for "€3.50" and "5%".
 SPACED_UNITS = ("cs", "de", "es", "fi", "fr", "ru", "sk", "sv")
 CURRENCY = "[$£¥\u20a0-\u20c0]"
-AMOUNT = re.compile(rf"({CURRENCY})?(-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?) ?(%|{CURRENCY})?")
+DECIMAL = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,]?\d)")
+AMOUNT = re.compile(rf"({CURRENCY})?(-?[\d.,\xa0]+) ?(%|{CURRENCY})?")
 CLOSING = re.compile(r"[,.!?:;)\]}°\u060c\u061f\u0964]+$")
 OPENING, JOINING = frozenset("([{¿¡#"), frozenset("/_@\\")
 ENDING = re.compile(r"'\w")  # such as 's
@@ -51,6 +52,13 @@ class Typesetter:
         self._second_last, self._last, self._joins_next = self._last, text, right
         return space + shown
 
+    def mark(self, text: str, opens: bool) -> str:
+        """A tag, a bracket or a quotation mark, which clings to what it encloses."""
+        shown = QUOTES.get(self._lang, ('"', '"'))[not opens] if text == '"' else text
+        space = " " * (opens and not self._joins_next and self._lang not in scripts.UNSPACED)
+        self._last, self._joins_next = text, opens or (self._joins_next and not self._last)
+        return space + shown
+
     @property
     def _after_number(self) -> bool:
         return self._last[-1:].isdigit()
@@ -73,12 +81,13 @@ class Typesetter:
 
 
 def local_number(text: str, source_lang: str, lang: str) -> str:
-    """An English amount as the language writes it. Any other number stays as it is."""
-    match = AMOUNT.fullmatch(text)
-    if not match or source_lang != "en" or lang not in SPACED_UNITS:
+    """English amounts as the language writes them. A date or a time stays as it is."""
+    if source_lang != "en" or lang not in SPACED_UNITS:
         return text
     separators = {ord(","): "." if lang in ("de", "es") else "\xa0", ord("."): ","}
-    return " ".join(filter(None, (match[2].translate(separators), match[1], match[3])))
+    text = DECIMAL.sub(lambda found: found[0].translate(separators), text)
+    match = AMOUNT.fullmatch(text)
+    return " ".join(filter(None, (match[2], match[1], match[3]))) if match else text
 
 
 def spell(

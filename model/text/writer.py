@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from simmt.common import scripts
 from simmt.common.moses import without_region
 from simmt.model.folder import Model
-from simmt.model.text.reader import End, ends_sentence, unescape
-from simmt.model.text.source import UNKNOWN, Carried, CarriedKind, Source
+from simmt.model.placeholders import OF_KIND, PLACEHOLDERS, Kind
+from simmt.model.text.reader import TAG, End, unescape
+from simmt.model.text.source import OPENERS, Copied, Source
 from simmt.model.text.typesetter import Typesetter, local_number
+from simmt.model.vocabulary import SPECIAL_SYMBOLS, UNK
 
 STOPS = (".", "!", "?")
+UNKNOWN = SPECIAL_SYMBOLS[UNK]
+# The model reads none of these, so it would only be making them up.
+NOT_SHOWN = frozenset(("&quot;", *OPENERS, *OPENERS.values(), *PLACEHOLDERS))
+COMMONEST = 100  # words; a digit among them is how the language writes "two", as in Japanese
 
 
 class Piece(str):
@@ -51,40 +57,128 @@ class Writer:
         self._model, self._lang = model, without_region(model.target_lang)
         self._count = 0  # of the source words in earlier sentences
         self._space = ""  # before the next sentence
+        self._spells_in_digits = any(map(str.isdigit, model.target_vocabulary.words[:COMMONEST]))
         self._start_sentence()
 
     def write(self, token: str, read: int, source: Source) -> list[Piece]:
         """The model wrote `token` when it had read so many of the source's tokens."""
-        carried = [each for each in source.carried if each.place < read]
-        texts = [
-            self._carry(each)
-            for each in carried
-            if not each.is_written
-            if token in STOPS
-            or (each.kind is CarriedKind.SYMBOL and each.place <= len(self._tokens))
-        ]
-        if stood_for := _stood_for(token, carried, source.tokens[:read]):
-            texts.append(self._carry(stood_for))
-        else:
-            texts.append(self._set(self._form(token, read, source), is_hyphen=token == "@-@"))
+        self._known = [each for each in source.copied if each.place < read]
+        self._write_stop()
+        for each in self._known:
+            if not each.placeholder and each.place <= len(self._tokens):
+                self._copy(each)
+        if stood_for := [c for c in self._known if c.placeholder == token and c not in self._done]:
+            self._copy(stood_for[0])
+        elif token in STOPS:
+            # What has not been read yet may still have to come before it.
+            self._stop = token
+            if (place := _place_of_stop(source.tokens[:read])) is not None:
+                self._write_stop(place)
+        elif not self._is_made_up(token):
+            self._set(self._form(token, read, source), is_hyphen=token == "@-@")
         self._tokens.append(token)
-        return _pieces(texts, self._count + source.counts[read - 1])
+        return self._pieces(self._count + source.counts[read - 1])
 
     def end(self, end: End, source: Source) -> list[Piece]:
         """Whatever the model left out is still written."""
-        texts = [self._carry(each) for each in source.carried if not each.is_written]
+        self._known, last = source.copied, len(source.tokens)
+        if self._stop:
+            place = _place_of_stop(source.tokens)
+            self._write_stop(last if place is None else place)
+        self._copy_up_to(last)
+        while self._open:  # those that waited for a pair that a later sentence may close
+            self._close(self._open.pop())
+        self._open_marks()
         self._count += source.count
+        self._texts.append(end.value)
+        pieces = self._pieces(self._count)
         if end is End.LINE:
             self._space = ""
         elif self._has_text and self._lang not in scripts.UNSPACED:
             self._space = " "
         self._start_sentence()
-        return _pieces([*texts, end.value], self._count)
+        return pieces
 
     def _start_sentence(self) -> None:
         self._typesetter = Typesetter(self._lang)
         self._tokens: list[str] = []
+        self._texts: list[str] = []  # not yet given out
+        self._known = list[Copied]()  # as far as the model has read
+        self._done: set[Copied] = set()
+        self._open: list[Copied] = []  # the marks that are not closed yet
+        self._unwritten: list[Copied] = []  # of those, until a word follows
+        self._stop = ""  # held back
         self._has_text, self._wants_capital = False, True
+
+    def _pieces(self, delay: int) -> list[Piece]:
+        texts, self._texts = self._texts, []
+        return [Piece(word, delay) for text in texts for word in re.findall(" ?[^ ]+(?: $)?", text)]
+
+    def _is_made_up(self, token: str) -> bool:
+        if token in NOT_SHOWN or not any(map(str.isdigit, token)):
+            return token in NOT_SHOWN
+        return not self._spells_in_digits or any(re.search(r"\d", c.text) for c in self._known)
+
+    def _write_stop(self, place: int = -1) -> None:
+        """After all that stands before `place` in the source."""
+        if stop := self._stop:
+            self._copy_up_to(place)
+            self._stop = ""
+            self._set(stop)
+
+    def _copy_up_to(self, place: int) -> None:
+        for each in self._known:
+            if each.place <= place:
+                self._copy(each)
+
+    def _copy(self, copied: Copied) -> None:
+        if copied in self._done:
+            return
+        self._done.add(copied)
+        earlier = self._known[: self._known.index(copied)]
+        for each in earlier:  # the model may have skipped a mark that is open here
+            is_skipped = each.kind is Kind.OPEN and each not in self._done
+            if is_skipped and self._closer(each) not in earlier:
+                self._copy(each)
+        if copied.opener:
+            # A pair holds all that it held in the source, and so do the pairs inside it.
+            inside = earlier[earlier.index(copied.opener) :]
+            for each in inside:
+                self._copy(each)
+            self._open = [c for c in self._open if c not in inside[1:] or self._closer(c)]
+            # It waits for any pair that the translation has opened inside it.
+            while self._open and self._closer(self._open[-1]) in self._done:
+                self._close(self._open.pop())
+        elif copied.kind is Kind.OPEN:
+            self._open.append(copied)
+            self._unwritten.append(copied)
+        elif copied.kind is Kind.CLOSE or re.fullmatch(TAG, copied.text):
+            self._open_marks()
+            self._add(self._typesetter.mark(copied.text, opens=False))
+        elif copied.kind is Kind.NUMBER:
+            self._set(
+                local_number(copied.text, without_region(self._model.source_lang), self._lang)
+            )
+        elif copied.text.isalpha() and copied.text.islower():  # it may be a German noun
+            self._set(self._capitalised(self._recased(copied.text)))
+        else:
+            self._set(copied.text)
+
+    def _close(self, opener: Copied) -> None:
+        if not (closer := self._closer(opener)):
+            return
+        if opener in self._unwritten and not opener.text.startswith("<"):
+            self._unwritten.remove(opener)  # the translation has nothing to put inside
+        else:
+            self._open_marks()
+            self._add(self._typesetter.mark(closer.text, opens=False))
+
+    def _open_marks(self) -> None:
+        while self._unwritten:
+            self._add(self._typesetter.mark(self._unwritten.pop(0).text, opens=True))
+
+    def _closer(self, opener: Copied) -> Copied | None:
+        return next((each for each in self._known if each.opener is opener), None)
 
     def _form(self, token: str, read: int, source: Source) -> str:
         recaser = self._model.recaser
@@ -98,37 +192,31 @@ class Writer:
             ]
             return "".join(unknown[self._tokens.count(token) :][:1]) or token
         text, place = source.forms.get(token, ("", read))
-        # A heading has capitals on "In" too.
-        is_telling = not recaser.knows_well(token) if recaser else len(token) != 2
-        if place >= read or not is_telling:
-            text = recaser.form(token, self._tokens, self._lang) if recaser else unescape(token)
+        is_telling = place < read and not (recaser and recaser.knows_well(token))
+        return self._capitalised(text if is_telling else self._recased(token))
+
+    def _recased(self, token: str) -> str:
+        recaser = self._model.recaser
+        return recaser.form(token, self._tokens, self._lang) if recaser else unescape(token)
+
+    def _capitalised(self, text: str) -> str:
         is_plain = text == text.lower()  # unlike iPhone
         return scripts.capitalise(text, self._lang) if self._wants_capital and is_plain else text
 
-    def _carry(self, carried: Carried) -> str:
-        carried.is_written = True
-        text, recaser = carried.text, self._model.recaser
-        if recaser and recaser.knows_well(text):  # such as "café", if the sources never had an é
-            text = recaser.form(text, self._tokens, self._lang)
-        return self._set(local_number(text, without_region(self._model.source_lang), self._lang))
-
-    def _set(self, text: str, is_hyphen: bool = False) -> str:
+    def _set(self, text: str, is_hyphen: bool = False) -> None:
         if any(map(str.isalnum, text)):
             self._wants_capital = False
-        self._wants_capital |= text in STOPS or bool(ends_sentence(text, "", self._lang))
-        space, self._space, self._has_text = self._space, "", True
-        return space + self._typesetter.set(text, is_hyphen)
+        self._wants_capital |= text in STOPS
+        self._open_marks()
+        self._add(self._typesetter.set(text, is_hyphen))
+
+    def _add(self, text: str) -> None:
+        self._texts.append(self._space + text)
+        self._space, self._has_text = "", True
 
 
-def _stood_for(token: str, carried: list[Carried], read: list[str]) -> Carried | None:
-    """What a stand-in's translation stands for. A model that repeats it repeats the name."""
-    fitting = [each for each in carried if each.stand_in and each.stand_in.shows_in(token)]
-    if waiting := [each for each in fitting if not each.is_written]:
-        return waiting[0]
-    if fitting and (stand_in := fitting[-1].stand_in):
-        return None if read.count(stand_in.token) > len(fitting) else fitting[-1]
-    return None
-
-
-def _pieces(texts: list[str], delay: int) -> list[Piece]:
-    return [Piece(word, delay) for text in texts for word in re.findall(" ?[^ ]+(?: $)?", text)]
+def _place_of_stop(tokens: list[str]) -> int | None:
+    """Of the one that ends the sentence, before any closing marks."""
+    places = (n for n, token in enumerate(tokens) if token not in OF_KIND[Kind.CLOSE])
+    last = max(places, default=None)
+    return last if last is not None and tokens[last] in STOPS else None

@@ -7,6 +7,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
 
+from simmt.model.placeholders import with_placeholders
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.selection import selected_text
 from simmt.pipeline.plan import TRAIN, Plan
@@ -36,8 +37,11 @@ def learn_pair(
 
 def learn_vocabulary(sentences: list[list[str]], params: VocabularyParams) -> Vocabulary:
     if params.subwords:
-        return learn_subwords(Counter(word for each in sentences for word in each), params.subwords)
-    return Vocabulary(frequent_words(sentences, params.min_count))
+        counts = Counter(word for each in sentences for word in each)
+        learnt = learn_subwords(counts, params.subwords)
+    else:
+        learnt = Vocabulary(frequent_words(sentences, params.min_count))
+    return with_placeholders(learnt) if params.placeholders else learnt
 
 
 def frequent_words(sentences: Iterable[list[str]], min_count: int) -> list[str]:

@@ -211,6 +211,8 @@ class VocabularyParams(Params):
     min_count: NonNegativeInt = 1  # rarer words of the training text become `<unk>`
     subwords: PositiveInt | None = None  # in place of `min_count`, about this many per language
     shared: bool = False  # use one vocabulary for all the languages
+    # Teach the models to copy names, numbers and markup. See docs/training.md#learning-to-copy.
+    placeholders: bool = False
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:

@@ -47,22 +47,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'c6165dd7f1f1e950f158c30a2435daf8'
+    digest: '7827eaab8f0f5baf67c822198bb48ce3'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'd40d1e0c33ba0316f0a0f195b4591c63'
+    digest: '9d3f7b3c73e6e38fb4ec6508c92de55c'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '522087f98d4c68212b6989db43f5800e'
+    digest: '5ed5ddcd381e7c0bae849232919f909f'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'a8c6a4d52bd98516a9316314ef28da17'
+    digest: 'efc4ce5a8c7f1a7e2e65796c6cac1a42'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '422b71547f3992807c311c502d042f91'
+    digest: '13afbe06d85fdae82a07e0f96f1bf554'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '5c9fb305fa100fbefd28b3960beac917'
+    digest: '98e836b43c813b9c679b89942601c3e0'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '0bfe64c2be2828f03c9d5e81a5a6a6eb'
+    digest: 'a7038ff915396b8183db75bbf2de1968'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '8539b556f40111c9523896ed3ef77b0d'
+    digest: '725fcfc2c42ebe3300eb8d066ddbfde5'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '70925264e040a2ae14ceea1a9246cfa9'
+    digest: '07e71e81b2882f3e415f12cb1a0e52c5'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'a12b3e832e112fd1f4b1a74eb4f14e6e'
+    digest: '0da7898b7b08f4f8124d884b90ed1e2f'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '15616071b9ab37c0c0d272b21b465151'
+    digest: '566f987348456f8ee080cb7262a7d161'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
-    revision: 4
-    digest: '29c82be501f56a3dbf0f16aba8ad98b8'
+    revision: 5
+    digest: '1dba049e855abf14e64675285b810f13'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

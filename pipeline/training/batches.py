@@ -17,6 +17,7 @@ from simmt.model.vocabulary import PAD, Vocabulary
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.runtime.cache import content_key
+from simmt.pipeline.training.copying import Copying
 from simmt.pipeline.training.regimes import Regime
 
 CPU = torch.device("cpu")
@@ -68,6 +69,7 @@ class TrainingData:
     params: Train
     device: torch.device
     repeats: tuple[int, ...] = ()  # rows that an epoch has again
+    copying: Copying | None = None
 
     def batches(self, seed: int, done: int = 0) -> Generator[Batch]:
         """Epoch after epoch, without end, less the first `done` batches."""
@@ -122,7 +124,7 @@ class TrainingData:
     def batch(self, rows: list[int], rng: random.Random) -> Batch:
         """On the CPU."""
         of_source, of_target = self.vocabularies
-        sources, targets = zip(*(self._pair(row, rng) for row in rows), strict=True)
+        sources, targets, origins = zip(*(self._pair(row, rng) for row in rows), strict=True)
         source_ids = pad_words(sources, CPU)
         # At least one target position, even if every translation of the batch is empty.
         target_ids = pad_words([[*ids, PAD][: max(2, len(ids))] for ids in targets], CPU)
@@ -136,19 +138,24 @@ class TrainingData:
         alignment = torch.zeros(*source_ids.shape, regions.mask.shape[1])
         for index, row in enumerate(rows):
             if self.regions and (matrix := self.regions.supervision(row)) is not None:
+                if origins[index]:
+                    matrix = matrix[:, origins[index]]
                 places = of_source.last_subwords(sources[index])[: matrix.shape[1]]
                 alignment[index, places, : len(matrix)] = torch.from_numpy(matrix).T[: len(places)]
         layouts = _layouts(source_ids, target_ids)
         return Batch(source_ids, target_ids, read, regions, alignment, *layouts)
 
-    def _pair(self, row: int, rng: random.Random) -> tuple[list[int], list[int]]:
-        source, target = self.sources[row], self.targets[row]
+    def _pair(self, row: int, rng: random.Random) -> tuple[list[int], list[int], list[int] | None]:
+        """Also the old place of each source word, if placeholders have moved any."""
+        source, target, origins = self.sources[row], self.targets[row], None
+        if self.copying:
+            source, target, origins = self.copying.pair(row, rng)
         if not self.regime.cuts(rng):
-            return source, target
+            return source, target, origins
         of_source, of_target = self.vocabularies
         source_ends, target_ends = of_source.word_ends(source), of_target.word_ends(target)
         kept = self.regime.lengths(len(source_ends), len(target_ends), rng)
-        return source[: source_ends[kept[0] - 1]], target[: target_ends[kept[1] - 1]]
+        return source[: source_ends[kept[0] - 1]], target[: target_ends[kept[1] - 1]], origins
 
 
 def prefetched(endless: Iterator[Item]) -> Generator[Item]:

@@ -1,6 +1,7 @@
 """Making one model's folder: by training, by taking up finished work, or by copying."""
 
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import safetensors.torch
@@ -12,6 +13,7 @@ from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.features.store import FeatureStore
 from simmt.model.folder import CONFIG, POLICY, Model, check_same_detector, read_model, write_model
+from simmt.model.placeholders import has_placeholders
 from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
 from simmt.pipeline.plan import Plan, Run, paths
@@ -21,6 +23,7 @@ from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
+from simmt.pipeline.training.copying import Copying
 from simmt.pipeline.training.live_curves import live_curves
 from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.read_head import learn_read_head
@@ -68,7 +71,10 @@ class Training:
             check_same_detector(model.features, given, f"The parent of {name}", features.name)
         # Training reads the features as it goes, after they were hashed.
         self.watch = Watch([features.store("detected").parent] if features else [])
-        self.data, is_unconstrained = training_data(plan, run, model, recipe)
+        data, is_unconstrained = training_data(plan, run, model, recipe)
+        if has_placeholders(model.source_vocabulary) and not model.network.config.describes:
+            data = replace(data, copying=Copying(data.sources, data.targets, data.vocabularies))
+        self.data = data
         self.is_unconstrained = is_unconstrained or model.training.get("unconstrained")
         self.validation = ValSet(plan.task_of(run).val, model, recipe, features)
 
@@ -104,6 +110,8 @@ class Training:
             "work_key": key,
             "parent": model.training or None,
         }
+        if copying := self.data.copying:
+            model.source_counts = Counter(model.source_counts) | copying.source_counts()
         if (recaser := self.run.root / paths.recaser(model.target_lang)).exists():
             model.recaser = Recaser.load(recaser)
         with atomic_folder(self.run.folder) as folder:

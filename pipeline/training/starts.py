@@ -49,7 +49,8 @@ def first_model(plan: Plan, run: Run, device: torch.device) -> tuple[Model, Reci
     model = Model(network.to(device), source, target, *langs, provenance)
     if start:
         network.start_from(start.network)
-    return replace(model, training=start.training) if start else model, recipe
+        model.training, model.source_counts = start.training, start.source_counts
+    return model, recipe
 
 
 def _vocabularies(plan: Plan, run: Run, names: Sequence[str]) -> tuple[Vocabulary, Vocabulary]:

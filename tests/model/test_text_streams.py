@@ -23,6 +23,7 @@ PARTS = [
     "14",
     "a b c ",
     "@b",
+    *("<b>", "</b>", ".<br />", '<a x="1 2">', "{{ a }}", "(", ")", " kg", " A B"),
 ]
 
 
@@ -41,9 +42,10 @@ def sentences_in(text):
     st.integers(1, 5),
     st.sampled_from([1, 3, None]),
     st.booleans(),
+    st.booleans(),
 )
-def test_any_fragments_give_what_the_batch_gives(text, size, wait_k, subwords):
-    model = translator(subwords=subwords)
+def test_any_fragments_give_what_the_batch_gives(text, size, wait_k, subwords, copies):
+    model = translator(subwords=subwords, copies=copies)
     stream = model.stream(wait_k)
     pieces = [p for at in range(0, len(text), size) for p in stream.push(text[at : at + size])]
     pieces += stream.finish()
@@ -52,6 +54,7 @@ def test_any_fragments_give_what_the_batch_gives(text, size, wait_k, subwords):
     assert [piece.delay for piece in pieces] == whole.delays == sorted(whole.delays)
     assert max(whole.delays, default=0) <= len(stream.source_words)
     assert whole.text.count("\n") == text.count("\n")
+    assert all(whole.text.count(mark) == text.count(mark) for mark in ("<b>", "</b>", "{{ a }}"))
     assert all(rare in whole.text for rare in "🐶東ë" if rare in text and "\u0301" not in text)
 
 
@@ -130,13 +133,13 @@ def test_reading_word_by_word_gives_the_papers_tokens(lang):
 
 
 def test_each_source_word_has_its_attention():
-    model, regions = translator("cross-modal"), random_regions(1)
+    model, regions = translator("cross-modal", copies=True), random_regions(1)
     stream = model.stream(1, regions)
     stream.push("A b\nc-d 🐶 Zoë Zed e ")
     assert stream.source_words == ["A", " b", "c", "-", "d", " 🐶", " Zoë", " Zed", " e"]
     rows = stream.attention()
     assert np.allclose(rows[:2], model.attention(["A b"], [regions])[0])
-    assert len(rows) == 9 and rows[5] == [0, 0, 0] and rows[6] == rows[7] != rows[8]
+    assert len(rows) == 9 and rows[5] == [0, 0, 0] != rows[6] == rows[7] != rows[8]
     assert stream.attention(3) == rows[3:]
     assert model.stream(1, []).attention() is None is translator().stream(1).attention()
 

@@ -115,7 +115,7 @@ class ModelDecoder(Decoder):
         return found
 
     def proper(self, given: SplitInput, output: Output) -> list[str] | None:
-        """What `simmt translate` prints. Only sentences with stand-ins are decoded again."""
+        """What `simmt translate` prints. Only sentences with copies are decoded again."""
         if self.translator.describes:
             return self.spelt(output.lines)
         lang, policy = given.split.source_lang, output.condition.policy

@@ -26,6 +26,7 @@ images:
 align: [entities]
 vocabulary:
   subwords: 5000
+  placeholders: true
 
 features:
   siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: auto}

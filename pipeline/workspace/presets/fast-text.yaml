@@ -26,6 +26,7 @@ images:
 align: []
 vocabulary:
   subwords: 5000
+  placeholders: true
 
 features: {}
 

@@ -26,6 +26,7 @@ images:
 align: [entities]
 vocabulary:
   subwords: 5000
+  placeholders: true
 
 features:
   detr:
