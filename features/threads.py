@@ -1,6 +1,7 @@
 """Several threads that extract on one GPU: joining their images, and staying within its memory."""
 
 import gc
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,6 +12,9 @@ from torch import Tensor, nn
 
 from simmt.common.console import notice
 from simmt.features.extractor import BaseExtractor
+
+# CUDA, cuBLAS and cuDNN allocate past torch, and report a full card as a plain RuntimeError.
+NO_ROOM = re.compile("out of memory|_ALLOC(ATION)?_FAILED")
 
 Result = TypeVar("Result")
 
@@ -71,11 +75,13 @@ class BackingOff:
                 retreats = self._retreats
             try:
                 return work()
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not (isinstance(error, torch.OutOfMemoryError) or NO_ROOM.search(str(error))):
+                    raise
                 with self._room:
                     # Threads that fail together have one cause, which needs one retreat.
                     if retreats == self._retreats and not self._retreat():
-                        raise
+                        raise torch.OutOfMemoryError(str(error)) from error
             finally:
                 with self._room:
                     self._running -= 1

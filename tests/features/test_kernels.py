@@ -140,3 +140,23 @@ def test_a_batch_that_ran_out_of_memory_is_freed_before_the_next_try():
 
     BackingOff(None, images=4)(lambda: SameSizeBatches(network)(torch.zeros(1, 1)))
     assert found == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("said", "raised", "attempts"),
+    [
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED", torch.OutOfMemoryError, 3),
+        ("CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED", torch.OutOfMemoryError, 3),
+        ("CUDA error: out of memory", torch.OutOfMemoryError, 3),
+        ("CUDA error: an illegal memory access was encountered", RuntimeError, 1),
+    ],
+)
+def test_a_full_card_is_known_by_its_libraries_words(said, raised, attempts):
+    def work():
+        at_once.append(backing_off.images)
+        raise RuntimeError(said)
+
+    backing_off, at_once = BackingOff(None, 4), []
+    with pytest.raises(RuntimeError) as caught:
+        backing_off(work)
+    assert caught.type is raised and at_once == [4, 2, 1][:attempts]
