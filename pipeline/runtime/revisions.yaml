@@ -22,27 +22,27 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '9c6f999ed2cbb959b908ad417a9588c1'
+    digest: 'f59da16443bf769db1e99d7fd5a8e1ed'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '8433a7dd653bf51bc97e2c85c20e74c0'
+    digest: '43f96d9c540857b123d33a0e47bdd0ae'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4711dd43e5fd060f1ff1c9b9daa2d66b'
+    digest: '13133fd95475af2071eb5776e55a770e'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '0f308a6420670e6632ba4460b712c4e5'
+    digest: 'bce2d055325ef1a5d1f0297c054cfdbe'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '0f308a6420670e6632ba4460b712c4e5'
+    digest: 'bce2d055325ef1a5d1f0297c054cfdbe'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -90,7 +90,7 @@ parts:
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '725fcfc2c42ebe3300eb8d066ddbfde5'
+    digest: '3dbcb740f57377fa9ee1fdfceb905e3d'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]

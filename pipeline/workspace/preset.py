@@ -200,9 +200,9 @@ class Preset(ParamsFile):
     def shorten(self, minutes: float) -> None:
         """Share `minutes` among a language's trainings, and cut what is extracted and scored."""
         params = self.plan.params
-        first, *others = params.evaluate.policies
         self.values["seeds"][1:] = []
-        self.values["evaluate"]["policies"][:] = [first, *(p for p in others if p == "full")]
+        policies = self.values["evaluate"]["policies"]
+        policies[1:] = [name for name in policies[1:] if name == "full"]
         for name in [name for name in params.corpus.splits if name not in (TRAIN, VAL)][1:]:
             self.remove(f"corpus.splits.{name}")
         if params.features and not params.demo.draw:
@@ -212,13 +212,18 @@ class Preset(ParamsFile):
             self.put(f"{key}.select", ADDED_SENTENCES)
         for _, key, _ in plan.entries("evaluate.phrase_based"):
             self.put(f"{key}.tuning_rounds", 0)
+        if plan.translates:
+            self._share(minutes)
+
+    def _share(self, minutes: float) -> None:
+        """As steps, since equal minutes would give a slower system fewer. Proportions stay."""
+        params = (plan := self.plan).params
         runs = [
             (system.key, system.recipe)
             for system in plan.systems
             if system.recipe
             for _ in system.runs(plan, params.langs[0])
         ]
-        # In steps, as equal minutes would give a slower system fewer. Their proportions stay.
         has_steps = all(recipe.train.steps for _, recipe in runs)
         usual = {key: (has_steps and recipe.train.steps) or 1 for key, recipe in runs}
         scale = 60 * minutes / sum(usual[key] * _seconds_a_step(recipe) for key, recipe in runs)

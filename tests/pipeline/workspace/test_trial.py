@@ -46,6 +46,11 @@ def test_a_trial_of_transformer_base_goes_at_the_measured_pace():
     assert tokens / 600 == pytest.approx(325, rel=0.05)
 
 
+def test_a_trial_without_systems_only_has_few_pictures():
+    (preset := Preset("features")).shorten(1)
+    assert checked_plan(Path(), preset.values).params.images.limit == 200
+
+
 def test_a_long_trial_takes_no_more_steps_than_the_preset():
     (preset := Preset("rivals")).shorten(10_000)
     assert limits(preset.plan) == limits(Preset("rivals").plan)
