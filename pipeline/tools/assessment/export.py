@@ -95,14 +95,15 @@ def _rows(campaign: Campaign) -> list[Cells]:
 
 def _earlier_export(path: Path, campaign: Campaign, items: set[str]) -> list[Cells]:
     try:
-        rows, cause = [row.cells for row in read_rows(path)], "It has other judgements."
-        if all(row.get("item") in items for row in rows):
-            return rows
+        rows = [*read_rows(path)]
+        if not (foreign := [row.place for row in rows if row.cells.get("item") not in items]):
+            return [row.cells for row in rows]
+        cause = f"{foreign[0]} is none of that campaign's judgements."
     except InputError as error:
-        cause = f"If it was one, mend this: {error}"
+        cause = str(error)
     raise InputError(
         f"{path} is not an earlier export of {campaign.path}, so the judgements cannot be added "
-        f"to it. Move it away, or name another file with -o. {cause}"
+        f"to it. Move it away, or name another file with -o. If it is one, mend this: {cause}"
     )
 
 

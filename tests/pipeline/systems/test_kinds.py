@@ -12,6 +12,7 @@ from simmt.pipeline.plan.checks import check
 from simmt.pipeline.plan.parsing import Name, Params
 from simmt.pipeline.systems import KINDS
 from simmt.pipeline.systems.decoder import Decoder
+from tests.plans import TINY, plan_of
 from tests.whole_workspace import SMALL, SPLITS, plan_in, run, scenes_in
 
 BRIEFLY = {"train": {"steps": 3}}
@@ -103,3 +104,18 @@ def test_a_new_kind_is_one_class_and_one_place_in_the_table(results):
     (file,) = Path(results, "evaluation/de/echo-1/test").glob("*/translation.txt")
     sources = (results.parent / "data/derived/text/en/test.txt").read_text().splitlines()
     assert file.read_text().splitlines() == [f"{line} {line}" for line in sources]
+
+
+def test_only_networks_and_their_ensembles_are_scored_in_the_order_of_feature_sets():
+    rerankers = {
+        "seeing": {"lists_of": "nmt", "models": ["mmt-g"]},
+        "blind": {"lists_of": "nmt", "models": ["nmt"]},
+    }
+    blocks = {"features": BLOCKS["features"], "image_systems": {"mmt": {}, "more": {}}}
+    blocks |= {"seeds": [1, 2], "evaluate": {"ensembles": ["mmt", "more"], "rerankers": rerankers}}
+    runs = plan_of(**TINY | blocks).scored_runs("de")
+    assert [run.name.removesuffix("-1") for run in runs if run.seed == 1] == [
+        *("nmt", "mmt-f", "more-f", "mmt-g", "more-g"),
+        *("mmt-ensemble-f", "more-ensemble-f", "mmt-ensemble-g", "more-ensemble-g"),
+        *("seeing-g", "blind"),
+    ]
