@@ -89,6 +89,15 @@ class Inputs:
             gone.pop("weights", None)
         return {k: p for k, p in gone.items() if CORPUS in gone or p.is_symlink() or is_needed[k]}
 
+    def left_behind(self) -> list[str]:
+        """A line for each folder that a clone does without, though the recorded run had files."""
+        return [
+            f"The recorded run had files in {place}. Copy them there, or the report will lack them."
+            for key in (OPTIONAL if self.absent() else ())
+            for place in self.places[key]
+            if self.recorded.get(key, NO_FILES) != NO_FILES and not has_files(place)
+        ]
+
     def pins(self) -> dict[str, str]:
         """The revision that each name on the hub had when it was first resolved."""
         models = (each for key, each in self.recorded.items() if key.startswith(("hub_", TEACHERS)))

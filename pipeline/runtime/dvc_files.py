@@ -171,5 +171,5 @@ def pull_missing(workspace: Path, places: Sequence[Path]) -> None:
             except DvcException as error:
                 raise InputError(
                     f"Cannot pull {name_some(targets, 3)} ({error}). Have them pushed, or make "
-                    "them with `dvc repro`."
+                    "them with `dvc repro` where the inputs are."
                 ) from None

@@ -8,7 +8,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import source_from_cache
+from itertools import takewhile
 from pathlib import Path
+from types import FrameType
 
 from simmt.common import textfiles
 from simmt.common.errors import InputError, name_some
@@ -84,14 +86,21 @@ def _listen() -> None:
             return
         name, _, flags = arguments
         if isinstance(flags, int) and isinstance(name, str | bytes | os.PathLike):
-            frames = traceback.walk_stack(sys._getframe())
-            callers = [str(frame.f_globals.get("__name__")) for frame, _ in frames]
+            stack = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+            callers = [str(f.f_globals.get("__name__")) for f in takewhile(_acts_for_caller, stack)]
             if flags & os.O_ACCMODE == os.O_RDONLY:
                 _recording[-1].note(Path(os.fsdecode(name)), callers)
             elif any(each.startswith("simmt_plugin_") for each in callers):
                 _recording[-1].written.add(Path(os.fsdecode(name)))
 
     sys.addaudithook(hear)
+
+
+def _acts_for_caller(frame: FrameType) -> bool:
+    """What a library reads as it is imported, or to list the installed ones, is its own affair."""
+    if frame.f_code.co_name == "<module>":
+        return not _lies_in(Path(frame.f_code.co_filename), SOFTWARE)
+    return not str(frame.f_globals.get("__name__")).startswith("importlib.metadata")
 
 
 def _lies_in(file: Path, places: Iterable[Path]) -> bool:

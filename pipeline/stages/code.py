@@ -83,10 +83,12 @@ def is_ours(name: str, record: Mapping[str, object]) -> bool:
     return bool(stage_call(record.get("cmd"))[0]) or name.startswith("mark@")
 
 
-def go_on_without(absent: Mapping[str, Path], root: Path) -> None:
+def go_on_without_inputs(inputs: Inputs) -> None:
     """DVC would run every stage whose outputs were not pulled, even those that cannot run."""
-    places = ", ".join(map(str, absent.values()))
+    root, places = inputs.plan.root, ", ".join(map(str, inputs.absent().values()))
     notice(f"This workspace lacks {places}, so it uses what the recorded run made of them.")
+    for line in inputs.left_behind():
+        notice(line)
     try:
         pull_missing(root, [root / paths.DERIVED, root / paths.RESULTS])
     except InputError as error:  # the stages that are asked for may need none of that
@@ -113,7 +115,7 @@ def main(plan: Plan, machine: Machine) -> None:
     if stages:
         set_aside_removed(plan.root, stages)
     if absent:
-        go_on_without(absent, plan.root)
+        go_on_without_inputs(inputs)
 
 
 if __name__ == "__main__":

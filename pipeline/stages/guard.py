@@ -109,17 +109,20 @@ def _keeping_outputs(inputs: Inputs, declared: Declaration, machine: Machine) ->
     absent = {key: place for key, place in lacking.items() if key in declared.inputs}
     try:
         if absent.keys() - {SELDOM_READ}:
-            raise InputError("This stage has to run, but cannot.")
+            raise InputError("This stage is out of date, but cannot run.")
         yield
     except InputError as error:
         if not absent:
             raise
-        if not machine.cache.shard:  # a job removes nothing
-            pull_missing(inputs.plan.root, declared.outs)
+        lack = f"This workspace lacks {' and '.join(map(str, absent.values()))}"
+        try:
+            pull_missing(inputs.plan.root, [] if machine.cache.shard else declared.outs)
+        except InputError as failure:
+            raise InputError(f"{lack}, which this stage needs. {failure}") from None
         raise InputError(
-            f"{error} This workspace lacks {' and '.join(map(str, absent.values()))}, which the "
-            "recorded run had. The stage's outputs are kept. Link the same inputs there, or undo "
-            f"the change that `dvc status {os.environ[STAGE_VARIABLE]}` shows."
+            f"{error} {lack}, which the recorded run had. The stage's outputs are kept. Link the "
+            "same inputs there, or undo the change that "
+            f"`dvc status {os.environ[STAGE_VARIABLE]}` shows."
         ) from None
 
 

@@ -20,10 +20,10 @@ from simmt.pipeline.evaluation.plugin_metrics import external_scores
 from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
-from simmt.pipeline.plan.inputs import CORPUS, IMAGES, OPTIONAL, Inputs
+from simmt.pipeline.plan.inputs import CORPUS, IMAGES, Inputs
 from simmt.pipeline.runtime.dvc_files import OUTDATED, declaration_of, needs_upgrade
 from simmt.pipeline.runtime.reads import recorded_reads
-from simmt.pipeline.runtime.watch import NO_FILES, has_files, unfit_for_dvc
+from simmt.pipeline.runtime.watch import unfit_for_dvc
 from simmt.pipeline.workspace.fetch import chosen_items
 from simmt.pipeline.workspace.rehearsal import Rehearsal
 
@@ -79,12 +79,7 @@ class Checker:
         # Absent Visual Genome weights are a problem.
         groups = dict.fromkeys(item.group for item in items if Path(item.place).name != FOLDER.name)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
-        lines += [
-            f"The recorded run had files in {place}. Copy them there, or the report will lack them."
-            for key in (OPTIONAL if self.absent else ())
-            for place in self.inputs.places[key]
-            if self.inputs.recorded.get(key, NO_FILES) != NO_FILES and not has_files(place)
-        ]
+        lines += self.inputs.left_behind()
         name = self.params.evaluate.baseline
         rivals = [s for s in self.plan.systems if s.key.startswith(("text_", "image_"))]
         lines += [

@@ -65,12 +65,14 @@ def load(code, **options):
         ("import own_helper", {"own_helper.py", "own_other.py", "scale"}),
         ("import os; open(os.path.join('data/weights/net', 'a')).close()", {"a", "b"}),
         ("import os; open(os.path.join(os.path.dirname(__file__), 'list')).close()", {"list"}),
+        ("import importlib.metadata as m; m.version('own')", set()),
         ("open('log', 'w').close(); open('log').close()", set()),
     ],
 )
 def test_what_a_plugin_imports_or_names_is_among_its_files(tmp_path, monkeypatch, code, files):
     write_lines(tmp_path / "own/own_helper.py", ["from own_other import x"])
     write_lines(tmp_path / "own/own_other.py", ["x = 'data/weights/scale'"])
+    write_lines(tmp_path / "own/own.egg-info/PKG-INFO", ["Name: own", "Version: 1"])
     for name in ("data/weights/scale", "data/weights/net/a", "data/weights/net/b", "plugins/list"):
         write_lines(Path(name), [])
     monkeypatch.syspath_prepend(tmp_path / "own")

@@ -66,7 +66,7 @@ def test_features_of_the_port_are_not_replaced_by_the_originals(workspace, site)
 
 @pytest.mark.parametrize("is_workspace", [False, True])
 def test_only_a_workspace_is_sent_to_fetch(monkeypatch, is_workspace):
-    def fail(name, file):
+    def fail(**_):
         raise OSError("no route")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
