@@ -86,11 +86,11 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'a7038ff915396b8183db75bbf2de1968'
+    digest: 'b75d27320c99c8120ee8ef98d7537d83'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '3dbcb740f57377fa9ee1fdfceb905e3d'
+    digest: '74bf48e31d87ea8354ca54ea77ed3c73'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]

@@ -9,7 +9,9 @@ from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines
 from simmt.features.store import FeatureStore
 from simmt.pipeline.corpus.dataset import open_corpus, raw_text
-from simmt.pipeline.corpus.selection import Selection
+from simmt.pipeline.corpus.image_files import find_images
+from simmt.pipeline.corpus.selection import Selection, select
+from simmt.pipeline.extraction.imported import imported_images
 from simmt.pipeline.plan import Plan, PlannedFeatures, Run, Split
 from simmt.pipeline.runtime.cache import WorkCache
 from simmt.pipeline.tools.cluster.local import layer_weights
@@ -57,7 +59,8 @@ class Costs:
             return Cost(size=2 * file.stat().st_size if file.exists() and not is_gold else 0)
         if is_gold and not features.describes_boxes:
             return Cost()
-        images, kept, an_image = self._images, set[str](), 0.0
+        images = {image for each in self._selections.values() for image in each.images if image}
+        kept, an_image = set[str](), 0.0
         if not (settings.is_plugin or settings.detector == "encoder"):
             values = (GOLD_BOXES if is_gold else settings.regions) * (settings.width or USUAL_WIDTH)
             an_image = values * (2 if settings.dtype == "float16" else 4)
@@ -76,13 +79,15 @@ class Costs:
             return Cost()
         train, task, params = recipe.train, self.plan.task_of(run), self.plan.params
         sources, targets = (self._text(task.train, lang) for lang in task.langs)
+        if not targets:
+            return Cost(steps=train.steps or 0)
         count = len(targets) * task.train.reference_count * train.repeat_train
         for name in recipe.extra_text:
             if name in self.plan.extra_text:
                 count += len(self._text(self.plan.extra_text[name], run.lang))
             else:
                 count += params.added_text[name].select or len(targets)
-        if train.batch_unit == "tokens" and targets:
+        if train.batch_unit == "tokens":
             count = count * sum(len(words) + 1 for words in targets) // len(targets)
         limits = [train.steps, train.epochs * ceil(count / train.batch_size)]
         pace, budget = self.cache.pace(run.pace_key), 60 * (train.minutes or 0)
@@ -98,24 +103,28 @@ class Costs:
         return Cost(steps=known, size=size, seconds=steps * pace if pace else budget or None)
 
     @cached_property
-    def _images(self) -> set[str]:
-        found, limit = set[str | None](), self.plan.params.images.limit
-        for split in self.plan.all_splits.values():
-            try:
-                found.update(open_corpus(self.plan).image_ids(split.stem)[:limit])
-            except InputError:  # in a clone, or before the demo is drawn
-                with suppress(InputError):
-                    found.update(Selection.load(split).images)
-        return {image for image in found if image}
+    def _selections(self) -> dict[str, Selection]:
+        """As the stage `sentences` will make them, or else as it has. Some may be unknown."""
+        plan, found = self.plan, {}
+        with suppress(InputError):
+            found = {name: Selection.load(split) for name, split in plan.all_splits.items()}
+        with suppress(InputError):
+            corpus, params = open_corpus(plan), plan.params
+            listed = {name: corpus.image_ids(split.stem) for name, split in plan.all_splits.items()}
+            there = wanted = {image for images in listed.values() for image in images}
+            if params.images.missing != "error":
+                files = find_images([plan.root / params.inputs.images], wanted)
+                there = imported_images(plan.root) or {*files}
+            found = {name: select(ids, there, params.images, name) for name, ids in listed.items()}
+        return found
 
     def _text(self, split: Split, lang: str) -> list[list[str]]:
         """Words between spaces stand for tokens. There are none if the text is not here yet."""
         if (split, lang) not in self._texts:
-            limit = None if split.name in self.plan.extra_text else self.plan.params.images.limit
-            lines = []
+            lines = read_lines(file) if (file := split.text(lang)).exists() else []
             with suppress(InputError):
-                if (file := split.text(lang)).exists():
-                    lines = read_lines(file)
                 lines = raw_text(open_corpus(self.plan), split, lang)
-            self._texts[split, lang] = [line.lower().split() for line in lines[:limit]]
+            if selection := self._selections.get(split.name):
+                lines = [lines[line] for line in selection.lines if line < len(lines)]
+            self._texts[split, lang] = [line.lower().split() for line in lines]
         return self._texts[split, lang]
