@@ -104,6 +104,11 @@ class Inputs:
         named = (pair for each in models for pair in each.items())
         return {name: revision for name, revision in named if revision and hub.is_hub_name(name)}
 
+    def of_plugins(self) -> dict[str, str]:
+        """The digest of every file that any plugin consists of or loads."""
+        values = {k: v for k, v in self.plan.values.items() if k not in ("inputs", "corpus")}
+        return plugin_fingerprints(values, self.plan.root)
+
     def fingerprints(self, memory: Path, keys: Iterable[str] | None = None) -> dict[str, Any]:
         """`memory` is a folder that keeps the files' digests from run to run."""
         absent, places, models = self.absent(), self.places, self._models
@@ -116,7 +121,7 @@ class Inputs:
                 return {name: self._revision(name, memory) for name in models[key]}
             if key in READERS:
                 return READERS[key][1]
-            digests_by_file = plugin_fingerprints(self.plan.values, self.plan.root)
+            digests_by_file = self.of_plugins()
             named = plugin_files(self.plan.values)
             return {file: digest for file, digest in digests_by_file.items() if file not in named}
 

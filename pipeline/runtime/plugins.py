@@ -65,7 +65,7 @@ def _options_in(values: object) -> Iterator[str]:
         if values.get("detector") and not plugin_files(values["detector"]):
             return
         for key, inner in values.items():
-            yield from () if key in ("inputs", "corpus", "hub") else _options_in(inner)
+            yield from () if key == "hub" else _options_in(inner)
     elif isinstance(values, list | tuple):
         for inner in values:
             yield from _options_in(inner)

@@ -86,11 +86,11 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'b75d27320c99c8120ee8ef98d7537d83'
+    digest: '8fc4a8bc1f6153a3430d57e7a2032ad0'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '74bf48e31d87ea8354ca54ea77ed3c73'
+    digest: '1c5de29b51a146611193c1a349a4165e'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]

@@ -26,7 +26,6 @@ from simmt.pipeline.runtime.dvc_files import (
     pull_missing,
 )
 from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.runtime.watch import Watch, edited_error
 from simmt.pipeline.systems import read_plan
@@ -61,7 +60,7 @@ def run_stage(
             code_files = _noted_code(declared.deps)
             if machine.cache.shard:
                 # What a job leaves is named by its inputs' content, so no edit can make it stale.
-                with recorded_reads(plan.root, _for_plugins(plan)):
+                with recorded_reads(plan.root, _for_plugins(inputs)):
                     run()
                 return
             for out in declared.outs:
@@ -81,7 +80,7 @@ def _run_watched(
     """DVC reads deps and params after the command, and takes them for those that were used."""
     plan, places = inputs.plan, inputs.places_of(declared.inputs) if declared.inputs else []
     watch = Watch([*watched, *places])
-    with recorded_reads(plan.root, _for_plugins(plan) if declared.deps else [Path("/")]) as reads:
+    with recorded_reads(plan.root, _for_plugins(inputs) if declared.deps else [Path("/")]) as reads:
         run()
     try:
         # An input may have changed since the stage `code`, or a model come from the hub.
@@ -126,10 +125,9 @@ def _keeping_outputs(inputs: Inputs, declared: Declaration, machine: Machine) ->
         ) from None
 
 
-def _for_plugins(plan: Plan) -> list[Path]:
+def _for_plugins(inputs: Inputs) -> list[Path]:
     downloads = [Path(os.environ[name]) for name in LIBRARY_FOLDERS if os.environ.get(name)]
-    own = (plan.root / file for file in plugin_fingerprints(plan.values, plan.root))
-    return [*MADE, *downloads, *own]
+    return [*MADE, *downloads, *(inputs.plan.root / file for file in inputs.of_plugins())]
 
 
 def _declaration() -> Declaration:

@@ -6,6 +6,7 @@ import pytest
 import torch
 from PIL import Image
 
+from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore
 from simmt.features.detectors import open_extractor
@@ -208,3 +209,26 @@ def test_auto_is_exact_on_a_cpu_and_reuses_exact_work(extraction, images, tmp_pa
     exact, auto = (FeatureStore(tmp_path / name) for name in ("exact.h5", "auto.h5"))
     assert not reusing.passes and np.array_equal(auto["b"].features, exact["b"].features)
     assert ExtractorSettings(precision="auto").precision_on("cuda") == "float16"
+
+
+PLUGIN = """
+from pathlib import Path
+import numpy as np
+from simmt.features.extending import Extractor, Regions
+
+class Scaled(Extractor):
+    def detect(self, pixels):
+        file = Path(__file__).parents[1] / "data/weights/scale"
+        return Regions(np.loadtxt(file, ndmin=2), (1, 1))
+"""
+
+
+def test_a_plugins_weights_are_in_the_key(images, tmp_path):
+    write_text(tmp_path / "plugins/mine.py", PLUGIN)
+    settings = ExtractorSettings(detector="plugins/mine.py:Scaled")
+    for scale in (1, 2):
+        write_text(tmp_path / "data/weights/scale", str(scale))
+        extractor, out = open_extractor(settings, torch.device("cpu"), tmp_path), tmp_path / "a.h5"
+        Extraction(extractor, "float32", machine_of(tmp_path), out).detect(images, {})
+        with FeatureStore(out) as store:
+            assert store["a"].features.tolist() == [[scale]]

@@ -11,9 +11,9 @@ from simmt.common.errors import InputError
 from simmt.features import hub
 from simmt.pipeline.plan.inputs import Inputs
 from simmt.pipeline.runtime.watch import NO_FILES, fingerprint
-from simmt.pipeline.stages import code
+from simmt.pipeline.stages import code, train
 from simmt.pipeline.workspace.preset import Preset
-from tests.plans import plan_of, run_main
+from tests.plans import TINY, plan_of, run_main
 from tests.shared import ROOT
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -154,3 +154,11 @@ def test_what_params_no_longer_has_is_set_aside_and_nothing_else():
         "features/old/detected.h5": "first",
         "features/old/detected.h5.2": "second",
     }
+
+
+def test_a_left_out_combination_is_guarded_only_if_its_deps_were_pulled_in_part():
+    blocks = TINY | {"image_systems": {"mmt": {"features": []}}, "pretrained": {"base": {}}}
+    arguments = plan_of(**blocks), "models", "mmt", "de", "1", "f"
+    assert train.also_reads(*arguments) == []
+    write_text(Path("results/pretrained/de/base/config.json"), "")
+    assert train.also_reads(*arguments) is None

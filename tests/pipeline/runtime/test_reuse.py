@@ -11,6 +11,7 @@ import time
 import pytest
 
 import simmt
+from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.pipeline.runtime.code import check_unedited
 from simmt.pipeline.systems import decoder as pieces
@@ -102,3 +103,28 @@ def test_a_damaged_piece_is_made_again(tmp_path, capsys, content):
     pieces_after(tmp_path, system=system)
     assert capsys.readouterr().err.count("is damaged, so that work is done again") == 2
     assert all(len(piece.read_bytes()) > len(content) for piece in files)
+
+
+LOSS = """
+from dataclasses import dataclass
+from simmt.model.extending import Loss
+
+@dataclass(frozen=True)
+class Mine(Loss):
+    table: str = ""
+
+    def __call__(self, step):
+        return step.logits().mean()
+"""
+
+
+def test_a_file_in_a_plugins_options_is_in_the_key(tmp_path):
+    write_text(tmp_path / "plugins/mine.py", LOSS)
+    loss = {"name": "plugins/mine.py:Mine", "table": "data/weights/table"}
+    trained = []
+    for text in ("old", "old", "new"):
+        write_text(tmp_path / loss["table"], text)
+        trained.append(
+            "training" in pieces_after(tmp_path, system={"train": {"losses": {"a": loss}}})
+        )
+    assert trained == [True, False, True]
