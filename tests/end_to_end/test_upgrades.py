@@ -161,7 +161,10 @@ def assert_nothing_was_computed(release, released):
         )
         for name in ("curves.csv", "models/de/mmt-sup-ft-butd-1/weights.safetensors"):
             ours, theirs = (each.folder / "results" / name for each in (workspace, released))
-            assert ours.read_bytes() == theirs.read_bytes()
+            # The releases gave no curve for a start.
+            assert (
+                re.sub(rb"(?m)^base \(start\),.*\n", b"", ours.read_bytes()) == theirs.read_bytes()
+            )
 
     return check
 
