@@ -16,6 +16,6 @@ def start_curves(plan: Plan, lang: str) -> list[pd.DataFrame]:
     for file, start in {each.folder / paths.CURVE_FILE: each for each in starts}.items():
         if not start.system.is_scored and file.exists():
             curve, name = pd.read_csv(file), start.system.name + OF_START
-            keys = {"system": name, "features": NONE, "lang": lang, "seed": start.seed}
-            curves.append(curve.assign(**keys)[[*keys, *curve]])
+            curve = curve.assign(system=name, features=NONE, lang=lang, seed=start.seed)
+            curves.append(curve)
     return curves

@@ -220,14 +220,16 @@ def _start(results: Results, system: SystemKey) -> str:
 
 
 def planned_steps(results: Results, system: SystemKey) -> Iterator[str]:
-    """A sentence for each language, on the first seed's steps and those of its start."""
+    """A line for each language, on the first seed's steps and those of its start."""
     for lang, about in results.about.items():
         if not (model := next((m for m in about.models.values() if m.key == system), None)):
             continue
         own, start = model.training.get("planned_steps", 0), _start(results, system)
         steps = f"{own:,} planned steps"
         if model.steps > own:
-            steps = f"{model.steps:,} planned steps: {model.steps - own:,} of {start}, then {own:,}"
+            steps = (
+                f"{model.steps:,} planned steps ({model.steps - own:,} of {start}, then {own:,})"
+            )
         elif results.start_of(system):
             steps += f", after those of {start}, which are not recorded"
-        yield f"For {results.pair(lang)} it has {model.parameters:,} parameters and {steps}."
+        yield f"{results.pair(lang)}: {model.parameters:,} parameters and {steps}."

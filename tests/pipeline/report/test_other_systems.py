@@ -10,7 +10,7 @@ import pytest
 from simmt.common.textfiles import read_lines, write_lines
 from simmt.pipeline.evaluation.judgements import judgements_path
 from simmt.pipeline.evaluation.tables import read_table
-from tests.pipeline.report.reader import PHONE, choose, texts
+from tests.pipeline.report.reader import PHONE, texts
 from tests.pipeline.report.table_files import row, text
 from tests.pipeline.systems.test_describing import BLOCKS, TEST, output, plan  # noqa: F401
 from tests.whole_workspace import plan_in, run
@@ -109,7 +109,7 @@ def test_examples_stand_beside_their_pictures(plan, results, visit):
     assert len(lines) == len(DESCRIBERS) + 3
     assert lines["plain"] == output(plan, "plain-f-1", TEST)[1]
     assert lines["reference 3"] == read_lines(plan.descriptions[TEST].references("de")[2])[1]
-    choose(page, "policy", "full")
+    page.select_option('.lists [data-list="policy"]', "full")
     assert page.locator("#ranking-de-test tbody:visible").count() == 2
     assert page.locator("#latency svg:visible").count() == 4
     assert page.evaluate("document.documentElement.scrollWidth") == 375

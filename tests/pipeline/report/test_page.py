@@ -54,7 +54,7 @@ def test_a_link_in_the_contents_takes_the_focus_along(visit, grid):
 def test_a_start_has_its_steps_and_its_curve(visit, text_only):
     page = visit(text_only)
     assert "from the start base" in page.inner_text("#summary")
-    steps = "2,600 planned steps: 2,500 of the start base, then 100."
+    steps = "2,600 planned steps (2,500 of the start base, then 100)."
     assert steps in page.inner_text("#definitions")
     start, own = page.locator("#training .charts").all()
     assert (texts(start, ".legend li"), texts(own, ".legend li")) == (["base (start)"], ["nmt"])
@@ -170,6 +170,10 @@ def test_a_phone_cuts_no_score_and_says_that_there_are_more(visit, grid):
             break
         on.tap()
     assert [*seen] == [1, 2, 3, 4, 5, 6, 7]
+    # The bar has one line, which still offers every policy.
+    page.select_option('.lists [data-list="policy"]', "wait-if-diff-1")
+    assert page.locator("#bar").bounding_box()["height"] < 50
+    assert "wait-if-diff-1" in drawn(page).inner_text("#tally")
     page.set_viewport_size({"width": 1200, "height": 700})
     page.wait_for_selector("#table-5 .swipe", state="hidden")
     assert len(row.evaluate(SHARP)) == 7

@@ -78,7 +78,7 @@ def test_the_card_gives_data_settings_and_the_score_of_each_training(tmp_path):
         assert part in card
     assert str(tmp_path) not in card
     (curve,) = start_curves(plan, "de")  # which the report shows, though base is not scored
-    assert curve.iloc[-1, :5].tolist() == ["base (start)", "none", "de", 1, 2]
+    assert curve[["system", "lang", "step"]].iloc[-1].tolist() == ["base (start)", "de", 2]
 
 
 @pytest.mark.parametrize("stage", [NMT, "models mmt de 1 f"])

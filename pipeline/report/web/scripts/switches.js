@@ -2,7 +2,7 @@
 
 import { readAddress } from "report/address.js";
 import { data } from "report/data.js";
-import { all, byId, onClick } from "report/dom.js";
+import { all, onClick } from "report/dom.js";
 import { choose, view, watch } from "report/view.js";
 
 export function showSwitch(key, pressed = view[key], isOffered = () => true) {
@@ -10,10 +10,12 @@ export function showSwitch(key, pressed = view[key], isOffered = () => true) {
     button.ariaPressed = button.value === String(pressed);
     button.disabled = !isOffered(button.value);
   }
+  for (const list of all(`[data-list="${key}"]`)) {
+    for (const option of list.options) option.disabled = !option.value || !isOffered(option.value);
+    list.value = pressed;
+    list.value ||= ""; // a list that lacks it shows its title
+  }
 }
-
-// There may be dozens of adaptive policies, so they are in a list beside the buttons.
-const adaptive = byId("adaptive-policy");
 
 function showChosenParts() {
   for (const part of all("[data-lang], [data-policy]")) {
@@ -27,15 +29,13 @@ function showChosenParts() {
   showSwitch("lang");
   showSwitch("split", view.split, (split) => data.splits[view.lang].includes(split));
   showSwitch("policy");
-  if (adaptive) {
-    adaptive.value = view.policy;
-    adaptive.value ||= "";
-  }
 }
 
 export function startSwitches() {
   onClick("[data-set]", (button) => choose({ [button.dataset.set]: button.value }));
-  adaptive?.addEventListener("change", () => choose({ policy: adaptive.value }));
+  for (const list of all("[data-list]")) {
+    list.addEventListener("change", () => choose({ [list.dataset.list]: list.value }));
+  }
   onClick('a[href^="#"]', (link, event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return; // it opens in a new tab
     event.preventDefault();
