@@ -23,6 +23,10 @@ NEEDS_BOXES = (
     "Needs a test set with boxes from Flickr30k Entities (`align: [entities]` in params.yaml), "
     "and features that have boxes. Imported features have none for the gold boxes."
 )
+NEEDS_DETECTOR = (
+    "Supervision needs features of the gold boxes, which imported features lack, so first get the "
+    "photographs and add a detector to features."
+)
 ADD_SYSTEM = {
     "nmt": "`nmt: {regime: prefix}` to text_systems",
     "mmt": "`mmt: {regions: detected}` to image_systems",
@@ -238,10 +242,14 @@ class PaperTables:
         """How to get those of the paper's systems that the workspace lacks."""
         if not (edits := [ADD_SYSTEM[name] for name in names if not self.results.named(name)]):
             return ""
-        images = " Image systems need images and an entry in features."
-        return (
-            f"In params.yaml, add {'; '.join(edits)}.{'' if self.results.image_systems else images}"
-        )
+        remedy = f"In params.yaml, add {'; '.join(edits)}."
+        seeing = [each for each in self.results.models.values() if each.key.sees_images]
+        if not seeing:
+            return f"{remedy} Image systems need images and an entry in features."
+        is_imported = all(each.extractor_settings.get("detector") == "imported" for each in seeing)
+        if is_imported and "regions: gold" in remedy:
+            return f"{NEEDS_DETECTOR} {remedy}"
+        return remedy
 
     def _entries(self, *names: str) -> list[RowPlan]:
         return [RowPlan(self.results.label(s), s, s.name) for s in self.results.named(*names)]

@@ -148,7 +148,8 @@ def _differences(system: SystemKey, model: AboutModel) -> Iterator[str]:
     settings = model.extractor_settings
     weights = str(settings.get("weights") or setup["weights"][0])
     if settings.get("detector") == "imported":
-        yield f"The regions were imported ({weights}), and may not be the paper's 36 of BUTD"
+        if weights != "published-butd":  # the authors' own
+            yield f"The regions were imported ({weights}), and may not be the paper's 36 of BUTD"
     elif any(
         str(settings.get(key)) != value for key, value in setup["detector"].items()
     ) or not any(name in weights for name in setup["weights"]):

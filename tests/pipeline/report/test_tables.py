@@ -171,6 +171,20 @@ def test_published_figures_follow_the_text_and_come_with_caveats(tmp_path, monke
     assert "width 64" in text(results, "table-5") and "steps = 9" in text(results, "table-5")
 
 
+def test_the_authors_own_regions_get_no_caveat_and_no_advice_that_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FakeResults(systems={"mmt": ("imported", "prefix", 0)}, splits=SPLITS[:3]).write()
+    pass_for_multi30k(monkeypatch, ["de"])
+    path = paths.evaluation("de") / "about.json"
+    path.write_text(path.read_text().replace("unc-nlp/frcnn-vg-finetuned", "published-butd"))
+    run_main(report)
+    assert "seeds" in text(paths.RESULTS, "table-4") and "BUTD" not in text(
+        paths.RESULTS, "table-4"
+    )
+    assert "first get the photographs" in remedy(paths.RESULTS, "table-5")
+    assert "photographs" not in remedy(paths.RESULTS, "table-4")
+
+
 @needs_shared
 def test_the_digests_are_those_of_multi30k():
     stems = {"test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
