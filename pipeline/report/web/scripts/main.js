@@ -28,5 +28,6 @@ if (data.start) {
   measureBar();
   startView(pageWith);
 } else {
+  showWideTables();
   document.body.ariaBusy = false;
 }

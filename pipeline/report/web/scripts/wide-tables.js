@@ -24,8 +24,7 @@ function hint(scroll) {
 
 const more = ({ length }) => `${length} more column${length > 1 ? "s" : ""}`;
 
-function showEdges(scroll) {
-  const { columns, left, right, before, after } = layoutOf(scroll);
+function showEdges(scroll, { columns, left, right, before, after } = layoutOf(scroll)) {
   const [back, on] = hint(scroll).children;
   hint(scroll).hidden = !before.length && !after.length;
   [back.hidden, on.hidden] = [!before.length, !after.length];
@@ -49,12 +48,13 @@ function turn(button) {
 }
 
 export function showWideTables() {
-  for (const scroll of all(".scroll").filter((each) => each.offsetWidth)) showEdges(scroll);
+  // All are measured first, since measuring after each change would lay the page out again.
+  const shown = all(".scroll").filter((each) => each.offsetWidth);
+  shown.map(layoutOf).forEach((layout, index) => showEdges(shown[index], layout));
 }
 
 export function startWideTables() {
   for (const scroll of all(".scroll")) scroll.addEventListener("scroll", () => showEdges(scroll));
   addEventListener("resize", showWideTables);
   onClick(".swipe button", turn);
-  showWideTables();
 }
