@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 5
-    digest: '1dba049e855abf14e64675285b810f13'
+    digest: 'b8f15425b6fe66e5a9af8438e7f28374'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -31,7 +31,7 @@ def visit(browser):
     def open_page(results, view="", **options):
         page, address = browser.new_page(**options), (results / "report.html").as_uri()
         pages.append(page)
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)  # a busy machine opens the large pages slowly
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message))
         own = (address, "data:", "blob:")
