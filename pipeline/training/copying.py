@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from simmt.model.placeholders import EACH, OF_KIND, Kind
 from simmt.model.vocabulary import UNK, Vocabulary
 
-SHARE, SHARE_WITH_NAMES = 0.15, 0.5  # of the pairs; the second, of those with a real name or number
+SHARE, SHARE_WITH_NAMES = 0.05, 0.2  # of the pairs; the second, of those with a real name or number
 REPLACED = (0, 1, 1, 1, 2, 2, 3, 4)  # how many phrases of such a pair
 ENCLOSED = (0, 0, 0, 0, 0, 1, 1, 2)  # and how many get marks around them
 AS_NUMBER = 0.25  # of other phrases, since a date, a price or "5 km" stands where a noun does
