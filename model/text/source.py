@@ -44,7 +44,10 @@ class Copied:
     kind: Kind | None  # None for a symbol, such as an emoji or a tag that encloses nothing
     place: int  # how many tokens the model has read before it
     placeholder: str | None
+    number: int  # among its sentence's copies
+    within: "Copied | None"  # the innermost mark that is open here
     opener: "Copied | None" = None  # the mark that it closes
+    closer: "Copied | None" = None
 
 
 class Knowledge:
@@ -110,9 +113,16 @@ class Source:
 
     def read(self, chunk: Sequence[Word]) -> None:
         units = [*_units(chunk)]
+        worded = [n for n, words in enumerate(units) if words[0].text[:1].isalnum()]
         for place, words in enumerate(units):
             self.count += len(words)
-            if mark := self._mark(words[0], units[:place], units[place + 1 :]):
+            follows, precedes = (
+                (worded[0] < place, place < worded[-1]) if worded else (False, False)
+            )
+            if not worded and len(units) > 1:  # as in ,"
+                follows = place > 0
+            last = units[place - 1][-1].text if place else ""
+            if mark := self._mark(words[0], last, follows, precedes):
                 self.close()
                 self._copy_mark(words, *mark)
                 continue
@@ -186,9 +196,12 @@ class Source:
             self._copy(words, text or words[0].token, self._kind)
 
     def _mark(
-        self, word: Word, before: list[list[Word]], after: list[list[Word]]
+        self, word: Word, last: str, follows: bool, precedes: bool
     ) -> tuple[str, Kind | None] | None:
-        """The name and the side of a tag, a bracket or a quotation mark inside its chunk."""
+        """The name and the side of a tag, a bracket or a quotation mark.
+
+        The rest is about its chunk: the text before it, and whether it follows or precedes a word.
+        """
         if EMPTY_TAG.fullmatch(word.text):
             return "", None
         if re.fullmatch(TAG, word.text):
@@ -201,12 +214,11 @@ class Source:
         if word.token not in QUOTES:
             return None
         is_open = any(name == word.token for name, _ in self._open)
-        follows, precedes = (any(unit[0].text[:1].isalnum() for unit in s) for s in (before, after))
-        if word.token == "&apos;" and not (is_open != precedes and not (follows and precedes)):
+        if word.token == "&apos;" and (is_open == precedes or (follows and precedes)):
             return None  # an apostrophe
-        if before and before[-1][-1].text[-1:].isdigit() and not is_open:
+        if last[-1:].isdigit() and not is_open:
             return None  # inches
-        opens = precedes if follows != precedes else not is_open and bool(after or not before)
+        opens = precedes if follows != precedes else not is_open
         return word.token, Kind.OPEN if opens else Kind.CLOSE
 
     def _copy_mark(self, words: list[Word], name: str, kind: Kind | None) -> None:
@@ -230,7 +242,11 @@ class Source:
         elif self._knowledge.copies and kind and kind is not Kind.CLOSE:
             placeholder = OF_KIND[kind][self._used[kind] % EACH]
             self._used[kind] += 1
-        self.copied.append(copied := Copied(text, kind, len(self.tokens), placeholder, opener))
+        within = self._open[-1][1] if self._open else None
+        copied = Copied(text, kind, len(self.tokens), placeholder, len(self.copied), within, opener)
+        self.copied.append(copied)
+        if opener:
+            opener.closer = copied
         if placeholder:
             self._give(words, placeholder)
         else:

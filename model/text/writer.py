@@ -64,8 +64,9 @@ class Writer:
         """The model wrote `token` when it had read so many of the source's tokens."""
         self._known = [each for each in source.copied if each.place < read]
         self._write_stop()
+        is_in_compound = "@-@" in (token, *self._tokens[-1:])
         for each in self._known:
-            if not each.placeholder and each.place <= len(self._tokens):
+            if not (each.placeholder or is_in_compound) and each.place <= len(self._tokens):
                 self._copy(each)
         if stood_for := [c for c in self._known if c.placeholder == token and c not in self._done]:
             self._copy(stood_for[0])
@@ -135,17 +136,18 @@ class Writer:
         if copied in self._done:
             return
         self._done.add(copied)
-        earlier = self._known[: self._known.index(copied)]
-        for each in earlier:  # the model may have skipped a mark that is open here
-            is_skipped = each.kind is Kind.OPEN and each not in self._done
-            if is_skipped and self._closer(each) not in earlier:
-                self._copy(each)
-        if copied.opener:
+        skipped, mark = [], copied.within  # the model may have left out a mark that is open here
+        while mark and mark not in self._done:
+            skipped.append(mark)
+            mark = mark.within
+        for mark in reversed(skipped):
+            self._copy(mark)
+        if opener := copied.opener:
             # A pair holds all that it held in the source, and so do the pairs inside it.
-            inside = earlier[earlier.index(copied.opener) :]
-            for each in inside:
+            for each in self._known[opener.number : copied.number]:
                 self._copy(each)
-            self._open = [c for c in self._open if c not in inside[1:] or self._closer(c)]
+            inside = range(opener.number + 1, copied.number)
+            self._open = [c for c in self._open if c.number not in inside or self._closer(c)]
             # It waits for any pair that the translation has opened inside it.
             while self._open and self._closer(self._open[-1]) in self._done:
                 self._close(self._open.pop())
@@ -167,8 +169,9 @@ class Writer:
     def _close(self, opener: Copied) -> None:
         if not (closer := self._closer(opener)):
             return
-        if opener in self._unwritten and not opener.text.startswith("<"):
-            self._unwritten.remove(opener)  # the translation has nothing to put inside
+        held_words = closer.place > opener.place + bool(opener.placeholder)
+        if held_words and opener in self._unwritten and not opener.text.startswith("<"):
+            self._unwritten.remove(opener)  # the translation has lost them
         else:
             self._open_marks()
             self._add(self._typesetter.mark(closer.text, opens=False))
@@ -178,7 +181,7 @@ class Writer:
             self._add(self._typesetter.mark(self._unwritten.pop(0).text, opens=True))
 
     def _closer(self, opener: Copied) -> Copied | None:
-        return next((each for each in self._known if each.opener is opener), None)
+        return opener.closer if opener.closer and opener.closer.number < len(self._known) else None
 
     def _form(self, token: str, read: int, source: Source) -> str:
         recaser = self._model.recaser
@@ -207,7 +210,8 @@ class Writer:
         if any(map(str.isalnum, text)):
             self._wants_capital = False
         self._wants_capital |= text in STOPS
-        self._open_marks()
+        if text not in (*STOPS, ","):
+            self._open_marks()
         self._add(self._typesetter.set(text, is_hyphen))
 
     def _add(self, text: str) -> None:

@@ -47,12 +47,12 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '7827eaab8f0f5baf67c822198bb48ce3'
+    digest: '2805f7dcfeaf7bc52b99f9689a981763'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '9d3f7b3c73e6e38fb4ec6508c92de55c'
+    digest: '67c223eaa9ea6961ce02b0d0f6ca773f'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
@@ -95,7 +95,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '07e71e81b2882f3e415f12cb1a0e52c5'
+    digest: '1eb920240eefe378301cc07bcbfb69f1'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 5
-    digest: 'b8f15425b6fe66e5a9af8438e7f28374'
+    digest: '31c3544c99e42f1ae7e00ed4e3ce4790'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

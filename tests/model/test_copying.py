@@ -89,6 +89,7 @@ def written(source, tokens, delays=None, translator=None):
             "<p>Ein Hund rennt.</p> <p>Ein Hund.<br> Ein Frau",
         ),
         ("A <b>www.example.com</b> dog", "Ein <b>www.example.com</b> Hund"),
+        ("A () dog", "Ein () Hund"),
         ('A 5" dog', 'Ein 5" Hund'),
         ('A <a href="x. Y">dog</a> runs', 'Ein <a href="x. Y">Hund</a> rennt'),
         ("{{ a.b }} runs with {0} and %s.", "{{ a.b }} rennt mit {0} und %s."),
@@ -132,6 +133,8 @@ def test_what_the_model_drops_or_has_not_read_comes_before_the_stop():
     assert written("A dog runs with Zorro.", "ein hund .", [1, 2, 3]) == "Ein Hund Zorro."
     assert written('A "Pullman" dog.', "ein <open1> <name1> hund .") == "Ein „Pullman Hund“."
     assert written('A "brown" dog.', "ein <open1> <close1> hund .") == "Ein Hund."
+    assert written('A dog "runs."', "ein hund <open1> . <close1>") == "Ein Hund."
+    assert written("A Zed T-shirt", "t @-@ shirt", None, dictionary(False)) == "T-Shirt Zed"
 
 
 @given(st.lists(st.sampled_from(ANY_TOKENS), max_size=12), st.booleans())
