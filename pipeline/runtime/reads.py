@@ -23,7 +23,7 @@ class Reads:
     """What Python opened. Compiled libraries, such as HDF5, open their files unseen."""
 
     workspace: Path
-    for_plugins: list[Path]  # the files and folders that a plugin may read
+    for_plugins: list[Path] | None  # the files and folders that a plugin may read; None for all
     texts: set[Path] = field(default_factory=set)  # what simmt read as users' text
     written: set[Path] = field(default_factory=set)
 
@@ -55,6 +55,8 @@ class Reads:
             self.texts.add(file)
 
     def _may_be_loaded(self, file: Path) -> bool:
+        if self.for_plugins is None:
+            return True
         if _lies_in(file, [*SOFTWARE, *self.for_plugins, *self.written]):
             return True
         # Libraries keep their downloads and settings in the home's hidden folders.
@@ -68,9 +70,9 @@ _recording: list[Reads] = []
 
 
 @contextmanager
-def recorded_reads(workspace: Path, for_plugins: Iterable[Path] = ()) -> Iterator[Reads]:
+def recorded_reads(workspace: Path, for_plugins: list[Path] | None = None) -> Iterator[Reads]:
     _listen()
-    _recording.append(reads := Reads(workspace, [*for_plugins]))
+    _recording.append(reads := Reads(workspace, for_plugins))
     try:
         yield reads
     finally:

@@ -80,7 +80,7 @@ def _run_watched(
     """DVC reads deps and params after the command, and takes them for those that were used."""
     plan, places = inputs.plan, inputs.places_of(declared.inputs) if declared.inputs else []
     watch = Watch([*watched, *places])
-    with recorded_reads(plan.root, _for_plugins(inputs) if declared.deps else [Path("/")]) as reads:
+    with recorded_reads(plan.root, _for_plugins(inputs) if declared.deps else None) as reads:
         run()
     try:
         # An input may have changed since the stage `code`, or a model come from the hub.

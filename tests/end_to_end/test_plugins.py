@@ -28,6 +28,9 @@ def study(tmp_path_factory):
     workspace.run("simmt init study --preset demo", cwd=root)
     for code, name in re.findall(r"```python\n(# (\S+)\n.*?)```", MANUAL, re.DOTALL):
         (workspace.folder / name).write_text(code)
+    # One of them also loads a file as it is imported.
+    (workspace.folder / "data/weights/scale").write_text("1")
+    workspace.edit("plugins/colours.py", "\n\n\n", "\nopen('data/weights/scale').close()\n")
     preset = Preset("demo")
     for block in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL):
         for key, values in YAML(typ="safe").load(block).items():
@@ -71,9 +74,16 @@ def test_an_edit_redoes_only_what_uses_it(study, tmp_path, file, old, new, stage
     assert other.outputs()["results/evaluation/de"] != study.outputs()["results/evaluation/de"]
 
 
-def test_an_edited_extractor_extracts_again(study, tmp_path):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("plugins/colours.py", "log1p", "sqrt"),
+        pytest.param(("data/weights/scale", "1", "2"), marks=pytest.mark.slow),
+    ],
+)
+def test_an_edited_extractor_extracts_again(study, tmp_path, edit):
     other = study.copy_to(tmp_path)
-    other.edit("plugins/colours.py", "log1p", "sqrt")
+    other.edit(*edit)
     assert "78 images extracted, 0 reused" in other.run("dvc repro detected_features")
     assert not [stage for stage in other.stale() if "humble" in stage]
 

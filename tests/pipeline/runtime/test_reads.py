@@ -52,7 +52,7 @@ def load(code, **options):
     """Returns the plugin's other files."""
     write_lines(Path("plugins/mine.py"), [*code.split("; "), "class Mine: pass"])
     digests = plugin_fingerprints({"name": "plugins/mine.py:Mine", **options}, Path())
-    with recorded_reads(Path(), map(Path, digests)):
+    with recorded_reads(Path(), [*map(Path, digests)]):
         load_plugin("plugins/mine.py:Mine", object, Path())
     return {Path(file).name for file in digests} - {"mine.py"}
 
