@@ -94,7 +94,8 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
             swagger_js_url="swagger/swagger-ui-bundle.js",
             swagger_css_url="swagger/swagger-ui.css",
             swagger_favicon_url="swagger/favicon.png",
-            swagger_ui_parameters={"validatorUrl": None},  # which is on another host
+            # The validator is on another host, and deep links would each cost a press of Back.
+            swagger_ui_parameters={"validatorUrl": None, "deepLinking": False},
         )
 
     @app.post("/translate")

@@ -158,7 +158,7 @@ export class Card {
     attention?.forEach((weights, index) => this.addSourceWord(read[index].trim(), weights));
     if (LETTER.test(ignored.join(""))) {
       const all = (this.ignored.querySelector("q")?.textContent ?? "") + ignored.join("");
-      this.ignored.replaceChildren("The model had ended its sentence, and ignored ", element("q", {}, all.trim()), ".");
+      this.ignored.replaceChildren("The model had ended its sentence, so it ignored: ", element("q", {}, all.trim()));
     }
   }
 

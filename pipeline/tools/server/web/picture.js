@@ -50,7 +50,7 @@ async function send(choice) {
 }
 
 function refuse(name, detail) {
-  byId("refusal").textContent = detail.replace(/the picture/i, () => `“${name}”`);
+  byId("refusal").textContent = detail.replace(", or remove it", "").replace(/the picture/i, () => `“${name}”`);
 }
 
 async function choose(choice) {

@@ -293,8 +293,7 @@ def test_on_a_phone_the_box_grows_and_the_picture_stays_in_view(visit, gallery, 
     page = visit(gallery, **PHONE)
     low = page.locator("#source").bounding_box()["height"]
     page.fill("#source", "A b c d e f g h\n" * 5 + "🐶 k l\n")
-    last = page.locator(".read").get_by_text("l", exact=True)
-    last.tap()
+    page.locator(".read").get_by_text("l", exact=True).tap()
     page.mouse.wheel(0, 2000)
     expect(page.locator("h1")).not_to_be_in_viewport()
     expect(page.locator("#overlay .top")).to_be_in_viewport(ratio=0.9)
@@ -312,3 +311,4 @@ def test_the_docs_work_offline(visit, server, expect):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"model": "nmt"')
+    assert page.url == f"{server.url}docs"  # so one press of Back leaves them
