@@ -157,7 +157,7 @@ def test_text_stays_text(visit, models, tmp_path, expect):
         page = visit(server)
         expect(page.locator("#preview")).to_be_visible()
         page.fill("#source", f"{MARKUP}\n")
-        expect(page.locator(".read")).to_have_text(MARKUP.replace(" ", ""))
+        expect(page.locator(".read")).to_have_text(MARKUP)
         assert page.inner_text(".name") == MARKUP and page.locator("img").count() == 2
 
 
