@@ -90,7 +90,7 @@ def go_on_without_inputs(inputs: Inputs) -> None:
     for line in inputs.left_behind():
         notice(line)
     try:
-        pull_missing(root, [root / paths.DERIVED, root / paths.RESULTS])
+        pull_missing(root, [root])
     except InputError as error:  # the stages that are asked for may need none of that
         notice(str(error))
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
+from pathlib import Path
 
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.checks import plugin_uses
@@ -28,7 +29,7 @@ def forecast(targets: Sequence[str], splitting: Splitting, cache: WorkCache) -> 
         texts[paths.PLUGIN_USES / name] = json.dumps(uses, indent=2, ensure_ascii=False) + "\n"
     # The stage `code` makes these, or in a clone pulls them.
     awaited = [paths.MASKS, paths.WEIGHTS, *([] if plan.params.demo.draw else [paths.DEMO])]
-    awaited += [paths.DERIVED, paths.RESULTS] if absent else []
+    awaited += [Path()] if absent else []
     vital = absent.keys() - {SELDOM_READ}
     changing, current, due = set[str](), 0, list[Cost]()
     with open_graph() as graph:
