@@ -4,13 +4,14 @@ import json
 from collections.abc import Collection, Mapping
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
 from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_text
+from simmt.pipeline.metrics.significance import Effect
 from simmt.pipeline.systems.outputs import SystemKey
 
 ABOUT_FILE = "about.json"
@@ -79,6 +80,28 @@ class AboutSystem(_AboutSeed):
     weights: dict[str, float] = {}  # of a reranker's features
 
 
+class Side(NamedTuple):
+    """A system under a policy, and the row of the paper's tables that is most like it."""
+
+    system: SystemKey
+    policy: str
+    published_as: str
+
+
+class Finding(BaseModel):
+    """One of the paper's claims, tested. Each of `ours` is compared with its like in `theirs`."""
+
+    claim: str
+    ours: list[Side]
+    theirs: list[Side]
+    split: str
+    metric: str
+    sentences: int
+    seeds: int
+    has_equal_steps: bool
+    effect: Effect
+
+
 class AboutEvaluation(BaseModel, populate_by_name=True):
     """The two aliases are keys of the file, which version 0.1.0 did not write."""
 
@@ -93,6 +116,7 @@ class AboutEvaluation(BaseModel, populate_by_name=True):
     # These two are by the name of each seed's folder.
     models: dict[str, AboutModel] = {}
     other_systems: dict[str, AboutSystem] = Field(default={}, alias="further_systems")
+    claims: list[Finding] | None = None  # None if a release before 0.3.0 evaluated
 
     @classmethod
     def load(cls, folder: Path) -> Self:

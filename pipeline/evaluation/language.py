@@ -19,7 +19,14 @@ from simmt.pipeline.corpus.selection import (
     selected_text,
 )
 from simmt.pipeline.corpus.sentence_regions import selected_alignments
-from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, AboutSystem, controls_of
+from simmt.pipeline.evaluation.about import (
+    AboutEvaluation,
+    AboutModel,
+    AboutSystem,
+    Finding,
+    controls_of,
+)
+from simmt.pipeline.evaluation.claims import findings
 from simmt.pipeline.evaluation.faithfulness import Faithfulness
 from simmt.pipeline.evaluation.grounding import Examples, Grounding
 from simmt.pipeline.evaluation.labels import LabelComparison
@@ -164,6 +171,18 @@ class LanguageEvaluation:
     def _parallel_text(self, split: Split) -> tuple[Text, Text]:
         return selected_sources(split), selected_text(self.lang, split)
 
+    def _claims(self) -> list[Finding]:
+        """An ensemble has the records of one of its members, so it would pass for that."""
+        names = {run.name for run in self.plan.scored_runs(self.lang) if run.system.is_network}
+        pictured = {
+            (features, given.split.name): [*map(bool, given.regions.images)]
+            for features, inputs in self.inputs.items()
+            for given in (each.given for each in inputs)
+            if features and given.regions and given.kind == DETECTED
+        }
+        models = [model for name, model in self.models.items() if name in names]
+        return findings(self.board, self.lang, models, pictured)
+
     def _write_summaries(self) -> None:
         of_grounding = [
             (features, self.lang, each.given.split.name, each.given.kind, choice, metric, value)
@@ -190,6 +209,7 @@ class LanguageEvaluation:
             plugin_metrics=self.plugin_metrics.summary(self.measures),
             models=self.models,
             other_systems=self.other_systems,
+            claims=self._claims(),
         )
         tables = {
             "scores": self.board.scores(),

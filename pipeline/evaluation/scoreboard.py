@@ -191,6 +191,10 @@ class Scoreboard:
                 rows.append((*condition, metric.name, against, ours - theirs, test(metric, *sides)))
         return pd.DataFrame(rows, columns=[*CONDITION, "metric", "against", "difference", "p"])
 
+    def statistics(self, condition: Condition, metric: Formula) -> list[Floats]:
+        """Those of each seed that was scored."""
+        return self._statistics.get((condition, metric), [])
+
     def _best(self, unranked: Collection[SystemKey]) -> dict[tuple[Condition, Formula], Condition]:
         """For each headline condition, the best on its split and policy, by Meteor or else BLEU."""
         by_name = {each.name: each for each in self.metrics}

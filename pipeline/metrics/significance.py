@@ -1,12 +1,12 @@
 """Confidence intervals and paired tests for a system's mean corpus score over its seeds.
 
-Both take `Metric.statistics` stacked as [seeds, sentences, S]. They measure the luck of the test
-set for the models at hand; the luck of training shows in the deviation over seeds.
+They take `Metric.statistics` stacked as [seeds, sentences, S], and measure the luck of the test set
+for the models at hand. Only `paired_effect` adds the luck of training.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,8 +36,55 @@ def bootstrap_interval(
     metric: Formula, statistics: Floats, rounds: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
     """The 95 % percentile interval. A round draws sentences with replacement, for all seeds."""
-    check_statistics(metric, statistics)
+    scores = resampled_scores(metric, statistics, rounds, np.random.default_rng(seed))
+    low, high = np.percentile(scores.mean(axis=-1), [2.5, 97.5])
+    return float(low), float(high)
+
+
+class Effect(NamedTuple):
+    value: float
+    low: float  # these two bound its 95 % interval
+    high: float
+    p: float
+
+
+def paired_effect(
+    metric: Formula,
+    statistics: Floats,
+    effect: Callable[[Floats], Floats],
+    null: float = 0,
+    rounds: int = 10_000,
+    seed: int = 0,
+) -> Effect:
+    """An effect with its interval over sentences and seeds, and the two-sided p that it is `null`.
+
+    `statistics` is [seeds, outputs, sentences, S], and `effect` makes one number of the outputs'
+    mean scores, [..., outputs]. A round draws the same sentences for every output.
+
+    Seeds are too few to draw: three agree in sign by chance one time in four. So a round adds
+    Student's t times the standard error over seeds, by the jackknife. That errs on the wide side,
+    as both parts hold the seeds' disagreement on single sentences. One seed adds nothing.
+    """
+    seeds, outputs, *rest = statistics.shape
     generator = np.random.default_rng(seed)
+    drawn = resampled_scores(metric, statistics.reshape(-1, *rest), rounds, generator)
+    effects = effect(drawn.reshape(rounds, seeds, outputs).mean(axis=1))
+    scores = metric.from_totals(statistics.sum(axis=2))
+    if seeds > 1:
+        without_each = effect((scores.sum(axis=0) - scores) / (seeds - 1))
+        error = math.sqrt(seeds - 1) * without_each.std()
+        effects = effects + error * generator.standard_t(seeds - 1, rounds)
+    low, high = np.percentile(effects, [2.5, 97.5])
+    beyond = int(min((effects <= null + TIE).sum(), (effects >= null - TIE).sum()))
+    p = min(1, 2 * (beyond + 1) / (rounds + 1))
+    return Effect(float(effect(scores.mean(axis=0))), float(low), float(high), p)
+
+
+def resampled_scores(
+    metric: Formula, statistics: Floats, rounds: int, generator: np.random.Generator
+) -> Floats:
+    """[rounds, seeds]"""
+    check_statistics(metric, statistics)
     seeds, sentences, width = statistics.shape
     columns = by_sentence(statistics)
     scores = []
@@ -46,9 +93,8 @@ def bootstrap_interval(
         drawn += sentences * np.arange(size)[:, None]  # One `bincount` then serves every round.
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(size, sentences)
         totals = counts.astype(np.float64) @ columns
-        scores.append(metric.from_totals(totals.reshape(size, seeds, width)).mean(axis=-1))
-    low, high = np.percentile(np.concatenate(scores), [2.5, 97.5])
-    return float(low), float(high)
+        scores.append(metric.from_totals(totals.reshape(size, seeds, width)))
+    return np.concatenate(scores)
 
 
 def randomisation_test(

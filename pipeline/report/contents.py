@@ -7,6 +7,7 @@ from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
 from simmt.pipeline.report import picture_tables, split_tables
 from simmt.pipeline.report.adaptive import adaptive_table
 from simmt.pipeline.report.cells import View
+from simmt.pipeline.report.claims import Claims
 from simmt.pipeline.report.describing import describers_table
 from simmt.pipeline.report.exports import table_files
 from simmt.pipeline.report.judgements import JudgementTables
@@ -51,6 +52,8 @@ class Contents:
         published = Published(results)
         self.caveats = caveats(results, published)
         self.paper_tables = PaperTables(results, published).tables() if results.langs else []
+        self.claims = Claims(results, published)
+        self.paper_tables += [self.claims.table] if results.langs else []
         views = (View(results, lang, s) for lang in results.langs for s in results.splits(lang))
         self.by_split = {view: _split_tables(view) for view in views}
         self.weights = {lang: split_tables.weights_tables(results, lang) for lang in results.langs}
@@ -97,5 +100,7 @@ class Contents:
                     write_text(partial / f"{table.name}.{ending}", text)
 
     def files(self, table: Table) -> dict[str, str]:
+        if table is self.claims.table:
+            return self.claims.files(self.caveats)
         is_of_data = any(table is each for each in self.paper_tables[:1])
         return table_files(self.results, table, [] if is_of_data else self.caveats)

@@ -66,15 +66,15 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '280d16820a6e79df7256901311f25404'
+    digest: '432a1ef9e5978357bdcde27499a0782a'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: '287fcff9021de4dbf3a829aafbb311fe'
+    digest: 'aea68b40dde2ea43791f985d614de335'
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '13afbe06d85fdae82a07e0f96f1bf554'
+    digest: '12fe81d5dd8f0e362f61c6dbabc1f144'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -103,10 +103,10 @@ parts:
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '566f987348456f8ee080cb7262a7d161'
+    digest: '83288907007419795988003cd1058673'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
-    revision: 5
-    digest: '31c3544c99e42f1ae7e00ed4e3ce4790'
+    revision: 6
+    digest: 'ebf008d1d68693b41400bbb3c15b5907'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -49,6 +49,7 @@ def test_a_shortened_grid_fills_every_table(tmp_path, seeded_checkpoint):
             r"^\|.*(?:nmt|mmt|train)[^|]*\|(.*)", re.sub(r"\\\[.*?\]", "", table), re.M
         )
         assert rows and all(re.search(r"\d", row) for row in rows)
+    assert len(pd.read_csv(results / "tables/claims.csv")) == 7 * 3 + 1
     scores = pd.read_csv(results / "scores.csv")
     assert len(scores.groupby(["system", "lang"])) == 9 * 3
     assert set(scores.split) == {"val", "test2016", "test2017", "coco"}

@@ -6,7 +6,12 @@ import pytest
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics import Family, names_of, open_metric
-from simmt.pipeline.metrics.significance import bootstrap_interval, randomisation_test
+from simmt.pipeline.metrics.means import MeanOf
+from simmt.pipeline.metrics.significance import (
+    bootstrap_interval,
+    paired_effect,
+    randomisation_test,
+)
 
 TER = open_metric("ter", "de")
 LENGTH = 12
@@ -141,3 +146,46 @@ def test_bad_input():
     for statistics in (system[0], system[:, :0], system[..., :1]):
         with pytest.raises(InputError, match=r"\[seeds, sentences, 2\]"):
             bootstrap_interval(TER, statistics)
+
+
+def gain(scores):
+    return scores[..., 0] - scores[..., 1]
+
+
+def draw_effect(generator, gains, rounds=2000):
+    """Each seed's gain, on 100 sentences that differ far more than the two systems do."""
+    theirs = generator.normal(50, 20, 100) + generator.normal(0, 1, (len(gains), 100))
+    ours = theirs + np.array(gains)[:, None] + generator.normal(0, 2, 100)
+    ours += generator.normal(0, 1, ours.shape)
+    values = np.stack([ours, theirs], axis=1)
+    statistics = np.stack([values, np.ones_like(values)], axis=-1)
+    return paired_effect(MeanOf("made up"), statistics, gain, rounds=rounds)
+
+
+@pytest.mark.parametrize(
+    ("gains", "sign"),
+    [((2, 2, 2), 1), ((0, 0, 0), 0), ((-2, -2, -2), -1), ((6, 0, 0), 0), ((2,), 1)],
+    ids=["true", "none", "reversed", "in one seed of three", "in the only seed"],
+)
+def test_an_effect_is_found_only_if_sentences_and_seeds_agree(gains, sign):
+    effect = draw_effect(np.random.default_rng(0), gains)
+    assert effect.value == pytest.approx(np.mean(gains), abs=0.5)
+    assert (effect.low > 0) - (effect.high < 0) == sign
+    assert (effect.p < 0.05) == bool(sign)
+
+
+@pytest.mark.parametrize(("seeds", "luck"), [(1, 0), (2, 3), (3, 0), (3, 0.4), (3, 3), (5, 3)])
+def test_an_effects_interval_covers_the_truth_whatever_the_luck_of_seeds(seeds, luck):
+    generator = np.random.default_rng(1)
+    found = [draw_effect(generator, generator.normal(1, luck, seeds), 500) for _ in range(300)]
+    assert 0.91 <= np.mean([each.low < 1 < each.high for each in found]) <= 0.995
+
+
+def test_where_only_seeds_differ_an_effect_has_students_interval():
+    statistics = np.ones((3, 2, 5, 2))
+    statistics[:, 0, :, 0] += np.array([1, 2, 3])[:, None]
+    half = 4.303 / 3**0.5
+    effect = paired_effect(MeanOf("made up"), statistics, gain, rounds=100_000)
+    assert effect == pytest.approx((2, 2 - half, 2 + half, 0.0742), rel=0.05, abs=0.003)
+    assert paired_effect(MeanOf("made up"), statistics, gain, null=2).p > 0.95
+    assert paired_effect(MeanOf("made up"), np.ones((3, 2, 5, 2)), gain) == (0, 0, 0, 1)
