@@ -187,7 +187,8 @@ class Source:
             return is_copied and kind is self._kind is None
         if kind is Kind.NUMBER:  # such as Boeing 747
             return self._waiting[-1].has_capitals and bool(re.fullmatch(r"[\w.]+", text))
-        return is_copied and (kind is Kind.NAME or not word.spaced)
+        # Captions have too few possessives to teach whose a thing is.
+        return text in ("'s", "\u2019s") or (is_copied and (kind is Kind.NAME or not word.spaced))
 
     def _copy_waiting(self) -> None:
         words, self._waiting = self._waiting, []

@@ -95,7 +95,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '1eb920240eefe378301cc07bcbfb69f1'
+    digest: 'd6e1151ea43e892a8625e97bed22fdf4'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -107,6 +107,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'ebf008d1d68693b41400bbb3c15b5907'
+    digest: 'e3b8f2daacfadb64bc49b5cbc2fa283b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -89,6 +89,7 @@ def written(source, tokens, delays=None, translator=None):
             "<p>Ein Hund rennt.</p> <p>Ein Hund.<br> Ein Frau",
         ),
         ("A <b>www.example.com</b> dog", "Ein <b>www.example.com</b> Hund"),
+        ("Bo's dog at McDonald's", "Bo's Hund um McDonald's"),
         ("A () dog", "Ein () Hund"),
         ('A 5" dog', 'Ein 5" Hund'),
         ('A <a href="x. Y">dog</a> runs', 'Ein <a href="x. Y">Hund</a> rennt'),
