@@ -124,7 +124,7 @@ stages:
     matrix: {name: "${teachers}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.train teachers ${item.name} ${item.lang}
     params: [model, train, "teachers.${item.name}",
-      {data/code/inputs.json: [pretrained, plugin_files]}]
+      {data/code/inputs.json: [pretrained, plugin_files, hub_tuned]}]
     deps: [plugins, data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",
       "data/derived/vocabularies/${item.lang}.txt", data/code/training]
@@ -145,7 +145,7 @@ stages:
     matrix: {name: "${pretrained}", lang: "${langs}"}
     cmd: exec python -m simmt.pipeline.stages.train pretrained ${item.name} ${item.lang}
     params: [vocabulary, model, train, "pretrained.${item.name}",
-      {data/code/inputs.json: [pretrained]}]
+      {data/code/inputs.json: [pretrained, hub_tuned]}]
     deps: ["data/derived/plugins/pretrained.${item.name}.json",
       data/derived/sentences, "data/derived/text/${corpus.source}",
       "data/derived/text/${item.lang}", "data/derived/vocabularies/${corpus.source}.txt",

@@ -113,6 +113,29 @@ FUSION_TRAITS = MappingProxyType(
 
 
 @dataclass(frozen=True)
+class HubLayers:
+    """What `Shape` does not say of a network that began as a pretrained translator."""
+
+    name: str  # on the hub, or its folder
+    family: Literal["t5", "marian", "m2m_100"]  # NLLB has the network of M2M100
+    heads: int
+    head_width: int
+    activation: str
+    is_gated: bool
+    is_tied: bool  # whether the output matrix is the table of embeddings
+    epsilon: float
+    embedding_scale: float
+    output_scale: float
+    positions: int  # or T5's distances; any beyond them count as the last
+    prompt: list[int]  # the ids that tell the encoder the languages
+    start: list[int]  # and the decoder
+
+    @property
+    def is_t5(self) -> bool:
+        return self.family == "t5"
+
+
+@dataclass(frozen=True)
 class NetworkConfig:
     shape: Shape
     source_size: int
@@ -123,3 +146,6 @@ class NetworkConfig:
     # Whether earlier target positions are run again against newly read source, or kept.
     history: Literal["recompute", "cache"] = "recompute"
     describes: bool = False  # it writes from the picture alone, and its source is empty
+    hub: HubLayers | None = None
+    # Whether that translator's encoder stays bidirectional, and starts again after each read.
+    rereads: bool = False

@@ -1,6 +1,6 @@
 """A model on disk, and the check that features are like those that it was trained on.
 
-The folder holds safetensors, JSON and two word lists.
+The folder holds safetensors, JSON and two word lists, and perhaps a pretrained tokeniser.
 """
 
 import json
@@ -17,7 +17,9 @@ from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.common.plugins import is_own, plugin_files
-from simmt.model.config import NetworkConfig, Shape
+from simmt.model.config import HubLayers, NetworkConfig, Shape
+from simmt.model.hub.network import HubNetwork
+from simmt.model.hub.vocabulary import HubVocabulary, load_tokenizer
 from simmt.model.network import Network
 from simmt.model.reading import ReadHead
 from simmt.model.text.recaser import Recaser
@@ -35,6 +37,7 @@ TEXT, USUAL_TEXT = "text.json", {"tokenizer": "moses", "lowercase": True}
 RECASER = "recaser.json"  # only if TEXT names it
 POLICY = "policy.safetensors"  # only if it has learnt when to read
 COUNTS = "counts.json"  # only if it has learnt to copy
+TOKENIZER = "tokenizer"  # a folder, only if it began as a pretrained translator
 
 # Where the weights lay and how many regions were kept change no region's vector, and the
 # precision only rounds it.
@@ -56,6 +59,10 @@ class Model:
     recaser: Recaser | None = None  # of the target language
     read_head: ReadHead | None = None
     source_counts: dict[str, int] = field(default_factory=dict)  # of each word in its training
+
+
+def new_network(config: NetworkConfig, workspace: Path = Path()) -> Network:
+    return HubNetwork(config) if config.hub else Network(config, workspace)
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -80,6 +87,8 @@ def write_model(model: Model, folder: Path) -> None:
         write_json(folder / COUNTS, model.source_counts)
     model.source_vocabulary.save(folder / SOURCE_WORDS)
     model.target_vocabulary.save(folder / TARGET_WORDS)
+    if isinstance(model.source_vocabulary, HubVocabulary):
+        model.source_vocabulary.tokenizer.save_pretrained(folder / TOKENIZER)
 
 
 def read_model(
@@ -107,9 +116,10 @@ def read_model(
         workspace = vet(description, folder, workspace) if vet else workspace
         config = description.pop("network")
         shape = Shape(**config["shape"])
-        network = Network(NetworkConfig(**{**config, "shape": shape}), workspace)
+        hub = HubLayers(**config["hub"]) if "hub" in config else None
+        network = new_network(NetworkConfig(**{**config, "shape": shape, "hub": hub}), workspace)
         network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
-        source, target = (Vocabulary.load(folder / name) for name in (SOURCE_WORDS, TARGET_WORDS))
+        source, target = _vocabularies(folder, network.config)
         if (len(source), len(target)) != (config["source_size"], config["target_size"]):
             raise ValueError("its word lists do not fit its weights")
         recaser = Recaser.load(folder / RECASER) if "recaser" in text else None
@@ -127,6 +137,16 @@ def read_model(
         ) from None
     network.to(device)
     return model
+
+
+def _vocabularies(folder: Path, config: NetworkConfig) -> list[Vocabulary]:
+    files = folder / SOURCE_WORDS, folder / TARGET_WORDS
+    if not config.hub:
+        return [*map(Vocabulary.load, files)]
+    if not (folder / TOKENIZER).is_dir():
+        raise ValueError(f"it has no folder {TOKENIZER}")
+    tokenizer, size = load_tokenizer(folder / TOKENIZER), config.target_size
+    return [HubVocabulary.beside(tokenizer, size, file, file == files[1]) for file in files]
 
 
 def trusted_code(

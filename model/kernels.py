@@ -117,7 +117,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         (states, weight), (errors,) = context.saved_tensors, outer
-        is_wide = weight.shape[1] >= LARGE
-        of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
+        is_wide, of_weight = weight.shape[1] >= LARGE, None
+        if context.needs_input_grad[1]:
+            of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
         of_bias = errors.sum(dim=0) if context.needs_input_grad[2] else None
         return product(errors, weight.T), of_weight, of_bias

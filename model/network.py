@@ -56,6 +56,14 @@ class Encoded:
         return Encoded(self.states[rows], attention, self.visual.select(rows), by_layer, [])
 
 
+def initialise(module: nn.Module) -> None:
+    for name, parameter in module.named_parameters():
+        if parameter.dim() > 1:
+            nn.init.xavier_uniform_(parameter)
+        elif name.endswith("bias"):
+            nn.init.zeros_(parameter)
+
+
 class Network(nn.Module):
     def __init__(self, config: NetworkConfig, workspace: Path = Path()) -> None:
         """`workspace` holds the file of a user's own fusion."""
@@ -77,11 +85,7 @@ class Network(nn.Module):
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.decoder_norm = layer_norm(shape)
         self.output_bias = nn.Parameter(torch.zeros(config.target_size))
-        for name, parameter in self.named_parameters():
-            if parameter.dim() > 1:
-                nn.init.xavier_uniform_(parameter)
-            elif name.endswith("bias"):
-                nn.init.zeros_(parameter)
+        initialise(self)
 
     @property
     def device(self) -> torch.device:
@@ -92,13 +96,17 @@ class Network(nn.Module):
         is_shared = self.config.shape.shared_embeddings
         return self.target_embedding if is_shared else self.source_embedding
 
+    @property
+    def last_encoder_norm(self) -> nn.LayerNorm | nn.RMSNorm:
+        return self.encoder_norm
+
     def prepare(self, regions: RegionBatch) -> RegionBatch:
         return self.fusion.prepare(regions)
 
     def start_from(self, text_only: "Network") -> None:
         """Take all of its weights. Only the fusion's stay new."""
         self.load_state_dict(self.state_dict() | text_only.state_dict())
-        self.fusion.join(self.encoder_norm)
+        self.fusion.join(self.last_encoder_norm)
 
     def encode(
         self,
@@ -196,6 +204,14 @@ class Network(nn.Module):
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """Its matrix, which is also the target embedding, and its bias."""
         return self.target_embedding.weight, self.output_bias
+
+    def opening_layer(self) -> tuple[Tensor, Tensor]:
+        """The output layer that `predict` uses for a word's first id."""
+        return self.output_layer()
+
+    def taught(self, gold: Tensor) -> Tensor:
+        """Target ids, with PAD for any that `output_layer` is not to be trained on."""
+        return gold
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[KeysValues] | None

@@ -26,7 +26,7 @@ class ReadHead(nn.Module):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        weight, bias = (each.detach().cpu() for each in network.output_layer())
+        weight, bias = (each.detach().cpu() for each in network.opening_layer())
         self.register_buffer("unembedding", torch.linalg.pinv(weight).T, persistent=False)
         self.register_buffer("bias", bias.clone(), persistent=False)
         self.source_embedding = nn.Embedding(network.config.source_size, EMBEDDING)

@@ -24,6 +24,7 @@ from simmt.model.vocabulary import EOS, Vocabulary, refuse_raw
 BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
 BEAM_ROWS = 1280
+MOST_LOGITS = 2**25  # of one step; NLLB has a quarter of a million a row
 FEWEST_FOR_A_CORE = 8  # sentences
 DESCRIBES = "This model describes pictures, and translates nothing. Use `simmt describe`."
 
@@ -273,7 +274,8 @@ class Translator:
             return dict(zip(rows, made, strict=True))
 
         workers = _workers(network, policy, len(sources))
-        most = min(BATCH_SENTENCES, -(-len(sources) // workers), -(-BEAM_ROWS // beam))
+        most_rows = min(BEAM_ROWS, MOST_LOGITS // network.config.target_size)
+        most = min(BATCH_SENTENCES, -(-len(sources) // workers), -(-most_rows // beam))
         batches = self._batches(sources, regions, most)
         found: dict[int, list[Hypothesis]] = {}
         run = map if workers == 1 else partial(in_parallel, workers=workers)

@@ -21,6 +21,8 @@ class Vocabulary:
     So a word's last id says that it is complete, and a stream can release it at once.
     """
 
+    copies_by_itself = False  # whether its model can be left to write names and numbers
+
     def __init__(self, words: Iterable[str], open_subwords: Iterable[str] = ()) -> None:
         self.words, self.open_subwords = list(words), list(open_subwords)
         self.first_open = len(SPECIAL_SYMBOLS) + len(self.words)  # a lower id ends its word

@@ -42,6 +42,8 @@ def predictor_for(network: Network, precision: Precision) -> Predictor:
 def _obstacle(network: Network) -> str | None:
     if network.device.type != "cpu" or network.output_bias.dtype != torch.float32:
         return "it needs a float32 model on a CPU"
+    if network.config.hub:
+        return "a model that began as a pretrained translator needs its own network"
     is_known = type(network.fusion) in (FUSIONS[name] for name in KNOWN_FUSIONS)
     if not is_known or network.fusion.has_source_word:
         return f"this model's fusion, {network.config.fusion}, needs the plain network"

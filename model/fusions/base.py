@@ -43,7 +43,7 @@ class Fusion(nn.Module):
     def remember(self, images: Tensor, targets: Tensor) -> None:
         """See each training image's mean features, and the padded ids of its translation."""
 
-    def join(self, encoder_norm: nn.LayerNorm) -> None:
+    def join(self, encoder_norm: nn.LayerNorm | nn.RMSNorm) -> None:
         """Join a trained text-only network, changing what that computes as little as it can."""
 
     def prepare(self, regions: RegionBatch) -> RegionBatch:
@@ -119,7 +119,7 @@ class Projecting(Standardising):
             Dropout(options.dropout),
         )
 
-    def join(self, encoder_norm: nn.LayerNorm) -> None:
+    def join(self, encoder_norm: nn.LayerNorm | nn.RMSNorm) -> None:
         nn.init.zeros_(self.get_parameter("projection.1.weight"))
 
     def projected(self, regions: RegionBatch) -> Tensor:

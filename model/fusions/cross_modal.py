@@ -43,7 +43,7 @@ class CrossModalAttention(Projecting):
         if self.zero_start:
             nn.init.zeros_(self.attention.output.weight)
 
-    def join(self, encoder_norm: nn.LayerNorm) -> None:
+    def join(self, encoder_norm: nn.LayerNorm | nn.RMSNorm) -> None:
         # Normalising twice is normalising once, if only the second scales and shifts.
         self.norm.load_state_dict(encoder_norm.state_dict())
         encoder_norm.reset_parameters()

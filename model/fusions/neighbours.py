@@ -48,7 +48,7 @@ class Neighbours(Fusion):
         ]
         self.attentions = nn.ModuleList(self.layers)
 
-    def join(self, encoder_norm: nn.LayerNorm) -> None:
+    def join(self, encoder_norm: nn.LayerNorm | nn.RMSNorm) -> None:
         for each in self.layers:
             nn.init.zeros_(each.output.weight)
 

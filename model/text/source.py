@@ -79,7 +79,8 @@ class Knowledge:
         """So well that a capital does not make it a name: "Asian", unlike "Mark" or "Apple"."""
         # One that translators keep as it is loses nothing by being copied.
         enough = COMMON if word.token in self._target_words else SHAKY + 1
-        return self._nouns_have_capitals or self._seen(word.token) >= enough
+        is_trusted = self._nouns_have_capitals or self.vocabulary.copies_by_itself
+        return is_trusted or self._seen(word.token) >= enough
 
     def _seen(self, token: str) -> int:
         """How often in training. If the model has no record, its subwords give a hint."""
@@ -173,7 +174,11 @@ class Source:
             self._is_first = text == ":" or (self._is_first and not is_word)
 
     def _kind_of(self, words: list[Word], text: str) -> Kind | None:
-        if (unit := UNIT.fullmatch(text)) and unit.lastgroup:
+        unit, known = UNIT.fullmatch(text), self._knowledge.vocabulary
+        is_address = unit and unit["address"]
+        if known.copies_by_itself and not is_address and all(w.token in known for w in words):
+            return None
+        if unit and unit.lastgroup:
             return Kind.NUMBER if unit["number"] else Kind.NAME
         if any(map(str.isdigit, text)):  # such as A380
             return Kind.NAME

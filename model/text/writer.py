@@ -116,7 +116,8 @@ class Writer:
         return [Piece(word, delay) for text in texts for word in re.findall(" ?[^ ]+(?: $)?", text)]
 
     def _is_made_up(self, token: str) -> bool:
-        if token in NOT_SHOWN or not any(map(str.isdigit, token)):
+        has_read_numbers = self._model.source_vocabulary.copies_by_itself
+        if token in NOT_SHOWN or has_read_numbers or not any(map(str.isdigit, token)):
             return token in NOT_SHOWN
         return not self._spells_in_digits or any(re.search(r"\d", c.text) for c in self._known)
 

@@ -21,7 +21,7 @@ from simmt.pipeline.runtime.dvc_files import FINGERPRINTS, declarations, records
 from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import NO_FILES, fingerprint, has_files
 
-CORPUS, IMAGES, TEACHERS = "multi30k", "images", "teachers"
+CORPUS, IMAGES, TEACHERS, TUNED = "multi30k", "images", "teachers", "hub_tuned"
 # The last release that corrected how an input is read. Unlike a new revision of the code, a change
 # here reruns a stage only where the input is, so a clone goes on with what it has pulled.
 READERS = {"text_reader": (CORPUS, "0.3.0"), "image_reader": (IMAGES, "0.2.0")}
@@ -65,7 +65,8 @@ class Inputs:
 
     def places_of(self, keys: Iterable[str]) -> list[Path]:
         places, names = self.places, self._models
-        places[TEACHERS] = [self.plan.root / n for n in names[TEACHERS] if not hub.is_hub_name(n)]
+        for key in (TEACHERS, TUNED):
+            places[key] = [self.plan.root / n for n in names[key] if not hub.is_hub_name(n)]
         return [place for key in keys for place in places.get(key, ())]
 
     def absent(self) -> dict[str, Path]:
@@ -127,7 +128,9 @@ class Inputs:
 
         def is_kept(key: str) -> bool:
             """What only decides a result together with an absent input is kept with that."""
-            along = READERS[key][0] if key in READERS else CORPUS if key == TEACHERS else key
+            along = (
+                READERS[key][0] if key in READERS else CORPUS if key in (TEACHERS, TUNED) else key
+            )
             along = IMAGES if key.startswith(("hub_features-", "weights")) else along
             return (key in absent or along in absent) and key in self.recorded
 
@@ -136,7 +139,7 @@ class Inputs:
 
     @property
     def _models(self) -> dict[str, list[str]]:
-        """The names on the hub that stages use, and teachers' folders in data/resources."""
+        """The names on the hub that stages use, and the folders that teach or are tuned."""
         plan = self.plan
 
         def on_hub(names: Iterable[str]) -> list[str]:
@@ -150,6 +153,7 @@ class Inputs:
             for name, each in plan.params.features.items()
         } | {
             TEACHERS: places(lambda system: system.home == paths.TEACHERS),
+            TUNED: places(lambda system: system.recipe),
             "hub_systems": on_hub(places(lambda system: system.is_scored)),
         }
 

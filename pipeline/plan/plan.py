@@ -7,6 +7,7 @@ seed. `pipeline/systems/` has a subclass of `System` for each kind.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from itertools import product
 from operator import attrgetter
 from pathlib import Path
@@ -19,6 +20,7 @@ from simmt.model.config import Shape
 from simmt.model.policies import Policy, policy_named
 from simmt.pipeline.plan import data, paths
 from simmt.pipeline.plan.data import DESCRIBED, TASK_2, TRAIN, VAL, PlannedFeatures, Split
+from simmt.pipeline.plan.hub import HubModel
 from simmt.pipeline.plan.parsing import (
     PARAMS_FILE,
     Mistakes,
@@ -126,11 +128,22 @@ class System:
 
     def lacking(self, plan: "Plan") -> Iterable[str]:
         """The files and libraries that it needs and that are not there."""
-        return ()
+        for name in self.places(plan):
+            folder = plan.root / name
+            if paths.lies_in(name, paths.RESOURCES) and not (folder / "config.json").is_file():
+                yield f"{name} is not a model of transformers. Copy one there."
+            if ("opus-mt" in name or any(folder.glob("*.spm"))) and not find_spec("sentencepiece"):
+                yield f"{name} needs the library sentencepiece. Install simmt's extra `marian`."
+
+    @property
+    def hub(self) -> HubModel | None:
+        """The pretrained translator that it runs or tunes."""
+        return self.recipe.hub if self.recipe else None
 
     def places(self, plan: "Plan") -> list[str]:
-        """The name on the hub, or the path, of each model from elsewhere that it runs."""
-        return []
+        """That translator's name on the hub, or its path, for each language."""
+        runs = (run for lang in plan.params.langs for run in self.runs(plan, lang))
+        return [self.hub.between(*plan.task_of(run).langs) for run in runs] if self.hub else []
 
     def obstacle(self, policy: str) -> str | None:
         """Why it cannot follow a policy, as the rest of a sentence about it."""

@@ -22,6 +22,7 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugins import FORM, is_plugin
 from simmt.model.config import FUSION_TRAITS, FusionTraits, Shape
 from simmt.pipeline.plan.data import PolicyName
+from simmt.pipeline.plan.hub import HubModel
 from simmt.pipeline.plan.parsing import Misspelt, Name, Params, parse, plugin_object, value_at
 
 if TYPE_CHECKING:
@@ -95,6 +96,8 @@ class Train(Params):
     multi_path: Annotated[list[PositiveInt | Literal["full"]], Field(min_length=1)] = [*MULTI_PATH]
     average: PositiveInt = 1  # end by validating the mean weights of this many last validations
     risk: RiskParams | None = None
+    # The rank of LoRA, to tune a pretrained translator through that and not wholly.
+    lora: PositiveInt | None = None
     losses: dict[Name, dict[str, Any]] = {}  # your own losses. See docs/plugins.md#a-loss
     epochs: PositiveInt = 100  # the most epochs
     steps: PositiveInt | None = None  # the most steps
@@ -207,6 +210,7 @@ class Base:
     shape: Shape = field(default_factory=Shape)
     regime: str | None = None
     history: History | None = None
+    is_from_hub: bool = False  # it is, or began as, a pretrained translator
 
 
 @dataclass(frozen=True)
@@ -224,6 +228,7 @@ class Recipe:
     extra_text: tuple[str, ...] = ()
     learn_policy: bool = False
     root: Path = Path()
+    hub: HubModel | None = None  # the pretrained translator that it tunes, in place of a start
 
     @property
     def shape(self) -> Shape:
@@ -239,6 +244,12 @@ class Recipe:
         # Wait-k training shows each target position only its own part of the source.
         suited: History = "recompute" if self.regime in ("consecutive", "prefix") else "cache"
         return self.own_history or inherited or suited
+
+    @property
+    def rereads(self) -> bool:
+        """Where all of a target sees the same source, a pretrained encoder needs no mask."""
+        sees_one = self.regime in ("consecutive", "prefix") and self.history == "recompute"
+        return self.base.is_from_hub and sees_one
 
     @property
     def can_learn_policy(self) -> bool:
@@ -266,6 +277,10 @@ class Recipe:
                 "describes pictures, which needs a causal encoder and no risk phase. "
                 "Give it `train: {risk: null}` and `model: {bidirectional: false}`."
             )
+        if self.train.lora and not self.base.is_from_hub:
+            return "has no pretrained translator for train.lora to tune. Give it `lora: null`."
+        if self.base.is_from_hub and self.new_fusion and self.new_fusion.name != "cross-modal":
+            return "starts from a pretrained translator, which takes only the fusion cross-modal."
         if self.train.risk and self.regime == "prefix":
             return (
                 "trains on cut pairs, which train.risk cannot score. "

@@ -126,7 +126,9 @@ def _sentences(results: Results) -> Iterator[str]:
 
 def _differences(system: SystemKey, model: AboutModel) -> Iterator[str]:
     setup, shape, training = paper()["setup"], model.network["shape"], model.training
-    if any(str(shape[key]) != size for key, size in setup["shape"].items()):
+    if hub := model.network.get("hub"):
+        yield f"The network began as the pretrained translator {hub['name']}"
+    elif any(str(shape[key]) != size for key, size in setup["shape"].items()):
         yield (
             f"The network is not Transformer-base: {shape['encoder_layers']} + "
             f"{shape['decoder_layers']} layers of width {shape['width']}, with "

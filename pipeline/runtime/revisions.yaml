@@ -47,22 +47,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '2805f7dcfeaf7bc52b99f9689a981763'
+    digest: '2099a10bf66358d3bbb3a2f37b370c87'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '67c223eaa9ea6961ce02b0d0f6ca773f'
+    digest: 'ff7d98e751022f643a714d737f64f074'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '5ed5ddcd381e7c0bae849232919f909f'
+    digest: '6b9832188af5d6071c43b2c7ee247746'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
-    roots: [pipeline/systems/hub/translator.py, model/text/reader.py, common/moses.py]
+    roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'efc4ce5a8c7f1a7e2e65796c6cac1a42'
+    digest: '4b4f5331f1691cd0c5d759c445addb88'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -74,39 +74,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '12fe81d5dd8f0e362f61c6dbabc1f144'
+    digest: '274275b68b6d9f2a9b577ba43db75f1e'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '98e836b43c813b9c679b89942601c3e0'
+    digest: '6f8dda8b30ac35a5376d3cbb511a39ec'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '8fc4a8bc1f6153a3430d57e7a2032ad0'
+    digest: 'd8e7a8a780626de1775e17c1231775d7'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '1c5de29b51a146611193c1a349a4165e'
+    digest: '9b5ee1839d62d58462fa6c17ba51d01f'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'd6e1151ea43e892a8625e97bed22fdf4'
+    digest: 'ade7a09a21089a64a4c85c2fd7cb1add'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '0da7898b7b08f4f8124d884b90ed1e2f'
+    digest: 'debfae19afbf7e121c154bec46157cb1'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '83288907007419795988003cd1058673'
+    digest: 'ba1d6dd23ba49a972d7f391d4e53e4a4'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'e3b8f2daacfadb64bc49b5cbc2fa283b'
+    digest: '89a3e276c8ed93d63f7aee6f4e9613fb'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

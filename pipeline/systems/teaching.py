@@ -36,7 +36,7 @@ from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.hub import Hub
-from simmt.pipeline.systems.hub.translator import HubTranslator
+from simmt.pipeline.systems.hub.untuned import HubTranslator
 
 CHUNK = 2000  # sentences in one cache entry
 

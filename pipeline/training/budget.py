@@ -69,6 +69,7 @@ def _recorded_pace(
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
         [platform.machine(), str(device), torch.get_num_threads()],
         *(["consistency"] if params.consistency else []),
+        *(["lora"] if params.lora else []),
         *(["replayed"] if device.type == "cuda" else []),  # 0.2.0 timed the recording too
     )
 

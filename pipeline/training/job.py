@@ -25,6 +25,7 @@ from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.copying import Copying
 from simmt.pipeline.training.live_curves import live_curves
+from simmt.pipeline.training.lora import load_tuned, through_lora
 from simmt.pipeline.training.model_card import write_card
 from simmt.pipeline.training.read_head import learn_read_head
 from simmt.pipeline.training.starts import calibrate_fusion, first_model
@@ -64,8 +65,6 @@ class Training:
         self.plan, self.run, self.machine = plan, run, machine
         self.label = f"{run.lang}/{(name := run.folder.name)}"
         self.model, self.recipe = model, recipe = first_model(plan, run, machine.device)
-        if conflict := recipe.conflict():  # with a start from elsewhere, which the plan cannot read
-            raise InputError(f"{run.system.key} {conflict}")
         if (features := run.features) and model.features:
             given = FeatureStore(features.store("detected")).provenance
             check_same_detector(model.features, given, f"The parent of {name}", features.name)
@@ -75,6 +74,7 @@ class Training:
         if has_placeholders(model.source_vocabulary) and not model.network.config.describes:
             data = replace(data, copying=Copying(data.sources, data.targets, data.vocabularies))
         self.data = data
+        is_unconstrained |= recipe.base.is_from_hub
         self.is_unconstrained = is_unconstrained or model.training.get("unconstrained")
         self.validation = ValSet(plan.task_of(run).val, model, recipe, features)
 
@@ -90,7 +90,7 @@ class Training:
         )
         if not is_new:
             self._say_what_is_done(state)
-        model.network.load_state_dict(state.tensors["best"])
+        load_tuned(model.network, state.tensors["best"], recipe.train.lora)
         if recipe.learn_policy:
             model.read_head = self._read_head(key)
         if cache.shard:
@@ -120,6 +120,10 @@ class Training:
             write_card(self.plan, self.run, model, folder)
 
     def _train(self, checkpoint: Path, state: State | None) -> State:
+        with through_lora(self.model.network, self.recipe.train.lora, self.run.seed):
+            return self._fit(checkpoint, state)
+
+    def _fit(self, checkpoint: Path, state: State | None) -> State:
         network, seed, validate = self.model.network, self.run.seed, self.validation.score
         if self.recipe.new_fusion:
             calibrate_fusion(network, self.data, seed)
@@ -168,7 +172,7 @@ class Training:
         """Digests of all that decides the result, so no run goes on from other inputs' work."""
         network, recipe = self.model.network, self.recipe
         # The seed stands for new weights, whose last bits may differ between a cluster's CPUs.
-        inherited = network.state_dict() if self.run.start else {}
+        inherited = network.state_dict() if self.run.start or recipe.hub else {}
         new = ("fusion.",) if self.recipe.new_fusion else ()
         weights = {name: each.cpu() for name, each in inherited.items() if not name.startswith(new)}
         named = [network.config.fusion, network.config.fusion_options, recipe.train.losses]

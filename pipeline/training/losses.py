@@ -45,7 +45,7 @@ def _one_pass(network: Network, batch: Batch, smoothing: float) -> tuple[Tensor,
     visual, layout = network.prepare(batch.regions), batch.target_layout
     encoded = network.encode(batch.source, visual, layout=batch.source_layout)
     packed, _ = network.decode(batch.target[:, :-1], encoded, batch.read, layout=layout)
-    gold, output_layer = layout.pack(batch.target[:, 1:]), network.output_layer()
+    gold, output_layer = layout.pack(network.taught(batch.target[:, 1:])), network.output_layer()
     states, gold = packed.flatten(0, -2), gold.flatten()
     words = (gold != PAD).sum().clamp(min=1)
     translation = smoothed_loss(states, *output_layer, gold, smoothing) / words
@@ -78,7 +78,9 @@ def smoothed_loss(
     confidence, share = 1 - smoothing, smoothing / (len(weight) - 2)
     entropy = -confidence * math.log(confidence) - smoothing * math.log(share or 1)
     is_real = gold != PAD
-    if states.is_cpu and is_real.all():
+    if states.is_cpu and is_real.any():
+        if not is_real.all():
+            return smoothed_loss(states[is_real], weight, bias, gold[is_real], smoothing)
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else states.dtype
         with torch.autocast("cpu", enabled=False):
             loss: Tensor = _InBlocks.apply(  # type: ignore[no-untyped-call]
@@ -139,6 +141,8 @@ class _InBlocks(torch.autograd.Function):
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         states, weight, gold, sums, of_states, *blocks = context.saved_tensors
         (scale,), (confidence, share) = outer, context.shares
+        if not any(context.needs_input_grad[1:]):  # a pretrained output layer stays as it is
+            return of_states * scale, *[None] * 6
         states, scales = states * scale, scale.expand(len(gold))
         normalised, factors = (states / sums[:, None]).to(blocks[0]), (scale / sums).to(blocks[0])
         of_weight, of_bias = torch.empty_like(weight), weight.new_empty(len(weight))

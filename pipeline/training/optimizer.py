@@ -23,8 +23,10 @@ class Optimizer:
         self.weight_decay, self.clip_norm = params.weight_decay, params.clip_norm
         # Muon suits the matrices of layers, but not embeddings.
         layers = network.modules() if params.optimizer == "muon" else ()
-        matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
-        self.parameters, of_muon = list(network.parameters()), set(matrices)
+        weights = (layer.weight for layer in layers if isinstance(layer, nn.Linear))
+        matrices: list[Tensor] = [each for each in weights if each.requires_grad]
+        self.parameters = [each for each in network.parameters() if each.requires_grad]
+        of_muon = set(matrices)
         factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
         if params.fusion_lr:
             of_fusion = network.get_submodule("fusion").parameters()

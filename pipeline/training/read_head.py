@@ -59,7 +59,7 @@ def _examples(
     encoded = network.encode(batch.source, network.prepare(batch.regions))
     early, late = (
         functional.linear(
-            network.decode(given, encoded, each)[0][has_choice], *network.output_layer()
+            network.decode(given, encoded, each)[0][has_choice], *network.opening_layer()
         )
         for each in (seen, lengths)
     )

@@ -53,7 +53,7 @@ class Risk:
 
         scores = self.scores(target, batch.target[rows]).view(len(sentences), -1)
         gains = (scores - scores.mean(dim=1, keepdim=True)).view(-1, 1) / BLEU_SCALE
-        layout = Packed.of(target[:, 1:] != PAD)
+        layout = Packed.of(network.taught(target[:, 1:]) != PAD)
         states, _ = network.decode(target[:, :-1], encoded, read, layout=layout)
         logits = kernels.linear(states, *network.output_layer())
         token_losses = functional.cross_entropy(

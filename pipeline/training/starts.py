@@ -4,19 +4,23 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import torch
 
+from simmt.common.errors import InputError
 from simmt.features.store import FeatureStore
 from simmt.model.config import NetworkConfig
-from simmt.model.folder import Model, read_model
+from simmt.model.folder import Model, new_network, read_model
 from simmt.model.inputs import pad_words
 from simmt.model.network import Network
+from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.vocabularies import learn_pair
 from simmt.pipeline.plan import Plan, Run, paths
 from simmt.pipeline.plan.training import Base, Recipe
 from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.pretrained import Pretrained
 from simmt.pipeline.training.training_data import extra_parts, own_parts, source_descriptions
 
 CALIBRATION_SENTENCES = 256
@@ -27,17 +31,23 @@ def first_model(plan: Plan, run: Run, device: torch.device) -> tuple[Model, Reci
     recipe, langs = run.system.recipe, plan.task_of(run).langs
     assert recipe
     start = read_model(run.start.folder, device, plan.root) if run.start else None
+    if recipe.hub:
+        start = _to_tune(Pretrained(recipe.hub, langs, plan.root), plan, device)
+    hub = start.network.config.hub if start else None
     if start:
-        inherited = (start.training.get(key) for key in ("regime", "history"))
-        recipe = replace(recipe, base=Base(start.network.config.shape, *inherited))
+        regime, history = (start.training.get(key) for key in ("regime", "history"))
+        recipe = replace(recipe, base=Base(start.network.config.shape, regime, history, bool(hub)))
+    if conflict := recipe.conflict():  # with a start from elsewhere, which the plan cannot read
+        raise InputError(f"{run.system.key} {conflict}")
+    reading: dict[str, Any] = {"history": recipe.history, "rereads": recipe.rereads}
     if start and not (recipe.new_fusion or recipe.own_shape):
-        start.network.config = replace(start.network.config, history=recipe.history)
+        start.network.config = replace(start.network.config, **reading)
         return replace(start, read_head=None), recipe  # that would no longer fit the weights
     if start:
         source, target = start.source_vocabulary, start.target_vocabulary
     else:
         source, target = _vocabularies(plan, run, recipe.extra_text)
-    config = NetworkConfig(recipe.shape, len(source), len(target), history=recipe.history)
+    config = NetworkConfig(recipe.shape, len(source), len(target), hub=hub, **reading)
     provenance = None
     if (fusion := recipe.new_fusion) and run.features:
         with FeatureStore(run.features.store("detected")) as store:
@@ -45,12 +55,22 @@ def first_model(plan: Plan, run: Run, device: torch.device) -> tuple[Model, Reci
         options = fusion.options()
         config = replace(config, fusion=fusion.name, fusion_options=options, feature_width=width)
     torch.manual_seed(run.seed)
-    network = Network(replace(config, describes=bool(run.system.describes)), plan.root)
+    network = new_network(replace(config, describes=bool(run.system.describes)), plan.root)
     model = Model(network.to(device), source, target, *langs, provenance)
     if start:
         network.start_from(start.network)
         model.training, model.source_counts = start.training, start.source_counts
     return model, recipe
+
+
+def _to_tune(pretrained: Pretrained, plan: Plan, device: torch.device) -> Model:
+    """It was pretrained on cased text, so each token gets the form that it mostly has in train."""
+    files = (plan.root / paths.recaser(lang) for lang in pretrained.langs)
+    counts = (Recaser.load(file).words if file.exists() else {} for file in files)
+    forms = [{t: form for t, (low, up, form) in each.items() if up > low} for each in counts]
+    model = pretrained.model(*forms)
+    model.network.to(device)
+    return model
 
 
 def _vocabularies(plan: Plan, run: Run, names: Sequence[str]) -> tuple[Vocabulary, Vocabulary]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Self
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.model.policies import is_fixed
 from simmt.pipeline.plan import Plan, Run, System, paths
+from simmt.pipeline.plan.hub import HubModel
 from simmt.pipeline.plan.parsing import Name
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder
-from simmt.pipeline.systems.hub.params import HubModel, HubParams
+from simmt.pipeline.systems.hub.params import HubParams
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Hub(System):
     @classmethod
     def declared(cls, plan: Plan) -> Iterator[Self]:
         for name, key, entry in plan.entries("teachers"):
-            if entry.hub:
+            if entry.is_used_as_it_is:
                 yield cls(name, key, entry.hub, **entry.placing(plan, name))
         for name, key, entry in plan.entries("evaluate.hub_systems"):
             langs, seed = entry.langs or None, plan.params.seeds[0]
@@ -38,17 +38,9 @@ class Hub(System):
     def obstacle(self, policy: str) -> str | None:
         return None if is_fixed(policy) else "is from the hub. Use full or wait-K."
 
-    def places(self, plan: Plan) -> list[str]:
-        runs = (run for lang in plan.params.langs for run in self.runs(plan, lang))
-        return [self.model.between(*plan.task_of(run).langs) for run in runs]
-
-    def lacking(self, plan: Plan) -> Iterator[str]:
-        for name in self.places(plan):
-            folder = plan.root / name
-            if paths.lies_in(name, paths.RESOURCES) and not (folder / "config.json").is_file():
-                yield f"{name} is not a model of transformers. Copy one there."
-            if ("opus-mt" in name or any(folder.glob("*.spm"))) and not find_spec("sentencepiece"):
-                yield f"{name} needs the library sentencepiece. Install simmt's extra `marian`."
+    @property
+    def hub(self) -> HubModel:
+        return self.model
 
     def make(self, plan: Plan, run: Run, machine: Machine) -> None:
         """Only a note, so that a change to a teacher reaches the text that it makes."""

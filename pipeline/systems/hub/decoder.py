@@ -6,10 +6,10 @@ from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_raw
 from simmt.pipeline.corpus.tokens import readable
 from simmt.pipeline.plan import Plan, Run, Split
+from simmt.pipeline.plan.hub import HubModel
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import About, Decoder, SplitInput, cached
-from simmt.pipeline.systems.hub.params import HubModel
-from simmt.pipeline.systems.hub.translator import HubTranslator
+from simmt.pipeline.systems.hub.untuned import HubTranslator
 from simmt.pipeline.systems.outputs import Output
 
 Made = tuple[list[str], list[str], list[list[int]]]  # proper text, tokens and delays

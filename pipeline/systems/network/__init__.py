@@ -53,7 +53,7 @@ class Network(System):
             placing = entry.placing(plan, name)
             if entry.folder:
                 yield name, cls(name, key, entry, entry.folder, **placing)
-            elif not getattr(entry, "hub", None):
+            elif not entry.is_used_as_it_is:
                 yield name, cls._trained(plan, name, key, entry, None, None, **placing)
 
     @classmethod
@@ -135,6 +135,7 @@ class Network(System):
 
     def lacking(self, plan: Plan) -> Iterator[str]:
         if not self.copied_from:
+            yield from super().lacking(plan)
             return
         from simmt.pipeline.training.job import external_model
 

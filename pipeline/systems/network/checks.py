@@ -71,7 +71,7 @@ class Checks:
     def _unfit_training(self) -> Iterator[str]:
         plan, network, recipe = self.plan, self.network, self.recipe
         # The other keys decide which weights there are, or what they mean.
-        for key in recipe.own_shape if network.start else ():
+        for key in recipe.own_shape if network.start or recipe.hub else ():
             if not key.endswith("dropout") and key != "bidirectional":
                 yield f"takes its {key} from the model that it starts from. Remove that key."
         for name in recipe.train.validate_on:

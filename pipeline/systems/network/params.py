@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt, model_validator
 from simmt.model.config import Shape
 from simmt.pipeline.plan import Plan, System, paths
 from simmt.pipeline.plan.data import MaskName, Names
+from simmt.pipeline.plan.hub import HubName
 from simmt.pipeline.plan.parsing import Name, Params
 from simmt.pipeline.plan.training import (
     DESCRIBING,
@@ -22,7 +23,6 @@ from simmt.pipeline.plan.training import (
     Train,
     merged_train,
 )
-from simmt.pipeline.systems.hub.params import HubName
 
 
 class Trained(Params):
@@ -49,6 +49,8 @@ class Pretrained(Shaped):
 
     seed: NonNegativeInt = 1  # its only seed
     folder: Path | None = None  # with a trained model for each language, in place of the other keys
+    # A pretrained translator to tune. See docs/systems.md#tuning-a-pretrained-translator.
+    hub: HubName | None = None
 
     @model_validator(mode="after")
     def _is_trained_or_taken(self) -> Self:
@@ -57,13 +59,18 @@ class Pretrained(Shaped):
                 f"DVC would not see a change to {self.folder}. Copy it into "
                 f"{paths.OUTSIDE_MODELS}/ and give that path."
             )
-        taken = [key for key in ("folder", "hub") if getattr(self, key, None)]
-        if taken and (others := sorted(self.model_fields_set - {taken[0], "reverse", "langs"})):
+        taken = "folder" if self.folder else "hub" if self.is_used_as_it_is else None
+        if taken and (others := sorted(self.model_fields_set - {taken, "reverse", "langs"})):
             raise ValueError(
                 f"a model from elsewhere is used as it is. Remove {', '.join(others)}, or "
-                f"{taken[0]}."
+                f"{taken}{'' if self.folder else ', or give it a `train` block to tune it'}."
             )
         return self
+
+    @property
+    def is_used_as_it_is(self) -> bool:
+        """Whether it names a pretrained translator that is not to be tuned."""
+        return False
 
     def placing(self, plan: Plan, name: str) -> dict[str, Any]:
         """The fields of `System` that say where and for what it is made."""
@@ -78,7 +85,11 @@ class Teacher(Pretrained):
 
     reverse: bool = False  # translate into the source language
     langs: list[Name] | None = None  # the only languages that need it
-    hub: HubName | None = None  # a pretrained translator, in place of the other keys
+    hub: HubName | None = None  # a pretrained translator, which is tuned only if `train` is given
+
+    @property
+    def is_used_as_it_is(self) -> bool:
+        return bool(self.hub) and "train" not in self.model_fields_set
 
     def placing(self, plan: Plan, name: str) -> dict[str, Any]:
         own = {"home": paths.TEACHERS, "langs": self.langs, "reverse": self.reverse}
@@ -138,9 +149,10 @@ def recipe_of(
     train = mistakes.parse(Train, merged_train(shared, entry.train), f"{key}.train") or Train()
     if describes:
         train = train.model_copy(update={"validate_on": ["full"]})
-    base = Base() if parent else Base(params.model)
+    hub = getattr(entry, "hub", None)
+    base = Base(is_from_hub=bool(hub)) if parent or hub else Base(params.model)
     if start:
-        base = Base(start.shape, start.regime, start.history)
+        base = Base(start.shape, start.regime, start.history, start.base.is_from_hub)
     changes = getattr(entry, "model", {})
     shape = asdict(
         mistakes.parse(Shape, asdict(base.shape) | changes, f"{key}.model") or base.shape
@@ -158,4 +170,5 @@ def recipe_of(
         tuple(entry.extra_text),
         entry.learn_policy,
         plan.root,
+        hub,
     )

@@ -1,60 +1,26 @@
 """Pretrained translators: the real T5, and small random ones in the layouts of the others."""
 
-import io
 import json
 
 import pytest
-import sentencepiece
 import torch
 import transformers
 
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize
 from simmt.common.textfiles import read_lines
+from simmt.model.hub.network import HubNetwork
+from simmt.model.hub.vocabulary import FIRST_PIECE
+from simmt.model.vocabulary import EOS
 from simmt.pipeline.corpus.added import Added
 from simmt.pipeline.evaluation.tables import read_table
 from simmt.pipeline.plan import paths
-from simmt.pipeline.systems.hub.params import HubModel
-from simmt.pipeline.systems.hub.translator import HubTranslator, source_prefixes
+from simmt.pipeline.plan.hub import HubModel
+from simmt.pipeline.systems.hub.untuned import HubTranslator, as_typed
+from simmt.pipeline.training.pretrained import Pretrained
+from tests.pretrained import LINES, save_marian, save_translators
 from tests.shared import needs_shared
 from tests.whole_workspace import plan_in, run, scenes_in
-
-LINES = ["A man sleeps in a green room.", "Two dogs, both wet, run.", "", "Hi"]
-SIZES = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "init_std": 0.5}
-SIZES |= {
-    f"{side}_{key}": 2 for side in ("encoder", "decoder") for key in ("ffn_dim", "attention_heads")
-}
-SIZES |= {"max_position_embeddings": 512}
-
-
-def save_marian(folder, codes=(), end=0, renormalises=True):
-    """With the generation config of Helsinki-NLP's models, whose end token has any id."""
-    folder.mkdir(parents=True)
-    sentences = [*LINES, "Ein roter Stern liegt über einem Kreuz."] * 3
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(sentences), model_writer=(made := io.BytesIO()), vocab_size=60,
-        model_type="bpe", minloglevel=2,
-    )  # fmt: skip
-    (folder / "pieces.spm").write_bytes(made.getvalue())
-    learnt = sentencepiece.SentencePieceProcessor(model_proto=made.getvalue())
-    pieces = ["<unk>", *map(learnt.id_to_piece, range(3, 60)), *codes, "<pad>"]
-    pieces.insert(end, "</s>")
-    (folder / "vocab.json").write_text(json.dumps({piece: n for n, piece in enumerate(pieces)}))
-    files = map(str, [folder / "pieces.spm", folder / "pieces.spm", folder / "vocab.json"])
-    langs = {"source_lang": "en", "target_lang": "gem" if codes else "de"}
-    transformers.MarianTokenizer(*files, **langs).save_pretrained(folder)
-    pad = len(pieces) - 1
-    ids = {"eos_token_id": end, "pad_token_id": pad, "decoder_start_token_id": pad}
-    torch.manual_seed(0)
-    network = transformers.MarianMTModel(
-        transformers.MarianConfig(vocab_size=len(pieces), **ids, **SIZES)
-    )
-    network.generation_config.update(
-        bad_words_ids=[[pad]], forced_eos_token_id=end, max_length=512, num_beams=4,
-        renormalize_logits=renormalises,
-    )  # fmt: skip
-    network.save_pretrained(folder)
-    return pieces
 
 
 def opened(name, root, langs=("en", "de"), **codes):
@@ -64,36 +30,14 @@ def opened(name, root, langs=("en", "de"), **codes):
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     root = scenes_in(tmp_path_factory.mktemp("hub"), train=8, val=2, test=2)
-    pieces = save_marian(root / "data/resources/marian-en-de")
-    folder = root / "data/resources/nllb"
-    words = ["<s>", "<pad>", "</s>", "<unk>", *pieces[2:-1], "eng_Latn", "deu_Latn"]
-    tokenizer = transformers.NllbTokenizer(
-        {word: n for n, word in enumerate(words)}, [], extra_special_tokens=words[-2:]
-    )
-    tokenizer.save_pretrained(folder)
-    config = transformers.M2M100Config(vocab_size=len(tokenizer), **SIZES)
-    transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder)
-
-    save_marian(root / "data/resources/germanic", [">>deu<<", ">>nl<<"])
-    folder, marian = root / "data/resources/m2m100", root / "data/resources/marian-en-de"
-    (root / "vocab.json").write_text(json.dumps({word: n for n, word in enumerate(words[:-2])}))
-    tokenizer = transformers.M2M100Tokenizer(str(root / "vocab.json"), str(marian / "pieces.spm"))
-    tokenizer.save_pretrained(folder)
-    config = transformers.M2M100Config(vocab_size=len(words) + 106, **SIZES)
-    transformers.M2M100ForConditionalGeneration(config).save_pretrained(folder)
+    save_translators(root)
     return root
 
 
 def test_a_prefix_ends_where_a_moses_token_does():
     line = "A man's T-shirt, wet."
-    assert source_prefixes(line, "en")[1:6] == [
-        "A man",
-        "A man's",
-        "A man's T",
-        "A man's T-",
-        "A man's T-shirt",
-    ]
-    assert len(source_prefixes(line, "en")) == len(tokenize(line, "en"))
+    assert as_typed(line, "en")[:6] == [" A", " man", "'s", " T", "-", "shirt"]
+    assert len(as_typed(line, "en")) == len(tokenize(line, "en"))
 
 
 @pytest.mark.parametrize("name", ["marian-{source}-{target}", "nllb"])
@@ -143,18 +87,17 @@ def test_renormalised_scores_change_no_word_wherever_the_end_token_lies(tmp_path
         ("germanic", {"de": "deu"}, ">>deu<<", ["<pad>"]),
     ],
 )
-def test_the_network_is_told_both_languages(root, monkeypatch, name, codes, prompt, start):
-    asked, generate = {}, transformers.GenerationMixin.generate
-    monkeypatch.setattr(
-        transformers.GenerationMixin,
-        "generate",
-        lambda network, **given: asked.update(given) or generate(network, **given),
-    )
-    opened(f"data/resources/{name}", root, **codes).translate(["Hi"])
-    tokenizer = transformers.AutoTokenizer.from_pretrained(root / "data/resources" / name)
-    assert asked["input_ids"][0, 0] == tokenizer.convert_tokens_to_ids(prompt)
-    assert asked["decoder_input_ids"][0].tolist() == tokenizer.convert_tokens_to_ids(start)
-    assert tokenizer.unk_token_id not in (asked["input_ids"][0, 0], *asked["decoder_input_ids"][0])
+def test_the_network_is_told_both_languages(root, name, codes, prompt, start):
+    model = HubModel(name=f"data/resources/{name}", codes=codes)
+    pretrained = Pretrained(model, ("en", "de"), root)
+    hub, tokenizer = pretrained.network(HubNetwork).hub, pretrained.tokenizer
+
+    def pieces(ids):
+        return [
+            "</s>" if n == EOS else tokenizer.convert_ids_to_tokens(n - FIRST_PIECE) for n in ids
+        ]
+
+    assert (pieces(hub.prompt), pieces(hub.start)) == ([prompt], start)
 
 
 @pytest.mark.parametrize(
