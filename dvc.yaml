@@ -53,7 +53,7 @@ stages:
   sentences:
     desc: Pair sentences with images, and apply images.missing.
     cmd: exec python -m simmt.pipeline.stages.sentences
-    params: [corpus, images, {data/code/inputs.json: [multi30k, images, imported]}]
+    params: [corpus, images, {data/code/inputs.json: [multi30k, images, imported, descriptions]}]
     deps: [data/demo, data/code/text]
     outs: [data/derived/sentences, data/derived/pictures]
 
@@ -86,7 +86,7 @@ stages:
     matrix: {features: "${features}"}
     cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
     params: ["features.${item.features}", {data/code/inputs.json:
-      [images, weights, imported, image_reader, "hub_features-${item.features}"]}]
+      [images, weights, imported, descriptions, descriptions, image_reader, "hub_features-${item.features}"]}]
     deps: ["data/derived/plugins/features.${item.features}.json", data/derived/sentences,
       data/code/features]
     outs: ["data/derived/features/${item.features}/detected.h5"]

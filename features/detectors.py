@@ -46,6 +46,10 @@ def _built_in(settings: ExtractorSettings, device: torch.device) -> BaseExtracto
     torch.backends.cudnn.allow_tf32 = False
     if settings.detector == "noise":
         return NoiseExtractor(settings, device)
+    if settings.reads_text:
+        from simmt.features.descriptions import DescriptionExtractor
+
+        return DescriptionExtractor(settings, device)
     if settings.detector == "encoder":
         from simmt.features.encoders import EncoderExtractor
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
+from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
@@ -23,7 +24,7 @@ SAMPLES_A_SIDE = 8
 class EncodedImage:
     """A backbone's view of one image. Sizes are (width, height)."""
 
-    feature_map: Tensor  # [1, channels, rows, columns]
+    feature_map: Tensor  # [1, channels, rows, columns], or of a description [words, channels]
     image_size: tuple[int, int]
     input_size: tuple[int, int]
 
@@ -45,6 +46,10 @@ class BaseExtractor(ABC):
     @abstractmethod
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         """Run the backbone on [height, width, 3] RGB pixels."""
+
+    def read(self, description: str) -> EncodedImage:
+        """As `encode`, for an extractor that takes a text about the picture."""
+        raise InputError("This detector looks at a picture, not at its description. Give one.")
 
     @abstractmethod
     def detect(self, image: EncodedImage) -> Regions:

@@ -1,4 +1,4 @@
-"""From a new picture to the regions that a trained model needs."""
+"""From a new picture, or its description, to the regions that a trained model needs."""
 
 import os
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simmt.common.errors import InputError
+from simmt.common.textfiles import decode
 from simmt.features.regions import Regions
 
 if TYPE_CHECKING:
@@ -74,10 +75,34 @@ class Detector:
         """The name of each of the regions' `object_ids`."""
         return self._extractor.object_labels
 
-    def regions(self, picture: str | os.PathLike[str] | bytes) -> Regions:
-        """`picture` is the path of a file, or its content."""
+    @property
+    def reads_text(self) -> bool:
+        """Whether it takes a `description`, and no picture."""
+        return self._extractor.settings.reads_text
+
+    def words(self, description: str) -> list[str]:
+        """The word that each of a description's regions stands for."""
+        from simmt.features.descriptions import WORD
+
+        return WORD.findall(description)[: self._extractor.settings.regions]
+
+    def regions(
+        self,
+        picture: str | os.PathLike[str] | bytes | None = None,
+        *,
+        description: str | None = None,
+    ) -> Regions:
+        """`picture` is the path of a file, or its content. A `description` is text in its place."""
         from simmt.features.images import load_image
 
+        if self.reads_text:
+            if description is None or picture is not None:
+                raise InputError("This model reads a description, not a picture. Give only that.")
+            text = decode(description.encode(errors="surrogatepass"), "The description")
+            found = self._extractor.detect(self._extractor.read(" ".join(text.split())))
+            return replace(found, features=found.features.astype(self._dtype))
+        if picture is None or description is not None:
+            raise InputError("This model looks at a picture, not at a description. Give only that.")
         if isinstance(picture, bytes):
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "picture")).write_bytes(picture)

@@ -14,6 +14,7 @@ from simmt.common.errors import InputError, first_line
 
 WEIGHT_SUFFIXES = {".bin", ".caffemodel", ".pkl", ".pt", ".pth", ".safetensors"}
 MODEL_FILES = ("model.safetensors", "config.json")
+TEXT_ENCODER_FILES = (*MODEL_FILES, "tokenizer.json", "tokenizer_config.json")
 PROCESSOR_FILE = "preprocessor_config.json"
 TRANSLATOR_FILES = ("*.json", "*.model", "*.spm")  # all but the weights
 # Only the first of these that a translator has is used. transformers restricts the pickle.
@@ -94,6 +95,11 @@ def is_encoder_downloaded(name: str) -> bool:
 def _encoder_files(folder: Path) -> Sequence[str]:
     """One of transformers also needs its preprocessing."""
     return MODEL_FILES if is_of_timm(folder) else (*MODEL_FILES, PROCESSOR_FILE)
+
+
+def locate_text_encoder(name: str) -> Path:
+    """A text encoder's folder, with its tokenizer."""
+    return locate_model(name, "a text encoder", TEXT_ENCODER_FILES)
 
 
 def is_of_timm(folder: Path) -> bool:

@@ -1,22 +1,25 @@
 """What decides an extractor's output, apart from the image."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
 
 from simmt.common.plugins import FORM, is_plugin
 
+DESCRIPTIONS = "descriptions"
 DEFAULT_WEIGHTS = {
     "butd": "unc-nlp/frcnn-vg-finetuned",
     "detr": "facebook/detr-resnet-50",
     "encoder": "facebook/dinov2-small",
+    DESCRIPTIONS: "sentence-transformers/all-MiniLM-L6-v2",
 }
 DETECTORS = (*DEFAULT_WEIGHTS, "noise")
 # The keys that only some detectors use.
 DETECTORS_OF_KEY = {
     **dict.fromkeys(("selection", "proposals"), ("butd",)),
     **dict.fromkeys(("output", "layer", "grid"), ("encoder",)),
-    **dict.fromkeys(("short_side", "long_side"), tuple(DEFAULT_WEIGHTS)),
+    **dict.fromkeys(("short_side", "long_side"), ("butd", "detr", "encoder")),
     "width": ("noise",),
 }
 KEYS_OF_ANY_DETECTOR = ("detector", "weights", "options")
@@ -28,16 +31,16 @@ class ExtractorSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     # `butd` is the bottom-up, top-down Faster R-CNN with ResNet-101, and needs detectron2. `detr`
-    # pools DETR's backbone, and does not. `encoder` is any image encoder, `noise` a random control,
-    # and `plugins/FILE.py:Class` your own.
+    # pools DETR's backbone, and does not. `encoder` is any image encoder, `descriptions` reads a
+    # text about each picture, `noise` is a random control, and `plugins/FILE.py:Class` your own.
     detector: str = "butd"
     # A name on the Hugging Face hub, or a path under `data/weights`. BUTD reads the published
     # `.caffemodel`, `.pkl` and `.bin` files, strictly and with restricted unpickling. The others
     # take a folder with `model.safetensors`, `config.json` and, for an encoder of transformers,
-    # `preprocessor_config.json`.
+    # `preprocessor_config.json`. A text encoder has its tokenizer's files instead.
     weights: str | None = None
     # The most to keep of an image. Empty places are masked, never filled with copies. An encoder
-    # keeps all its cells.
+    # keeps all its cells, and a description its first words.
     regions: PositiveInt = 36
     # The image's shorter side in pixels, by default 600 for BUTD and 320 for DETR. An encoder sees
     # a square, by default of its own size.
@@ -81,6 +84,8 @@ class ExtractorSettings(BaseModel):
             raise ValueError("an encoder sees a square. Drop long_side.")
         if self.detector == "encoder" and self.precision in ("float16", "int8"):
             raise ValueError("an encoder computes in float32 or bfloat16. Drop precision.")
+        if self.reads_text and self.precision not in ("float32", "auto"):
+            raise ValueError("descriptions are encoded in float32. Drop precision.")
         if self.detector != "encoder" and self.precision == "bfloat16":
             raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")
         if self.weights and self.detector not in DEFAULT_WEIGHTS:
@@ -98,13 +103,23 @@ class ExtractorSettings(BaseModel):
         return is_plugin(self.detector)
 
     @property
+    def reads_text(self) -> bool:
+        """Whether it takes a description of the picture, and not the pixels."""
+        return self.detector == DESCRIPTIONS
+
+    @property
     def weights_name(self) -> str:
         """Empty for a detector without any."""
         return self.weights or DEFAULT_WEIGHTS.get(self.detector, "")
 
     @property
     def has_boxes(self) -> bool:
-        return self.output in (None, "grid")
+        return self.output in (None, "grid") and not self.reads_text
+
+
+def reads_text(provenance: Mapping[str, Any] | None) -> bool:
+    """Whether a store, or a model's features, came from descriptions of the pictures."""
+    return bool((provenance or {}).get("settings", {}).get("detector") == DESCRIPTIONS)
 
 
 def without_ignored_keys(recorded: dict[str, Any]) -> dict[str, Any]:

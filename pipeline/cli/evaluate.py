@@ -9,7 +9,14 @@ from typer import Argument, Option
 
 from simmt.pipeline.cli.assess import aligned
 from simmt.pipeline.cli.text import Tokenised, print_lines
-from simmt.pipeline.cli.translation import ImageFolder, ImageList, Store, TrustCode, Weights
+from simmt.pipeline.cli.translation import (
+    Descriptions,
+    ImageFolder,
+    ImageList,
+    Store,
+    TrustCode,
+    Weights,
+)
 
 
 def evaluate(
@@ -25,6 +32,7 @@ def evaluate(
     ] = None,
     images: ImageList = None,
     image_folder: ImageFolder = None,
+    descriptions: Descriptions = None,
     features: Store = None,
     as_json: Annotated[
         bool, Option("--json", help="Print JSON, keyed by each MODEL and then each policy.")
@@ -49,9 +57,11 @@ def evaluate(
 
     from simmt.common.console import notice
     from simmt.common.errors import InputError
+    from simmt.features.settings import reads_text
     from simmt.model import Translator
     from simmt.model.policies import policy_named
-    from simmt.pipeline.cli.pictures import listed_pictures
+    from simmt.pipeline.cli.pictures import listed_pictures, what_to_give
+    from simmt.pipeline.corpus.description_files import refuse_copies
     from simmt.pipeline.evaluation import finished_models
     from simmt.pipeline.runtime.machine import Machine
 
@@ -67,7 +77,7 @@ def evaluate(
             "Beam search needs the whole sentence. Remove --beam, or add --policy full."
         )
     device = Machine.from_environment(os.environ).device
-    pictures = listed_pictures(images, image_folder, features, weights, device)
+    pictures = listed_pictures(images, image_folder, features, descriptions, weights, device)
 
     translators = {
         name: Translator.load(name, device, trust_code=trust_code, check_tokens=False)
@@ -76,19 +86,21 @@ def evaluate(
     langs = finished_models.languages_of(translators)
     pairs = finished_models.possible_pairs(translators, policies)
     text = finished_models.ParallelText.read(source, ref, langs, tokenised)
-    regions = {}
+    regions, sources = {}, [" ".join(words) for words in text.sources]
     for name, translator in translators.items():
         if provenance := translator.features:
             if not pictures:
-                raise InputError(
-                    f"{name} translates with pictures. List each line's in --images, and give "
-                    "--image-folder or --features."
-                )
+                raise InputError(f"{name} {what_to_give(provenance)}")
             if len(pictures.images) != len(text.sources):
                 raise InputError(
                     f"{source} has {len(text.sources):,} lines but {images} has "
                     f"{len(pictures.images):,}. They must match line by line."
                 )
+            if reads_text(provenance):
+                notice(f"{name} is unconstrained: it reads a machine's description of the picture.")
+                sides = zip([source, *ref], [sources, *text.reference.texts], strict=True)
+                for path, lines in sides if descriptions else ():
+                    refuse_copies(pictures.descriptions, descriptions, pictures.images, lines, path)
             regions[name] = pictures.regions_for(Path(name), provenance)
 
     figures, signatures = finished_models.score_models(

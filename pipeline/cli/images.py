@@ -16,7 +16,8 @@ def extract(
     detector: Annotated[
         str,
         Option(
-            help="butd, detr, noise, plugins/FILE.py:Class, or the encoder that --weights names."
+            help="butd, detr, noise, plugins/FILE.py:Class, or the encoder that --weights names. "
+            "With descriptions, give a file of them in place of the images."
         ),
     ] = "butd",
     weights: Annotated[
@@ -89,7 +90,8 @@ def extract(
     from simmt.common.atomic import refuse_overwriting
     from simmt.common.errors import InputError
     from simmt.features.detectors import open_extractor
-    from simmt.features.settings import ExtractorSettings
+    from simmt.features.settings import DESCRIPTIONS, ExtractorSettings
+    from simmt.pipeline.corpus.description_files import read_descriptions
     from simmt.pipeline.corpus.image_files import find_images
     from simmt.pipeline.extraction.own_images import keep_if_not_covered, read_box_file
     from simmt.pipeline.extraction.runner import Extraction, add_labels
@@ -97,10 +99,16 @@ def extract(
     from simmt.pipeline.runtime.exclusive import sole_writer
     from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory
 
-    if not (images := find_images(places)):
+    texts: dict[str, str] = {}
+    images: dict[str, Path] = {}
+    if detector == DESCRIPTIONS:
+        if places[1:] or boxes or labels:
+            raise InputError("Give one file of descriptions, without --boxes or --labels.")
+        texts = read_descriptions(places[0])
+    elif not (images := find_images(places)):
         raise InputError(f"There are no images in {places[0]}. Name JPEG, PNG or WebP files.")
     refuse_overwriting(
-        out, [*images.values(), *filter(None, (boxes, labels)), Path(weights or ".")]
+        out, [*places, *images.values(), *filter(None, (boxes, labels)), Path(weights or ".")]
     )
     given = read_box_file(boxes, images) if boxes else None
     try:
@@ -130,14 +138,16 @@ def extract(
     work = out.parent / f".{out.name}.work"
     machine = replace(machine, cache=WorkCache(work))
     with sole_writer(out):
-        keep_if_not_covered(out, given or images, "given" if given else "detected")
+        keep_if_not_covered(out, given or texts or images, "given" if given else "detected")
         extraction = Extraction(extractor, dtype, machine, out, folder=".")
         if boxes and given:
             extraction.pool(images, given, files_key([boxes]))
+        elif texts:
+            extraction.read(texts)
         else:
             extraction.detect(images, soon_needed={})
         shutil.rmtree(work, ignore_errors=True)
-    print(f"{out}: {len(given or images):,} images")
+    print(f"{out}: {len(given or texts or images):,} images")
 
 
 def show(

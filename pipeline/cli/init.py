@@ -37,6 +37,14 @@ def init(
             "They need no photographs and no detector.",
         ),
     ] = False,
+    descriptions: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Use a machine's description of each picture, from JSON, JSON lines or a table. "
+            "It needs no photographs.",
+        ),
+    ] = None,
     source: Annotated[
         str | None, Option(metavar="LANG", help="The source language, if it is not en.")
     ] = None,
@@ -95,6 +103,11 @@ def init(
             "--published-features excludes --features, --detector, --weights and --text-only. "
             "Choose one."
         )
+    if descriptions and (features or published_features or detector or text_only):
+        raise InputError(
+            "--descriptions excludes --features, --published-features, --detector and --text-only. "
+            "Choose one."
+        )
     if text_only and (detector or weights):
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
     if trial is not None and not 0 < trial < math.inf:
@@ -105,7 +118,8 @@ def init(
         chosen.use_demo_data()
     given = {"multi30k": multi30k, "entities": entities, "images": images}
     is_drawn = bool(chosen.plan.params.demo.draw)
-    if (features or published_features or detector or weights) and not chosen.plan.features:
+    sees = features or published_features or descriptions or detector or weights
+    if sees and not chosen.plan.features:
         raise InputError(f"The preset {preset} sees no pictures. Choose another, such as fast.")
     if is_drawn and (published_features or any(given.values())):
         raise InputError("The demo draws its own data. For yours, choose another --preset.")
@@ -125,6 +139,8 @@ def init(
             remarks += chosen.leave_out_boxes()
     if published_features:
         remarks += chosen.use_published_features()
+    if descriptions:
+        remarks += chosen.use_descriptions(descriptions)
     if text_only:
         chosen.leave_out_images()
     if source not in (None, "en") and chosen.plan.params.align and not (entities or is_drawn):
@@ -148,6 +164,7 @@ def init(
     for assignment in assignments or []:
         chosen.set(assignment)
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
+    links |= chosen.adopt_descriptions()
     if (draft := chosen.plan).descriptions and not (is_drawn or draft.mistakes.messages):
         is_needed = chosen.needs(lambda system: system.describes == "target")
         if not (is_needed or has_descriptions(chosen.values, multi30k)):
@@ -163,8 +180,7 @@ def init(
             raise InputError(f"--{name} is linked to inputs.{name}, so keep that in data/.")
         if target:
             links[place] = target
-    extracts = any(not each.store for each in params.features.values())
-    needs_no_images = not (extracts or images or params.demo.draw)
+    needs_no_images = not (plan.needs_photographs or images or params.demo.draw)
     empty_folders = [params.inputs.images] if needs_no_images else []
     if params.added_text and not (plan.needs_entities or entities or params.demo.draw):
         empty_folders.append(params.inputs.entities)  # the stage add_text watches it

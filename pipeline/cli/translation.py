@@ -24,6 +24,10 @@ ImageList = Annotated[
 ImageFolder = Annotated[
     Path | None, Option(metavar="DIR", help="The photographs that --images names.")
 ]
+Descriptions = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A text about each of --images: JSON, JSON lines or a table."),
+]
 AsTokens = Annotated[bool, Option("--tokens", help="Print Moses tokens.")]
 Weights = Annotated[str | None, Option(help="The detector's weights, if they moved.")]
 TrustCode = Annotated[bool, Option("--trust-code", help="Run plugins that came with the model.")]
@@ -54,6 +58,11 @@ def translate(
     features: Store = None,
     images: ImageList = None,
     image_folder: ImageFolder = None,
+    description: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="In place of --image, for a model that reads descriptions."),
+    ] = None,
+    descriptions: Descriptions = None,
     tokens: AsTokens = False,
     delays: Annotated[
         Path | None,
@@ -81,12 +90,15 @@ def translate(
       simmt translate results/models/de/mmt-butd-1 --features test.h5 --images test.txt < test.en
       simmt translate results/models/de/mmt-butd-1 --images test.txt --image-folder photos \\
         --wait-k 2 --delays delays.jsonl < test.en
+      simmt translate results/models/cs/mmt-descriptions-1 --wait-k 1 \\
+        --description "A woman is riding a horse." < lines.en
       some-transcriber | simmt translate results/models/de/nmt-1 --wait-k 2 --live
     """
     from simmt.common.atomic import refuse_overwriting
     from simmt.common.console import notice
     from simmt.common.errors import InputError
     from simmt.common.textfiles import arriving_lines, arriving_text, write_lines
+    from simmt.features.settings import reads_text
     from simmt.model import TextStream, TextTranslation, TextTranslator, Translation, Translator
     from simmt.model.policies import WholeSentence, chosen_policy
     from simmt.pipeline.cli.live import TokenStream, translate_live
@@ -104,10 +116,16 @@ def translate(
         raise InputError("--live reads raw text. Remove --tokenised or --live.")
     if images and image:
         raise InputError("--image is one picture for all the lines. Remove it or --images.")
+    if description is not None and (image or images or features):
+        raise InputError(
+            "--description stands for the picture of all the lines. Remove it, or else --image, "
+            "--images and --features."
+        )
     if delays:
-        refuse_overwriting(delays, filter(None, [images, image, features, Path("/dev/stdin")]))
+        inputs = [images, image, features, descriptions, Path("/dev/stdin")]
+        refuse_overwriting(delays, filter(None, inputs))
     device = Machine.from_environment(os.environ).device
-    pictures = listed_pictures(images, image_folder, features, weights, device)
+    pictures = listed_pictures(images, image_folder, features, descriptions, weights, device)
     # Whole lines are checked below, with their numbers. Live text is checked by its reader.
     translator = Translator.load(
         models, device, trust_code=trust_code, precision=precision, check_tokens=live and not tokens
@@ -119,7 +137,7 @@ def translate(
     batches: Iterable[tuple[int, list[str]]] = arriving_lines(stdin, STDIN)
     listed, shared = None, None  # the regions of each line, or else of all
     if not (provenance := translator.features):
-        if ignored := features or image or image_folder:
+        if ignored := features or image or image_folder or descriptions or description:
             notice(f"{model} is text-only, so it ignores {ignored}.")
     elif pictures:
         if not live:  # nothing is done until the lines are known to match the list
@@ -131,6 +149,15 @@ def translate(
 
         store = store_for_model(features, [], model, provenance)
         shared = store[only_image(store, image)]
+    elif reads_text(provenance):
+        if description is None:
+            raise InputError(
+                f"{model} translates with a description of the picture. Give --description TEXT, "
+                "or else --images with --descriptions."
+            )
+        from simmt.features.for_model import Detector
+
+        shared = Detector(provenance, model, weights, device).regions(description=description)
     elif image:
         from simmt.pipeline.extraction.own_images import features_for_model
 

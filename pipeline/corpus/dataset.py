@@ -5,6 +5,7 @@ from pathlib import Path
 from simmt.common.textfiles import refuse_lost_lines, write_lines
 from simmt.model.text.reader import Word, words_of
 from simmt.model.text.recaser import Recaser
+from simmt.pipeline.corpus.description_files import read_descriptions, refuse_copies
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.tokens import check_lang, looks_tokenised, tokenize_lines
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Split, paths
@@ -54,6 +55,17 @@ def check_in_step(plan: Plan, dataset: Multi30k, split: Split) -> None:
     refuse_lost_lines(
         {dataset.text_name(split.stem, each): raw_text(dataset, split, each) for each in langs}
     )
+
+
+def check_descriptions(plan: Plan, dataset: Multi30k) -> None:
+    """Refuse a file of descriptions that gives away the sentences, in any language."""
+    for file in plan.description_files:
+        descriptions = read_descriptions(plan.root / file)
+        for split in plan.splits.values():
+            images = dataset.image_ids(split.stem)
+            for lang in languages_of(plan, dataset, split):
+                lines, name = raw_text(dataset, split, lang), dataset.text_name(split.stem, lang)
+                refuse_copies(descriptions, file, images, lines, name)
 
 
 def write_tokenised(plan: Plan, split: Split, lang: str, out: Path) -> None:

@@ -39,7 +39,8 @@ class SentenceRegions(Sequence[Any]):
     ) -> None:
         self.is_gold, self.with_boxes = kind == "gold", with_boxes
         self.store = FeatureStore(features.store("gold" if self.is_gold else "detected"))
-        self.images = Selection.load(split).images
+        self._may_lack = features.may_lack_images
+        self.images = self._own(Selection.load(split).images)
         is_aligned = (self.is_gold or with_overlap) and split.source_lang
         self.alignments = selected_alignments(split) if is_aligned else []
         if kind == "shuffled":
@@ -51,9 +52,12 @@ class SentenceRegions(Sequence[Any]):
             raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
         self._overlaps: dict[int, NDArray[np.float32]] = {}  # by row
 
+    def _own(self, images: Sequence[str | None]) -> list[str | None]:
+        return [None if self._may_lack and each not in self.store else each for each in images]
+
     def extend(self, images: Sequence[str | None], alignments: Sequence[Alignment]) -> None:
         """With further sentences about the same images. The gold store lacks their boxes."""
-        self.images += [None] * len(images) if self.is_gold else images
+        self.images += [None] * len(images) if self.is_gold else self._own(images)
         if self.alignments:
             self.alignments += alignments
 

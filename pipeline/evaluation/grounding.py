@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmt.features.regions import Regions, areas, as_boxes, pairwise_iou, rescale
+from simmt.features.settings import reads_text
 from simmt.pipeline.corpus.alignment import Alignment
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
@@ -18,6 +19,7 @@ from simmt.pipeline.metrics.metric import Floats
 from simmt.pipeline.plan import Split, paths
 
 IOU_THRESHOLD = 0.5
+DESCRIBED = 24  # the examples of a split that has descriptions and no pictures
 
 # From (label, gold noun) pairs to each pair's value, by metric.
 CompareLabels = Callable[[set[tuple[str, str]]], Mapping[str, Mapping[tuple[str, str], float]]]
@@ -103,7 +105,10 @@ class Grounding:
 
 
 class Examples:
-    """The sentences of a split that have a saved picture. Boxes are shares of the image's sides."""
+    """The sentences of a split that have a saved picture. Boxes are shares of the image's sides.
+
+    Without any picture, the first few that have a description stand in.
+    """
 
     def __init__(self, split: Split, alignments: Sequence[Alignment] | None) -> None:
         self.entries: dict[int, dict[str, Any]] = {}
@@ -116,15 +121,19 @@ class Examples:
                 self.entries[row] = entry | {"detected": {}, "attention": {}}
 
     def add_regions(self, features: str, detected: SentenceRegions) -> None:
-        names = detected.store.object_labels
+        names, are_words = detected.store.object_labels, reads_text(detected.store.provenance)
+        if are_words and not self.entries:
+            for row in [row for row, image in enumerate(detected.images) if image][:DESCRIBED]:
+                entry: dict[str, Any] = {"row": row, "image": None, "boxes": [], "links": []}
+                self.entries[row] = entry | {"detected": {}, "attention": {}}
         for row, entry in self.entries.items():
             found = detected.regions(row)
-            if found is not None and found.boxes is not None:
+            if found is not None and (are_words or found.boxes is not None):
                 ids = found.object_ids.tolist() if names and found.object_ids is not None else []
-                entry["detected"][features] = {
-                    "boxes": _rounded(rescale(found.boxes, found.image_size, (1, 1))),
-                    "labels": [names[index] for index in ids],
-                }
+                boxes = None
+                if found.boxes is not None:
+                    boxes = _rounded(rescale(found.boxes, found.image_size, (1, 1)))
+                entry["detected"][features] = {"boxes": boxes, "labels": [names[n] for n in ids]}
 
     def add_attention(
         self, model: str, kind: str, attention: Sequence[NDArray[np.float32]]

@@ -19,9 +19,10 @@ from simmt.common.errors import InputError
 from simmt.common.hardware import in_parallel
 from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
+from simmt.features.descriptions import WORD, DescriptionExtractor
 from simmt.features.extractor import BaseExtractor, EncodedImage
 from simmt.features.images import load_image
-from simmt.features.regions import Regions, rescale
+from simmt.features.regions import NO_SIZE, Regions, rescale
 from simmt.features.settings import without_ignored_keys
 from simmt.features.store import FeatureStore, stored_features, write_store
 from simmt.features.threads import BackingOff
@@ -31,6 +32,7 @@ from simmt.pipeline.runtime.machine import GPU_GB, Machine
 from simmt.pipeline.runtime.plugins import plugin_fingerprints
 
 Entry = Found[Regions]
+Picture = Path | str  # a photograph, or a description
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,24 @@ class Extraction:
             for revision in code_keys(code)
             for each in keyed
         ]
+
+    def read(self, descriptions: Mapping[str, str]) -> None:
+        """Store each description's words. No cache entry has labels, which are the store's own."""
+        extractor = self.extractor
+        assert isinstance(extractor, DescriptionExtractor)
+        extractor.learn_labels(descriptions.values())
+
+        def read_one(name: str) -> Entry:
+            entry = self._entry(descriptions[name], None, None, f"the description of {name}")
+            return entry._replace(value=extractor.labelled(entry.value, descriptions[name]))
+
+        self._write(self._map(read_one, list(descriptions)), regions="detected")
+        most = extractor.settings.regions
+        if cut := [name for name, text in descriptions.items() if len(WORD.findall(text)) > most]:
+            notice(
+                f"{len(cut):,} descriptions (such as that of {cut[0]}) have over {most} words. The "
+                "rest give no regions, unless you raise `regions`."
+            )
 
     def detect(self, images: Mapping[str, Path], soon_needed: Mapping[str, GivenBoxes]) -> None:
         """Store detected regions. `soon_needed` is pooled on the way, to spare a backbone pass."""
@@ -138,17 +158,25 @@ class Extraction:
                 write_store(self.out, images(), provenance, self.dtype, labels, keys)
         notice(f"{sum(new):,} images extracted, {len(new) - sum(new):,} reused.")
 
-    def _entry(self, path: Path, given: GivenBoxes | None, also: GivenBoxes | None) -> Entry:
-        pixels = load_image(path)
-        size = (pixels.shape[1], pixels.shape[0])
-        image_key = content_key(pixels.tobytes(), size)
+    def _entry(
+        self, picture: Picture, given: GivenBoxes | None, also: GivenBoxes | None, name: str = ""
+    ) -> Entry:
+        name = name or str(picture)
+        if isinstance(picture, str):
+            size, content = NO_SIZE, picture.encode()
+            encode = partial(self.extractor.read, picture)
+        else:
+            pixels = load_image(picture)
+            size, content = (pixels.shape[1], pixels.shape[0]), pixels.tobytes()
+            encode = partial(self.extractor.encode, pixels)
+        image_key = content_key(content, size)
 
         @cache
         def encoded() -> EncodedImage:
             try:
-                return self._with_room(partial(self.extractor.encode, pixels))
+                return self._with_room(encode)
             except InputError as error:
-                raise InputError(f"Cannot use {path}: {error}") from None
+                raise InputError(f"Cannot use {name}: {error}") from None
 
         def obtain(boxes: GivenBoxes | None) -> Entry:
             def compute(place: Path, _: object) -> Regions:
@@ -159,7 +187,7 @@ class Extraction:
                         obtain(also)
                     describe = partial(self.extractor.detect, encoded())
                 regions = self._with_room(describe)
-                features = stored_features(regions.features, self.dtype, str(path))
+                features = stored_features(regions.features, self.dtype, name)
                 _save_entry(place, regions := replace(regions, features=features))
                 return regions
 
@@ -167,7 +195,7 @@ class Extraction:
             file = f"{key[:2]}/{key}.safetensors"
             entries = {content_key(each, key): f"{self.folder}/{each}/{file}" for each in self.keys}
             read = partial(_read_entry, size=size)
-            what = f"the regions of {path}"
+            what = f"the regions of {name}"
             return self.machine.cache.obtain(what, entries, read, compute, self.last.get)
 
         return obtain(given)

@@ -256,10 +256,12 @@ class FeatureSet(ExtractorSettings):
     """Each entry is a *feature set*: one way to turn a picture into regions, with a vector for
     each. Its name may not be `none`, which marks text-only systems in the scores. A key for some
     detectors is refused for the others, though a store or model that has recorded one stays usable.
-    `simmt extract` takes all but `options` and `store`. See docs/features.md.
+    `simmt extract` takes all but `options`, `file` and `store`. See docs/features.md.
     """
 
     dtype: Literal["float16", "float32"] = "float16"  # the type to store the features in
+    # For the detector `descriptions`: JSON, JSON lines or a table, from each image to its text.
+    file: Path | None = None
     store: Path | None = None  # a file of imported features, in place of all the other keys
 
     @field_validator("weights")
@@ -275,6 +277,10 @@ class FeatureSet(ExtractorSettings):
     @model_validator(mode="after")
     def _is_imported_or_extracted(self) -> Self:
         if self.store is None:
+            if self.reads_text and not self.file:
+                raise ValueError("the detector descriptions needs a text for each image. Add file.")
+            if self.file and not self.reads_text:
+                raise ValueError("file is for the detector descriptions. Choose it, or drop file.")
             return self
         if self.store.parent != paths.IMPORTED or self.store.suffix != ".h5":
             raise ValueError(
@@ -285,8 +291,12 @@ class FeatureSet(ExtractorSettings):
             raise ValueError(f"a store is used as it is. Remove {', '.join(others)}, or store.")
         return self
 
+    @property
+    def needs_photographs(self) -> bool:
+        return not (self.store or self.file)
+
     def extractor_settings(self) -> ExtractorSettings:
-        return ExtractorSettings(**self.model_dump(exclude={"dtype", "store"}))
+        return ExtractorSettings(**self.model_dump(exclude={"dtype", "file", "store"}))
 
 
 @dataclass(frozen=True)
@@ -326,13 +336,14 @@ class PlannedFeatures:
     name: str
     settings: FeatureSet
     root: Path
+    may_lack_images: bool = False  # which another set has, as where only some have photographs
 
     def store(self, regions: Literal["detected", "gold"]) -> Path:
         return self.root / paths.store(self.name, regions)
 
     @property
     def describes_boxes(self) -> bool:
-        """Imported features come without their detector, and a pooled vector has no places."""
+        """Imported features come without their detector, and words or one vector have no places."""
         if not self.settings.is_plugin:
             return self.settings.has_boxes and not self.settings.store
         from simmt.features.extending import Extractor

@@ -22,6 +22,7 @@ from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import NO_FILES, fingerprint, has_files
 
 CORPUS, IMAGES, TEACHERS, TUNED = "multi30k", "images", "teachers", "hub_tuned"
+DESCRIPTIONS = "descriptions"
 # The last release that corrected how an input is read. Unlike a new revision of the code, a change
 # here reruns a stage only where the input is, so a clone goes on with what it has pulled.
 READERS = {"text_reader": (CORPUS, "0.3.0"), "image_reader": (IMAGES, "0.2.0")}
@@ -67,15 +68,16 @@ class Inputs:
         places, names = self.places, self._models
         for key in (TEACHERS, TUNED):
             places[key] = [self.plan.root / n for n in names[key] if not hub.is_hub_name(n)]
+        places[DESCRIPTIONS] = [self.plan.root / file for file in self.plan.description_files]
         return [place for key in keys for place in places.get(key, ())]
 
     def absent(self) -> dict[str, Path]:
         """Those that the last run had and this workspace lacks, unless they may be emptied."""
-        params, sets = self.plan.params, self.plan.params.features.values()
+        params, sets, root = self.plan.params, self.plan.params.features.values(), self.plan.root
         copied = (e.folder for b in ("teachers", "pretrained") for *_, e in self.plan.entries(b))
         is_needed = {
             "entities": self.plan.needs_entities,
-            IMAGES: any(not each.store for each in sets) or not self.places[IMAGES][0].exists(),
+            IMAGES: self.plan.needs_photographs or not self.places[IMAGES][0].exists(),
             "weights": any(paths.lies_in(each.weights_name, paths.WEIGHTS) for each in sets),
             "imported": any(each.store for each in sets),
             "pretrained": any(copied),
@@ -88,7 +90,11 @@ class Inputs:
         }
         if params.demo.train:
             gone.pop("weights", None)
-        return {k: p for k, p in gone.items() if CORPUS in gone or p.is_symlink() or is_needed[k]}
+        gone = {k: p for k, p in gone.items() if CORPUS in gone or p.is_symlink() or is_needed[k]}
+        for file in self.plan.description_files:
+            if str(file) in self.recorded.get(DESCRIPTIONS, ()) and not (root / file).exists():
+                gone[DESCRIPTIONS] = root / file
+        return gone
 
     def left_behind(self) -> list[str]:
         """A line for each folder that a clone does without, though the recorded run had files."""
@@ -120,6 +126,11 @@ class Inputs:
                 return content_key(digests) if digests[1:] else digests[0]
             if key in models:
                 return {name: self._revision(name, memory) for name in models[key]}
+            if key == DESCRIPTIONS:
+                files, root = self.plan.description_files, self.plan.root
+                found = {str(file): self._digest(root / file, memory) for file in files}
+                # This too decides which images are there.
+                return found | ({"and": IMAGES} if found and self.plan.needs_photographs else {})
             if key in READERS:
                 return READERS[key][1]
             digests_by_file = self.of_plugins()
@@ -134,7 +145,7 @@ class Inputs:
             along = IMAGES if key.startswith(("hub_features-", "weights")) else along
             return (key in absent or along in absent) and key in self.recorded
 
-        keys = (*places, *READERS, *models, "plugin_files") if keys is None else keys
+        keys = (*places, DESCRIPTIONS, *READERS, *models, "plugin_files") if keys is None else keys
         return {key: self.recorded[key] if is_kept(key) else of(key) for key in keys}
 
     @property

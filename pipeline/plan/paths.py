@@ -6,6 +6,7 @@ from pathlib import Path
 DATA = Path("data")
 WEIGHTS = Path("data/weights")
 IMPORTED = Path("data/imported")
+DESCRIPTIONS = Path("data/descriptions")
 RESOURCES = Path("data/resources")
 OUTSIDE_TRANSLATIONS = Path("data/translations")
 OUTSIDE_SCORES = RESOURCES / "scores"

@@ -245,7 +245,12 @@ class Plan:
             for each in filter(None, [corpus.descriptions])
             for name, stem in each.splits.items()
         }
-        self.features = {n: PlannedFeatures(n, each, root) for n, each in params.features.items()}
+        sources = {each.file for each in params.features.values()}
+        self.sets_differ = len(sources) > 1 and params.images.missing == "mask"  # in their images
+        self.features = {
+            name: PlannedFeatures(name, each, root, self.sets_differ)
+            for name, each in params.features.items()
+        }
         self.systems: list[System] = []
         for kind in self.kinds:
             self.systems += [*kind.declared(self)]
@@ -327,6 +332,15 @@ class Plan:
     def translates(self) -> bool:
         """A workspace that only prepares the data says so by listing no policy."""
         return bool(self.params.evaluate.policies)
+
+    @property
+    def needs_photographs(self) -> bool:
+        return any(each.needs_photographs for each in self.params.features.values())
+
+    @property
+    def description_files(self) -> list[Path]:
+        """Those of the feature sets that read a text about each picture."""
+        return sorted({each.file for each in self.params.features.values() if each.file})
 
     @property
     def needs_entities(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from simmt.common.textfiles import read_lines, read_text
+from simmt.features.settings import DESCRIPTIONS, reads_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
 from simmt.pipeline.evaluation.tables import TABLES, read_table
@@ -236,5 +237,7 @@ class Results:
         if system not in self.models and system not in self.others:
             return f"{name} (outside)"
         details = [system.features] if system.sees_images and len(self.feature_sets) > 1 else []
+        if system in self.models and reads_text(self.models[system].provenance):
+            details = [*(each for each in details if each != DESCRIPTIONS), "machine's description"]
         details += [f"without {mask}"] if (mask := self.mask_of(system)) else []
         return f"{name} ({', '.join(details)})" if details else name

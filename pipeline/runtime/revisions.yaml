@@ -22,51 +22,55 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'f59da16443bf769db1e99d7fd5a8e1ed'
+    digest: '9baf0f43c960526aa0ad892cd60455d3'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '43f96d9c540857b123d33a0e47bdd0ae'
+    digest: '35e85af881fda5393fb9171447add02e'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '13133fd95475af2071eb5776e55a770e'
+    digest: 'dbe60d320d96e94d4e2f447291a35621'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
+  descriptions:
+    roots: [features/descriptions.py, pipeline/extraction/runner.py]
+    revision: 1
+    digest: 'd6ad2936c7c2d9f0d15600562083c770'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'bce2d055325ef1a5d1f0297c054cfdbe'
+    digest: 'df4c2616e90bb504ff5b9bb2ef00d436'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'bce2d055325ef1a5d1f0297c054cfdbe'
+    digest: 'df4c2616e90bb504ff5b9bb2ef00d436'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '2099a10bf66358d3bbb3a2f37b370c87'
+    digest: '619ce939af4935139212ed863998c21d'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'ff7d98e751022f643a714d737f64f074'
+    digest: '26bc210a3311ed4cea9e459712950fe7'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '6b9832188af5d6071c43b2c7ee247746'
+    digest: 'c3e5ef4505d48c80e3137ee466269fd9'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '4b4f5331f1691cd0c5d759c445addb88'
+    digest: '345e59e4421f615d734c8dc006a64de1'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '432a1ef9e5978357bdcde27499a0782a'
+    digest: '814cc3f4ed15c72e47080d1d31370584'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -74,39 +78,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '274275b68b6d9f2a9b577ba43db75f1e'
+    digest: '1b3b381369f7c7f1d7f40870854193be'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '6f8dda8b30ac35a5376d3cbb511a39ec'
+    digest: '69a3a65bf19846e633fc6e4564659cd8'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'd8e7a8a780626de1775e17c1231775d7'
+    digest: '9a2b4340e096eb1eba33e0903811fe4e'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '9b5ee1839d62d58462fa6c17ba51d01f'
+    digest: '41488e68748f1da59cda642fc83534b1'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'ade7a09a21089a64a4c85c2fd7cb1add'
+    digest: 'e5296def719fb2ef81328e997b5e979f'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'debfae19afbf7e121c154bec46157cb1'
+    digest: '0935c0eacc5a376e5ceff164d8458d72'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'ba1d6dd23ba49a972d7f391d4e53e4a4'
+    digest: '58884bf5388c0bf36b32f3e9c3a7c97b'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '89a3e276c8ed93d63f7aee6f4e9613fb'
+    digest: 'c09771c28635205281b1dd141133a119'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -10,10 +10,10 @@ from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
 from simmt.common.textfiles import write_lines
 from simmt.features.images import load_image
-from simmt.pipeline.corpus.dataset import open_corpus
+from simmt.pipeline.corpus.dataset import check_descriptions, open_corpus
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.selection import select
-from simmt.pipeline.extraction.imported import imported_images
+from simmt.pipeline.extraction.imported import present_images
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.runtime.machine import Machine
@@ -36,10 +36,8 @@ def main(plan: Plan, machine: Machine) -> None:
     dataset = open_corpus(plan)
     listed = {name: dataset.image_ids(split.stem) for name, split in plan.all_splits.items()}
     files = find_images([params.inputs.images], set().union(*listed.values()))
-    # Imported features decide which images are there; files then only give the report pictures.
-    imported = imported_images(plan.root)
-    present = files.keys() if imported is None else imported
-    place = params.inputs.images if imported is None else paths.IMPORTED
+    present, place = present_images(plan, files)
+    check_descriptions(plan, dataset)
 
     lacking: list[str] = []
     for split, images in listed.items():
@@ -59,7 +57,7 @@ def main(plan: Plan, machine: Machine) -> None:
         listing = machine.cache.folder / "missing-images.txt"
         write_lines(listing, lacking)
         raise InputError(
-            f"{len(lacking):,} images are not under {place}: {name_some(lacking)} "
+            f"{len(lacking):,} images are not {place}: {name_some(lacking)} "
             f"({listing} lists them all). Add them, or set images.missing to drop or mask."
         )
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmt.features.store import FeatureStore
-from simmt.pipeline.corpus.selection import Selection, selected_references
+from simmt.pipeline.corpus.selection import selected_references
+from simmt.pipeline.corpus.sentence_regions import SentenceRegions
 from simmt.pipeline.metrics import open_metric
 from simmt.pipeline.metrics.metric import blanks_last
 from simmt.pipeline.plan import TRAIN, VAL, Plan, Run, Split, System
@@ -125,11 +126,9 @@ class NearestImage(YardstickDecoder):
     def _memory(self) -> tuple[list[tuple[str, ...]], NDArray[np.float32], NDArray[np.float32]]:
         """The images' descriptions, their mean vector, and each one's direction from that."""
         texts = zip(*selected_references(self.lang, self.train), strict=True)
-        pictured = {
-            i: t for i, t in zip(Selection.load(self.train).images, texts, strict=True) if i
-        }
-        store = FeatureStore(self.plan.features[self.features or ""].store("detected"))
-        vectors = _means(store, list(pictured))
+        regions = SentenceRegions(self.plan.features[self.features or ""], "detected", self.train)
+        pictured = {i: t for i, t in zip(regions.images, texts, strict=True) if i}
+        vectors = _means(regions.store, list(pictured))
         vectors -= (centre := vectors.mean(axis=0))
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return list(pictured.values()), centre, vectors / lengths

@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from simmt.common.atomic import write_text
 from simmt.common.options import recorded_fields
+from simmt.features.settings import reads_text
 from simmt.model.folder import Model
 from simmt.pipeline.plan import Plan, Run, paths
 
@@ -28,6 +29,7 @@ def write_card(plan: Plan, run: Run, model: Model, folder: Path) -> None:
         corpus=plan.params.corpus if run.system.recipe else None,
         task=plan.task_of(run),
         is_synthetic=bool(plan.params.demo.draw),
+        reads_text=reads_text(model.features),
         lineage=lineage,
         config=config,
         shape=recorded_fields(config.shape),

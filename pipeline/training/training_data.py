@@ -129,6 +129,8 @@ def _regions(run: Run, split: Split, model: Model, recipe: Recipe) -> SentenceRe
     fusion, kind = model.network.fusion, recipe.supervision.regions
     with_overlap = recipe.supervision.beta > 0 and fusion.attends
     regions = SentenceRegions(run.features, kind, split, fusion.needs_boxes, with_overlap)
+    if not any(regions.images) and kind != "gold":
+        raise InputError(f"features.{run.features.name} has no image of {split.name}. Add them.")
     if not any(regions.images):
         raise InputError(f"No training sentence has a gold box. See {paths.COVERAGE}.")
     return regions
@@ -184,7 +186,8 @@ def training_data(plan: Plan, run: Run, model: Model, recipe: Recipe) -> tuple[T
         model.network.device,
         tuple(repeats),
     )
-    return data, any(part.is_unconstrained for part in extra)
+    is_described = bool(run.features and run.features.settings.reads_text)
+    return data, is_described or any(part.is_unconstrained for part in extra)
 
 
 class ValSet:

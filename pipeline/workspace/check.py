@@ -10,14 +10,25 @@ from typing import TypeVar
 from simmt.common.errors import InputError, name_some
 from simmt.features.butd.published import FOLDER, VISUAL_GENOME, locate_visual_genome
 from simmt.features.hub import PINS, is_hub_name
-from simmt.pipeline.corpus.dataset import check_in_step, languages_of, open_corpus, raw_references
+from simmt.pipeline.corpus.dataset import (
+    check_descriptions,
+    check_in_step,
+    languages_of,
+    open_corpus,
+    raw_references,
+)
 from simmt.pipeline.corpus.entities import Entities
 from simmt.pipeline.corpus.image_files import find_images
 from simmt.pipeline.corpus.multi30k import Multi30k
 from simmt.pipeline.corpus.origins import lacking_texts
 from simmt.pipeline.evaluation.judgements import judgement_files, read_judged
 from simmt.pipeline.evaluation.plugin_metrics import external_scores
-from simmt.pipeline.extraction.imported import imported_images, imported_stores, open_imported
+from simmt.pipeline.extraction.imported import (
+    imported_images,
+    imported_stores,
+    open_imported,
+    present_images,
+)
 from simmt.pipeline.plan import Plan, Split, paths
 from simmt.pipeline.plan.data import is_train, is_val
 from simmt.pipeline.plan.inputs import CORPUS, IMAGES, Inputs
@@ -29,7 +40,7 @@ from simmt.pipeline.workspace.rehearsal import Rehearsal
 
 Result = TypeVar("Result")
 Listed = dict[str, list[str]]  # each split's image ids
-Present = tuple[Collection[str], Path]  # the ids of the images that are there, and where that is
+Present = tuple[Collection[str], str]  # the ids of the images that are there, and where that is
 WITHOUT = {
     "weights": "The detector's weights are not downloaded, so extraction will need the network.",
     "translators": "A pretrained translator is not downloaded, so its stage will need the network.",
@@ -156,6 +167,8 @@ class Checker:
         files, present = self._check_images(listed)
         if dataset and present:
             self._check_present(dataset, listed, present)
+        if dataset and present and is_whole:
+            self._attempt(check_descriptions, self.plan, dataset)
         entities = self.root / self.params.inputs.entities
         is_fetched = self.plan.needs_entities and not self._lacks("entities")
         aligns = is_fetched and self._attempt(Entities, entities) is not None
@@ -166,7 +179,7 @@ class Checker:
             is_whole = rehearsal.tokenise(texts) and is_whole
             rehearsal.select(listed, present[0] if present else ())
             rehearsal.check_pairs()
-            if any(not each.store for each in self.params.features.values()):
+            if self.plan.needs_photographs:
                 rehearsal.read_pictures(files)
             if is_whole and self.plan.extra_text:
                 rehearsal.withhold()
@@ -201,7 +214,7 @@ class Checker:
     def _check_images(self, listed: Listed) -> tuple[dict[str, Path], Present | None]:
         """Returns the files of the listed images, and which images count as there, if known."""
         folder, sets = self.root / self.params.inputs.images, self.params.features.values()
-        extracts = any(not each.store for each in sets)
+        extracts = self.plan.needs_photographs
         if not folder.exists():
             remedy = (
                 "Request the Flickr30k photographs by the form that Multi30k's README links, and "
@@ -218,10 +231,9 @@ class Checker:
                     f"{len(lacking):,} imported images are not under {folder}, and extraction "
                     f"needs the same: {name_some(lacking, 3)}. Add them."
                 )
-            return files or {}, (imported, paths.IMPORTED)
-        if files is None or any(each.store for each in sets):
+        elif files is None or any(each.store for each in sets):
             return {}, None
-        return files, (files, folder)
+        return files or {}, self._attempt(present_images, self.plan, files or {})
 
     def _check_present(self, dataset: Multi30k, listed: Listed, present: Present) -> None:
         there, place = present
@@ -230,11 +242,11 @@ class Checker:
             if len(missing) < len(images):
                 if missing and self.params.images.missing == "error":
                     self.problems.append(
-                        f"{split}: {len(missing):,} images are not under {place}: "
+                        f"{split}: {len(missing):,} images are not {place}: "
                         f"{name_some(missing, 3)}. Add them, or set images.missing to drop or mask."
                     )
             elif self.params.features:
-                lack = f"No image of {split}, such as {images[0]}, is under {place}. Add them"
+                lack = f"No image of {split}, such as {images[0]}, is {place}. Add them"
                 if not dataset.has_list(stem := self.plan.all_splits[split].stem):
                     lack = f"{split} names no images. Add the {dataset.list_name(stem)}"
                 if is_train(split) or is_val(split):

@@ -18,6 +18,7 @@ from simmt.common.errors import InputError, name_some
 from simmt.features.butd.published import FOLDER, HUB_FILE, VISUAL_GENOME, find_visual_genome
 from simmt.features.hub import (
     MODEL_FILES,
+    TEXT_ENCODER_FILES,
     is_downloaded,
     is_encoder_downloaded,
     is_hub_name,
@@ -46,7 +47,7 @@ GROUPS = (
 REMEDY = "See data/README.md, and get it yourself."
 ALREADY_FETCHING = "Another `simmt fetch` is downloading {}. Wait for it, or stop it."
 MAX_UNPACKED_BYTES = 200_000_000
-HUB_FILES = {"butd": (HUB_FILE,), "detr": MODEL_FILES}
+HUB_FILES = {"butd": (HUB_FILE,), "detr": MODEL_FILES, "descriptions": TEXT_ENCODER_FILES}
 PUBLISHED_STORE = paths.IMPORTED / "published-multi30k-butd.h5"
 GITHUB = "https://github.com"
 

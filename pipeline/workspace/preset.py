@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from simmt.common.errors import InputError
 from simmt.features.hub import is_hub_name
-from simmt.features.settings import DEFAULT_WEIGHTS, DETECTORS
+from simmt.features.settings import DEFAULT_WEIGHTS, DESCRIPTIONS, DETECTORS
 from simmt.pipeline.plan import TRAIN, VAL, Plan, System, paths
 from simmt.pipeline.plan.parsing import nearest, overlap, value_at
 from simmt.pipeline.plan.training import Recipe
@@ -107,6 +107,8 @@ class Preset(ParamsFile):
                 f"--detector takes {', '.join(DETECTORS)}, and not {detector!r}. For one of your "
                 "own, name it in the block `features` of params.yaml."
             )
+        if detector == DESCRIPTIONS:
+            raise InputError("That detector needs a file. Give --descriptions FILE instead.")
         if detector == "noise" or detector not in self.plan.features:
             settings: dict[str, Any] = {"detector": detector}
             if detector in DEFAULT_WEIGHTS:
@@ -124,6 +126,16 @@ class Preset(ParamsFile):
             lambda each: bool(each.recipe and each.recipe.supervision.regions == "gold")
         )
         return _skipped(gone, "training on gold boxes needs the photographs and a detector")
+
+    def use_descriptions(self, file: Path) -> list[str]:
+        """In place of the preset's own file if it has one, or else of all its feature sets."""
+        path = str(file.absolute())
+        if keys := [key for _, key, each in self.plan.entries("features") if each.reads_text]:
+            self.put(f"{keys[0]}.file", path)
+            return []
+        self._use_only(DESCRIPTIONS, {"detector": DESCRIPTIONS, "file": path})
+        self.put("demo.train", [])
+        return self.leave_out_boxes()
 
     def use_published_features(self) -> list[str]:
         """The regions' overlap with the gold boxes supervises attention in place of those."""
@@ -280,6 +292,16 @@ class Preset(ParamsFile):
                 else:
                     links[link] = target
                 settings["weights"] = link.as_posix()
+        return links
+
+    def adopt_descriptions(self) -> dict[Path, Path]:
+        """Returns the links that keep this machine's paths out of params.yaml."""
+        links = {}
+        for name, key, settings in self.plan.entries("features"):
+            if settings.file and (settings.file.is_absolute() or settings.file.exists()):
+                link = paths.DESCRIPTIONS / (name + "".join(settings.file.suffixes[-2:]))
+                links[link] = settings.file
+                self.put(f"{key}.file", link.as_posix())
         return links
 
     def _use_only(self, new: str, settings: Any) -> None:

@@ -142,7 +142,8 @@ class Checks:
             if is_gold and each.settings.has_boxes and not each.describes_boxes:
                 yield f"{trains}, which features.{name} cannot describe. {remedy}"
             elif (network.needs_alignments or sees_places) and not each.settings.has_boxes:
-                yield f"needs boxes, and features.{name} is one vector an image. {remedy}"
+                kind = "a description" if each.settings.reads_text else "one vector an image"
+                yield f"needs boxes, and features.{name} is {kind}. {remedy}"
 
     def _beyond_meteor(self) -> Iterator[str]:
         params, network = self.plan.params, self.network

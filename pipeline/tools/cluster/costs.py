@@ -61,7 +61,7 @@ class Costs:
             return Cost()
         images = {image for each in self._selections.values() for image in each.images if image}
         kept, an_image = set[str](), 0.0
-        if not (settings.is_plugin or settings.detector == "encoder"):
+        if not (settings.is_plugin or settings.reads_text or settings.detector == "encoder"):
             values = (GOLD_BOXES if is_gold else settings.regions) * (settings.width or USUAL_WIDTH)
             an_image = values * (2 if settings.dtype == "float16" else 4)
         last = self.cache.last_output(features.store("gold" if is_gold else "detected"))

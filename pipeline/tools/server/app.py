@@ -43,13 +43,14 @@ from simmt.pipeline.tools.server.service import Service, translated
 
 PROTOCOL = """
 Streams use a WebSocket, which OpenAPI cannot describe. Connect to `/stream?wait_k=2`; `model`,
-`policy` and `picture` are as in `/translate`, but a model that has learnt a policy uses that one by
-default. Send `{"text": "any fragment"}`, and add `"finish": true` to end a sentence. Each message
-gets one answer, with what it released as `text`, `words` and `delays`, and the source words that it
-completed as `read`. Of those, `ignored` came after the model had ended its sentence. `may_end` says
-that the last word, such as "U.S.", may have ended a sentence: go on, or finish it. With
-`attention=true` in the address, `attention` has each read word's weights over the picture's
-regions. A refusal is `{"status", "detail"}`, and closes the stream.
+`policy`, `picture` and `description` are as in `/translate`, but a model that has learnt a policy
+uses that one by default. Send `{"text": "any fragment"}`, and add `"finish": true` to end a
+sentence. Each message gets one answer, with what it released as `text`, `words` and `delays`, and
+the source words that it completed as `read`. Of those, `ignored` came after the model had ended its
+sentence. `may_end` says that the last word, such as "U.S.", may have ended a sentence: go on, or
+finish it. With `attention=true` in the address, `attention` has each read word's weights over the
+picture's regions, or over the description's words, which are `labels`. A refusal is `{"status",
+"detail"}`, and closes the stream.
 """
 UP_TO_A_SPACE = re.compile(r"\S+\s*|\s+")
 FAREWELL_SECONDS = 1
@@ -165,7 +166,10 @@ async def _converse(socket: WebSocket, service: Service) -> None:
         raise InputError(
             first_problem(error.errors(), "an address like /stream?wait_k=2")
         ) from None
-    model, regions = service.model_and_regions(choices)
+    model, regions = await service.model_and_regions(choices, service.streams)
+    labels = None
+    if choices.attention and model.detector and model.needs_description:
+        labels = model.detector.words(choices.description or "")
     translator, policy = model.translator, choices.policy
     if choices.wait_k is None and policy is None and translator.tokenised.has_learnt_policy:
         policy = translator.tokenised.simultaneous_policy
@@ -195,9 +199,10 @@ async def _converse(socket: WebSocket, service: Service) -> None:
             ignored=stream.ignored_words[ignored:],
             may_end=may_end_sentence(latest, translator.source_lang),
             attention=await run(stream.attention, known) if choices.attention else None,
+            labels=labels,
         )
         async with asyncio.timeout(limits.idle_seconds):  # a client may also stop reading
-            await socket.send_text(answer.model_dump_json())
+            await socket.send_text(answer.model_dump_json(exclude_defaults=True))
 
 
 def _fragment(message: Any) -> Fragment:

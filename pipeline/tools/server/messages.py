@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from simmt.pipeline.tools.server.limits import Limits
 
+DESCRIPTION_CHARACTERS = 600  # in any script, they fit in the address of a stream
 Name = Annotated[str, Field(max_length=300)]
 Text = Annotated[str, Field(min_length=0)]  # with a constraint, pydantic refuses invalid Unicode
 
@@ -15,12 +16,15 @@ class Choices(BaseModel):
 
     model: Name | None = Field(
         None,
-        description="A name from /about. Default: the first model that uses a picture if one is "
-        "given, or else the first that needs none.",
+        description="A name from /about. Default: the first model that uses a picture or a "
+        "description if one is given, or else the first that needs neither.",
     )
     wait_k: int | None = Field(None, ge=1, le=10**6, description="Words to read before writing.")
     policy: Name | None = Field(None, description="In place of wait_k, such as wait-1-to-2-65.")
     picture: Name | None = Field(None, description="An id from POST /pictures.")
+    description: Annotated[str, Field(max_length=DESCRIPTION_CHARACTERS)] | None = Field(
+        None, description="A text about the picture, for a model that reads one in its place."
+    )
 
 
 class Batch(Choices):
@@ -69,6 +73,7 @@ class Released(Translated):
     ignored: list[str]  # those of `read` that came after the model had ended its sentence
     may_end: bool  # only the next word can tell whether the last one ended a sentence
     attention: list[list[float]] | None
+    labels: list[str] | None = None  # with a description, the words that `attention` is over
 
 
 class FoundRegions(BaseModel):
@@ -88,6 +93,7 @@ class ModelDescription(BaseModel):
     source_lang: str
     target_lang: str
     needs_picture: bool
+    needs_description: bool
     has_attention: bool
     is_simultaneous: bool
     has_learnt_policy: bool

@@ -46,6 +46,7 @@ PREVIEW_SIZE = (960, 960)
 STREAM_THREADS = 4  # the end of one long sentence must not hold up the rest
 TEXTS_AT_ONCE = 64  # then another request has its turn
 TEXT_ONLY = "This server has only text-only models. Send text without a picture."
+DESCRIBED = "No model here looks at pixels. Send a text about the picture as `description`."
 
 Result = TypeVar("Result")
 
@@ -56,13 +57,22 @@ class ServedModel:
     translator: TextTranslator
     detector: Detector | None
 
+    @property
+    def needs_description(self) -> bool:
+        return bool(self.detector and self.detector.reads_text)
+
+    @property
+    def needs_picture(self) -> bool:
+        return bool(self.detector) and not self.needs_description
+
     def describe(self) -> ModelDescription:
         translator = self.translator
         return ModelDescription(
             name=self.name,
             source_lang=translator.source_lang,
             target_lang=translator.target_lang,
-            needs_picture=self.detector is not None,
+            needs_picture=self.needs_picture,
+            needs_description=self.needs_description,
             has_attention=self.detector is not None and translator.has_attention,
             is_simultaneous=not translator.tokenised.model.network.config.shape.bidirectional,
             has_learnt_policy=translator.tokenised.has_learnt_policy,
@@ -102,7 +112,8 @@ def _names(folders: Sequence[Path]) -> list[str]:
 
 def chosen_model(models: Sequence[ServedModel], choices: Choices) -> ServedModel:
     if choices.model is None:
-        suited = (each for each in models if bool(each.detector) == bool(choices.picture))
+        given = bool(choices.picture), choices.description is not None
+        suited = (each for each in models if (each.needs_picture, each.needs_description) == given)
         return next(suited, models[0])
     if named := next((each for each in models if each.name == choices.model), None):
         return named
@@ -142,6 +153,8 @@ def look_at(content: bytes, models: Sequence[ServedModel]) -> Picture:
     detectors = {model.name: model.detector for model in models if model.detector}
     if not detectors:
         raise InputError(TEXT_ONLY)
+    if not (detectors := {name: each for name, each in detectors.items() if not each.reads_text}):
+        raise InputError(DESCRIBED)
     found = {detector: detector.regions(content) for detector in set(detectors.values())}
     with TemporaryDirectory() as folder:
         (path := Path(folder, "picture")).write_bytes(content)
@@ -213,7 +226,10 @@ class Service:
         self.batches = Workers(limits.batches, "requests at once", 1, spare)
         self.detections = Workers(limits.detections, "pictures at once", 1, spare)
 
-    def model_and_regions(self, choices: Choices) -> tuple[ServedModel, Regions | None]:
+    async def model_and_regions(
+        self, choices: Choices, workers: Workers
+    ) -> tuple[ServedModel, Regions | None]:
+        """A description is little work, so the `workers` that will translate encode it."""
         model = chosen_model(self.models, choices)
         if choices.picture and not any(each.detector for each in self.models):
             detail = f"There is no picture {choices.picture!r}. {TEXT_ONLY}"
@@ -221,6 +237,14 @@ class Service:
         picture = self.pictures[choices.picture] if choices.picture else None
         if not model.detector:
             return model, None
+        if model.needs_description:
+            if choices.description is None:
+                raise InputError(
+                    f"{model.name} translates with a text about the picture. Give it as "
+                    "`description`."
+                )
+            read = partial(model.detector.regions, description=choices.description)
+            return model, await workers.run(read)
         if not picture:
             raise InputError(
                 f"{model.name} translates with a picture. Send one to POST /pictures, and give "
@@ -240,7 +264,6 @@ class Service:
         self, batch: Batch, has_left: Callable[[], Awaitable[bool]]
     ) -> Translations:
         self._check_size(batch.text)
-        model, regions = self.model_and_regions(batch)
 
         def translate(texts: list[str]) -> list[Translated]:
             made = model.translator.translate(
@@ -250,6 +273,7 @@ class Service:
 
         translations = []
         with self.batches.take():
+            model, regions = await self.model_and_regions(batch, self.batches)
             for start in range(0, len(batch.text), TEXTS_AT_ONCE):
                 if await has_left():
                     raise ClientDisconnect

@@ -115,7 +115,7 @@ def test_local_weights_are_linked_where_dvc_sees_them(quick):
         ("--preset fast --multi30k nowhere", "nowhere does not exist"),
         ("--preset fast --images .", "lies inside the input"),
         ("--preset fast --weights gone.pkl", "gone.pkl does not exist"),
-        ("--preset fast --detector yolo", "takes butd, detr, encoder, noise"),
+        ("--preset fast --detector yolo", "takes butd, detr, encoder,"),
         ("--preset features --text-only", "needs pictures"),
         ("--preset features --set text_systems.nmt={}", "evaluate.policies is empty"),
         ("--preset features --set evaluate.policies=[full]", "no system is listed"),

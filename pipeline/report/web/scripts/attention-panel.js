@@ -1,7 +1,8 @@
-// One system's attention, drawn over the picture. Boxes are shares of the picture's sides.
+// One system's attention, drawn over the picture or its description. Boxes are shares of the picture's sides.
 
 import { data } from "report/data.js";
 import { element, shape } from "report/dom.js";
+import { spaced } from "report/words.js";
 
 function rectangle([left, top, right, bottom], attributes) {
   const size = { width: Math.max(0, right - left), height: Math.max(0, bottom - top) };
@@ -16,8 +17,31 @@ function intersectionOverUnion(one, other) {
   return both / (area(one) + area(other) - both);
 }
 
+export const isDescription = (example, regions, system) =>
+  regions !== "gold" && !example.detected[system.features].boxes;
+
+function descriptionPanel(labels, system) {
+  const words = labels.map((label) => element("span", { className: "word" }, label));
+  const verdict = element("output");
+  const text = element("p", { className: "description" }, ...spaced(words));
+  const panel = element("figure", { className: "panel" }, element("b", {}, system.label), text, verdict);
+
+  function draw(word) {
+    const weights = system.weights[word];
+    const most = Math.max(...weights);
+    const top = weights.indexOf(most);
+    words.forEach((each, index) => {
+      each.style.setProperty("--weight", `${Math.min(60, weights[index] / 10)}%`);
+      each.classList.toggle("top", index === top);
+    });
+    verdict.replaceChildren(`${Math.round(most / 10)}% on “${labels[top]}”`);
+  }
+  return { panel, draw };
+}
+
 // Returns the panel, and the function that draws a word on it.
 export function attentionPanel(example, regions, system, place) {
+  if (isDescription(example, regions, system)) return descriptionPanel(example.detected[system.features].labels, system);
   const { boxes, labels } =
     regions === "gold" ? { boxes: example.boxes, labels: [] } : example.detected[system.features];
   const overlay = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });

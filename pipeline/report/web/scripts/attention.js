@@ -1,6 +1,6 @@
 // Figure 7: a word lights up the regions that it attends to.
 
-import { attentionPanel } from "report/attention-panel.js";
+import { attentionPanel, isDescription } from "report/attention-panel.js";
 import { wordsOf } from "report/corpus.js";
 import { byId, element } from "report/dom.js";
 import { showSwitch } from "report/switches.js";
@@ -37,6 +37,7 @@ function showExample(corpus) {
 
   showSwitch("regions", regions, (kind) => attends(example, kind));
   const systems = example.attention[regions];
+  byId("attention-keys").hidden = systems.every((system) => isDescription(example, regions, system));
   shown = {
     buttons: wordsOf(corpus.sentence(view.sentence).source).map(wordButton),
     panels: systems.map((system, place) => attentionPanel(example, regions, system, place)),

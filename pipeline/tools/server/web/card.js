@@ -24,9 +24,10 @@ export class Card {
   constructor(model, leads) {
     Object.assign(this, { model, leads });
     this.node = byId("card").content.firstElementChild.cloneNode(true);
-    for (const part of ["name", "tag", "written", "read", "ignored", "problem"]) {
+    for (const part of ["name", "tag", "written", "read", "looks", "ignored", "problem"]) {
       this[part] = this.node.querySelector(`.${part}`);
     }
+    this.node.classList.toggle("described", model.needs_description);
     this.name.textContent = model.name;
     this.written.lang = model.target_lang;
     this.read.lang = model.source_lang;
@@ -35,7 +36,7 @@ export class Card {
   }
 
   get lacksPicture() {
-    return this.model.needs_picture && !picture;
+    return this.model.needs_description ? !byId("description").value.trim() : this.model.needs_picture && !picture;
   }
 
   get policy() {
@@ -55,9 +56,10 @@ export class Card {
   restart() {
     this.close();
     const { model, policy } = this;
-    const sees = model.needs_picture ? "with picture" : "text only";
+    const seen = model.needs_description ? "description" : model.needs_picture && "picture";
+    const sees = seen ? `with ${seen}` : "text only";
     this.tag.textContent = `${language(model.target_lang)}, ${sees}, ${policy === "full" ? "whole sentences" : policy}`;
-    this.written.dataset.waiting = this.lacksPicture ? "This model needs a picture." : "Waiting for words…";
+    this.written.dataset.waiting = this.lacksPicture ? `This model needs a ${seen}.` : "Waiting for words…";
     if (model.needs_picture) unlight();
     if (!this.text || this.lacksPicture) return this.clear();
     this.node.ariaBusy = "true";
@@ -68,6 +70,7 @@ export class Card {
       model: model.name,
       policy,
       ...(model.needs_picture && { picture: picture.id, attention: model.has_attention }),
+      ...(model.needs_description && { description: byId("description").value, attention: model.has_attention }),
     });
     this.socket = new WebSocket(address);
     this.socket.onopen = () => this.send();
@@ -77,7 +80,7 @@ export class Card {
   }
 
   clear() {
-    for (const part of [this.written, this.read, this.ignored, this.problem]) part.replaceChildren();
+    for (const part of [this.written, this.read, this.looks, this.ignored, this.problem]) part.replaceChildren();
     this.node.ariaBusy = null;
     this.readBefore = 0; // the source words of earlier lines
   }
@@ -144,7 +147,7 @@ export class Card {
     this.problem.textContent = detail;
   }
 
-  show({ words, delays, read, ignored, attention }) {
+  show({ words, delays, read, ignored, attention, labels }) {
     words.forEach((text, index) => {
       if (text === "\n") {
         this.readBefore = delays[index];
@@ -155,25 +158,34 @@ export class Card {
       if (LETTER.test(text)) word.dataset.delay = delays[index] - this.readBefore;
       this.written.append(text.startsWith(" ") ? " " : "", word);
     });
-    attention?.forEach((weights, index) => this.addSourceWord(read[index].trim(), weights));
+    attention?.forEach((weights, index) => this.addSourceWord(read[index].trim(), weights, labels));
     if (LETTER.test(ignored.join(""))) {
       const all = (this.ignored.querySelector("q")?.textContent ?? "") + ignored.join("");
       this.ignored.replaceChildren("The model had ended its sentence, so it ignored: ", element("q", {}, all.trim()));
     }
   }
 
-  addSourceWord(word, weights) {
+  addSourceWord(word, weights, labels) {
     const button = element("button", { type: "button", tabIndex: -1, ariaPressed: false }, word);
     const point = () => {
       if (this.node.ariaBusy) return; // its weights may be for another picture
-      for (const other of document.querySelectorAll(".read button")) other.ariaPressed = other === button;
+      // A description's card has its own caption, and the others share the picture.
+      const rivals = labels ? this.read.children : document.querySelectorAll(".card:not(.described) .read button");
+      for (const other of rivals) other.ariaPressed = other === button;
       for (const other of this.read.children) other.tabIndex = other === button ? 0 : -1;
-      light(this.model.name, word, weights);
+      if (labels) this.sayWhereItLooks(word, weights, labels);
+      else light(this.model.name, word, weights);
     };
     button.onpointerenter = button.onfocus = button.onclick = point;
     this.read.append(button);
     if (!this.read.querySelector('[tabindex="0"]')) button.tabIndex = 0;
     if (this.leads && LETTER.test(word)) point(); // punctuation does not move the light
+  }
+
+  sayWhereItLooks(word, weights, labels) {
+    const most = Math.max(0, ...weights);
+    const look = `looks at “${labels[weights.indexOf(most)]}” in the description (${Math.round(100 * most)}%)`;
+    this.looks.textContent = `“${word}” ${most ? look : "looks at nothing"}.`;
   }
 
   moveAlongWords(event) {

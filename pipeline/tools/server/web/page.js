@@ -10,7 +10,7 @@ const STOP = /[.!?…]["'”’»)\]]*$/gmu;
 const PLAIN_STOP = /(?:\p{L}{2}|["'”’»)\]])[.!?]$|[.!?]["”»]$/u; // unlike that of "3.50" or "U.S."
 
 let cards = [];
-let pause;
+let pause, describing;
 
 // The last word is held back until a space follows, so that correcting it restarts nothing.
 // After a stop the space is supplied: at once where the word is surely whole, or else in a pause.
@@ -44,8 +44,10 @@ watch((about) => {
   for (const card of cards) card.close();
   cards = [];
   offerPolicies(models);
+  byId("described").hidden = !models.some((model) => model.needs_description);
   offerPictures(about, () => cards.forEach((card) => card.model.needs_picture && card.restart()));
-  cards = models.map((model) => new Card(model, model === models.find((each) => each.has_attention)));
+  const leader = models.find((model) => model.has_attention && model.needs_picture);
+  cards = models.map((model) => new Card(model, model === leader || model.needs_description));
   byId("models").replaceChildren(...cards.map(({ node }) => node));
   byId("source").lang = models[0].source_lang;
   byId("prompt").textContent = `Type in ${language(models[0].source_lang)}`;
@@ -54,6 +56,10 @@ watch((about) => {
 // After Back, the browser puts the text back by itself.
 byId("source").oninput = window.onpageshow = () => follow();
 byId("policy").onchange = () => cards.forEach((card) => card.restart());
+byId("description").oninput = () => {
+  clearTimeout(describing);
+  describing = setTimeout(() => cards.forEach((card) => card.model.needs_description && card.restart()), PAUSE / 3);
+};
 byId("clear").onclick = () => {
   byId("source").value = "";
   byId("source").focus();

@@ -6,6 +6,7 @@ import pytest
 from simmt.model.folder import write_model
 from simmt.model.reading import ReadHead
 from simmt.pipeline.tools.server.service import load_models
+from tests.descriptions import save_reading_model
 from tests.models import new_model
 from tests.serving import CPU, running, save_seeing_model
 from tests.stores import save_model
@@ -31,6 +32,13 @@ def other_models(tmp_path_factory):
         (folder / name).mkdir()
         write_model(model, folder / name)
     return load_models([folder / name for name in made], CPU, None, False)
+
+
+@pytest.fixture(scope="session")
+def reading_model(tmp_path_factory):
+    """It takes a description in place of a picture."""
+    folder = save_reading_model(tmp_path_factory.mktemp("models") / "words")
+    return load_models([folder], CPU, None, False)[0]
 
 
 @pytest.fixture(scope="module")

@@ -255,3 +255,24 @@ def test_models_get_distinct_names_and_share_their_detector(tmp_path):
     assert german.detector is french.detector is not None
     with pytest.raises(InputError, match="fr/mmt-1 is named twice"):
         load_models([*folders, folders[1]], CPU, None, False)
+
+
+def test_a_description_stands_for_the_picture(models, reading_model):
+    text, made = "D e f g", {}
+    with running([*models, reading_model]) as server:
+        for said in ("A wet dog.", "Snow, everywhere!"):
+            regions = reading_model.detector.regions(description=said)
+            made[said] = reading_model.translator.translate([text], 1, [regions])[0].text
+            _, answer = server.ask("/translate", {"text": text, "wait_k": 1, "description": said})
+            assert (answer["model"], answer["translations"][0]["text"]) == ("words", made[said])
+        with server.stream(wait_k=1, description=said, attention=True) as stream:
+            answer = say(stream, text, finish=True)
+        assert answer["text"] == made[said] != made["A wet dog."]
+        assert answer["labels"] == ["Snow", "everywhere"] and len(answer["attention"][0]) == 2
+        assert server.ask("/pictures", picture_file())[1]["regions"].keys() == {"mmt"}
+        for body, said in [
+            ({"model": "words"}, "`description`"),
+            ({"description": "a " * 99}, "99"),
+        ]:
+            status, answer = server.ask("/translate", {"text": text} | body)
+            assert status == 422 and said in answer["detail"]

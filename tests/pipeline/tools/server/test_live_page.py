@@ -312,3 +312,17 @@ def test_the_docs_work_offline(visit, server, expect):
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"model": "nmt"')
     assert page.url == f"{server.url}docs"  # so one press of Back leaves them
+
+
+@pytest.mark.long
+def test_a_typed_description_stands_for_the_picture(visit, reading_model, expect):
+    with running([reading_model]) as server:
+        page = visit(server)
+        page.fill("#source", "D e f g.")
+        expect(page.locator(".written")).to_have_attribute(
+            "data-waiting", "This model needs a description."
+        )
+        expect(page.locator("#picture")).to_be_hidden()
+        for word in ("x<b>y", "snow"):
+            page.fill("#description", word)
+            expect(page.locator(".looks")).to_contain_text(f"looks at “{word}” in the description")
