@@ -180,13 +180,14 @@ class Source:
             return None
         if unit and unit.lastgroup:
             return Kind.NUMBER if unit["number"] else Kind.NAME
-        if any(map(str.isdigit, text)):  # such as A380
+        if re.search(r"\d|\w&\w", text):  # such as A380 or AT&T
             return Kind.NAME
         is_new = not all(self._knowledge.translates(w) for w in words if re.search(r"\w", w.text))
         return Kind.NAME if is_new or (self._is_prose and self._may_be_name(words)) else None
 
     def _goes_on(self, kind: Kind | None, is_copied: bool, word: Word, text: str) -> bool:
-        if self._waiting[-1].text[-1:].isdigit() and MEASURE.fullmatch(text):
+        is_measure = MEASURE.fullmatch(text) or (len(text) > 1 and MEASURE.fullmatch(text.lower()))
+        if is_measure and self._waiting[-1].text[-1:].isdigit():
             return True
         if self._kind is not Kind.NAME:
             return is_copied and kind is self._kind is None

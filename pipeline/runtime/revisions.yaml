@@ -99,7 +99,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'e5296def719fb2ef81328e997b5e979f'
+    digest: '1f7ed9fa77b23a40c53ad99de2ab3d6f'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -111,6 +111,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'c09771c28635205281b1dd141133a119'
+    digest: '6a1ab4142769c842aef5dd9d4a05effd'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -111,6 +111,7 @@ def test_what_must_be_copied_is_copied_in_its_place(source, expected, copies):
         ("Dr. Smith runs 5 km with a Boeing 747", "<name1> runs <number1> with a <name2>"),
         ("Brown dogs with Mark and a mark", "brown dogs with <name1> and a mark"),
         ("A Mark in the Water", "a mark in the water"),
+        ("5 KG AT AT&T", "<number1> at <name1>"),
         ("a woman with a smartwatch", "a woman with a <name1>"),
         ("a <i>dog (Rex)</i>", "a <open1> dog <open2> <name1> <close2> <close1>"),
         ("the dogs' water", "the dogs water"),
