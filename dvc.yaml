@@ -86,7 +86,7 @@ stages:
     matrix: {features: "${features}"}
     cmd: exec python -m simmt.pipeline.stages.detected_features ${item.features}
     params: ["features.${item.features}", {data/code/inputs.json:
-      [images, weights, imported, descriptions, descriptions, image_reader, "hub_features-${item.features}"]}]
+      [images, weights, imported, descriptions, image_reader, "hub_features-${item.features}"]}]
     deps: ["data/derived/plugins/features.${item.features}.json", data/derived/sentences,
       data/code/features]
     outs: ["data/derived/features/${item.features}/detected.h5"]
