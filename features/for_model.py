@@ -82,9 +82,10 @@ class Detector:
 
     def words(self, description: str) -> list[str]:
         """The word that each of a description's regions stands for."""
-        from simmt.features.descriptions import WORD
+        from simmt.features.descriptions import DescriptionExtractor
 
-        return WORD.findall(description)[: self._extractor.settings.regions]
+        assert isinstance(self._extractor, DescriptionExtractor)
+        return self._extractor.words(description)
 
     def regions(
         self,

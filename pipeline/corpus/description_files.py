@@ -28,7 +28,8 @@ Entry = tuple[str, object, object]  # its place in the file, an image, and its t
 def read_descriptions(path: Path) -> dict[str, str]:
     """By image id. A list, as of tags, is joined. An image whose text is blank has none."""
     text = io.StringIO(read_text(path), newline=None).read()
-    entries = _of_json(text, path) if text.lstrip()[:1] in ("{", "[") else _of_table(text, path)
+    is_json = re.match(r"\s*(?:[#/`].*\n\s*)?[{\[]", text)  # its parser names a comment or a fence
+    entries = _of_json(text, path) if is_json else _of_table(text, path)
     found: dict[str, str] = {}
     for place, image, said in entries:
         parts: list[Any] = said if isinstance(said, list) else ["" if said is None else said]
@@ -128,9 +129,7 @@ def _of_table(text: str, path: Path) -> Iterator[Entry]:
     image, said = _columns(header) or (0, 1)
     for line, row in rows[start or 0 :]:
         if len(row) <= max(image, said) or "".join(row[len(header) :]).strip():
-            raise InputError(
-                f"{path}, line {line} has {len(row)} cells, not {len(header)}. Put a text that "
-                f"holds {mark!r} in quotation marks. {FORM}"
-            )
+            remedy = f"Put a text that holds {mark!r} in quotation marks." if row[1:] else FORM
+            raise InputError(f"{path}, line {line} should have {len(header)} cells. {remedy}")
         if row != header:  # joined files repeat it
             yield f"{path}, line {line}", row[image], row[said]

@@ -56,7 +56,7 @@ def examples(results: Results, lang: str) -> list[Example]:
     split = results.plan.descriptions[results.main_split(lang)]
     selection, references = Selection.load(split), selected_references(lang, split)
     entries = results.examples[lang].get(split.name, [])
-    pictured = {entry["row"]: entry["image"] for entry in entries}
+    pictured = {entry["row"]: entry["image"] for entry in entries if entry["image"]}
     written = {
         system: read_lines(results.output_folder(condition) / TRANSLATION)
         for system in results.with_yardsticks

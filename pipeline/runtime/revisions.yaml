@@ -90,11 +90,11 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '9a2b4340e096eb1eba33e0903811fe4e'
+    digest: 'aa098ac209117ea49978485b30807606'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '41488e68748f1da59cda642fc83534b1'
+    digest: '64b9c9b6e573dac094a503f342cd8ebb'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
@@ -103,7 +103,7 @@ parts:
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '0935c0eacc5a376e5ceff164d8458d72'
+    digest: '178c7a8e5609d982b72bb0d4f0abc36f'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1

@@ -48,10 +48,11 @@ def test_every_form_gives_the_same(tmp_path, text):
         ('{"1": {"a": "b"}}', "the description of 1 is not text"),
         ('["a dog"]', "entry 1 is not a JSON object"),
         ('{"1": "\\ud800"}', "not UTF-8"),
-        ("image,text\n1,A dog, wet.", "line 2 has 3 cells, not 2"),
+        ("image,text\n1,A dog, wet.", "line 2 should have 2 cells. Put a text that holds ','"),
         ('1,"A dog\n2,A cat', "Mend its quotes"),
         ("image,text\n,A dog", "line 2 names no image"),
-        ("A dog runs.\nA cat sleeps.", "line 1 has 1 cells"),
+        ("A dog runs.\nA cat sleeps.", "line 1 should have 2 cells. Give JSON"),
+        ('```json\n{"1": "a"}\n```', "line 1: Expecting value"),
     ],
 )
 def test_a_doubtful_file_is_refused(tmp_path, text, said):

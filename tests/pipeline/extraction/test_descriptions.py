@@ -11,6 +11,7 @@ import torch
 from simmt.common.atomic import write_json
 from simmt.common.errors import InputError
 from simmt.features import Detector, FeatureStore
+from simmt.features.descriptions import WORD
 from simmt.model import TextTranslator
 from simmt.pipeline.corpus.selection import Selection
 from simmt.pipeline.corpus.sentence_regions import SentenceRegions
@@ -21,6 +22,7 @@ from simmt.pipeline.workspace import create
 from simmt.pipeline.workspace.check import Checker
 from tests.descriptions import SUBWORDS, open_reader, save_reading_model, save_text_encoder
 from tests.own_corpus import paint, simmt, write_corpus
+from tests.pipeline.report.reader import browser, texts, visit  # noqa: F401
 from tests.stores import BUTD, save_model
 from tests.whole_workspace import SMALL, SPLITS, plan_in, run, stages_of
 
@@ -70,7 +72,7 @@ def test_a_words_vector_is_the_mean_of_its_subwords_in_the_whole_text():
 
 
 @pytest.mark.long
-def test_a_workspace_needs_no_photographs_and_says_what_its_model_saw():
+def test_a_workspace_needs_no_photographs_and_says_what_its_model_saw(visit):  # noqa: F811
     plan = plan_with(evaluate={"policies": ["wait-1"], "baseline": "nmt"})
     run(plan, "text", "sentences", "vocabulary", "detected_features@words")
     run(plan, "train_text@nmt-de-1", "train_image@mmt-words-de-1", "evaluate@de", "report")
@@ -82,6 +84,11 @@ def test_a_workspace_needs_no_photographs_and_says_what_its_model_saw():
     shown = json.loads((paths.evaluation("de") / "examples.json").read_text())["val"][0]
     assert shown["detected"]["words"]["labels"] == ["A", "wet", "dog"]
     assert np.shape(shown["attention"]["mmt-words-1"]["detected"]) == (5, 3)
+    page = visit(Path("results").absolute())
+    page.locator("#attention-words .word").nth(1).click()
+    assert texts(page, ".description .word") in [*map(WORD.findall, TEXTS.values())]
+    (looked_at,) = texts(page, ".description .top")
+    assert texts(page, ".panel output")[0].endswith(f"% on “{looked_at}”")
 
 
 def test_an_edit_to_the_file_is_noticed_and_only_that_text_is_encoded_again(capsys):
