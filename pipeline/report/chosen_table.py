@@ -90,7 +90,9 @@ def chosen_table(results: Results, choice: Choice) -> Table:
         else Column(results.pair(place.lang), place.split)
         for place, heading in headings.items()
     ]
-    table = Table("chosen", ", ".join(names), "", columns, blocks).embolden()
+    # LaTeX's label, which should differ between the tables of one paper.
+    name = "-".join([*(metrics or ["bleu"]), *choice.langs, *splits, *policies])
+    table = Table(name, ", ".join(names), "", columns, blocks).embolden()
     sentences = ["The best of a block is bold."] * any(each.best for each in table.cells)
     sentences += ["Ranges are 95% bootstrap intervals."] * any(c.interval for c in table.cells)
     table.caption = " ".join(sentences)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simmt.common.atomic import atomic_folder, write_json
 from simmt.pipeline.evaluation.tables import write_table
-from simmt.pipeline.report.results import Results, rows_of
+from simmt.pipeline.report.results import Results
 from simmt.pipeline.report.table import UNEQUAL
 from simmt.pipeline.systems.outputs import SHUFFLED, SystemKey
 
@@ -79,8 +79,8 @@ def write_plots(results: Results, describing: Results, folder: Path) -> None:
                     quality.append((name, lang, split, policy, *values))
     curves = results.tables["curves"]
     labels = {tuple(s): task.label(s) for task in (results, describing) for s in task.models}
-    keys = rows_of(curves, ["system", "features"])
-    names = [labels.get(key, key[0]).replace(UNEQUAL, "") for key in keys]  # a start has no label
+    keys = zip(curves["system"], curves["features"], strict=True)
+    names = [labels[key].replace(UNEQUAL, "") for key in keys]
     with atomic_folder(folder) as partial:
         columns = ["system", "lang", "split", "policy", *PLOTTED]
         write_table(partial / "quality.csv", pd.DataFrame(quality, columns=columns))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simmt.pipeline.evaluation.starts import OF_START
 from simmt.pipeline.metrics import METRICS, Family, names_of
 from simmt.pipeline.report.cells import View, number
 from simmt.pipeline.report.results import FULL, Results, rows_of
@@ -162,17 +161,16 @@ def prefix_charts(view: View) -> list[Chart]:
 
 def training_charts(results: Results, lang: str, of_starts: bool = False) -> list[Chart]:
     """A start has many more steps than what is trained from it, so it is drawn apart."""
-    curves = results.tables["curves"]
+    curves = results.start_curves if of_starts else results.tables["curves"]
     curves = curves[curves["lang"] == lang]
     systems = [SystemKey(*row) for row in rows_of(curves, ["system", "features"])]
     series = {system: _series(results, system) for system in results.all_systems}
     trainings = [model.training for model in results.models.values()]
     if of_starts:
-        starts = dict.fromkeys(each for each in systems if each.name.endswith(OF_START))
+        starts = dict.fromkeys(systems)
         series = {start: Series(place, start.name, True) for place, start in enumerate(starts)}
-        keys = {each.get("work_key") for each in trainings}
-        parents = filter(None, (each.get("parent") for each in trainings))
-        trainings = [each for each in parents if each.get("work_key") not in keys]
+        started = (model for system, model in results.models.items() if results.start_of(system))
+        trainings = [model.training.get("parent") or {} for model in started]
     curves = curves[np.array([system in series for system in systems], dtype=bool)]
     watched = {each.get("params", {}).get("stop_on") for each in trainings}
     names = [results.heading(metric, lang) for metric in METRICS if metric in watched]

@@ -16,7 +16,7 @@ from simmt.pipeline.plan import Split
 from simmt.pipeline.plan.data import TRAIN
 from simmt.pipeline.report.cells import number
 from simmt.pipeline.report.results import Results
-from simmt.pipeline.report.table import Block, Cell, Column, Row, Table
+from simmt.pipeline.report.table import UNEQUAL, Block, Cell, Column, Row, Table
 from simmt.pipeline.systems.outputs import SystemKey
 
 TEST2016 = "test2016"
@@ -96,7 +96,7 @@ def caveats(results: Results, published: Published) -> list[str]:
     for system, model in results.models.items():
         if not system.sees_images or system.name in paper()["setup"]["beta"]:
             for difference in _differences(system, model):
-                labels[difference].append(results.label(system))
+                labels[difference].append(results.label(system).replace(UNEQUAL, ""))
     notes += [f"{difference} ({', '.join(names)})." for difference, names in labels.items()]
     seeds, theirs = len(results.params.seeds), int(paper()["setup"]["seeds"])
     if seeds != theirs:

@@ -13,6 +13,7 @@ from simmt.common.textfiles import read_lines, read_text
 from simmt.features.settings import DESCRIPTIONS, reads_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
+from simmt.pipeline.evaluation.starts import OF_START
 from simmt.pipeline.evaluation.tables import TABLES, read_table
 from simmt.pipeline.metrics import METRICS, Family, MetricInfo, names_of, ranking_metric
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
@@ -63,6 +64,9 @@ class Evaluated:
             name: pd.concat(read_table(folder / f"{name}.csv") for folder in folders.values())
             for name in TABLES
         }
+        curves = self.tables["curves"]
+        is_start = curves["system"].str.endswith(OF_START)
+        self.start_curves, self.tables["curves"] = curves[is_start], curves[~is_start]
         key = [*Condition._fields, "metric"]
         means = rows_of(self.tables["means"], [*key, "mean", "deviation", "low", "high"])
         self.means = {row[:7]: Mean(*row[7:]) for row in means}
@@ -108,7 +112,7 @@ class Results:
         self._evaluated, self.describes = evaluated, describes
         self.plan, self.params = evaluated.plan, evaluated.plan.params
         self.about, self.tables = evaluated.about, evaluated.tables
-        self.examples = evaluated.examples
+        self.examples, self.start_curves = evaluated.examples, evaluated.start_curves
         self.baseline = self.params.evaluate.baseline or ""
         self.synthetic = bool(self.params.demo.draw)
         self._splits = self.plan.descriptions if describes else self.plan.splits
@@ -187,9 +191,11 @@ class Results:
         return f"{scored:,} of {self.counted(lang, split)}" if is_part else ""
 
     def start_of(self, system: SystemKey) -> str:
-        """The name of the model that it was trained further from, if it has one."""
+        """The entry of `pretrained` that it was trained further from, if any."""
         starts = (each.start for each in self.plan.systems if each.name == system.name)
-        return next((start.name for start in starts if start), "")
+        return next(
+            (start.name for start in starts if start and start.home == paths.PRETRAINED), ""
+        )
 
     def test_splits(self, lang: str) -> list[str]:
         return [split for split in self.splits(lang) if not is_val(split)] or self.splits(lang)

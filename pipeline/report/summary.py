@@ -211,12 +211,13 @@ def _sentences(results: Results, system: SystemKey) -> Iterator[str]:
 
 
 def _start(results: Results, system: SystemKey) -> str:
+    if name := results.start_of(system):
+        return f"the start {name}"
     work_key = (results.models[system].training.get("parent") or {}).get("work_key")
     for other, model in results.models.items():
         if work_key and model.training.get("work_key") == work_key:
             return results.label(other)
-    name = results.start_of(system)
-    return f"the start {name}" if name else "a pretrained model"
+    return "a pretrained model"
 
 
 def planned_steps(results: Results, system: SystemKey) -> Iterator[str]:

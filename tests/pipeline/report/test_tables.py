@@ -78,6 +78,7 @@ def test_a_text_only_workspace_says_what_to_add(text_only):
     assert "regime: consecutive" in remedy(text_only, "table-2")
     assert "mmt-sup: {regions: gold" in remedy(text_only, "table-7")
     assert "Synthetic" in text(text_only, "table-4")
+    assert set(pd.read_csv(text_only / "curves.csv")["system"]) == {"nmt"}  # and not its start
 
 
 def test_no_export_has_set_up_advice_and_no_empty_table_a_file(text_only, grid):
