@@ -13,8 +13,8 @@ def init(
     preset: Annotated[
         str,
         Option(
-            help="demo, fast, fast-text, best, study, rivals, describe, paper, or features, which "
-            "trains no model."
+            help="demo, fast, fast-text, best, study, rivals, describe, paper, paper-small, or "
+            "features, which trains no model."
         ),
     ],
     multi30k: Annotated[
@@ -163,6 +163,8 @@ def init(
         chosen.use_weights(weights)
     for assignment in assignments or []:
         chosen.set(assignment)
+    if not descriptions:
+        remarks += chosen.leave_out_unnamed_descriptions()
     links = chosen.adopt_local_weights() | ({imported: features} if features else {})
     links |= chosen.adopt_descriptions()
     if (draft := chosen.plan).descriptions and not (is_drawn or draft.mistakes.messages):

@@ -137,6 +137,13 @@ class Preset(ParamsFile):
         self.put("demo.train", [])
         return self.leave_out_boxes()
 
+    def leave_out_unnamed_descriptions(self) -> list[str]:
+        """Drop the preset's own set of descriptions, unless `--set` has touched it."""
+        if DESCRIPTIONS not in self.plan.features or self._was_set(f"features.{DESCRIPTIONS}"):
+            return []
+        self.remove(f"features.{DESCRIPTIONS}")
+        return ["Without --descriptions FILE, the systems see only the photographs."]
+
     def use_published_features(self) -> list[str]:
         """The regions' overlap with the gold boxes supervises attention in place of those."""
         systems, remarks = self.values["image_systems"], []

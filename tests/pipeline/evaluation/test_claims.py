@@ -101,6 +101,17 @@ def test_the_preset_paper_tests_every_claim_and_wait_k_at_its_own_k():
     assert waits == [(f"nmt-wait{k}", f"wait-{k}") for k in (1, 2, 3)]
 
 
+@pytest.mark.parametrize(("photographs", "seen"), [(10, "descriptions"), (SIZE, "detr")])
+def test_paper_small_tests_every_claim_at_equal_steps_on_the_most_pictures(photographs, seen):
+    counts = {"detr": photographs, "descriptions": SIZE}
+    pictured = {(name, "test"): [row < n for row in range(SIZE)] for name, n in counts.items()}
+    found = judge(models_of("paper-small"), pictured=pictured)
+    assert compared(found) == {claim: pair.removesuffix("‡") for claim, pair in PAPER.items()}
+    used = {claim: (each.ours[0].system.features, each.sentences) for claim, each in found.items()}
+    assert used["picture-helps"] == (seen, SIZE)
+    assert used["supervision-helps"] == ("detr", photographs)
+
+
 def test_systems_are_known_by_what_they_are_and_equal_steps_go_first():
     models = models_of(
         "paper",

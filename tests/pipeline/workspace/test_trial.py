@@ -27,7 +27,9 @@ def test_an_image_system_gets_the_steps_of_its_control(name, trial):
 
 
 @pytest.mark.parametrize("text_only", [False, True])
-@pytest.mark.parametrize("name", ["best", "demo", "fast", "fast-text", "paper", "rivals", "study"])
+@pytest.mark.parametrize(
+    "name", ["best", "demo", "fast", "fast-text", "paper", "paper-small", "rivals", "study"]
+)
 def test_a_trial_cuts_all_that_is_costly(name, text_only):
     preset = Preset(name)
     if text_only:
@@ -78,3 +80,25 @@ def test_setting_only_a_shared_limit_points_to_the_trial(assignment, count):
 @pytest.mark.parametrize("minutes", ["0", "-1", "nan", "inf"])
 def test_a_trial_needs_some_time(tmp_path, minutes):
     assert "above 0" in simmt("init", tmp_path, "--preset", "fast", "--trial", minutes).failure
+
+
+@pytest.mark.parametrize(
+    ("options", "sets"),
+    [
+        ([], ["detr"]),
+        (["--descriptions", "said.json"], ["detr", "descriptions"]),
+        (["--set", "features.descriptions.file=said.json"], ["detr", "descriptions"]),
+        (["--detector", "noise"], ["noise"]),
+    ],
+)
+def test_paper_small_has_descriptions_only_if_it_is_given_some(
+    tmp_path, monkeypatch, options, sets
+):
+    monkeypatch.chdir(tmp_path)
+    Path("said.json").write_text('{"1": "A dog."}')
+    done = simmt("init", "w", "--preset", "paper-small", "--trial", 5, *options)
+    plan = read_plan(tmp_path / "w")
+    assert [*plan.features] == system_of(plan, "mmt").features == sets
+    assert system_of(plan, "mmt-sup-ft").features == sets[:1]
+    assert ("Without --descriptions" in done.err) == (not options)
+    assert all((plan.root / file).is_file() for file in plan.description_files)
