@@ -19,11 +19,12 @@ from simmt.pipeline.evaluation.scoreboard import Scoreboard
 from simmt.pipeline.metrics import ranking_metric
 from simmt.pipeline.metrics.means import MeanOf
 from simmt.pipeline.metrics.metric import Floats
-from simmt.pipeline.metrics.significance import SIGNIFICANCE, Effect, Formula, paired_effect
+from simmt.pipeline.metrics.significance import SIGNIFICANCE, Formula, paired_effect
 from simmt.pipeline.plan.data import is_val
 from simmt.pipeline.systems.outputs import SystemKey
 
 WAITS = ("wait-1", "wait-2", "wait-3")  # the paper's policies
+FEWEST_SENTENCES = 30  # for a verdict; a bootstrap of fewer gives too narrow an interval
 # What may differ in any comparison: the outcome and the steps.
 IGNORED = {"best", "work_key", "planned_steps", "steps", "epochs", "minutes"}
 # What goes with each thing that a claim is about.
@@ -180,8 +181,9 @@ class Claim:
     fewest_policies: int = 1
     lang: str | None = None  # if it is about only one
 
-    def verdict(self, effect: Effect) -> str:
-        if effect.p >= SIGNIFICANCE:
+    def verdict(self, found: Finding) -> str:
+        effect = found.effect
+        if effect.p >= SIGNIFICANCE or found.sentences < FEWEST_SENTENCES:
             return "undecided"
         return "holds" if effect.low + effect.high > 2 * self.threshold else "fails"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simmt.pipeline.evaluation.about import Finding, Side
-from simmt.pipeline.evaluation.claims import CLAIMS
+from simmt.pipeline.evaluation.claims import CLAIMS, FEWEST_SENTENCES
 from simmt.pipeline.report.cells import p_value, signed
 from simmt.pipeline.report.exports import table_files
 from simmt.pipeline.report.published import TEST2016, Published
@@ -102,18 +102,18 @@ class Claims:
             for each in found:
                 name = each.claim + self._marks(each) + " (synthetic)" * self.results.synthetic
                 numbers = (f"{value:z.4f}" for value in each.effect)
-                verdict = CLAIMS[each.claim].verdict(each.effect)
+                verdict = CLAIMS[each.claim].verdict(each)
                 writer.writerow([name, escape_csv(lang), *numbers, verdict])
         return text.getvalue()
 
     def _row(self, lang: str, found: Finding) -> Row:
         effect, marks = found.effect, self._marks(found)
-        verdict = CLAIMS[found.claim].verdict(effect)
+        verdict = CLAIMS[found.claim].verdict(found)
         scored = Scored(lang, found.split, found.metric)
         cells = [
             Cell(verdict, best=verdict != "undecided"),
-            Cell(signed(effect.value), published=self._published(lang, found), scored=scored),
-            Cell(f"{signed(effect.low)} to {signed(effect.high)}"),
+            Cell(signed(effect.value, 2), published=self._published(lang, found), scored=scored),
+            Cell(f"{effect.low:+.2f} to {effect.high:+.2f}"),  # even a tiny bound keeps its sign
             Cell(p_value(effect.p)),
         ]
         return Row(
@@ -174,6 +174,8 @@ class Claims:
         notes[0] += " No p is corrected for the number of claims."
         if not all(each.has_equal_steps for each in found):
             notes.insert(0, f"A claim has {UNEQUAL} if its own systems differ in their steps.")
+        if any(each.sentences < FEWEST_SENTENCES for each in found):
+            notes.append(f"On fewer than {FEWEST_SENTENCES} sentences, a claim stays undecided.")
         if self.table.quotes_paper:
             notes.append(
                 "The paper's effects are worked out from its Tables 2, 5 and 8, where no "

@@ -177,7 +177,7 @@ def test_verdicts_on_the_picture(gains, verdicts):
         return 20 + (system == "mmt") * gains[seed - 1][policy != "wait-1"]
 
     found = judge(models_of("paper", *TWO_SYSTEMS), right)
-    assert " ".join(CLAIMS[name].verdict(each.effect) for name, each in found.items()) == verdicts
+    assert " ".join(CLAIMS[name].verdict(each) for name, each in found.items()) == verdicts
     early, late = np.mean(gains, axis=0) * 100 / SIZE
     expected = [(early + 2 * late) / 3, early - max(late, 0), 2 * early]
     assert [each.effect.value for each in found.values()] == pytest.approx(expected)
@@ -191,4 +191,6 @@ def test_only_pictured_sentences_of_a_test_set_count_and_the_first_word_only_in_
     pictured = {("butd", "test"): [row < 20 for row in range(SIZE)]}
     found = judge(models, right, pictured, policies=["wait-1"], lang="de")
     assert [(f.sentences, f.effect.value) for f in found.values()] == [(20, pytest.approx(25))]
+    helps = found["picture-helps"]
+    assert helps.effect.p < 0.05 and CLAIMS[helps.claim].verdict(helps) == "undecided"  # too few
     assert not judge(models, right, split="val")

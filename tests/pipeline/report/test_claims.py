@@ -31,7 +31,7 @@ def finding(claim, systems, rows, metric, effect):
         for name, row in zip(systems.split(), (rows or systems).split(), strict=True)
     )
     sides = {"ours": ours, "theirs": theirs, "has_equal_steps": "scratch" not in claim}
-    scored = {"split": "test2016", "metric": metric, "sentences": 3, "seeds": 1}
+    scored = {"split": "test2016", "metric": metric, "sentences": 30, "seeds": 1}
     return {"claim": claim, **sides, **scored, "effect": effect}
 
 
@@ -55,10 +55,10 @@ def test_verdicts_stand_beside_the_papers_effects(tmp_path, monkeypatch):
     ]
     table = text(results, "claims")
     # By hand: (9.4 + 5.1 + 3.2) / 3, 21.9 - 22.4, (0.7 + 0 + 0.4) / 3, and 44.3 - 23.1.
-    for cell in ("+3.0 [+5.9]", "+0.5 [-0.5]", "-2.0 [+0.4]", "+9.0 [+21.2]", "+10.0 [+25]"):
+    for cell in ("+3.00 [+5.9]", "+0.50 [-0.5]", "-2.00 [+0.4]", "+9.00 [+21.2]", "+10.00 [+25]"):
         assert f"| {cell} |" in table.replace("\\", "")
     assert "from scratch‡ | **fails** |" in table and "1,200 for mmt-sup-ft‡" in table
-    assert "at wait-1, less any gain at wait-3; mmt against nmt; 3 sentences of test2016." in table
+    assert "at wait-1, less any gain at wait-3; mmt against nmt; 30 sentences of test2016." in table
     assert "With one seed" in table
     assert "The picture helps” needs" in remedy(results, "claims")
     assert "wait-k" not in remedy(results, "claims") and WORDING.keys() == CLAIMS.keys()
