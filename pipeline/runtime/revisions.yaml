@@ -111,6 +111,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '6a1ab4142769c842aef5dd9d4a05effd'
+    digest: 'f6e959ea26f3d0a370a679a7f1319be8'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
