@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from simmt.features.settings import reads_text
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
 from simmt.pipeline.report.cells import (
     View,
@@ -190,6 +191,9 @@ def _sentences(results: Results, system: SystemKey) -> Iterator[str]:
         yield "Text only."
     elif model.sees_noise:
         yield f"A control that gets noise in place of the picture ({fusion} fusion)."
+    elif reads_text(model.provenance):
+        inputs = "Only" if results.describes else "Text and"
+        yield f"{inputs} a machine's description of the picture ({fusion} fusion)."
     else:
         inputs = "The picture alone" if results.describes else "Text and picture"
         yield f"{inputs} ({system.features} features, {fusion} fusion)."

@@ -85,6 +85,7 @@ def test_a_workspace_needs_no_photographs_and_says_what_its_model_saw(visit):  #
     assert shown["detected"]["words"]["labels"] == ["A", "wet", "dog"]
     assert np.shape(shown["attention"]["mmt-words-1"]["detected"]) == (5, 3)
     page = visit(Path("results").absolute())
+    assert "Text and a machine's description of the picture" in page.text_content("body")
     page.locator("#attention-words .word").nth(1).click()
     assert texts(page, ".description .word") in [*map(WORD.findall, TEXTS.values())]
     (looked_at,) = texts(page, ".description .top")
