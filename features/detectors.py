@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from simmt.common.errors import InputError
-from simmt.common.plugins import load_plugin, plugin_digests
+from simmt.common.plugin_files import plugin_fingerprints
+from simmt.common.plugins import load_plugin
 from simmt.features import extending
 from simmt.features.butd.published import CAFFE_FILE, FOLDER, VISUAL_GENOME, locate_visual_genome
 from simmt.features.extractor import BaseExtractor, EncodedImage
@@ -115,7 +117,11 @@ class PluginExtractor(BaseExtractor):
             TypeAdapter(kind.options_type).validate_python(settings.options or {}), device
         )
         self.settings, self.device = settings, device
-        (self.weights_digest,) = plugin_digests(settings.detector, workspace).values()
+        files = plugin_fingerprints(settings.model_dump(), workspace)
+        self.weights_digest, *self._loaded = files.values()
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | ({"plugin_files": self._loaded} if self._loaded else {})
 
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         size = pixels.shape[1], pixels.shape[0]

@@ -69,6 +69,12 @@ class Detector:
                 f"{name} was trained on features of {recorded} ({features['weights_digest'][:12]}),"
                 f" not of {weights} ({found[:12]}). Give those with --weights."
             )
+        loaded = self._extractor.provenance().get("plugin_files")
+        if features.get("plugin_files", loaded) != loaded:
+            raise InputError(
+                f"A file that {settings.detector} imports or loads has changed since {name} was "
+                "trained. Put the old one back, or train again."
+            )
 
     @property
     def labels(self) -> Sequence[str]:

@@ -189,10 +189,18 @@ def check_same_detector(
         for key in sorted({*ours, *theirs})
         if key not in (*HARMLESS_SETTINGS, *ignored) and ours.get(key) != theirs.get(key)
     ]
-    if not differing and trained.get("weights_digest") == given.get("weights_digest"):
-        return
-    shown = [] if "detector" in differing else differing
     remedy = "Use features made as the model's were."
+    if not differing and trained.get("weights_digest") == given.get("weights_digest"):
+        # A store from before 0.3.0 has no record of what its plugin loaded.
+        if (
+            len(
+                {tuple(each["plugin_files"]) for each in (trained, given) if "plugin_files" in each}
+            )
+            < 2
+        ):
+            return
+        remedy = f"The plugin imported or loaded other files. {remedy}"
+    shown = [] if "detector" in differing else differing
     if ours.get("detector") == theirs.get("detector") == "imported":
         remedy = (
             "If one detector made both, import them with the model's --detector name, or together "

@@ -29,7 +29,6 @@ from simmt.features.threads import BackingOff
 from simmt.pipeline.runtime.cache import Found, content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import GPU_GB, Machine
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 
 Entry = Found[Regions]
 Picture = Path | str  # a photograph, or a description
@@ -69,9 +68,7 @@ class Extraction:
         code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
         # Where the weights lie does not matter.
         keyed = [{key: each[key] for key in each if key != "weights"} for each in settings]
-        # The first file is the plugin's own, which its `weights_digest` stands for.
-        files = plugin_fingerprints(extractor.settings.model_dump(), machine.cache.workspace)
-        plugin_files = list(files.values())[1:]
+        plugin_files = extractor.provenance().get("plugin_files", [])
         self.keys = [
             content_key(revision, each, extractor.weights_digest, dtype, *plugin_files)
             for revision in code_keys(code)

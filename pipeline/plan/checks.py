@@ -13,6 +13,7 @@ from typing import TypeVar
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from simmt.common.plugin_files import plugin_fingerprints
 from simmt.common.plugins import load_plugin, mark_as_own
 from simmt.model.policies import Policy, WaitLearnt, policy_named
 from simmt.pipeline.metrics import METRIC_NAMES
@@ -22,7 +23,6 @@ from simmt.pipeline.plan.parsing import parse, plugin_object, value_at
 from simmt.pipeline.plan.plan import REQUIRED
 from simmt.pipeline.plan.training import FusionChoice, FusionParams, merged_train
 from simmt.pipeline.runtime.dvc_files import PIPELINE_FILE
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 
 Item = TypeVar("Item")
 

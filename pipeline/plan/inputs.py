@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from simmt.common.errors import InputError
+from simmt.common.plugin_files import plugin_fingerprints
 from simmt.common.plugins import plugin_files
 from simmt.features import hub
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_units
 from simmt.pipeline.runtime.dvc_files import FINGERPRINTS, declarations, records
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import NO_FILES, fingerprint, has_files
 
 CORPUS, IMAGES, TEACHERS, TUNED = "multi30k", "images", "teachers", "hub_tuned"

@@ -14,8 +14,9 @@ from types import FrameType
 
 from simmt.common import textfiles
 from simmt.common.errors import InputError, name_some
-from simmt.pipeline.runtime.plugins import SOFTWARE
-from simmt.pipeline.runtime.watch import files_dvc_sees, full_path
+from simmt.common.folders import full_path
+from simmt.common.plugin_files import SOFTWARE
+from simmt.pipeline.runtime.watch import files_dvc_sees
 
 
 @dataclass

@@ -8,8 +8,9 @@
 # No import is followed to a file whose name begins like one of these. They decide no result, but for
 # the last two: the table of kinds and the keys of training. Every stage reads the plan with those,
 # and would reach all systems and the model through them, so they are roots where they matter.
-plumbing: [__init__.py, common/atomic.py, common/console.py, common/errors.py, pipeline/runtime/,
-  pipeline/stages/guard.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
+plumbing: [__init__.py, common/atomic.py, common/console.py, common/errors.py, common/folders.py,
+  common/plugin_files.py, pipeline/runtime/, pipeline/stages/guard.py, pipeline/systems/__init__.py,
+  pipeline/plan/training.py]
 
 # A computation leaves these out as well. They make its inputs, which its key holds, or they present
 # its result. After an edit to one, the stage runs again and finds its costly work in the cache.
@@ -22,51 +23,51 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '9baf0f43c960526aa0ad892cd60455d3'
+    digest: 'ff68d4eadaa747b3c8122345957b87af'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '35e85af881fda5393fb9171447add02e'
+    digest: '3bfebbd1c6484c0622ae53e5ce35f40f'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'dbe60d320d96e94d4e2f447291a35621'
+    digest: '4abf75f3e97aa6796e7eb7851cf890b8'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'd6ad2936c7c2d9f0d15600562083c770'
+    digest: 'f02f8fc4b3560196b9216fb8cc8c983c'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'df4c2616e90bb504ff5b9bb2ef00d436'
+    digest: '950720bc76a0e5c18040f63fcdffb2c0'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'df4c2616e90bb504ff5b9bb2ef00d436'
+    digest: '950720bc76a0e5c18040f63fcdffb2c0'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '619ce939af4935139212ed863998c21d'
+    digest: '03a33c27061f58d26c8380ec0c7d1cd3'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '26bc210a3311ed4cea9e459712950fe7'
+    digest: '9a677eee21e2afc063a717682a1803ef'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'c3e5ef4505d48c80e3137ee466269fd9'
+    digest: '7c9f338952ba7b1d5b19ed5c05042427'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '345e59e4421f615d734c8dc006a64de1'
+    digest: '809a74c24080f5d761b5bde59de5f6d5'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -78,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '1b3b381369f7c7f1d7f40870854193be'
+    digest: '199125d9b643bb46497231c98f88c026'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -90,20 +91,20 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'aa098ac209117ea49978485b30807606'
+    digest: '9637d609103911799d4c5b287bb431d0'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '64b9c9b6e573dac094a503f342cd8ebb'
+    digest: 'b5af45c7991cf009d6563293a3163da0'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '1f7ed9fa77b23a40c53ad99de2ab3d6f'
+    digest: '2d1b0a93a2219aa97167a77dca843c13'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '178c7a8e5609d982b72bb0d4f0abc36f'
+    digest: '4a65047a3290080be3ae5493a2e9d729'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -111,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'f6e959ea26f3d0a370a679a7f1319be8'
+    digest: 'b81182fe8038bc4892d2570ddc307c90'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

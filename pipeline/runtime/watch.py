@@ -3,19 +3,15 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from fnmatch import translate
 from functools import partial
 from pathlib import Path
 
 from simmt.common.atomic import write_text
 from simmt.common.errors import InputError, name_some
+from simmt.common.folders import files_in, full_path
 
-# As in a workspace's .dvcignore.
-CLUTTER = ("__pycache__", ".DS_Store", "Thumbs.db", "._*", ".*.partial", ".git", ".gitkeep")
-IS_CLUTTER = re.compile("|".join(map(translate, CLUTTER))).match
 NO_FILES = "d751713988987e9331980363e24189ce.dir"  # the fingerprint of an empty folder
 
 
@@ -43,17 +39,6 @@ class Watch:
                     status = file.stat()
                     states[str(file)] = (status.st_size, status.st_mtime_ns)
         return states
-
-
-def files_in(place: Path, above: Collection[Path] = ()) -> Iterator[Path]:
-    """Through all links, but for those that lead back to a folder on the way, or to `above`."""
-    if not place.is_dir():
-        yield place
-    elif not any(each.is_relative_to(place.resolve()) for each in above):
-        with suppress(PermissionError), os.scandir(place) as entries:
-            for entry in (each for each in entries if not IS_CLUTTER(each.name)):
-                path = place / entry.name
-                yield from files_in(path, [*above, place.resolve()]) if entry.is_dir() else [path]
 
 
 def has_files(place: Path) -> bool:
@@ -105,11 +90,6 @@ def mirror(source: Path, place: Path, skipped: Collection[Path] = ()) -> None:
     elif source.exists() and not place.exists():
         place.parent.mkdir(parents=True, exist_ok=True)
         place.symlink_to(source.resolve())
-
-
-def full_path(path: Path) -> Path:
-    """With its links unresolved, as DVC spells it."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def files_dvc_sees(workspace: Path, places: Iterable[Path]) -> Iterator[Path]:

@@ -11,6 +11,7 @@ from simmt.common.atomic import atomic_file, atomic_folder
 from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.options import recorded_fields
+from simmt.common.plugin_files import plugin_fingerprints
 from simmt.features.store import FeatureStore
 from simmt.model.folder import CONFIG, POLICY, Model, check_same_detector, read_model, write_model
 from simmt.model.placeholders import has_placeholders
@@ -20,7 +21,6 @@ from simmt.pipeline.plan import Plan, Run, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.watch import Watch
 from simmt.pipeline.training.budget import plan_steps
 from simmt.pipeline.training.copying import Copying

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmt.common.options import recorded_fields
+from simmt.common.plugin_files import plugin_fingerprints
 from simmt.model.folder import FILES, POLICY, check_same_detector, read_model
 from simmt.model.fusions import Fusion
 from simmt.model.policies import WaitLearnt, WholeSentence
@@ -24,7 +25,6 @@ from simmt.pipeline.plan import Plan, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.cache import content_key, files_key
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.systems.decoder import Arrays, Decoder, SplitInput, cached
 from simmt.pipeline.systems.network.contrastive import (
     contrastive_statistics,

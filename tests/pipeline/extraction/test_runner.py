@@ -10,6 +10,7 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore
 from simmt.features.detectors import open_extractor
+from simmt.features.for_model import Detector
 from simmt.features.regions import as_boxes
 from simmt.features.settings import ExtractorSettings
 from simmt.model.folder import check_same_detector
@@ -223,7 +224,9 @@ class Scaled(Extractor):
 """
 
 
-def test_a_plugins_weights_are_in_the_key(images, tmp_path):
+def test_a_plugins_weights_are_in_the_key_and_a_model_refuses_others(images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = []
     write_text(tmp_path / "plugins/mine.py", PLUGIN)
     settings = ExtractorSettings(detector="plugins/mine.py:Scaled")
     for scale in (1, 2):
@@ -232,3 +235,11 @@ def test_a_plugins_weights_are_in_the_key(images, tmp_path):
         Extraction(extractor, "float32", machine_of(tmp_path), out).detect(images, {})
         with FeatureStore(out) as store:
             assert store["a"].features.tolist() == [[scale]]
+            made.append(store.provenance)
+    assert Detector(made[1]).regions(images["a"]).features.tolist() == [[2]]
+    with pytest.raises(InputError, match="imports or loads has changed"):
+        Detector(made[0])
+    with pytest.raises(InputError, match="loaded other files"):
+        check_same_detector(*made)
+    del made[0]["plugin_files"]  # as an earlier release wrote it
+    check_same_detector(*made)

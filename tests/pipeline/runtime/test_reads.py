@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from simmt.common.errors import InputError
+from simmt.common.plugin_files import plugin_fingerprints
 from simmt.common.plugins import load_plugin
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.runtime.plugins import plugin_fingerprints
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.stages import guard
 

@@ -1,7 +1,7 @@
 """The files that decide what a plugin does: its own, those that it imports, and those it names.
 
-They are found without running it, so that they can be in a result's key. `reads.py` stops a plugin
-that opens any other.
+They are found without running it, so that they can be in a result's key. The pipeline stops a
+plugin that opens any other.
 """
 
 import ast
@@ -15,8 +15,8 @@ from functools import cache
 from pathlib import Path
 
 import simmt
+from simmt.common.folders import files_in, full_path
 from simmt.common.plugins import file_digest, plugin_files
-from simmt.pipeline.runtime.watch import files_in, full_path
 
 SOFTWARE = (
     *(Path(top, sub) for top in (sys.prefix, sys.base_prefix, "/usr") for sub in ("lib", "share")),
