@@ -192,12 +192,8 @@ def check_same_detector(
     remedy = "Use features made as the model's were."
     if not differing and trained.get("weights_digest") == given.get("weights_digest"):
         # A store from before 0.3.0 has no record of what its plugin loaded.
-        if (
-            len(
-                {tuple(each["plugin_files"]) for each in (trained, given) if "plugin_files" in each}
-            )
-            < 2
-        ):
+        loaded = given.get("plugin_files")
+        if loaded is None or trained.get("plugin_files", loaded) == loaded:
             return
         remedy = f"The plugin imported or loaded other files. {remedy}"
     shown = [] if "detector" in differing else differing
