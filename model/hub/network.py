@@ -52,6 +52,7 @@ class HubNetwork(Network):
     start: Tensor  # those that BOS stands for
     begins: Tensor  # [vocabulary]: 0 for an id that may begin a word, and else UNWANTED
     goes_on: Tensor  # the same, for the rest of a word
+    ends: Tensor  # and for its last piece, which a bare mark of its start cannot be
 
     def __init__(self, config: NetworkConfig) -> None:
         nn.Module.__init__(self)  # it has none of Network's layers
@@ -62,7 +63,7 @@ class HubNetwork(Network):
         untied = nn.Parameter(torch.empty_like(self.table), requires_grad=False)
         self.output_table = None if self.hub.is_tied else untied
         self.output_bias = nn.Parameter(torch.zeros(size), requires_grad=False)
-        for name in ("begins", "goes_on"):
+        for name in ("begins", "goes_on", "ends"):
             self.register_buffer(name, torch.empty(size))
         for name in ("prompt", "start"):
             ids = torch.tensor(getattr(self.hub, name), dtype=torch.long)
@@ -156,12 +157,8 @@ class HubNetwork(Network):
         logits = kernels.linear(states[:, -1], *self.output_layer()).float()
         opening = logits + self.begins
         logits += self.goes_on
-        logits[:, WORD_END] = self.word_end(opening)
+        logits[:, WORD_END] = _word_end(opening, logits) + self.ends[target[:, -1]]
         return torch.where(target[:, -1:] < FIRST_PIECE, opening, logits), past
-
-    def word_end(self, opening: Tensor) -> Tensor:
-        """Its logit, from those of the ids that could begin the next word."""
-        return opening.logsumexp(dim=1)
 
     def prefixes(self, source: Tensor, read: Tensor) -> Tensor:
         """What the encoder is given of sentences that are read in part."""
@@ -179,6 +176,15 @@ class HubNetwork(Network):
 
     def _embedded(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self.table) * self.hub.embedding_scale
+
+
+def _word_end(opening: Tensor, going_on: Tensor) -> Tensor:
+    """It is as likely as all the pieces that could begin the next word, together.
+
+    But it is the best id only if one of them is the best piece, or hard words would be cut short.
+    """
+    total, rival = opening.logsumexp(dim=1), going_on.amax(dim=1)
+    return total.where(opening.amax(dim=1) > rival, total.minimum(rival - 0.01))
 
 
 def _as_pretrained(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -82,6 +82,11 @@ class Knowledge:
         is_trusted = self._nouns_have_capitals or self.vocabulary.copies_by_itself
         return is_trusted or self._seen(word.token) >= enough
 
+    def can_spell(self, word: Word) -> bool:
+        """A pretrained model spells new words, but loses a new name that reaches it lower-cased."""
+        is_name = word.has_capitals and not self._nouns_have_capitals
+        return bool(self._seen(word.token)) if is_name else word.token in self.vocabulary
+
     def _seen(self, token: str) -> int:
         """How often in training. If the model has no record, its subwords give a hint."""
         if token not in self.vocabulary:
@@ -176,7 +181,7 @@ class Source:
     def _kind_of(self, words: list[Word], text: str) -> Kind | None:
         unit, known = UNIT.fullmatch(text), self._knowledge.vocabulary
         is_address = unit and unit["address"]
-        if known.copies_by_itself and not is_address and all(w.token in known for w in words):
+        if known.copies_by_itself and not is_address and all(map(self._knowledge.can_spell, words)):
             return None
         if unit and unit.lastgroup:
             return Kind.NUMBER if unit["number"] else Kind.NAME

@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'd43320c524d4e59ad2b92c0ee7a2fb29'
+    digest: '291d0a7ff3f47c586cd85dd774d0a000'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '063384fb0f71018bf99b981a0b0e2f86'
+    digest: '78305e7d42edc74c5dc27ac0b817a80e'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '9b560137c966e364e3c9947912a43f2c'
+    digest: 'eda2f674d9c9729025a769b3a4901cf8'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '8f08b42af51eaa71ae671b24c10300ab'
+    digest: '4e831792ec53e0c7a5d3e365e6a9b6d4'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '5d5fbfee3639b5b78a63ecd7679ac5d7'
+    digest: 'ff6ef0fe3c9e834a430dad01f1499ef8'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '1a4cdebf45251e7d61928ac1ced8d80f'
+    digest: 'a64dd78e464ca5e3ef567dd9ab2196f4'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '3c6c7d5c84f5f04b7550c41a996fcf96'
+    digest: '011e321a262c526ff026a0014986436a'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'dd4612e612848d27e35b0eae88fe4a02'
+    digest: '20a5f77c1a2f5d17ba2a73cf63bf930b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

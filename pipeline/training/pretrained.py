@@ -119,6 +119,7 @@ class Pretrained:
             "output_bias": bias[rows],
             "begins": torch.where(begins, 0.0, UNWANTED),
             "goes_on": torch.where(goes_on, 0.0, UNWANTED),
+            "ends": UNWANTED * torch.tensor([piece == WORD_START for piece in pieces]),
         }
         if not network.hub.is_tied:
             weights["output_table"] = library.lm_head.weight[rows]

@@ -48,15 +48,10 @@ class Untuned(HubNetwork):
     """It takes each prefix for a whole sentence, so it must be kept from ending with one."""
 
     stops: Tensor  # the ids that have a sentence's last mark
-    is_greedy = True
 
     def prefixes(self, source: Tensor, read: Tensor) -> Tensor:
         is_next = torch.arange(source.shape[1], device=read.device) == read[:, None]
         return super().prefixes(source, read).masked_fill(is_next & (source != PAD), EOS)
-
-    def word_end(self, opening: Tensor) -> Tensor:
-        """Greedy decoding chooses piece by piece, as that of transformers does."""
-        return opening.amax(dim=1) if self.is_greedy else super().word_end(opening)
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[Any] | None
@@ -95,9 +90,7 @@ class HubTranslator:
         self, lines: Sequence[str], wait_k: int | None = None, beam: int = 1
     ) -> list[HubTranslation]:
         sources = [as_typed(line, self.source_lang) for line in lines]
-        network, translator = self._loaded
-        network.is_greedy = beam == 1
-        return [*map(self._tokenised, translator.translate(sources, wait_k, beam=beam))]
+        return [*map(self._tokenised, self._translator.translate(sources, wait_k, beam=beam))]
 
     def _tokenised(self, made: Translation) -> HubTranslation:
         delays: list[int] = []
@@ -108,14 +101,14 @@ class HubTranslator:
         return HubTranslation(text, tokens, (delays + delays[-1:] * len(tokens))[: len(tokens)])
 
     @cached_property
-    def _loaded(self) -> tuple[Untuned, Translator]:
+    def _translator(self) -> Translator:
         network, tokenizer = self._pretrained.network(Untuned), self._pretrained.tokenizer
         vocabulary = AsTyped(tokenizer, network.config.target_size)
         pieces = enumerate(vocabulary.open_subwords, start=FIRST_PIECE)
         stops = [each for each, piece in pieces if STOPS & set(piece)]
         network.register_buffer("stops", torch.tensor(stops, dtype=torch.long))
         langs = self.source_lang, self.target_lang
-        return network, Translator(Model(network.to(self._device), vocabulary, vocabulary, *langs))
+        return Translator(Model(network.to(self._device), vocabulary, vocabulary, *langs))
 
 
 def as_typed(line: str, lang: str) -> list[str]:

@@ -18,6 +18,7 @@ from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import pad_regions
 from simmt.model.policies import WaitK
 from simmt.model.text.reader import words_of
+from simmt.model.text.recaser import Recaser
 from simmt.model.text.source import Knowledge, Source
 from simmt.model.vocabulary import BOS, EOS
 from simmt.pipeline.corpus.added import Added
@@ -130,6 +131,23 @@ def test_unread_words_cannot_change_what_was_written(root, name, reading):
     assert stream.translation == made and len(made.words) == len(made.delays) > 0
 
 
+def test_no_word_is_empty_however_likely_the_bare_mark_of_a_start(root):
+    model = converted(root, "t5")
+    bare = FIRST_PIECE + model.target_vocabulary.open_subwords.index("▁")
+    model.network.output_bias[bare] = 50
+    (made,) = Translator(model).translate(["a man"])
+    assert len(made.words) > 3 and "<unk>" not in made.words[:-1]  # the limit may cut the last
+
+
+def test_many_unlikely_next_words_do_not_cut_a_word_short(root):
+    model = converted(root, "t5")
+    network, pieces = model.network, model.target_vocabulary.open_subwords
+    network.output_table.zero_()
+    network.output_bias[FIRST_PIECE + pieces.index("e")] = 0.5
+    network.output_bias[EOS] = -20
+    assert Translator(model).translate(["a man"])[0].words[0].endswith("eee")
+
+
 @each_family
 def test_a_new_cross_modal_layer_changes_nothing(root, name):
     model = converted(root, name)
@@ -164,7 +182,7 @@ def test_a_network_that_we_would_compute_wrongly_is_refused(root, monkeypatch):
 
 
 @needs_shared
-def test_t5_spells_our_tokens_as_it_knows_them_and_reads_names_itself(tmp_path):
+def test_t5_spells_our_tokens_as_it_knows_them_and_reads_numbers_itself(tmp_path):
     pretrained = Pretrained(HubModel(name="google-t5/t5-small"), ("en", "de"), tmp_path)
     model = pretrained.model({}, {"mann": "Mann"})
     vocabulary, line = model.target_vocabulary, "mann l&apos; t @-@ shirt - &quot; 3.5 &amp; ."
@@ -172,11 +190,11 @@ def test_t5_spells_our_tokens_as_it_knows_them_and_reads_names_itself(tmp_path):
     assert vocabulary.decode(ids) == words and len(vocabulary.word_ends(ids)) == len(words)
     assert vocabulary.tokenizer.convert_ids_to_tokens(ids[0] - FIRST_PIECE) == "▁Mann"
 
-    source = Source(Knowledge(model))
-    for chunk in ("Then", "Ulrike", "pays", "75", "to", "www.example.org", "北京"):
+    source = Source(Knowledge(replace(model, recaser=Recaser({}, {}, ["then"]))))
+    for chunk in ("Then", "Ulrike", "pays", "75", "igloos", "www.example.org", "北京"):
         source.read(words_of(chunk, "en"))
     source.close()
-    assert source.tokens == ["then", "ulrike", "pays", "75", "to"]
+    assert source.tokens == ["then", "pays", "75", "igloos"]
 
 
 @pytest.mark.parametrize(
