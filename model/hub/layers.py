@@ -1,5 +1,6 @@
 """The layers of T5, Marian and NLLB. Conversion checks them against those of transformers."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from simmt.model.config import HubLayers, Shape
 from simmt.model.inputs import Layout
 from simmt.model.layers import Dropout, KeysValues, Linear
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
     "gelu": functional.gelu,
     "gelu_new": partial(functional.gelu, approximate="tanh"),

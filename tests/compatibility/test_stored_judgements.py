@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from simmt.common.errors import InputError
 from simmt.pipeline.evaluation.judgements import rank_files
 from simmt.pipeline.tools.assessment.campaign import Campaign
 from simmt.pipeline.tools.assessment.export import read_any, write_export
@@ -22,12 +23,16 @@ def test_the_judgements(name):
     assert (check.judgements, check.pairs, check.reference_mean) == (5, 2, 90)
 
 
-def test_an_old_export_is_brought_up_to_date(tmp_path):
+def test_an_old_export_never_gets_back_its_last_rows_unasked(tmp_path):
     whole = (FIRST / "scripted-judgements.csv").read_text()
-    (export := tmp_path / "export.csv").write_text("".join(whole.splitlines(keepends=True)[:3]))
+    (export := tmp_path / "export.csv").write_text(whole)
     with Campaign(Path(shutil.copy(FIRST / "scripted-campaign.sqlite", tmp_path))) as campaign:
         write_export(export, campaign)
-    assert export.read_text() == whole
+        assert export.read_text() == whole
+        export.write_text(edited := "".join(whole.splitlines(keepends=True)[:3]))
+        with pytest.raises(InputError, match="may be ones that you removed"):
+            write_export(export, campaign)
+    assert export.read_text() == edited
 
 
 def test_an_old_campaign_is_upgraded_only_by_a_change(tmp_path):

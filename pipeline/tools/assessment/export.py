@@ -61,6 +61,12 @@ def write_export(path: Path, campaign: Campaign) -> None:
             new.append(row)
         elif not is_there:
             removed.add(row["item"])
+    if new and earlier and "as_of" not in earlier[0]:
+        raise InputError(
+            f"{path} does not say when it was exported, so the judgements that it lacks may be new "
+            "or may be ones that you removed. If you never edited it, delete it and export again. "
+            "Otherwise name another file with -o, and copy your edits to it."
+        )
     if removed:
         notice(f"Judgements that were removed from {path} stay out ({len(removed):,} in all).")
     if new:
