@@ -36,9 +36,9 @@ def spellings(number: str) -> set[str]:
 
 
 def is_copied(marked: str, made: str) -> bool:
-    """It is there exactly once, and no stop has ended the sentence before it."""
+    """It is there exactly once, before the stop. An amount counts only in its last form."""
     forms = marked.split("|")
-    if amount := re.fullmatch(rf"([$£¥€]?)({NUMBER.pattern}) ?(.*)", marked):
+    if amount := re.fullmatch(rf"((?:US)?[$£¥€])? ?({NUMBER.pattern}) ?(.*)", forms[-1]):
         currency, number, unit = amount.groups()
         forms = [f"{each} {currency or unit}".strip() for each in spellings(number)]
     either = "|".join(re.escape(form).replace(r"\ ", " ?") for form in forms)
@@ -88,7 +88,7 @@ def figures(translator: TextTranslator, lines: Sequence[str], policy: str, show:
     placed, given = (sum(side[token] for token in PLACEHOLDERS) for side in (written, read))
     return (
         f"{policy}: {copied} of {count} copied once ({copied / count:.1%}), "
-        f"{sum(map(changed_numbers, sources, made))} numbers changed, "
+        f"{sum(map(changed_numbers, lines, made))} numbers changed, "
         f"{len(lines) - sum(map(is_balanced, sources, made))} sentences unbalanced, "
         f"{placed} of {given} placeholders written by the model"
     )

@@ -29,6 +29,9 @@ UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\ud800-\udfff\ufeff]")
 # Chunks that only Moses writes. Its rules would take them apart again, so they stay as they are.
 MOSES_TOKEN = re.compile(r"@-@|&apos;\w*|\w+&apos;|&(?:quot|lt|gt|#91|#93|#124);")
 CLITIC = re.compile("'(?:s|re|ll|ve|m|d)")  # as other tokenisers set it apart
+ELISION = r"(?<!\w)['\u2019](?:\d\ds?\b(?![.,:]\d)|(?:em|till?|cause|tis)\b|n['\u2019])"
+# Moses would swap these two marks.
+STOP_AFTER_QUOTE = re.compile('(?<=["“”»])(?=[.,])')
 SUBWORD = re.compile(r"\w@@$|^\u2581\w")  # of BPE and of SentencePiece
 # Markup puts no space between sentences.
 BREAK = re.compile(r"[.!?](?:</\w+>|<br ?/?>)++(?=\w|<(?!br )\w+[ >])")
@@ -116,7 +119,8 @@ class Reader:
                 after = "X" if any(parts[place + 2 :: 2]) else following
                 after = after if "." in part else after and "x"
                 split = _split if len(part) > LONGEST_REMEMBERED else _remembered_split
-                found += split(part, self._length > 0, after, self._lang)
+                for piece in STOP_AFTER_QUOTE.split(part) if self._splits else [part]:
+                    found += split(piece, self._length > 0, after, self._lang)
         return [Word(token, text, spaced and not n) for n, (token, text) in enumerate(found)]
 
 

@@ -6,19 +6,29 @@ placeholders reads nothing there, and the copy keeps its position.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
 
+from simmt.common.moses import without_region
 from simmt.model.folder import Model
 from simmt.model.placeholders import EACH, OF_KIND, Kind, has_placeholders
-from simmt.model.text.reader import MARKUP, TAG, TEMPLATE, Word
+from simmt.model.text import numerals
+from simmt.model.text.reader import ELISION, MARKUP, TAG, TEMPLATE, Word, unescape
 from simmt.model.text.recaser import COMMON
 from simmt.model.text.typesetter import CURRENCY
 
-NUMBER = rf"(?:(?<!\w)[-+#])?{CURRENCY}?\d(?:\w|[.,:/-](?=\d))*(?:%|°[CF]?|/[hs]\b|{CURRENCY})?"
+DASH, NUMBER_SIGN = r"[-\u2010-\u2014\u2212]", r"N[Oo]\.|no\."
+SIGN = re.compile(rf"{DASH}|[+±\xd7÷=<>≤≥≈~*/^]|[A-Z]{{0,3}}{CURRENCY}")
+NUMBER = (
+    rf"(?:{DASH}|[+#]|{NUMBER_SIGN})?(?:[A-Z]{{0,3}}{CURRENCY})?"
+    rf"\d(?:\w|(?:[.,:/'\u2019]|{DASH}{CURRENCY}?)(?=\d))*"
+    rf"(?:%|°[CF]?|/[hs]\b|{CURRENCY})?(?:-\w+)*"
+)
+NUMERAL = re.compile(rf"{numerals.WORD}(?:-\w+)*|{NUMBER_SIGN}")  # it may begin a number
 MEASURE = re.compile(  # after a number
     rf"%|{CURRENCY}|°[CF]?|[kcmµ]?[gl]|[kcm]?m[²³]?(?:/[hs])?|[kMG]?(?:Wh?|Hz|B)|TB|[Vh]|ms|min"
     r"|mph|kph|rpm|dB|kcal|mAh|ft|lbs?|oz|[ap]\.?m\.?|[AP]M|[\"']"
@@ -27,13 +37,15 @@ ADDRESS = r"(?:https?://|www\.)\S*[\w/]|(?<!\w)(?:\w[\w.+-]{0,63})?@\w[\w.-]*\w|
 JOINED_NAME = r"(?<!\w)[^\W\d_a-z]\w*(?:[-'\u2019&][^\W_a-z]\w*)+"  # such as O'Neil or AT&T
 UNIT = re.compile(
     rf"(?P<address>{TEMPLATE}|{ADDRESS})|{JOINED_NAME}|(?<!\w)(?P<number>{NUMBER})"
-    r"|°[CF]|k?m/[hs]\b|\w+"
+    rf"|(?P<elision>{ELISION})|{NUMERAL.pattern}|[A-Z]{{1,3}}{CURRENCY}|°[CF]|k?m/[hs]\b|\w+"
 )
 EMPTY_TAG = re.compile(r"<(?:br|hr|img)\b.*>|<.*/>")
 # By their tokens. Moses makes every kind of quotation mark straight.
 QUOTES, OPENERS = ("&quot;", "&apos;"), {")": "(", "&#93;": "&#91;"}
 # Title Case leaves these without a capital.
 SMALL_WORDS = re.compile("an?|and|as|at|but|by|for|from|in|into|of|on|or|the|to|with")
+# The endings of words such as "Mexican", which have a capital and are no names.
+NATIONALITY = re.compile(r"\w+(?:an|ish|ese|ic|ern|[nt]ch)s?")
 HEADING = 3  # so many words with capitals after the first are no name
 FAINT, SHAKY = 2, 5  # from so many sightings, a model may translate a word, and mostly does
 
@@ -60,6 +72,7 @@ class Knowledge:
         self._ordinary = frozenset(recaser.source_words) if recaser else None
         self._target_words = recaser.words if recaser else {}
         self._nouns_have_capitals = model.source_lang.startswith("de")
+        self.is_english = without_region(model.source_lang) == "en"
 
     @cached_property
     def _characters(self) -> frozenset[str]:
@@ -69,6 +82,8 @@ class Knowledge:
         token = word.token
         if not (token.isascii() or self._characters.issuperset(token)):
             return False
+        if self.is_english and numerals.WITHOUT_DIGITS.fullmatch(token):
+            return self._seen(token) >= COMMON
         if word.has_capitals and not self._nouns_have_capitals:
             return self._seen(token) >= SHAKY  # a lost name costs more than an untranslated word
         # With no placeholder to keep its place, a new word is better guessed at than hidden.
@@ -78,9 +93,22 @@ class Knowledge:
     def knows_well(self, word: Word) -> bool:
         """So well that a capital does not make it a name: "Asian", unlike "Mark" or "Apple"."""
         # One that translators keep as it is loses nothing by being copied.
-        enough = COMMON if word.token in self._target_words else SHAKY + 1
+        is_adjective = NATIONALITY.fullmatch(word.token) and word.token not in self._target_words
+        enough = SHAKY + 1 if is_adjective else COMMON
         is_trusted = self._nouns_have_capitals or self.vocabulary.copies_by_itself
         return is_trusted or self._seen(word.token) >= enough
+
+    def can_count(self, words: Sequence[Word]) -> bool:
+        """A model takes a rare number for another. Most compounds of "one" hold no number."""
+        if words[0].token == "one" and not any(w.token in numerals.SCALES for w in words):
+            words = [word for word in words if word.spaced or not self.translates(word)]
+        return all(w.token in ("@-@", ".") or self._seen(w.token) >= COMMON for w in words)
+
+    def reads_sign(self, word: Word) -> bool:
+        """That its subwords can spell "$" or "<" does not mean that it has learnt them."""
+        is_symbol = any(c in "%/*" or unicodedata.category(c)[0] == "S" for c in word.text)
+        is_trusted = self.vocabulary.copies_by_itself or not is_symbol
+        return word.text in ".,!?" or (is_trusted and word.token in self.vocabulary)
 
     def can_spell(self, word: Word) -> bool:
         """A pretrained model spells new words, but loses a new name that reaches it lower-cased."""
@@ -108,6 +136,7 @@ class Source:
         self._unsure: list[list[Word]] = []  # from a word whose capital may tell or not
         self._waiting: list[Word] = []
         self._kind: Kind | None = None  # of the waiting words
+        self._name_length = 0  # in words, if a number waits as the end of a name
         self._open: list[tuple[str, Copied]] = []  # each after the name that its closer will have
         self._used = Counter[Kind]()
         self.count = 0  # of the words that have arrived
@@ -128,7 +157,7 @@ class Source:
             if not worded and len(units) > 1:  # as in ,"
                 follows = place > 0
             last = units[place - 1][-1].text if place else ""
-            if mark := self._mark(words[0], last, follows, precedes):
+            if len(words) == 1 and (mark := self._mark(words[0], last, follows, precedes)):
                 self.close()
                 self._copy_mark(words, *mark)
                 continue
@@ -163,10 +192,16 @@ class Source:
         for words in units:
             text = "".join(word.text for word in words)
             kind, is_word = self._kind_of(words, text), any(map(str.isalnum, text))
-            is_copied = bool(kind) or not (
-                is_word or text in ".,!?" or words[0].token in self._knowledge.vocabulary
-            )
-            if self._waiting and self._goes_on(kind, is_copied, words[0], text):
+            is_copied = bool(kind) or not (is_word or self._knowledge.reads_sign(words[0]))
+            if self._waiting and self._extends_number(kind, words[0], text):
+                if self._name_length:  # "Peter 2.5 kg" is no name, unlike "Python 2.5"
+                    number = self._waiting[self._name_length :]
+                    del self._waiting[self._name_length :]
+                    self._copy_waiting()
+                    self._waiting, self._kind = number, Kind.NUMBER
+                self._waiting, self._kind = self._waiting + words, self._kind or kind
+            elif self._waiting and self._goes_on(kind, is_copied, words[0], text):
+                self._name_length = len(self._waiting) if kind is Kind.NUMBER else 0
                 self._waiting += words
             else:
                 self._copy_waiting()
@@ -185,27 +220,61 @@ class Source:
             return None
         if unit and unit.lastgroup:
             return Kind.NUMBER if unit["number"] else Kind.NAME
+        if self._knowledge.is_english and NUMERAL.fullmatch(text):
+            is_name = self._is_prose and self._may_be_name(words) and not text.endswith(".")
+            return Kind.NAME if is_name else Kind.NUMBER  # as in "Formula One"
+        if re.fullmatch(rf"[A-Z]+{CURRENCY}", text):
+            return Kind.NUMBER
         if re.search(r"\d|\w&\w", text):  # such as A380 or AT&T
             return Kind.NAME
         is_new = not all(self._knowledge.translates(w) for w in words if re.search(r"\w", w.text))
         return Kind.NAME if is_new or (self._is_prose and self._may_be_name(words)) else None
 
-    def _goes_on(self, kind: Kind | None, is_copied: bool, word: Word, text: str) -> bool:
+    def _extends_number(self, kind: Kind | None, word: Word, text: str) -> bool:
+        """With its unit, its next word, or the signs around it, as in "< 5" and "2 + 2"."""
+        last = self._waiting[-1].text
         is_measure = MEASURE.fullmatch(text) or (len(text) > 1 and MEASURE.fullmatch(text.lower()))
-        if is_measure and self._waiting[-1].text[-1:].isdigit():
-            return True
+        if self._knowledge.is_english and numerals.goes_on(last, text):
+            return self._kind is Kind.NUMBER or last[-1:].isdigit()
+        if last[-1:].isdigit():
+            return bool(is_measure or (self._kind is Kind.NUMBER and SIGN.fullmatch(text)))
+        if self._kind is Kind.NAME:
+            return False
+        if kind is Kind.NUMBER and re.search(r"\d", text):
+            return bool(SIGN.fullmatch(last) or re.fullmatch(NUMBER_SIGN, _typed(self._waiting)))
+        return bool(is_measure and text[0].isalpha() and last.lower() in numerals.VALUES)
+
+    def _goes_on(self, kind: Kind | None, is_copied: bool, word: Word, text: str) -> bool:
         if self._kind is not Kind.NAME:
             return is_copied and kind is self._kind is None
         if kind is Kind.NUMBER:  # such as Boeing 747
-            return self._waiting[-1].has_capitals and bool(re.fullmatch(r"[\w.]+", text))
+            is_version = re.fullmatch(r"(?!\d+\.\d{3}$)\d[\w.]*", text)  # 1.125 would be misread
+            return self._waiting[-1].has_capitals and bool(is_version)
         # Captions have too few possessives to teach whose a thing is.
         return text in ("'s", "\u2019s") or (is_copied and (kind is Kind.NAME or not word.spaced))
 
     def _copy_waiting(self) -> None:
-        words, self._waiting = self._waiting, []
+        words, self._waiting, self._name_length = self._waiting, [], 0
+        plain: list[Word] = []  # they waited for a number that did not come
+        if words and self._kind is Kind.NUMBER:
+            if words[-1].token in ("and", "a") and words[-1].spaced:
+                plain.append(words.pop())
+            if self._is_left_to_model(words):
+                words, plain = [], words + plain
         if words:
-            text = "".join(" " * word.spaced + word.text for word in words).lstrip()
-            self._copy(words, text or words[0].token, self._kind)
+            text = _typed(words) or words[0].token
+            is_amount = self._kind is Kind.NUMBER and self._knowledge.is_english
+            self._copy(words, numerals.in_digits(text) if is_amount else text, self._kind)
+        for word in plain:
+            self._give([word], word.token)
+
+    def _is_left_to_model(self, words: list[Word]) -> bool:
+        text = _typed(words)
+        if re.search(r"\d", text):
+            return False
+        if re.fullmatch(rf"{NUMBER_SIGN}|(?i:half(?:-\w+)*)", text):
+            return all(map(self._knowledge.translates, words))
+        return self._knowledge.can_count(words)
 
     def _mark(
         self, word: Word, last: str, follows: bool, precedes: bool
@@ -234,7 +303,7 @@ class Source:
         return word.token, Kind.OPEN if opens else Kind.CLOSE
 
     def _copy_mark(self, words: list[Word], name: str, kind: Kind | None) -> None:
-        text = '"' if name in QUOTES else words[0].text
+        text = unescape(name) if name in QUOTES else words[0].text
         if kind is Kind.OPEN:
             self._open.append((name, self._copy(words, text, kind)))
             if name in QUOTES:  # it may be a sentence, or a heading
@@ -269,6 +338,10 @@ class Source:
         self.words += [(word, len(self.tokens)) for word in words]
         self.tokens.append(token)
         self.counts.append(self.count)
+
+
+def _typed(words: Sequence[Word]) -> str:
+    return "".join(" " * word.spaced + word.text for word in words).lstrip()
 
 
 def _units(chunk: Sequence[Word]) -> Iterator[list[Word]]:

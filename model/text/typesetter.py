@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from simmt.common import scripts
 from simmt.common.moses import without_region
-from simmt.model.text.reader import ends_sentence, unescape
+from simmt.model.text.reader import ELISION, ends_sentence, unescape
 from simmt.model.text.recaser import Recaser
 
 QUOTES = {
@@ -19,10 +19,10 @@ LONG_DASH = ("cs", "de")
 SPACED_UNITS = ("cs", "de", "es", "fi", "fr", "ru", "sk", "sv")
 CURRENCY = "[$£¥\u20a0-\u20c0]"
 DECIMAL = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,]?\d)")
-AMOUNT = re.compile(rf"({CURRENCY})?(-?[\d.,\xa0]+) ?(%|{CURRENCY})?")
+AMOUNT = re.compile(rf"([A-Z]{{0,3}}{CURRENCY})? ?([-\u2212]?[\d.,\xa0]+) ?(%|{CURRENCY})?")
 CLOSING = re.compile(r"[,.!?:;)\]}°\u060c\u061f\u0964]+$")
 OPENING, JOINING = frozenset("([{¿¡#"), frozenset("/_@\\")
-ENDING = re.compile(r"'\w")  # such as 's
+ENDING = re.compile(rf"(?!{ELISION})'\w")  # such as 's
 ELIDED = re.compile(r"\w+'$")  # such as l'
 LONE_ENDINGS = ("s", "t", "n", "m", "d", "ll", "re", "ve")  # Moses leaves "it ' s" in German
 
@@ -54,7 +54,7 @@ class Typesetter:
 
     def mark(self, text: str, opens: bool) -> str:
         """A tag, a bracket or a quotation mark, which clings to what it encloses."""
-        shown = QUOTES.get(self._lang, ('"', '"'))[not opens] if text == '"' else text
+        shown = QUOTES.get(self._lang, ('"', '"'))[not opens] if text in ('"', "'") else text
         space = " " * (opens and not self._joins_next and self._lang not in scripts.UNSPACED)
         self._last, self._joins_next = text, opens or (self._joins_next and not self._last)
         return space + shown

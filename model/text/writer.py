@@ -15,7 +15,7 @@ from simmt.model.vocabulary import SPECIAL_SYMBOLS, UNK
 STOPS = (".", "!", "?")
 UNKNOWN = SPECIAL_SYMBOLS[UNK]
 # The model reads none of these, so it would only be making them up.
-NOT_SHOWN = frozenset(("&quot;", *OPENERS, *OPENERS.values(), *PLACEHOLDERS))
+NOT_SHOWN = frozenset((*OPENERS, *OPENERS.values(), *PLACEHOLDERS))
 COMMONEST = 100  # words; a digit among them is how the language writes "two", as in Japanese
 
 
@@ -117,8 +117,9 @@ class Writer:
 
     def _is_made_up(self, token: str) -> bool:
         has_read_numbers = self._model.source_vocabulary.copies_by_itself
-        if token in NOT_SHOWN or has_read_numbers or not any(map(str.isdigit, token)):
-            return token in NOT_SHOWN
+        is_mark = token in NOT_SHOWN or "&quot;" in token
+        if is_mark or has_read_numbers or not any(map(str.isdigit, token)):
+            return is_mark
         return not self._spells_in_digits or any(re.search(r"\d", c.text) for c in self._known)
 
     def _write_stop(self, place: int = -1) -> None:
@@ -169,6 +170,9 @@ class Writer:
 
     def _close(self, opener: Copied) -> None:
         if not (closer := self._closer(opener)):
+            if opener.text == "'":  # a later sentence would take its closer for an apostrophe
+                self._open_marks()
+                self._add(self._typesetter.mark(opener.text, opens=False))
             return
         held_words = closer.place > opener.place + bool(opener.placeholder)
         if held_words and opener in self._unwritten and not opener.text.startswith("<"):

@@ -13,6 +13,7 @@ from benchmarks import copying as benchmark
 from simmt.model import InputError, TextTranslator, Translation, Translator
 from simmt.model.folder import write_model
 from simmt.model.placeholders import IDS, PLACEHOLDERS, with_placeholders
+from simmt.model.text.numerals import in_digits
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import EOS, Vocabulary
@@ -23,6 +24,8 @@ GERMAN = "Ein Hund und eine asiatische Frau in ein T-Shirt rennt mit den Hunden 
 GERMAN += "Zeichen um Wasser."
 SOURCE, TARGET = words_of(ENGLISH, "en"), words_of(GERMAN, "de")
 WORDS = {a.token: b.token for a, b in zip(SOURCE, TARGET, strict=True)} | {",": ",", ":": ":"}
+WORDS |= {"two": "zwei", "$": "$"}
+RARE = {"mark": 5, "ten": 3, "fourth": 4, "turkey": 7, "mexican": 7}  # how often in training
 ANY_TOKENS = [
     *PLACEHOLDERS[::5],
     *PLACEHOLDERS[10:13],
@@ -44,10 +47,10 @@ class Dictionary(Translator):
 
 @cache
 def dictionary(copies=True, lang="de", has_recaser=True):
-    vocabulary = with_placeholders(Vocabulary(WORDS)) if copies else Vocabulary(WORDS)
+    vocabulary = with_placeholders(Vocabulary(WORDS | RARE)) if copies else Vocabulary(WORDS)
     recaser = Recaser.learn([SOURCE] * 20, [TARGET] * 20) if has_recaser else None
     model = replace(new_model(), source_vocabulary=vocabulary, recaser=recaser, target_lang=lang)
-    counts = dict.fromkeys(WORDS, 20) | {"mark": 5}
+    counts = dict.fromkeys(WORDS, 20) | RARE
     return TextTranslator(Dictionary(replace(model, source_counts=counts if copies else {})))
 
 
@@ -98,6 +101,19 @@ def written(source, tokens, delays=None, translator=None):
         ("A dog runs in “Brown Water” and 'Oslo'.", "Ein Hund rennt in „braun Wasser“ und „Oslo“."),
         ('"A dog runs. A woman runs."', "„Ein Hund rennt. Ein Frau rennt.“"),
         ("1, 2, 3, 4, 5, 6, 7", "1, 2, 3, 4, 5, 6, 7"),
+        ("Ten dogs and twenty-five dogs", "10 Hunden und 25 Hunden"),
+        ("two hundred and five dogs", "205 Hunden"),
+        ("two thousand and a dog runs ten km", "2000 und ein Hund rennt 10 km"),
+        ("for $2 billion and 2.5 million dogs", "Für 2.000.000.000 $ und 2.500.000 Hunden"),
+        ('A dog at "Route 66".', "Ein Hund um „Route 66“."),
+        ("A dog at “Route 66”, a dog at 5'10\".", "Ein Hund um „Route 66“, ein Hund um 5'10\"."),
+        ("5\u201310 km at \u22125 °C", "5\u201310 km um \u22125 °C"),
+        ("for $ 5.50 and US$5 and $5-$10", "Für 5,50 $ und 5 US$ und $5-$10"),
+        ("<5 kg and > 10 kg and 2 + 2 = 4", "<5 kg und > 10 kg und 2 + 2 = 4"),
+        ("with Bo 2.5 kg and Bo 1.125", "Mit Bo 2,5 kg und Bo 1,125"),
+        ("A '90s dog runs with 'em in '99.", "Ein '90s Hund rennt mit 'em in '99."),
+        ("A 'brown dog runs", "Ein „braun Hund rennt“"),
+        ("A 5-year-old dog with No. 5.", "Ein 5-year-old Hund mit No. 5."),
     ],
 )
 def test_what_must_be_copied_is_copied_in_its_place(source, expected, copies):
@@ -115,11 +131,32 @@ def test_what_must_be_copied_is_copied_in_its_place(source, expected, copies):
         ("a woman with a smartwatch", "a woman with a <name1>"),
         ("a <i>dog (Rex)</i>", "a <open1> dog <open2> <name1> <close2> <close1>"),
         ("the dogs' water", "the dogs water"),
+        ("ten dogs and two dogs for $ 5 and $", "<number1> dogs and two dogs for <number2> and"),
+        ("a mexican turkey and a fourth", "a mexican turkey and a <name1>"),
+        ("a Mexican dog in Turkey", "a mexican dog in <name1>"),
     ],
 )
 def test_the_model_reads_placeholders(source, tokens):
     ((found, _),) = dictionary()._sentences(source)
     assert found.tokens == tokens.split()
+
+
+@pytest.mark.parametrize(
+    ("words", "digits"),
+    [
+        ("Twelve hundred", "1200"),
+        ("two million three hundred thousand and forty-one", "2,300,041"),
+        ("one hundred and two hundred", "100 and 200"),
+        ("half a billion", "500,000,000"),
+        ("two dozen", "24"),
+        ("5-10 million", "5,000,000-10,000,000"),
+        ("$5-million", "$5,000,000"),
+        ("ten-year-old", "10-year-old"),
+        *((same, same) for same in ("fifty-fifty", "twenty-first", "two-thirds", "ten five")),
+    ],
+)
+def test_a_number_in_words_keeps_its_value(words, digits):
+    assert in_digits(words) == digits
 
 
 def test_a_copy_follows_its_placeholder():
@@ -196,6 +233,7 @@ def test_the_benchmark_sees_each_fault():
     lines = benchmark.marked_sentences("test")
     assert len(set(lines)) == 200 and not set(lines) & set(benchmark.marked_sentences("val"))
     assert benchmark.is_copied("$1,200.50", "Es kostet 1.200,50 $.")
+    assert not benchmark.is_copied("$2 billion|$2,000,000,000", "Es kostet $2 Billion.")
     assert benchmark.is_copied("Prague|Prag", "Dr. Li mag Prags Brücken.")
     for made in ("Er läuft.", "Er läuft 15 km.", "Er läuft 5 Kommi.", "5 km, 5 km", "Los. 5 km"):
         assert not benchmark.is_copied("5 km", made)
