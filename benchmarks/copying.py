@@ -15,7 +15,7 @@ from simmt.model.placeholders import PLACEHOLDERS
 
 MARKED = re.compile("⟦(.*?)⟧")
 NUMBER = re.compile(r"\d+(?:[.,:/\xa0]\d+)*")
-TAG = re.compile(r"</?\w[^<>]*>")
+TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 PAIRS = ("„“", "«»", "()", "[]")
 POLICIES = ("wait-3", "wait-learnt-10", "full")
 
