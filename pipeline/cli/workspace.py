@@ -59,18 +59,25 @@ def fetch(
     from simmt.common.console import notice
     from simmt.common.errors import InputError
     from simmt.features.hub import PINS
-    from simmt.pipeline.plan.inputs import IMAGES, Inputs
+    from simmt.pipeline.plan.inputs import CORPUS, IMAGES, Inputs
     from simmt.pipeline.runtime.machine import Machine
-    from simmt.pipeline.systems import checked_plan
+    from simmt.pipeline.systems import read_plan
     from simmt.pipeline.tools.exchange.published import published_features
     from simmt.pipeline.workspace.download import Downloader
     from simmt.pipeline.workspace.fetch import chosen_items
 
-    inputs = Inputs.of(plan := checked_plan(Path()))
+    inputs = Inputs.of(plan := read_plan(Path()))
     PINS.update(inputs.pins())
     items = chosen_items(plan, groups or (), published_features(plan))
-    if IMAGES in inputs.absent() and not groups:  # such a clone uses the pulled text and features
-        items = [item for item in items if item.group in ("translators", "wordnet", "meteor")]
+    if inputs.absent().keys() & {CORPUS, IMAGES, "entities", "imported"} and not groups:
+        # The public files may not be those that the recorded run had.
+        used = ("translators", "wordnet", "meteor")
+        if skipped := {i.group: i for i in items if not (i.is_there or i.group in used)}:
+            notice(
+                f"Skipped {', '.join(skipped)}, as this workspace uses what the recorded run made "
+                f"of its inputs. `simmt fetch {' '.join(skipped)}` still gets the public ones."
+            )
+        items = [item for item in items if item.group in used]
     web, failed = (
         Downloader(Machine.from_environment(os.environ).cache.folder / "downloads", mirror),
         [],

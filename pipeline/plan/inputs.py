@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from simmt.common.errors import InputError
-from simmt.common.plugin_files import plugin_fingerprints
+from simmt.common.errors import InputError, name_some
+from simmt.common.plugin_files import named_places, plugin_fingerprints
 from simmt.common.plugins import plugin_files
 from simmt.features import hub
+from simmt.features.butd.published import VISUAL_GENOME, find_visual_genome
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.cache import content_key
 from simmt.pipeline.runtime.code import code_units
@@ -26,8 +27,9 @@ DESCRIPTIONS = "descriptions"
 # The last release that corrected how an input is read. Unlike a new revision of the code, a change
 # here reruns a stage only where the input is, so a clone goes on with what it has pulled.
 READERS = {"text_reader": (CORPUS, "0.3.0"), "image_reader": (IMAGES, "0.2.0")}
-# A clone is scored with whichever of these it has.
+# Only scoring reads these. Their owner may empty them, but a clone has merely not been given them.
 OPTIONAL = ("resources", "translations", "judgements")
+NO_FILES_MARK = ".none"  # in one of those folders, it says that a clone does without its files
 # Of the stages that watch it, few read it, and those fail by themselves where it is absent.
 SELDOM_READ = "pretrained"
 
@@ -75,6 +77,7 @@ class Inputs:
         """Those that the last run had and this workspace lacks, unless they may be emptied."""
         params, sets, root = self.plan.params, self.plan.params.features.values(), self.plan.root
         copied = (e.folder for b in ("teachers", "pretrained") for *_, e in self.plan.entries(b))
+        weights = [each.weights_name for each in sets if not each.store]
         is_needed = {
             "entities": self.plan.needs_entities,
             IMAGES: self.plan.needs_photographs or not self.places[IMAGES][0].exists(),
@@ -90,20 +93,24 @@ class Inputs:
         }
         if params.demo.train:
             gone.pop("weights", None)
+        if "weights" in gone and VISUAL_GENOME in weights and not find_visual_genome(root):
+            is_needed["weights"] = True
         gone = {k: p for k, p in gone.items() if CORPUS in gone or p.is_symlink() or is_needed[k]}
         for file in self.plan.description_files:
             if str(file) in self.recorded.get(DESCRIPTIONS, ()) and not (root / file).exists():
                 gone[DESCRIPTIONS] = root / file
         return gone
 
-    def left_behind(self) -> list[str]:
-        """A line for each folder that a clone does without, though the recorded run had files."""
-        return [
-            f"The recorded run had files in {place}. Copy them there, or the report will lack them."
-            for key in (OPTIONAL if self.absent() else ())
+    def left_behind(self) -> dict[str, str]:
+        """The folders that the recorded run was scored with and a clone lacks, with the remedy."""
+        return {
+            key: f"The recorded run had files in {place}, so scoring again needs them. "
+            + ("Run `simmt fetch` for the public ones, or copy" if key == "resources" else "Copy")
+            + f" them there. To score without them, run `touch {place / NO_FILES_MARK}`."
+            for key in (OPTIONAL if self.plan.translates and self.absent() else ())
             for place in self.places[key]
             if self.recorded.get(key, NO_FILES) != NO_FILES and not has_files(place)
-        ]
+        }
 
     def pins(self) -> dict[str, str]:
         """The revision that each name on the hub had when it was first resolved."""
@@ -113,21 +120,32 @@ class Inputs:
 
     def of_plugins(self) -> dict[str, str]:
         """The digest of every file that any plugin consists of or loads."""
-        values = {k: v for k, v in self.plan.values.items() if k not in ("inputs", "corpus")}
-        return plugin_fingerprints(values, self.plan.root)
+        return plugin_fingerprints(self._options, self.plan.root)
+
+    def named_by_plugins(self) -> list[Path]:
+        """The files and folders that count as their inputs, even those that are not there yet."""
+        return named_places(self._options, self.plan.root)
 
     def fingerprints(self, memory: Path, keys: Iterable[str] | None = None) -> dict[str, Any]:
         """`memory` is a folder that keeps the files' digests from run to run."""
-        absent, places, models = self.absent(), self.places, self._models
+        absent, places, models = {*self.absent(), *self.left_behind()}, self.places, self._models
+        sets, root = self.plan.params.features.values(), self.plan.root
+        pictures = "imported" if "imported" in absent and all(s.store for s in sets) else IMAGES
+        own_text = self.plan.params.corpus.outside_files(root)
+
+        def of_own_text() -> str:
+            """It follows the corpus's fingerprint, so that a clone can compare it alone."""
+            return content_key([self._digest(file, memory) for file in own_text])
 
         def of(key: str) -> Any:
             if key in places:
                 digests = [self._digest(place, memory) for place in places[key]]
-                return content_key(digests) if digests[1:] else digests[0]
+                whole = content_key(digests) if digests[1:] else digests[0]
+                return f"{whole} {of_own_text()}" if key == CORPUS and own_text else whole
             if key in models:
                 return {name: self._revision(name, memory) for name in models[key]}
             if key == DESCRIPTIONS:
-                files, root = self.plan.description_files, self.plan.root
+                files = self.plan.description_files
                 found = {str(file): self._digest(root / file, memory) for file in files}
                 # This too decides which images are there.
                 return found | ({"and": IMAGES} if found and self.plan.needs_photographs else {})
@@ -139,14 +157,28 @@ class Inputs:
 
         def is_kept(key: str) -> bool:
             """What only decides a result together with an absent input is kept with that."""
+            if key == TUNED and all(map(has_files, self.places_of([TUNED]))):
+                return False
             along = (
                 READERS[key][0] if key in READERS else CORPUS if key in (TEACHERS, TUNED) else key
             )
-            along = IMAGES if key.startswith(("hub_features-", "weights")) else along
+            if key.startswith(("hub_features-", "weights", "image_reader")):
+                along = pictures
             return (key in absent or along in absent) and key in self.recorded
 
+        noted = self.recorded[CORPUS].partition(" ")[2] if CORPUS in absent else ""
+        if noted and own_text and noted != of_own_text():
+            raise InputError(
+                f"Your own texts ({name_some([*map(str, own_text)], 3)}) are not those of the "
+                f"recorded run, and preparing them needs {places[CORPUS][0]}. Link the corpus "
+                "there, or copy the recorded run's files."
+            )
         keys = (*places, DESCRIPTIONS, *READERS, *models, "plugin_files") if keys is None else keys
         return {key: self.recorded[key] if is_kept(key) else of(key) for key in keys}
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {k: v for k, v in self.plan.values.items() if k not in ("inputs", "corpus")}
 
     @property
     def _models(self) -> dict[str, list[str]]:
@@ -186,4 +218,4 @@ class Inputs:
         if demo.train and place == root / paths.WEIGHTS:
             others = fingerprint(place, memory, root, left_out=root / paths.DEMO_DETECTOR)
             return content_key(others, demo.model_dump(), code_units("parts")["demo"].identity())
-        return fingerprint(place, memory, root)
+        return fingerprint(place, memory, root, left_out=place / NO_FILES_MARK)

@@ -1,5 +1,6 @@
 """What `dvc.yaml` declares, and what `dvc.lock` records, perhaps from another machine."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -142,6 +143,15 @@ def _cache_folder(workspace: Path) -> Path:
     command = [sys.executable, "-m", "dvc", "cache", "dir"]
     asked = subprocess.run(command, cwd=workspace, capture_output=True, text=True)
     return workspace / asked.stdout.strip()
+
+
+def add_to_cache(workspace: Path, file: Path) -> None:
+    """For an output that changed after its stage, as `dvc checkout` stops at an unsaved file."""
+    from dvc.repo import Repo
+
+    digest = hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
+    with Repo(str(workspace)) as repo:
+        repo.cache.local.add(str(file.absolute()), repo.fs, digest)
 
 
 def pull_missing(workspace: Path, places: Sequence[Path]) -> None:

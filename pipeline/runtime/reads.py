@@ -3,7 +3,7 @@
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,7 +14,7 @@ from types import FrameType
 
 from simmt.common import textfiles
 from simmt.common.errors import InputError, name_some
-from simmt.common.folders import full_path
+from simmt.common.folders import IS_CLUTTER, full_path
 from simmt.common.plugin_files import SOFTWARE
 from simmt.pipeline.runtime.watch import files_dvc_sees
 
@@ -25,6 +25,7 @@ class Reads:
 
     workspace: Path
     for_plugins: list[Path] | None  # the files and folders that a plugin may read; None for all
+    named: Sequence[Path] = ()  # those that are in a plugin's fingerprint
     texts: set[Path] = field(default_factory=set)  # what simmt read as users' text
     written: set[Path] = field(default_factory=set)
 
@@ -55,6 +56,17 @@ class Reads:
         elif textfiles.__name__ in callers and not any("importlib" in name for name in callers):
             self.texts.add(file)
 
+    def note_written(self, file: Path) -> None:
+        """A plugin that changed its own fingerprint would train afresh in every run."""
+        is_ignored = any(map(IS_CLUTTER, file.parts)) or (file.exists() and not file.is_file())
+        if not is_ignored and _lies_in(file, self.named):
+            raise InputError(
+                f"A plugin writes {file}, which counts as its input since it names that path or "
+                "its folder, so every run would start afresh. Have it write to a relative path "
+                "outside plugins and data, such as loss.log."
+            )
+        self.written.add(file)
+
     def _may_be_loaded(self, file: Path) -> bool:
         if self.for_plugins is None:
             return True
@@ -71,9 +83,11 @@ _recording: list[Reads] = []
 
 
 @contextmanager
-def recorded_reads(workspace: Path, for_plugins: list[Path] | None = None) -> Iterator[Reads]:
+def recorded_reads(
+    workspace: Path, for_plugins: list[Path] | None = None, named: Sequence[Path] = ()
+) -> Iterator[Reads]:
     _listen()
-    _recording.append(reads := Reads(workspace, for_plugins))
+    _recording.append(reads := Reads(workspace, for_plugins, named))
     try:
         yield reads
     finally:
@@ -94,7 +108,7 @@ def _listen() -> None:
             if flags & os.O_ACCMODE == os.O_RDONLY:
                 _recording[-1].note(Path(os.fsdecode(name)), callers)
             elif any(each.startswith("simmt_plugin_") for each in callers):
-                _recording[-1].written.add(Path(os.fsdecode(name)))
+                _recording[-1].note_written(Path(os.fsdecode(name)))
 
     sys.addaudithook(hear)
 

@@ -91,11 +91,11 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '9637d609103911799d4c5b287bb431d0'
+    digest: '156d188ddc7a07e15397c6db2df5e789'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'b5af45c7991cf009d6563293a3163da0'
+    digest: '7a6fbd46a221f6ec997abdc5084db21d'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]

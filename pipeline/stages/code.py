@@ -87,7 +87,7 @@ def go_on_without_inputs(inputs: Inputs) -> None:
     """DVC would run every stage whose outputs were not pulled, even those that cannot run."""
     root, places = inputs.plan.root, ", ".join(map(str, inputs.absent().values()))
     notice(f"This workspace lacks {places}, so it uses what the recorded run made of them.")
-    for line in inputs.left_behind():
+    for line in inputs.left_behind().values():
         notice(line)
     try:
         pull_missing(root, [root])

@@ -22,6 +22,7 @@ from simmt.pipeline.runtime.dvc_files import (
     LOCK_FILE,
     STAGE_VARIABLE,
     Declaration,
+    add_to_cache,
     declaration_of,
     pull_missing,
 )
@@ -60,7 +61,7 @@ def run_stage(
             code_files = _noted_code(declared.deps)
             if machine.cache.shard:
                 # What a job leaves is named by its inputs' content, so no edit can make it stale.
-                with recorded_reads(plan.root, _for_plugins(inputs)):
+                with recorded_reads(plan.root, _for_plugins(inputs), inputs.named_by_plugins()):
                     run()
                 return
             for out in declared.outs:
@@ -80,7 +81,8 @@ def _run_watched(
     """DVC reads deps and params after the command, and takes them for those that were used."""
     plan, places = inputs.plan, inputs.places_of(declared.inputs) if declared.inputs else []
     watch = Watch([*watched, *places])
-    with recorded_reads(plan.root, _for_plugins(inputs) if declared.deps else None) as reads:
+    limits = (_for_plugins(inputs), inputs.named_by_plugins()) if declared.deps else (None, [])
+    with recorded_reads(plan.root, *limits) as reads:
         run()
     try:
         # An input may have changed since the stage `code`, or a model come from the hub.
@@ -99,6 +101,7 @@ def _run_watched(
         raise
     if (fingerprints := {**inputs.recorded, **now}) != inputs.recorded:
         write_json(FINGERPRINTS, fingerprints)
+        add_to_cache(plan.root, FINGERPRINTS)
 
 
 @contextmanager
@@ -106,6 +109,14 @@ def _keeping_outputs(inputs: Inputs, declared: Declaration, machine: Machine) ->
     """DVC has removed the outputs by now. Where they cannot be made again, they are put back."""
     lacking = inputs.absent() if declared.inputs else {}  # the stage `code` has no checked plan
     absent = {key: place for key, place in lacking.items() if key in declared.inputs}
+    unscored = inputs.left_behind() if lacking else {}
+    if remedies := [remedy for key, remedy in unscored.items() if key in declared.inputs]:
+        outcome = "The stage's outputs are kept."
+        try:
+            pull_missing(inputs.plan.root, [] if machine.cache.shard else declared.outs)
+        except InputError as failure:
+            outcome = str(failure)
+        raise InputError(f"{' '.join(remedies)} Then run this command again. {outcome}")
     try:
         if absent.keys() - {SELDOM_READ}:
             raise InputError("This stage is out of date, but cannot run.")
@@ -127,7 +138,8 @@ def _keeping_outputs(inputs: Inputs, declared: Declaration, machine: Machine) ->
 
 def _for_plugins(inputs: Inputs) -> list[Path]:
     downloads = [Path(os.environ[name]) for name in LIBRARY_FOLDERS if os.environ.get(name)]
-    return [*MADE, *downloads, *(inputs.plan.root / file for file in inputs.of_plugins())]
+    made = [each for each in MADE if each != paths.RESULTS]  # no key holds a model that it loads
+    return [*made, *downloads, *(inputs.plan.root / file for file in inputs.of_plugins())]
 
 
 def _declaration() -> Declaration:

@@ -90,7 +90,7 @@ class Checker:
         # Absent Visual Genome weights are a problem.
         groups = dict.fromkeys(item.group for item in items if Path(item.place).name != FOLDER.name)
         lines = [f"{WITHOUT[g]} Run `simmt fetch {g}`." for g in groups if g in WITHOUT]
-        lines += self.inputs.left_behind()
+        lines += self.inputs.left_behind().values()
         name = self.params.evaluate.baseline
         rivals = [s for s in self.plan.systems if s.key.startswith(("text_", "image_"))]
         lines += [

@@ -10,6 +10,7 @@ from simmt.common.errors import InputError
 from simmt.features.butd.published import ADDRESSES, CAFFE_FILE, VISUAL_GENOME, addresses_of, listed
 from simmt.features.store import FeatureStore
 from simmt.pipeline.plan import Plan, paths
+from simmt.pipeline.runtime.dvc_files import recorded_file
 from simmt.pipeline.workspace.download import Downloader
 
 
@@ -17,8 +18,12 @@ def addresses_for(plan: Plan) -> list[str]:
     """A workspace with finished features gets their weights, as the others would replace them."""
     for name, settings in plan.params.features.items():
         path = plan.root / paths.store(name, "detected")
-        if settings.weights_name == VISUAL_GENOME and path.exists():
-            with FeatureStore(path) as store:
+        if settings.weights_name != VISUAL_GENOME:
+            continue
+        # DVC removes the store before its stage runs, and a failure leaves it in the cache alone.
+        found = path if path.exists() else recorded_file(plan.root, path)
+        if found and found.exists():
+            with FeatureStore(found) as store:
                 is_caffe = str(store.provenance["settings"].get("weights")).endswith(CAFFE_FILE)
             return addresses_of(is_caffe)
     return addresses_of()

@@ -9,6 +9,7 @@ import hashlib
 import os
 import site
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -21,10 +22,13 @@ from simmt.common.plugins import file_digest, plugin_files
 SOFTWARE = (
     *(Path(top, sub) for top in (sys.prefix, sys.base_prefix, "/usr") for sub in ("lib", "share")),
     *map(Path, (*site.getsitepackages(), site.getusersitepackages(), "/etc", "/proc", "/sys")),
+    Path(sysconfig.get_path("stdlib")),
     Path(simmt.__file__).parent,
 )
 # Elsewhere in a workspace, a word such as "data" or a log's name would pass for an input.
 FOLDERS = ("plugins", "data/weights", "data/resources")
+# Compiled libraries open these unseen, so one counts wherever the user has put it under data.
+UNSEEN_SUFFIXES, NOT_OWN = (".safetensors", ".h5", ".onnx"), ("data/derived", "data/imported")
 
 
 def plugin_fingerprints(values: object, workspace: Path) -> dict[str, str]:
@@ -32,18 +36,26 @@ def plugin_fingerprints(values: object, workspace: Path) -> dict[str, str]:
     if not (digests := {name: file_digest(workspace / name) for name in plugin_files(values)}):
         return {}
     root = full_path(workspace)
+    readable = (place for place in named_places(values, root) if os.access(place, os.R_OK))
+    for file in sorted({f for place in readable for f in filter(os.path.isfile, files_in(place))}):
+        name = file.relative_to(root) if file.is_relative_to(root) else file
+        digests.setdefault(str(name), digest_of(file))
+    return digests
+
+
+def named_places(values: object, workspace: Path) -> list[Path]:
+    """Those plugins' modules, and the files and folders that they name, existing or not."""
+    root = full_path(workspace)
+    if not (waiting := [root / name for name in plugin_files(values)]):
+        return []
     found = {*_named(_options_in(values), root)}
-    waiting = [root / name for name in digests]
     seen = set(waiting)
     while waiting:
         imports, strings = _mentions((module := waiting.pop()).read_bytes())
         found.update(_named(strings, root, module.parent))
         waiting += (new := {*_modules(imports, module.parent, root)} - seen)
         seen |= new
-    for file in sorted(found | seen):
-        name = file.relative_to(root) if file.is_relative_to(root) else file
-        digests.setdefault(str(name), digest_of(file))
-    return digests
+    return sorted(found | seen)
 
 
 def digest_of(file: Path) -> str:
@@ -98,14 +110,16 @@ def _modules(names: Iterable[str], beside: Path, root: Path) -> Iterator[Path]:
 
 
 def _named(strings: Iterable[str], root: Path, beside: Path | None = None) -> Iterator[Path]:
-    """The files at these paths, or in the folders there."""
+    """Those of these paths that count as inputs."""
     for text in (each for each in strings if each.strip("./") and each.isprintable()):
         for place in {full_path(folder / text) for folder in (root, beside or root)}:
             if place.is_relative_to(root):
                 counts = any(place.is_relative_to(root / each) for each in FOLDERS)
+                if place.suffix in UNSEEN_SUFFIXES and place.is_relative_to(root / "data"):
+                    counts = not any(place.is_relative_to(root / each) for each in NOT_OWN)
             else:
                 is_broad = root.is_relative_to(place) or len(place.parts) < 3
                 counts = not (is_broad or any(map(place.is_relative_to, SOFTWARE)))
             # The folder of all plugins is named to import from it.
-            if counts and place != root / FOLDERS[0] and os.access(place, os.R_OK):
-                yield from filter(os.path.isfile, files_in(place))
+            if counts and place != root / FOLDERS[0]:
+                yield place

@@ -10,10 +10,11 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.features import hub
 from simmt.pipeline.plan.inputs import Inputs
+from simmt.pipeline.runtime.dvc_files import FINGERPRINTS, Declaration, add_to_cache
 from simmt.pipeline.runtime.watch import NO_FILES, fingerprint
-from simmt.pipeline.stages import code, train
+from simmt.pipeline.stages import code, guard, train
 from simmt.pipeline.workspace.preset import Preset
-from tests.plans import TINY, plan_of, run_main
+from tests.plans import TINY, machine_of, plan_of, run_main
 from tests.shared import ROOT
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -84,6 +85,83 @@ def test_removed_translations_are_not_taken_for_absent():
     recorded = noted()
     file.unlink()
     assert noted(recorded)["translations"] == NO_FILES != recorded["translations"]
+
+
+@pytest.mark.parametrize(
+    ("features", "gone"),
+    [
+        ({"detector": "butd"}, ["weights"]),
+        ({"store": "data/imported/a.h5"}, ["weights", "imported"]),
+    ],
+)
+def test_a_clone_with_the_corpus_needs_no_weights(monkeypatch, features, gone):
+    monkeypatch.setattr(hub, "_cached", lambda *_: None)
+    for name in gone:
+        write_text(Path("data", name, "a.h5"), name)
+    recorded = noted(features={"f": features})
+    for name in gone:
+        shutil.rmtree(Path("data", name))
+    assert noted(recorded, features={"f": features}) == recorded
+
+
+@pytest.mark.parametrize("key", ["resources", "translations", "judgements"])
+def test_a_clone_is_not_scored_with_less_unless_it_says_so(monkeypatch, key):
+    write_text(file := Path("data", key, "theirs"), "a")
+    recorded, put_back = noted(**TINY), []
+    file.unlink()
+    shutil.rmtree("data/multi30k")
+    assert noted(recorded, **TINY) == recorded
+    monkeypatch.setattr(guard, "pull_missing", lambda root, outs: put_back.extend(outs))
+
+    def run(*keys):
+        declared = Declaration(outs=[Path("scores")], inputs=[*keys])
+        with guard._keeping_outputs(Inputs(plan_of(**TINY), recorded), declared, machine_of()):
+            pass
+
+    run("hub_tuned")
+    with pytest.raises(InputError, match=f"`touch data/{key}/.none`") as raised:
+        run(key)
+    assert put_back == [Path("scores")]
+    assert ("simmt fetch" in str(raised.value)) == (key == "resources")
+    file.with_name(".none").touch()
+    run(key)
+    assert noted(recorded, **TINY) == recorded | {key: NO_FILES}
+
+
+def test_a_clone_sees_an_edit_of_its_own_test_set_or_translator():
+    blocks = {
+        "langs": ["de"],
+        "corpus": {"splits": {"train": "train", "val": "val", "own": "data/resources/own"}},
+        "pretrained": {"big": {"hub": "data/resources/net"}},
+    }
+    for name in ("own.en", "net/config.json"):
+        write_text(Path("data/resources", name), "old")
+    recorded = noted(**blocks)
+    shutil.rmtree("data/multi30k")
+    assert noted(recorded, **blocks) == recorded
+    write_text(Path("data/resources/net/config.json"), "new")
+    assert noted(recorded, **blocks)["hub_tuned"] != recorded["hub_tuned"]
+    write_text(Path("data/resources/own.en"), "new")
+    with pytest.raises(InputError, match=r"own\.en\) are not those of the recorded run"):
+        noted(recorded, **blocks)
+    shutil.rmtree("data/resources")
+    assert noted(recorded, **blocks) == recorded
+
+
+def test_fingerprints_that_a_later_stage_completed_do_not_stop_a_checkout():
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    write_text(FINGERPRINTS, "{}")
+    with Repo.init(no_scm=True) as repo:
+        repo.add(str(FINGERPRINTS.parent))
+        write_text(FINGERPRINTS, '{"teachers": {}}')
+        with pytest.raises(DvcException, match="unsaved"):
+            repo.checkout()
+    add_to_cache(Path(), FINGERPRINTS)
+    with Repo() as repo:
+        repo.checkout()
+    assert FINGERPRINTS.read_text() == "{}"
 
 
 def test_a_hub_name_keeps_its_first_revision(tmp_path, monkeypatch):

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from simmt.common.errors import InputError
-from simmt.common.plugin_files import plugin_fingerprints
+from simmt.common.plugin_files import named_places, plugin_fingerprints
 from simmt.common.plugins import load_plugin
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.runtime.reads import recorded_reads
+from simmt.pipeline.plan.inputs import Inputs
+from simmt.pipeline.runtime.reads import Reads, recorded_reads
 from simmt.pipeline.stages import guard
+from tests.plans import plan_of
 
 DEPS = [Path("data/corpus")]
 
@@ -51,8 +53,8 @@ def test_a_text_is_judged_by_the_file_that_it_is(name, deps, inputs, is_watched)
 def load(code, **options):
     """Returns the plugin's other files."""
     write_lines(Path("plugins/mine.py"), [*code.split("; "), "class Mine: pass"])
-    digests = plugin_fingerprints({"name": "plugins/mine.py:Mine", **options}, Path())
-    with recorded_reads(Path(), [*map(Path, digests)]):
+    digests = plugin_fingerprints(values := {"name": "plugins/mine.py:Mine", **options}, Path())
+    with recorded_reads(Path(), [*map(Path, digests)], named_places(values, Path())):
         load_plugin("plugins/mine.py:Mine", object, Path())
     return {Path(file).name for file in digests} - {"mine.py"}
 
@@ -67,6 +69,8 @@ def load(code, **options):
         ("import os; open(os.path.join(os.path.dirname(__file__), 'list')).close()", {"list"}),
         ("import importlib.metadata as m; m.version('own')", set()),
         ("open('log', 'w').close(); open('log').close()", set()),
+        ("open('/dev/null', 'w').close()", set()),
+        ("x = 'data/mine/e.safetensors', 'data/imported/e.h5'", {"e.safetensors"}),
     ],
 )
 def test_what_a_plugin_imports_or_names_is_among_its_files(tmp_path, monkeypatch, code, files):
@@ -74,6 +78,8 @@ def test_what_a_plugin_imports_or_names_is_among_its_files(tmp_path, monkeypatch
     write_lines(tmp_path / "own/own_other.py", ["x = 'data/weights/scale'"])
     write_lines(tmp_path / "own/own.egg-info/PKG-INFO", ["Name: own", "Version: 1"])
     for name in ("data/weights/scale", "data/weights/net/a", "data/weights/net/b", "plugins/list"):
+        write_lines(Path(name), [])
+    for name in ("data/mine/e.safetensors", "data/imported/e.h5"):
         write_lines(Path(name), [])
     monkeypatch.syspath_prepend(tmp_path / "own")
     assert load(code) == files
@@ -85,6 +91,20 @@ def test_a_plugin_is_stopped_at_a_file_that_neither_it_nor_its_options_name():
     with pytest.raises(InputError, match="A plugin reads data/weights/scale"):
         load(code)
     assert load(code, weights="data/weights/scale") == {"scale"}
+
+
+@pytest.mark.parametrize("path", ["'{}/own/log'", "'{}/own' + '/log'.strip()"])
+def test_a_plugin_may_not_write_into_its_own_fingerprint(tmp_path, path):
+    with pytest.raises(InputError, match=r"A plugin writes .*own/log.*relative path"):
+        load(f"open({path.format(tmp_path)}, 'a').close()")
+    assert not (tmp_path / "own/log").exists()
+
+
+def test_a_plugin_may_not_read_a_model_among_the_results():
+    write_lines(file := Path("results/models/de/nmt-1/config.json"), [])
+    reads = Reads(Path(), guard._for_plugins(Inputs(plan_of(), {})))
+    with pytest.raises(InputError, match="A plugin reads results"):
+        reads.note(file, ["simmt_plugin_0"])
 
 
 def test_a_stage_that_read_an_unwatched_text_leaves_no_output(monkeypatch):

@@ -201,3 +201,20 @@ def test_test2018_is_fetched_and_joins_a_study_that_has_not_run(workspace, site,
     assert Path("data/multi30k/data/task1/raw/test_2018_flickr.cs.gz").exists()
     line = "" if has_run else "    test2018: test_2018_flickr\n"
     assert Path("params.yaml").read_text() == before.replace("mscoco\n", f"mscoco\n{line}")
+
+
+def test_a_clone_gets_no_public_corpus_in_place_of_its_own(workspace):
+    Path("dvc.lock").write_text("stages: {text: {params: {data/code/inputs.json: {multi30k: a}}}}")
+    done = simmt("fetch", "--dry-run")
+    assert "paraphrase-de" in done.out and "multi30k" not in done.out
+    assert "`simmt fetch multi30k" in done.err
+    assert "multi30k: to fetch" in simmt("fetch", "multi30k", "--dry-run").out
+
+
+def test_it_runs_no_plugin(workspace):
+    workspace.set("features.own={detector: 'plugins/a.py:A'}")
+    workspace.set("image_systems.own={fusion: {name: 'plugins/a.py:A'}}")
+    Path("params.yaml").write_text(workspace.text())
+    Path("plugins").mkdir()
+    Path("plugins/a.py").write_text("open('ran', 'w').close()")
+    assert not simmt("fetch", "--dry-run").failure and not Path("ran").exists()

@@ -1,3 +1,4 @@
+import os
 import pickle
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from simmt.features.butd import network
 from simmt.features.butd.published import ADDRESSES, CAFFE_FILE, FOLDER, PORT_FILE, VISUAL_GENOME
 from simmt.features.for_model import Detector
 from simmt.features.store import write_store
+from simmt.pipeline.runtime import dvc_files
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import paint, simmt
 
@@ -57,9 +59,16 @@ def test_if_none_answers_all_are_listed_with_the_place_for_the_file(workspace, s
     assert done.failure and str(FOLDER) in listing and all(url in listing for url in URLS)
 
 
-def test_features_of_the_port_are_not_replaced_by_the_originals(workspace, site):
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_features_of_the_port_are_not_replaced_by_the_originals(
+    workspace, site, monkeypatch, is_removed
+):
     provenance = {"settings": {"weights": VISUAL_GENOME}}
-    write_store(Path("data/derived/features/butd/detected.h5"), [], provenance)
+    write_store(store := Path("data/derived/features/butd/detected.h5"), [], provenance)
+    if is_removed:
+        monkeypatch.setattr(dvc_files, "_cache_folder", lambda root: root / "cache")
+        Path("dvc.lock").write_text(f"stages: {{s: {{outs: [{{path: {store}, md5: abcd}}]}}}}")
+        os.renames(store, "cache/files/md5/ab/cd")
     fetch(site)
     assert [path for path, _ in site.requests] == PATHS[3:]
 
