@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '291d0a7ff3f47c586cd85dd774d0a000'
+    digest: '5b858c10f4135ee422cb7e2afd95116a'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '78305e7d42edc74c5dc27ac0b817a80e'
+    digest: 'e22041c9daeb79cb61756cc4515e3f0b'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'eda2f674d9c9729025a769b3a4901cf8'
+    digest: '0f98930c6e99f3548c5fd93e641c7d96'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '4e831792ec53e0c7a5d3e365e6a9b6d4'
+    digest: '7cec844841730d699135544d0f81b08a'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'ff6ef0fe3c9e834a430dad01f1499ef8'
+    digest: '2c5d611c2e6558b328957c32fac5b4b0'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -91,7 +91,7 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '156d188ddc7a07e15397c6db2df5e789'
+    digest: '8172c0b7630442e215763f7a893cf534'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'a64dd78e464ca5e3ef567dd9ab2196f4'
+    digest: '66468333d85bad7a9e2627f6d1cdccb6'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '011e321a262c526ff026a0014986436a'
+    digest: '1ca08a32c53c0748d46cb633e67d4378'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '20a5f77c1a2f5d17ba2a73cf63bf930b'
+    digest: 'f609755f0406c846b5008bdbb85ec22c'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
