@@ -121,5 +121,6 @@ def test_the_agent_imports_only_what_its_page_installs():
     installed = {"simmt", "simuleval", "torch", "safetensors", "h5py", "numpy", "tqdm"}
     # The tokeniser is loaded on first use, and the agent is given tokens.
     # Without ONNX Runtime, the plain network decodes.
-    optional = {"sacremoses", "onnx", "onnxruntime"}
+    # Only a model that began as a pretrained translator loads transformers.
+    optional = {"sacremoses", "onnx", "onnxruntime", "transformers"}
     assert packages - sys.stdlib_module_names - optional <= installed

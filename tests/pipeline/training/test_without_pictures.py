@@ -11,6 +11,7 @@ def test_a_describer_without_pictures_says_that(tmp_path, split):
     write_lines(tmp_path / f"in/multi30k/data/task2/image_splits/{split}_images.txt", "ab")
     plan = plan_in(
         tmp_path,
+        images={"missing": "drop"},
         features={"f": {"detector": "noise", "width": 4}},
         image_systems={"plain": {"describes": "target", "fusion": {"name": "decoder-sum"}}},
     )
