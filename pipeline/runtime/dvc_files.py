@@ -164,7 +164,8 @@ def pull_missing(workspace: Path, places: Sequence[Path]) -> None:
         path
         for path, entry in recorded(workspace, "outs").items()
         if any(path.is_relative_to(place) or place.is_relative_to(path) for place in places)
-        and sum(each.is_file() for each in (path, *path.rglob("*"))) < entry.get("nfiles", 1)
+        if not path.exists()  # even an empty folder, or DVC would run its stage
+        or sum(each.is_file() for each in (path, *path.rglob("*"))) < entry.get("nfiles", 1)
     ]
     if not missing:
         return

@@ -1,7 +1,11 @@
 """The section on sharing of docs/scaling.md, run as it is written."""
 
-import pytest
+import shutil
 
+import pytest
+from dvc.repo import Repo
+
+from simmt.pipeline.runtime.dvc_files import pull_missing
 from tests.jobs import jobs_in
 from tests.manual import examples
 from tests.workspaces import IMAGE_SYSTEMS, NMT, SCORING, Workspace, stages_in
@@ -79,6 +83,24 @@ def test_jobs_train_from_pulled_features(workspace, folder_remote, tmp_path):
     script = ELSEWHERE.replace("dvc repro", "simmt repro --local --gpus 0 train_image")
     started = jobs_in(colleague.run(script, cwd=colleague.root, **variables))
     assert [stage for stage, _ in started] == ["train_image@mmt-butd-de-1"]
+
+
+def test_an_empty_output_is_pulled_too(tmp_path, monkeypatch):
+    """The report's pictures are one where a workspace has no photographs."""
+    (root := tmp_path / "study").mkdir()
+    monkeypatch.chdir(root)
+    (root / "dvc.yaml").write_text("stages: {draw: {cmd: mkdir pictures, outs: [pictures]}}")
+    with Repo.init(no_scm=True) as repo:
+        with repo.config.edit() as config:
+            config["core"]["remote"] = "team"
+            config["remote"]["team"] = {"url": str(tmp_path / "storage")}
+        repo.reproduce()
+        repo.push()
+    (root / "pictures").rmdir()
+    shutil.rmtree(root / ".dvc/cache")
+    pull_missing(root, [root])
+    with Repo() as repo:
+        assert (root / "pictures").is_dir() and not repo.status()
 
 
 def test_a_colleague_with_the_inputs_runs_nothing(workspace, folder_remote, tmp_path):
