@@ -106,6 +106,7 @@ def test_a_streams_delays_are_measured(workload):
     assert 0 < streamed["median_ms"] <= streamed["p95_ms"]
 
 
+@pytest.mark.long
 def test_the_gpus_step_makes_fewer_calls_than_the_plain_one_and_never_waits(workload):
     counted = step_calls(workload, SHAPES["tiny"])
     assert 100 < counted["ours"] <= counted[BASELINE] and counted["waits"] == 0

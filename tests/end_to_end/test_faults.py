@@ -42,6 +42,7 @@ def test_a_run_that_is_killed_twice_gives_the_same_bytes(unstarted, finished, tm
         pytest.param(os.kill, signal.SIGTERM, id="dvc-alone", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.long
 def test_a_signal_saves_first(untrained, finished, send, number):
     with untrained.paused_at(CHECKPOINT, f"exec {TRAIN}", **OFTEN) as process:
         send(process.pid, number)

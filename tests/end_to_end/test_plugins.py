@@ -43,6 +43,7 @@ def study(tmp_path_factory):
     return workspace
 
 
+@pytest.mark.long
 def test_every_example_reaches_the_report(study):
     scores = pd.read_csv(study.folder / "results/scores.csv")
     assert set(scores["system"]) == {"humble", "film", "film-ensemble"}

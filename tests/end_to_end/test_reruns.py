@@ -33,6 +33,7 @@ def test_dvc_shows_metrics_and_plots(workspace):
     assert "results/live/plots/de/nmt-1/metrics/loss.tsv" in plots["data"]
 
 
+@pytest.mark.long
 def test_detector_settings_rerun_the_features_and_their_systems(workspace):
     workspace.edit("params.yaml", "regions: 4", "regions: 3")
     log = workspace.run("dvc repro")
@@ -81,6 +82,7 @@ def test_a_new_language_and_seed_train_only_the_new_models(workspace):
     assert not workspace.stale() & (FEATURES | IMAGE_SYSTEMS)
 
 
+@pytest.mark.long
 def test_a_new_test_set_trains_no_step_even_without_the_work_cache(workspace, finished):
     workspace.run("simmt prune --days 0 --training")
     assert not any(workspace.folder.glob(".work/training/*"))

@@ -30,6 +30,7 @@ def reproduce(folder, source, target, options, settings=()):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.long
 def test_turkish_to_japanese_without_an_image_list(tmp_path):
     write_corpus(tmp_path / "text", ["tr", "ja"])
     rows = reproduce(tmp_path, "tr", "ja", ["--text-only"])

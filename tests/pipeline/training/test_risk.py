@@ -114,6 +114,7 @@ def test_samples_see_what_the_policy_would_have_read(k):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.long
 def test_the_samples_scores_alone_teach_a_model(tmp_path, device):
     model = new_model(history="cache", dropout=0, attention_dropout=0, activation_dropout=0)
     network, sources = model.network.to(device), [*map(model.source_vocabulary.decode, SENTENCES)]
