@@ -19,7 +19,7 @@ def check(
       cd study && simmt check
     """
     from simmt.common.console import notice
-    from simmt.common.plugins import plugin_files
+    from simmt.common.plugins import mark_as_own, plugin_files
     from simmt.pipeline.plan import checks
     from simmt.pipeline.runtime.machine import Machine
     from simmt.pipeline.systems import draft_plan
@@ -28,7 +28,9 @@ def check(
     plan = draft_plan(Path())
     if plugins := plugin_files(plan.values):
         notice(f"Loading this workspace's plugins, which runs their code: {', '.join(plugins)}.")
-    checker = Checker(checks.check(plan), Machine.from_environment(os.environ).workers, quick)
+    checks.check(plan)
+    mark_as_own(plan.root)
+    checker = Checker(plan, Machine.from_environment(os.environ).workers, quick)
     problems = checker.run()
     for line in checker.advice():
         notice(f"Optional: {line}")

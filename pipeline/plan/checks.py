@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from simmt.common.plugin_files import plugin_fingerprints
-from simmt.common.plugins import load_plugin, mark_as_own
+from simmt.common.plugins import load_plugin
 from simmt.model.policies import Policy, WaitLearnt, policy_named
 from simmt.pipeline.metrics import METRIC_NAMES
 from simmt.pipeline.plan import Plan, System, paths
@@ -47,8 +47,6 @@ def check(plan: Plan, has_pipeline: bool = True) -> Plan:
                 mistakes.add(problem)
     mistakes.add(*_unfit_data(plan), *_unfit_evaluation(plan))
     mistakes.raise_all()
-    if has_pipeline:
-        mark_as_own(plan.root)
     return plan
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from simmt.common.atomic import remove, write_json, write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.plugins import mark_as_own
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.plan.checks import check
 from simmt.pipeline.plan.inputs import Inputs, no_store
@@ -99,6 +100,7 @@ def main(plan: Plan, machine: Machine) -> None:
     if machine.home:
         link_inputs(plan, machine.home)
     check(plan)
+    mark_as_own(plan.root)
     stages = declarations(plan.root)
     inputs = Inputs.of(plan, stages)
     absent = inputs.absent()

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from simmt.common.console import notice
 from simmt.common.errors import InputError, name_some
+from simmt.common.plugins import is_own, mark_as_own, plugin_files
+from simmt.pipeline.plan.checks import check
 from simmt.pipeline.runtime.dvc_files import OUTDATED, needs_upgrade
 from simmt.pipeline.runtime.exclusive import exclusive
 from simmt.pipeline.runtime.machine import Machine
-from simmt.pipeline.systems import checked_plan
+from simmt.pipeline.systems import draft_plan
 from simmt.pipeline.tools.cluster.coordinator import Coordinator, Splitting
 from simmt.pipeline.tools.cluster.forecast import forecast
 from simmt.pipeline.tools.cluster.graph import open_graph
@@ -27,7 +29,14 @@ ALREADY_RUNNING = "Another `simmt repro` is running in this workspace. Wait for 
 def reproduce(
     targets: Sequence[str], options: JobOptions, shards: int | None, local: bool, dry_run: bool
 ) -> None:
-    plan = checked_plan(Path())
+    plan = draft_plan(Path())
+    if dry_run and not is_own(plan.root) and (plugins := plugin_files(plan.values)):
+        raise InputError(
+            f"A dry run would run the code in {', '.join(plugins)}, and you have not yet run this "
+            "copy of the workspace. Read that code. If you trust it, run `simmt check`, and then "
+            "this command again."
+        )
+    check(plan)
     if needs_upgrade(plan.root):
         raise InputError(OUTDATED)
     run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
@@ -38,6 +47,7 @@ def reproduce(
     if dry_run:
         print("\n".join(forecast(targets, splitting, cache)))
         return
+    mark_as_own(plan.root)
     with open_graph() as graph:
         coordinator = Coordinator(graph.stages(targets), splitting, backend, logs)
     # Stages say `python`, which must be this one.

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
+from simmt.common.plugins import is_own
 from simmt.features import FeatureStore, Regions
 from simmt.features.store import write_store
 from simmt.pipeline.plan.parsing import read_params
@@ -192,6 +193,24 @@ def test_dvc_finishes_the_preset_features():
 @pytest.mark.parametrize("command", ["check", "link", "fetch"])
 def test_outside_a_workspace_commands_say_so(command):
     assert "no params.yaml here" in simmt(command).failure
+
+
+def test_a_dry_run_neither_runs_nor_trusts_the_plugins_of_a_received_workspace(quick, monkeypatch):
+    monkeypatch.setattr("simmt.pipeline.tools.cluster.command.forecast", lambda *_: ["forecast"])
+    init("--preset demo")
+    Path("study/.dvc/.gitignore").touch()
+    assert "forecast" in inside("repro", "--local", "--dry-run").out and not is_own(Path("study"))
+
+    Path("study/plugins/a.py").write_text(
+        "from simmt.model.policies import Policy\nopen('ran', 'w').close()\n"
+        "class A(Policy): pass\nA.__abstractmethods__ = frozenset()"
+    )
+    with Path("study/params.yaml").open("a") as file:
+        file.write("  own_policies: {mine: {name: 'plugins/a.py:A'}}\n")
+    assert "would run the code in plugins/a.py" in inside("repro", "--local", "--dry-run").failure
+    assert not Path("study/ran").exists() and not is_own(Path("study"))
+    inside("check", "--quick")
+    assert "forecast" in inside("repro", "--local", "--dry-run").out and Path("study/ran").exists()
 
 
 def test_check_lists_every_problem_at_once(quick):
