@@ -33,6 +33,11 @@ PIPELINE = [
 ]
 PIPELINE.append(PACKAGE / "pipeline/agent.py")
 STAGES = [f"pipeline/stages/{path.name}" for path in PACKAGE.glob("pipeline/stages/*.py")]
+LIGHT_STAGES = ", ".join(
+    f"simmt.pipeline.stages.{path.stem}"
+    for path in sorted(PACKAGE.glob("pipeline/stages/[a-z]*.py"))
+    if path.stem != "report"
+)
 
 
 def folder_of(path):
@@ -93,14 +98,13 @@ def test_only_the_entrances_read_the_environment_or_the_current_folder():
         ("simmt.pipeline.tools.server.assessment", {"torch"}),
         ("simmt.pipeline.tools.server.running", {"torch"}),
         ("simmt.pipeline.plan", {"torch", "pandas", "dvc"}),
-        ("simmt.pipeline.stages.code", {"torch", "pandas", "dvc"}),
-        ("simmt.pipeline.stages.train", {"torch", "pandas", "dvc", "sacremoses", "scipy"}),
+        pytest.param(LIGHT_STAGES, {"torch", "pandas", "dvc", "sacremoses", "scipy"}, id="stages"),
     ],
 )
 def test_imports_stay_light(module, unwanted):
     script = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert module in loaded
+    assert set(module.split(", ")) <= set(loaded)
     assert not unwanted & set(loaded)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from sacremoses import MosesDetokenizer
-
 from simmt.common import scripts
 from simmt.common.errors import InputError
 from simmt.common.moses import tokenize, without_region
@@ -116,6 +114,8 @@ def _capitalised(source: str, lang: str) -> dict[str, str]:
 
 def readable(tokens: list[str], lang: str) -> str:
     """Tokens as a sentence. Only the first letter's case can be restored."""
+    from sacremoses import MosesDetokenizer  # slow to load
+
     lang = without_region(lang)
     text: str = MosesDetokenizer(lang).detokenize(tokens)
     return scripts.capitalise(scripts.remove_spaces(text, lang), lang)

@@ -3,13 +3,16 @@
 The settings come from the environment, so changing them reruns nothing.
 """
 
+import atexit
 import ctypes
+import gc
 import multiprocessing
 import os
 import re
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Mapping, MutableMapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -20,6 +23,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simmt.common.errors import InputError
+from simmt.common.plugins import MODULE_PREFIX
 from simmt.pipeline.runtime.cache import Shard, WorkCache
 
 if TYPE_CHECKING:
@@ -97,6 +101,27 @@ def reuse_freed_memory(variables: MutableMapping[str, str]) -> None:
         # oneDNN keeps a little for every shape that it has seen, and so splits up the freed blocks.
         for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             variables.setdefault(cache, "128")
+
+
+def freeze_imports() -> None:
+    """Keep the garbage collector off the objects that imports make, which live to the end.
+
+    It would walk through torch's again and again, and take them apart at exit: a second a stage.
+    """
+
+    def after_collection(phase: str, info: Mapping[str, int]) -> None:
+        if phase == "stop" and info["generation"]:
+            frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+            if any(each.f_code.co_name == "_find_and_load" for each in frames):
+                gc.freeze()
+
+    def at_exit() -> None:
+        if any(name.startswith(MODULE_PREFIX) for name in sys.modules):
+            gc.unfreeze()  # or a log that a plugin left open would never be flushed
+
+    gc.freeze()
+    gc.callbacks.append(after_collection)
+    atexit.register(at_exit)
 
 
 def stop_with_parent() -> None:

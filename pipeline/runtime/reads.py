@@ -16,6 +16,7 @@ from simmt.common import textfiles
 from simmt.common.errors import InputError, name_some
 from simmt.common.folders import IS_CLUTTER, full_path
 from simmt.common.plugin_files import SOFTWARE
+from simmt.common.plugins import MODULE_PREFIX
 from simmt.pipeline.runtime.watch import files_dvc_sees
 
 
@@ -33,7 +34,7 @@ class Reads:
         """Refuse a text that is neither in `watched` nor seen by DVC in the `deps`."""
         watched = list(watched)
         texts = [file for file in self.texts if file.is_file() and not _lies_in(file, watched)]
-        if texts := [file for file in texts if not _lies_in(file, SOFTWARE)]:
+        if texts := [file for file in texts if not _is_software(str(file))]:
             seen = {_identity(file) for file in files_dvc_sees(self.workspace, deps)}
             if unseen := sorted(str(file) for file in texts if _identity(file) not in seen):
                 raise InputError(
@@ -43,10 +44,10 @@ class Reads:
 
     def note(self, file: Path, callers: list[str]) -> None:
         """A plugin is stopped at once, or the work cache would keep what it made of the file."""
-        if file.suffix == ".pyc":
-            with suppress(ValueError):
-                file = Path(source_from_cache(file))
-        if any(name.startswith("simmt_plugin_") for name in callers):
+        if any(name.startswith(MODULE_PREFIX) for name in callers):
+            if file.suffix == ".pyc":
+                with suppress(ValueError):
+                    file = Path(source_from_cache(file))
             if file.is_file() and not self._may_be_loaded(file):
                 raise InputError(
                     f"A plugin reads {file}, and simmt would not see a change to it. Keep it under "
@@ -80,6 +81,7 @@ class Reads:
 
 
 _recording: list[Reads] = []
+_SOFTWARE = tuple(f"{full_path(place)}/" for place in SOFTWARE)
 
 
 @contextmanager
@@ -107,7 +109,7 @@ def _listen() -> None:
             callers = [str(f.f_globals.get("__name__")) for f in takewhile(_acts_for_caller, stack)]
             if flags & os.O_ACCMODE == os.O_RDONLY:
                 _recording[-1].note(Path(os.fsdecode(name)), callers)
-            elif any(each.startswith("simmt_plugin_") for each in callers):
+            elif any(each.startswith(MODULE_PREFIX) for each in callers):
                 _recording[-1].note_written(Path(os.fsdecode(name)))
 
     sys.addaudithook(hear)
@@ -116,8 +118,13 @@ def _listen() -> None:
 def _acts_for_caller(frame: FrameType) -> bool:
     """What a library reads as it is imported, or to list the installed ones, is its own affair."""
     if frame.f_code.co_name == "<module>":
-        return not _lies_in(Path(frame.f_code.co_filename), SOFTWARE)
+        return not _is_software(frame.f_code.co_filename)
     return not str(frame.f_globals.get("__name__")).startswith("importlib.metadata")
+
+
+def _is_software(file: str) -> bool:
+    """Without `Path`, as this is asked for each of the thousands of modules that a stage loads."""
+    return os.path.abspath(file).startswith(_SOFTWARE)  # noqa: PTH100
 
 
 def _lies_in(file: Path, places: Iterable[Path]) -> bool:

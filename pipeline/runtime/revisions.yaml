@@ -23,51 +23,51 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'ff68d4eadaa747b3c8122345957b87af'
+    digest: '1f9ccd9eb6a899d13db7298bb1af1473'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '3bfebbd1c6484c0622ae53e5ce35f40f'
+    digest: '82ceb40eabd31080f671b9fe00681a94'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4abf75f3e97aa6796e7eb7851cf890b8'
+    digest: 'fffe6fe1806653b1f5bb2e3b04f655a9'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'f02f8fc4b3560196b9216fb8cc8c983c'
+    digest: '22a130514179791702a1cdbffc407924'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '950720bc76a0e5c18040f63fcdffb2c0'
+    digest: 'e0f701cfae1fce02395e36fe671feeb1'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '950720bc76a0e5c18040f63fcdffb2c0'
+    digest: 'e0f701cfae1fce02395e36fe671feeb1'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '5b858c10f4135ee422cb7e2afd95116a'
+    digest: 'c28246487be6a24dae6aae3f9a69b377'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'e22041c9daeb79cb61756cc4515e3f0b'
+    digest: '0061271c2c4b5c48f3f7773d016d22d1'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '0f98930c6e99f3548c5fd93e641c7d96'
+    digest: 'e7626da35c4330761b486570ddfb8c61'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '7cec844841730d699135544d0f81b08a'
+    digest: '5270d65f345651130066f9133c62288b'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,39 +79,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '2c5d611c2e6558b328957c32fac5b4b0'
+    digest: '142021b1ea23253cb6983235c1583e1b'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '69a3a65bf19846e633fc6e4564659cd8'
+    digest: 'c61dd9d458b2e7f76ac67f6058f2cbb9'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '8172c0b7630442e215763f7a893cf534'
+    digest: '6144ad10cda67b8bdea3e8f3108b5802'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '7a6fbd46a221f6ec997abdc5084db21d'
+    digest: 'df7655b5d372f44ac4e6e96d7c77a041'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '66468333d85bad7a9e2627f6d1cdccb6'
+    digest: '6ae6a147b3a7e178bdae83fe67c029df'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '1ca08a32c53c0748d46cb633e67d4378'
+    digest: 'ee8629ef8d4634dcdf4da6e2c861f9d4'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '58884bf5388c0bf36b32f3e9c3a7c97b'
+    digest: 'ad5d0332c0323dd287689a5b728d510b'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'f609755f0406c846b5008bdbb85ec22c'
+    digest: '0deacf188684cf5ca51d0893dd451578'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

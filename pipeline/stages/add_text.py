@@ -5,10 +5,11 @@ from simmt.common.errors import InputError
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
-from simmt.pipeline.systems.teaching import make_added
 
 
 def main(plan: Plan, machine: Machine, name: str, lang: str) -> None:
+    from simmt.pipeline.systems.teaching import make_added
+
     if name not in plan.params.added_text:
         raise InputError(f"params.yaml has no added_text.{name}. Add it, or mend dvc.yaml.")
     if (added := make_added(plan, name, lang, machine)) and not machine.cache.shard:

@@ -1,13 +1,14 @@
 """Translate and score every split with every decoder of one language."""
 
 from simmt.common.atomic import atomic_folder
-from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
 from simmt.pipeline.plan import Plan, paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 
 
 def main(plan: Plan, machine: Machine, lang: str) -> None:
+    from simmt.pipeline.evaluation.language import LanguageEvaluation, decode_ahead
+
     if shard := machine.cache.shard:
         decode_ahead(plan, lang, shard.take(plan.scored_runs(lang, costly_only=True)), machine)
         return

@@ -1,12 +1,13 @@
 """Describe the annotated boxes that the sentences mention."""
 
-from simmt.pipeline.extraction.feature_sets import make_gold
 from simmt.pipeline.plan import Plan
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.stages.guard import run_stage
 
 
 def main(plan: Plan, machine: Machine, name: str) -> None:
+    from simmt.pipeline.extraction.feature_sets import make_gold
+
     make_gold(plan, plan.feature_set(name), machine)
 
 

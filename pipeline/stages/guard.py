@@ -26,7 +26,12 @@ from simmt.pipeline.runtime.dvc_files import (
     declaration_of,
     pull_missing,
 )
-from simmt.pipeline.runtime.machine import Machine, reuse_freed_memory, stop_with_parent
+from simmt.pipeline.runtime.machine import (
+    Machine,
+    freeze_imports,
+    reuse_freed_memory,
+    stop_with_parent,
+)
 from simmt.pipeline.runtime.reads import recorded_reads
 from simmt.pipeline.runtime.watch import Watch, edited_error
 from simmt.pipeline.systems import read_plan
@@ -46,6 +51,7 @@ def run_stage(
     deps, because not every workspace has them, or None if the stage reads nothing at all.
     """
     reuse_freed_memory(os.environ)
+    freeze_imports()
     with plain_errors():
         plan, machine = read(Path()), Machine.from_environment(os.environ)
         run = partial(main, plan, machine, *sys.argv[1:])

@@ -17,6 +17,7 @@ from simmt.common.errors import InputError
 # Only files of this one folder can be named, so a model cannot point at code that lies elsewhere.
 NAME = re.compile(r"(plugins/\w+\.py):(\w+)")
 FORM = "plugins/FILE.py:Class"
+MODULE_PREFIX = "simmt_plugin_"
 OWN_MARK = Path(".dvc/tmp/simmt-workspace")  # git ignores it
 
 
@@ -91,7 +92,7 @@ def _source(path: Path) -> bytes:
 @cache
 def _module(path: Path, source: bytes) -> ModuleType:
     """Made from `source` itself: Python's own cache could miss an edit within the same second."""
-    module = ModuleType(f"simmt_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+    module = ModuleType(f"{MODULE_PREFIX}{hashlib.sha256(source).hexdigest()[:16]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses look their module up
     try:

@@ -113,6 +113,7 @@ def test_a_stage_that_read_an_unwatched_text_leaves_no_output(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["copy"])
     monkeypatch.setattr(guard, "stop_with_parent", lambda: None)
     monkeypatch.setattr(guard, "reuse_freed_memory", lambda variables: None)
+    monkeypatch.setattr(guard, "freeze_imports", lambda: None)
 
     def run(deps):
         write_lines(Path("dvc.yaml"), [f"stages: {{copy: {{cmd: c, deps: [{deps}], outs: [o]}}}}"])

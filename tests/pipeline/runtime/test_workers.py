@@ -26,3 +26,19 @@ def test_no_worker_holds_the_pipe_of_a_killed_process():
 def test_a_killed_worker_is_explained():
     with pytest.raises(InputError, match="SIMMT_WORKERS"), worker_pool(1) as pool:
         pool.submit(os._exit, 1).result()
+
+
+def test_imports_are_frozen_but_a_log_that_a_plugin_left_open_is_written(tmp_path):
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins/a.py").write_text("class A: log = open('log', 'w'); log.write('kept')")
+    (tmp_path / "library.py").write_text("lists = [[] for _ in range(100_000)]")
+    script = (
+        "import gc, pathlib; from simmt.common.plugins import load_plugin\n"
+        "from simmt.pipeline.runtime.machine import freeze_imports\n"
+        "freeze_imports(); load_plugin('plugins/a.py:A', object, pathlib.Path())\n"
+        "before = gc.get_freeze_count(); own = [[] for _ in range(100_000)]\n"
+        "assert gc.get_freeze_count() <= before\n"
+        "import library; assert gc.get_freeze_count() > before + 150_000"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "log").read_text() == "kept"
