@@ -4,22 +4,29 @@ Batches and streams both run on the one loop of `Search`.
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from simmt.common.errors import InputError
-from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
 from simmt.model.inputs import RegionBatch, pad_words
+from simmt.model.network import Prediction
 from simmt.model.placeholders import IDS, has_placeholders
 from simmt.model.policies import Policy
 from simmt.model.reading import last_ids
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 
 LONGEST_DESCRIPTION = 60  # ids
+SPARE_IDS = 16  # by which the targets grow
+BY_ROW = (  # what `Search` knows of each unfinished sentence
+    *("unfinished", "source", "source_words", "positions", "read"),
+    *("target", "length", "last", "written", "between_words"),
+)
 NO_READ_HEAD = (
     "This model has not learnt when to read. Choose another policy, or train the model with "
     "`learn_policy: true`."
@@ -27,17 +34,22 @@ NO_READ_HEAD = (
 
 
 class Predictor(Protocol):
-    """`Network`, or a stand-in that keeps its work on the source and the target in other forms."""
+    """`Network`, or a stand-in that keeps its work on the source and the target in other forms.
+
+    An encoding and each part of a past have `select(rows)`, which may use up the old one. Several
+    predictions from one past may share memory, and then only the newest one's past is whole.
+    """
 
     config: NetworkConfig
+    # Whether rows may be at different positions. Each part of a past then has `rewound(rows)`,
+    # which takes back the last step wherever `rows` is True.
+    own_pace: bool
 
     def prepare(self, regions: RegionBatch) -> Any: ...
 
     def encode(self, source: Tensor, visual: Any, past: Any) -> Any: ...
 
-    def predict(
-        self, target: Tensor, encoded: Any, read: Tensor, past: Any
-    ) -> tuple[Tensor, Any]: ...
+    def predict(self, target: Tensor, encoded: Any, read: Tensor, past: Any) -> Prediction: ...
 
 
 @dataclass
@@ -77,7 +89,7 @@ def rule_out_placeholders(
 
 
 class Search:
-    """Writes one id of every unfinished sentence at a time. Finished rows leave the batch.
+    """At each step, every unfinished sentence reads a word or writes an id. Finished ones leave.
 
     The policy counts words, and has no say inside one.
     """
@@ -94,6 +106,7 @@ class Search:
         self.target_vocabulary = model.target_vocabulary
         self.copies = has_placeholders(model.target_vocabulary)
         self.policy, self.read_head = policy, model.read_head
+        self.own_pace = network.own_pace and network.config.history == "cache"
         self.visual = network.prepare(regions)
         size = len(regions.mask)
         self.hypotheses = [Hypothesis() for _ in range(size)]
@@ -103,11 +116,13 @@ class Search:
         self.read = torch.ones_like(self.unfinished)
         self.written = torch.zeros_like(self.unfinished)
         self.between_words = torch.ones_like(self.unfinished, dtype=torch.bool)
-        self.target = torch.full((size, 1), BOS, device=self.device)
+        self.last = torch.full_like(self.unfinished, BOS)
+        self.target = self.last[:, None]  # padded
+        self.length = torch.ones_like(self.unfinished)  # of the target, in ids
         self.encoded: Any = None
         self.past: Any = None
         self.past_is_stale = False
-        self._predictions: dict[int, tuple[Tensor, Any]] = {}
+        self._predictions: dict[int, Prediction] = {}
 
     def offer(self, sources: list[list[int]], ended: bool) -> None:
         """Give the source words so far: a whole batch's, or one sentence's again and again.
@@ -131,90 +146,105 @@ class Search:
 
         `forced` ([batch, positions], with EOS) is written in place of the best ids.
         """
-        while self.offered and len(self.unfinished) and self._read_enough():
-            words_read = self.read.minimum(self.source_words)
-            if forced is None:
-                ids = self._best_ids(self.positions.gather(1, words_read[:, None])[:, 0])
+        while self.offered and len(self.unfinished):
+            reads = self._wants_to_read()
+            readers = int(reads.sum())
+            if readers and not self.source_ended and self.read >= self.source_words:
+                return  # a stream waits for its next word
+            # If the policy has paid for a prediction, the rows that do not read can use it.
+            if not readers or (readers < len(reads) and self.own_pace and self._predictions):
+                self._write(reads, forced)
             else:
-                ids = forced[self.unfinished, self.target.shape[1] - 1]
-                self._add_to_scores(ids)
-            self._write(ids, words_read)
+                self.read, self._predictions = self.read + reads, {}
+                self.past_is_stale = self.network.config.history == "recompute"
 
     def next_word(self, without: int = 0) -> Tensor:
         if without < 0:
             raise InputError(f"without={without} would show a policy unread words. Give 0 or more.")
-        return self._predict(without)[0].log_softmax(dim=1)
+        return self._predict(without).logits.log_softmax(dim=1)
 
     def doubt(self) -> Tensor:
         if (head := self.read_head) is None:
             raise InputError(NO_READ_HEAD)
+        made = self._predict()
         read_last = last_ids(self.source, self.positions.gather(1, self.read[:, None]))[:, 0]
-        doubts: Tensor = head(head.summary(self._predict()[0]), read_last, self.read - self.written)
+        summary = head.summary(made.states, made.logits)
+        doubts: Tensor = head(summary, read_last, self.read - self.written)
         return doubts.sigmoid()
 
-    def _read_enough(self) -> bool:
-        while True:
-            has_more = self.read < self.source_words + self.source_ended
-            may_read = self.between_words & has_more if self.source_ended else self.between_words
-            if not may_read.any():
-                return True
-            wanted = may_read & self.policy.reads(self)
-            if not wanted.any():
-                return True
-            if not has_more.any():  # a stream waits for its next word
-                return False
-            self.read = self.read + wanted
-            self.past_is_stale = self.network.config.history == "recompute"
-            self._predictions = {}
+    def _wants_to_read(self) -> Tensor:
+        may_read = self.between_words
+        if self.source_ended:
+            may_read = may_read & (self.read <= self.source_words)
+        return may_read & self.policy.reads(self) if may_read.any() else may_read
 
-    def _predict(self, without: int = 0) -> tuple[Tensor, Any]:
-        """The next id's logits, and the past that writing it leaves."""
+    def _predict(self, without: int = 0) -> Prediction:
         if without not in self._predictions:
             is_stale = self.network.config.history == "recompute" if without else self.past_is_stale
             past = None if is_stale else self.past
-            new = self.target[:, -1:] if past else self.target
+            new = self.last[:, None] if past else self.target[:, : int(self.length[0])]
             read = (self.read - without).clamp(min=1) if without else self.read
             seen = self.positions.gather(1, read[:, None])
             self._predictions[without] = self.network.predict(new, self.encoded, seen, past)
         return self._predictions[without]
 
-    def _best_ids(self, ids_read: Tensor) -> Tensor:
-        logits = self._predict()[0]  # it is not asked for again, so it may be changed
-        is_due = output_limit(ids_read, self.network.config) < self.target.shape[1]
-        rule_out(logits, self.target_vocabulary, self.between_words, is_due)
-        if self.copies:
-            rule_out_placeholders(logits, self.source, ids_read, self.target, self.between_words)
-        return kernels.best_columns(logits)
+    def _write(self, reads: Tensor, forced: Tensor | None) -> None:
+        """Each row writes an id, unless it `reads`."""
+        if self._predictions and next(reversed(self._predictions)):
+            self._predictions = {}  # only the newest prediction's past is whole
+        made, words_read = self._predict(), self.read.minimum(self.source_words)
+        if forced is None:
+            ids = made.best(partial(self._rule_out, words_read))
+        else:
+            ids = forced[self.unfinished, self.length - 1]
+            self._add_to_scores(ids, reads)
+        self.past, self.past_is_stale, self._predictions = made.past, False, {}
+        if reads.any():
+            self.past = [part.rewound(reads) for part in self.past]
+            self.read, ids = self.read + reads, ids.masked_fill(reads, PAD)
 
-    def _add_to_scores(self, ids: Tensor) -> None:
-        chosen = self.next_word().gather(1, ids[:, None])[:, 0]
+        if self.length.max() == self.target.shape[1]:
+            self.target = functional.pad(self.target, (0, SPARE_IDS), value=PAD)
+        self.target.scatter_(1, self.length[:, None], ids[:, None])
+        self.length, self.last = self.length + ~reads, self.last.where(reads, ids)
+        self.between_words = self.last < self.target_vocabulary.first_open
+        ends_word = self.between_words & ~reads
+        self.written = self.written + ends_word
+        ended = []
+        columns = (each.tolist() for each in (self.unfinished, ids, ends_word, words_read))
+        for place, (row, each, is_whole, delay) in enumerate(zip(*columns, strict=True)):
+            if each == EOS:
+                ended.append(place)
+            elif each != PAD:
+                self.hypotheses[row].ids.append(each)
+                self.hypotheses[row].delays += [delay] * is_whole
+        if ended:
+            self._drop(ended)
+
+    def _rule_out(self, words_read: Tensor, scores: Tensor) -> None:
+        ids_read = self.positions.gather(1, words_read[:, None])[:, 0]
+        is_due = output_limit(ids_read, self.network.config) < self.length
+        rule_out(scores, self.target_vocabulary, self.between_words, is_due)
+        if self.copies:
+            rule_out_placeholders(scores, self.source, ids_read, self.target, self.between_words)
+
+    def _add_to_scores(self, ids: Tensor, reads: Tensor) -> None:
+        chosen = self.next_word().gather(1, ids[:, None])[:, 0].masked_fill(reads, 0)
         for row, score in zip(self.unfinished.tolist(), chosen.tolist(), strict=True):
             self.hypotheses[row].log_probability += score
 
-    def _write(self, ids: Tensor, words_read: Tensor) -> None:
-        _, self.past = self._predict()
-        self.past_is_stale, self._predictions = False, {}
-        self.target = torch.cat([self.target, ids[:, None]], dim=1)
-        self.between_words = ids < self.target_vocabulary.first_open
-        self.written = self.written + self.between_words
-        going_on = []
-        columns = (each.tolist() for each in (self.unfinished, ids, self.between_words, words_read))
-        for place, (row, each, ends_word, delay) in enumerate(zip(*columns, strict=True)):
-            if each != EOS:
-                self.hypotheses[row].ids.append(each)
-                self.hypotheses[row].delays += [delay] * ends_word
-                going_on.append(place)
-        if len(going_on) < len(ids):
-            self._keep(ids.new_tensor(going_on))
-
-    def _keep(self, rows: Tensor) -> None:
-        self.unfinished, self.target = self.unfinished[rows], self.target[rows]
-        self.source_words, self.positions = self.source_words[rows], self.positions[rows]
-        self.read, self.written = self.read[rows], self.written[rows]
-        self.between_words, self.source = self.between_words[rows], self.source[rows]
-        if len(rows):
+    def _drop(self, places: list[int]) -> None:
+        """The last rows fill their places, so that no others need be moved."""
+        order = [*range(len(self.unfinished))]
+        for place in reversed(places):
+            order[place] = order[-1]
+            order.pop()
+        rows = self.unfinished.new_tensor(order)
+        for name in BY_ROW:
+            setattr(self, name, getattr(self, name).index_select(0, rows))
+        if order:
             self.encoded = self.encoded.select(rows)
-            self.past = [layer.select(rows) for layer in self.past]
+            self.past = [part.select(rows) for part in self.past]
 
 
 def beam_search(
@@ -234,8 +264,8 @@ def beam_search(
     scores = torch.full((len(sources), size), -torch.inf, device=device)
     scores[:, 0] = 0
     while len(unfinished):
-        logits, past = network.predict(target[:, -1:], encoded, lengths[:, None] + 1, past)
-        steps, between_words = logits.log_softmax(dim=1), target[:, -1] < vocabulary.first_open
+        made = network.predict(target[:, -1:], encoded, lengths[:, None] + 1, past)
+        steps, between_words = made.logits.log_softmax(dim=1), target[:, -1] < vocabulary.first_open
         is_due = output_limit(lengths, network.config) < target.shape[1]
         rule_out(steps, vocabulary, between_words, is_due)
         if copies:
@@ -254,7 +284,7 @@ def beam_search(
         rows, ids = (each.gather(1, ranks)[going_on].flatten() for each in (parents, ids))
         unfinished, scores, lengths = unfinished[going_on], scores[going_on], lengths[rows]
         source, target = source[rows], torch.cat([target[rows], ids[:, None]], dim=1)
-        past = [layer.select(rows) for layer in past]
+        past = [part.select(rows) for part in made.past]
         if not going_on.all():  # a sentence's rows all have the same source
             encoded = encoded.select(rows)
 

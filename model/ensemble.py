@@ -12,6 +12,7 @@ from simmt.common.errors import InputError
 from simmt.model.decoding import Predictor
 from simmt.model.folder import Model, check_same_detector
 from simmt.model.inputs import RegionBatch
+from simmt.model.network import Prediction
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,16 @@ class _OfEach:
     def select(self, rows: Tensor) -> "_OfEach":
         return _OfEach([part.select(rows) for part in self.parts])
 
+    def rewound(self, rows: Tensor) -> "_OfEach":
+        return _OfEach([part.rewound(rows) for part in self.parts])
+
 
 class Ensemble:
     """Its probabilities are the mean of its members'."""
 
     def __init__(self, members: Sequence[Predictor]) -> None:
         self.members, self.config = members, members[0].config
+        self.own_pace = all(member.own_pace for member in members)
 
     def prepare(self, regions: RegionBatch) -> list[Any]:
         return [member.prepare(regions) for member in self.members]
@@ -38,16 +43,20 @@ class Ensemble:
 
     def predict(
         self, target: Tensor, encoded: _OfEach, read: Tensor, past: list[_OfEach] | None
-    ) -> tuple[Tensor, list[_OfEach]]:
+    ) -> Prediction:
+        """Its states are its first member's."""
         pasts = [each.parts for each in past] if past else [None] * len(self.members)
         made = [
             member.predict(target, own, read, before)
             for member, own, before in zip(self.members, encoded.parts, pasts, strict=True)
         ]
-        # In place, this takes less than half the time of a logsumexp.
-        mean = reduce(Tensor.add_, (logits.softmax(dim=1) for logits, _ in made)).div_(len(made))
-        scores = mean.clamp_(min=torch.finfo(mean.dtype).tiny).log_()
-        return scores, [_OfEach(new) for _, new in made]
+
+        def output() -> Tensor:
+            # In place, this takes less than half the time of a logsumexp.
+            total = reduce(Tensor.add_, (each.logits.softmax(dim=1) for each in made))
+            return total.div_(len(made)).clamp_(min=torch.finfo(total.dtype).tiny).log_()
+
+        return Prediction(made[0].states, [_OfEach(each.past) for each in made], output)
 
 
 def joined(models: Sequence[Model]) -> list[Model]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -56,6 +57,25 @@ class Encoded:
         return Encoded(self.states[rows], attention, self.visual.select(rows), by_layer, [])
 
 
+@dataclass
+class Prediction:
+    """One step of the decoder. The output layer costs most, so it runs only when it is needed."""
+
+    states: Tensor  # [batch, width], of the last position
+    past: list[Any]  # what the next step needs of this one and those before it
+    output: Callable[[], Tensor]
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """[batch, vocabulary], of the id that follows."""
+        return self.output()
+
+    def best(self, rule_out: Callable[[Tensor], None]) -> Tensor:
+        """Each row's best id, of those that `rule_out` leaves. This may spoil `logits`."""
+        rule_out(self.logits)
+        return kernels.best_columns(self.logits)
+
+
 def initialise(module: nn.Module) -> None:
     for name, parameter in module.named_parameters():
         if parameter.dim() > 1:
@@ -65,6 +85,8 @@ def initialise(module: nn.Module) -> None:
 
 
 class Network(nn.Module):
+    own_pace = False  # all the rows of a batch are at the same position
+
     def __init__(self, config: NetworkConfig, workspace: Path = Path()) -> None:
         """`workspace` holds the file of a user's own fusion."""
         super().__init__()
@@ -215,7 +237,8 @@ class Network(nn.Module):
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[KeysValues] | None
-    ) -> tuple[Tensor, list[KeysValues]]:
-        """As `decode`, but with the logits of the word that follows: [batch, vocabulary]."""
+    ) -> Prediction:
+        """As `decode`, but for the id that follows."""
         states, past = self.decode(target, encoded, read, past)
-        return kernels.linear(states[:, -1], *self.output_layer()), past
+        last = states[:, -1]
+        return Prediction(last, past, lambda: kernels.linear(last, *self.output_layer()))

@@ -99,7 +99,7 @@ class WaitIfDiff(Policy):
     start: int
 
     def reads(self, state: State) -> Tensor:
-        differs = state.next_word().argmax(dim=1) != state.next_word(without=1).argmax(dim=1)
+        differs = state.next_word(without=1).argmax(dim=1) != state.next_word().argmax(dim=1)
         return (state.read <= self.start) | differs
 
 

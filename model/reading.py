@@ -6,6 +6,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from simmt.model import kernels
 from simmt.model.network import Network
 
 LAST_IDS = 2  # of the source that was read, which the head sees for itself
@@ -18,20 +19,17 @@ class ReadHead(nn.Module):
     """Predicts how far the next word's distribution would move if all the source were read.
 
     This is the divergence-based policy of Zhao et al. (2023). It sees the decoder's state, and so
-    any picture. It gets that state back from the logits, which is all that the fast paths give.
+    any picture.
     """
 
-    unembedding: Tensor  # [vocabulary, width]
-    bias: Tensor
+    unseen: Tensor  # [width, any number]: directions of the state that it must not see
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        weight, bias = (each.detach().cpu() for each in network.opening_layer())
-        self.register_buffer("unembedding", torch.linalg.pinv(weight).T, persistent=False)
-        self.register_buffer("bias", bias.clone(), persistent=False)
+        self.register_buffer("unseen", _idle_directions(network), persistent=False)
         self.source_embedding = nn.Embedding(network.config.source_size, EMBEDDING)
         self.lag_embedding = nn.Embedding(LAGS, EMBEDDING)
-        inputs = weight.shape[1] + 3 + (LAST_IDS + 1) * EMBEDDING
+        inputs = network.config.shape.width + 3 + (LAST_IDS + 1) * EMBEDDING
         self.layers = nn.Sequential(
             nn.Linear(inputs, HIDDEN),
             nn.GELU(),
@@ -40,14 +38,19 @@ class ReadHead(nn.Module):
             nn.Linear(HIDDEN, 1),
         )
 
-    def summary(self, logits: Tensor) -> Tensor:
+    def summary(self, states: Tensor, logits: Tensor) -> Tensor:
         """[rows, width + 3]: the state, the two highest probabilities and the entropy."""
-        logs = logits.log_softmax(dim=1)
-        probabilities = logs.exp()
-        entropy = -(probabilities * logs).sum(dim=1, keepdim=True)
-        state = (logits - self.bias) @ self.unembedding
-        state = nn.functional.layer_norm(state, state.shape[1:])
-        return torch.cat([state, 4 * probabilities.topk(2).values, entropy], dim=1)
+        if self.unseen.numel():
+            states = states - states @ self.unseen @ self.unseen.T
+        # `topk`, and the logarithm of every probability, would each cost more than the logits did.
+        probabilities = logits.softmax(dim=1)
+        mean = (probabilities[:, None] @ logits[:, None].mT)[:, 0]
+        best = kernels.best_columns(probabilities)[:, None]
+        first = probabilities.gather(1, best)
+        second = probabilities.scatter_(1, best, 0).amax(dim=1, keepdim=True)
+        entropy = logits.gather(1, best) - first.log() - mean
+        states = nn.functional.layer_norm(states, states.shape[1:])
+        return torch.cat([states, 4 * first, 4 * second, entropy], dim=1)
 
     def forward(self, summary: Tensor, last_ids: Tensor, lag: Tensor) -> Tensor:
         """[rows]: the logit of the divergence, which lies between 0 and 1."""
@@ -65,6 +68,21 @@ class ReadHead(nn.Module):
             head = cls(network)
         head.load_state_dict(safetensors.torch.load(path.read_bytes()))
         return head.to(network.device)
+
+
+def _idle_directions(network: Network) -> Tensor:
+    """Those that move no logit, as in a vocabulary with fewer ids than the states are wide.
+
+    Stored heads were taught without them. A pretrained translator has too many ids to have any.
+    """
+    weight = network.output_layer()[0].detach()
+    if network.config.hub:
+        return torch.empty(weight.shape[1], 0)
+    exact = weight.cpu().double()
+    squares, directions = torch.linalg.eigh(exact.T @ exact)
+    least = (max(weight.shape) * torch.finfo(torch.float32).eps) ** 2 * squares[-1]
+    idle: Tensor = directions[:, squares <= least].float()
+    return idle
 
 
 def last_ids(source: Tensor, seen: Tensor) -> Tensor:

@@ -80,5 +80,6 @@ def _trial(network: Predictor) -> Tensor:
     read = torch.tensor([[TRIAL_LENGTH], [3]])
     source[1, 5:] = PAD
     encoded = network.encode(source, network.prepare(regions), None)
-    first, past = network.predict(target[:, :-1], encoded, read - 1, None)
-    return torch.cat([first, network.predict(target[:, -1:], encoded, read, past)[0]])
+    first = network.predict(target[:, :-1], encoded, read - 1, None)
+    second = network.predict(target[:, -1:], encoded, read, first.past)
+    return torch.cat([first.logits, second.logits])

@@ -195,7 +195,7 @@ def source_keys_values(network: Network, int8: bool) -> Session:
 def decoder(network: Network, int8: bool) -> Session:
     """Before the past, it also takes a mask of the source and `source_keys_values`.
 
-    Its result is the last position's logits, [batch, 1, vocabulary].
+    Its result is the last position's state, [batch, width].
     """
     stack = _Stack(network, int8)
     graph, width = stack.graph, network.config.shape.width
@@ -205,6 +205,11 @@ def decoder(network: Network, int8: bool) -> Session:
         stack.attend_to_self(layer)
         stack.attend_to_source(layer, keys, values, mask)
         stack.feed_forward(layer)
-    last = graph.call("Gather", stack.states, graph.constant(torch.tensor([-1])), axis=1)
-    logits = graph.linear(graph.norm(last, network.decoder_norm), *network.output_layer())
-    return graph.session([logits, *stack.seen])
+    last = graph.call("Gather", stack.states, graph.constant(torch.tensor(-1)), axis=1)
+    return graph.session([graph.norm(last, network.decoder_norm), *stack.seen])
+
+
+def output_layer(network: Network, int8: bool) -> Session:
+    graph = OnnxGraph(int8)
+    states = graph.input(None, network.config.shape.width)
+    return graph.session([graph.linear(states, *network.output_layer())])

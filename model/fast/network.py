@@ -9,10 +9,20 @@ from torch import Tensor
 from simmt.model.fast import graph
 from simmt.model.fast.graph import Array
 from simmt.model.inputs import RegionBatch
-from simmt.model.network import Network
+from simmt.model.network import Network, Prediction
 from simmt.model.vocabulary import PAD
 
 SHOWN, HIDDEN = np.float32(0), np.finfo(np.float32).min
+
+
+def kept(array: Array, rows: Tensor) -> Array:
+    """array[rows], in the array's own memory if they fit. Rows that stay in place cost nothing."""
+    chosen = rows.numpy()
+    if len(chosen) > len(array):
+        return array.take(chosen, axis=0)
+    (moved,) = (chosen != np.arange(len(chosen))).nonzero()
+    array[moved] = array[chosen[moved]]
+    return array[: len(chosen)]
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,7 @@ class _Layers:
     arrays: list[Array]
 
     def select(self, rows: Tensor) -> "_Layers":
-        chosen = rows.numpy()
-        return _Layers([each.take(chosen, axis=0) for each in self.arrays])
+        return _Layers([kept(each, rows) for each in self.arrays])
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,8 @@ class _Encoded:
 
 
 class FastNetwork:
+    own_pace = False
+
     @torch.inference_mode()
     def __init__(self, network: Network, int8: bool = False) -> None:
         self.config, self.fusion = network.config, network.fusion
@@ -48,6 +59,7 @@ class FastNetwork:
         self._encoder = graph.encoder(network, int8)
         self._source_keys_values = graph.source_keys_values(network, int8)
         self._decoder = graph.decoder(network, int8)
+        self._output_layer = graph.output_layer(network, int8)
 
     def __reduce__(self) -> tuple[type, tuple[Network, bool]]:
         """A translator or a stream may be copied, and ONNX Runtime's sessions cannot be."""
@@ -75,7 +87,7 @@ class FastNetwork:
 
     def predict(
         self, target: Tensor, encoded: _Encoded, read: Tensor, past: list[_Layers] | None
-    ) -> tuple[Tensor, list[_Layers]]:
+    ) -> Prediction:
         """read: [batch, 1], so all the given positions see the same source."""
         ids, source = target.numpy(), encoded.by_layer.arrays
         own = past[0] if past else self._no_past(len(ids), self.config.shape.decoder_layers)
@@ -83,10 +95,14 @@ class FastNetwork:
         embeddings = torch.from_numpy(self._target_embedding[ids])
         embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, first)
         source_mask = _mask(np.arange(source[0].shape[1]) < read.numpy(), ids.shape[1])
-        logits, *seen = self._decoder(
+        states, *seen = self._decoder(
             *self._placed(embeddings, first), source_mask, *source, *own.arrays
         )
-        return torch.from_numpy(logits[:, 0]), [_Layers(seen)]
+        return Prediction(
+            torch.from_numpy(states),
+            [_Layers(seen)],
+            lambda: torch.from_numpy(self._output_layer(states)[0]),
+        )
 
     def _placed(self, embeddings: Tensor, first: int) -> tuple[Array, Array, Array]:
         """The states, a causal mask and the positions' numbers."""

@@ -20,7 +20,7 @@ from simmt.model.fusions.cross_modal import CrossModalAttention
 from simmt.model.hub.layers import Source, Stack, norm
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import PADDED, Layout, Packed, RegionBatch
-from simmt.model.network import Encoded, Network, initialise
+from simmt.model.network import Encoded, Network, Prediction, initialise
 from simmt.model.vocabulary import PAD
 
 # Both are finite, so that a row always has some key to look at, and some id to write.
@@ -149,16 +149,19 @@ class HubNetwork(Network):
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[Any] | None
-    ) -> tuple[Tensor, list[Any]]:
+    ) -> Prediction:
         assert isinstance(encoded, HubEncoded)
         if self.config.rereads:
             self._read_again(encoded, read[:, 0])
         states, past = self.decode(target, encoded, read, past)
-        logits = kernels.linear(states[:, -1], *self.output_layer()).float()
+        return Prediction(states[:, -1], past, lambda: self._logits(states[:, -1], target))
+
+    def _logits(self, states: Tensor, target: Tensor) -> Tensor:
+        logits = kernels.linear(states, *self.output_layer()).float()
         opening = logits + self.begins
         logits += self.goes_on
         logits[:, WORD_END] = _word_end(opening, logits) + self.ends[target[:, -1]]
-        return torch.where(target[:, -1:] < FIRST_PIECE, opening, logits), past
+        return torch.where(target[:, -1:] < FIRST_PIECE, opening, logits)
 
     def prefixes(self, source: Tensor, read: Tensor) -> Tensor:
         """What the encoder is given of sentences that are read in part."""

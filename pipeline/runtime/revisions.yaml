@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'c28246487be6a24dae6aae3f9a69b377'
+    digest: 'f42e4a464f8fcb0a4e3a9470d38f21d7'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '0061271c2c4b5c48f3f7773d016d22d1'
+    digest: '1f776792ea4eb313c8544c328df5d035'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'e7626da35c4330761b486570ddfb8c61'
+    digest: 'ef889f1d511ff331f1a734fc520ad922'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '5270d65f345651130066f9133c62288b'
+    digest: '9e288bd3b12f83b4a7e94c03f5956db8'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,39 +79,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '142021b1ea23253cb6983235c1583e1b'
+    digest: '5591cc48e3f56c40f534b113b7d69031'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'c61dd9d458b2e7f76ac67f6058f2cbb9'
+    digest: '7cecbb7b76a8710556424e4d6fc183d1'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '6144ad10cda67b8bdea3e8f3108b5802'
+    digest: '792f71f8b90f87511e4d9f16113f1b3d'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'df7655b5d372f44ac4e6e96d7c77a041'
+    digest: '0ce82326a1680199bb204048076b9d8f'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '6ae6a147b3a7e178bdae83fe67c029df'
+    digest: 'a89a8c41c40271d4fbbe4fac06afc178'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'ee8629ef8d4634dcdf4da6e2c861f9d4'
+    digest: '4d5ce2f74b1c8d01d5b96763e678aad2'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'ad5d0332c0323dd287689a5b728d510b'
+    digest: 'd8ba81a412ca0755721eaadaa8714b59'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '0deacf188684cf5ca51d0893dd451578'
+    digest: 'f837d5115d013910b80443aff27a1702'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from simmt.common.console import progress
+from simmt.model import kernels
 from simmt.model.network import Network
 from simmt.model.reading import ReadHead, last_ids
 from simmt.model.vocabulary import PAD
@@ -57,13 +58,9 @@ def _examples(
     has_choice = target_ends & (batch.target[:, 1:] != PAD) & (seen < lengths)
 
     encoded = network.encode(batch.source, network.prepare(batch.regions))
-    early, late = (
-        functional.linear(
-            network.decode(given, encoded, each)[0][has_choice], *network.opening_layer()
-        )
-        for each in (seen, lengths)
-    )
+    states = [network.decode(given, encoded, each)[0][has_choice] for each in (seen, lengths)]
+    early, late = (kernels.linear(each, *network.opening_layer()) for each in states)
     divergences = 1 - functional.cosine_similarity(early.softmax(dim=1), late.softmax(dim=1))
     lags = source_ends.cumsum(dim=1).gather(1, seen - 1) - (target_ends.cumsum(dim=1) - 1)
     read_last = last_ids(batch.source, seen)[has_choice]
-    return head.summary(early), read_last, lags[has_choice], divergences.clamp(0, 1)
+    return head.summary(states[0], early), read_last, lags[has_choice], divergences.clamp(0, 1)

@@ -78,7 +78,8 @@ class Risk:
         while not has_ended.all() and target.shape[1] < batch.target.shape[1] + SPARE_IDS:
             target_ends = target < vocabulary.first_open
             read = visible_positions(source_ends, target_ends, waits)
-            logits, past = network.predict(target[:, -1:], encoded, read[:, -1:], past)
+            made = network.predict(target[:, -1:], encoded, read[:, -1:], past)
+            logits, past = made.logits, made.past
             rule_out(logits, vocabulary, target_ends[:, -1], is_due=torch.zeros_like(has_ended))
             ids = _drawn(logits).masked_fill(has_ended, PAD)
             has_ended |= ids == EOS

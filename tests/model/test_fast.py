@@ -39,8 +39,9 @@ def logits_of(predictor, source_parts=(6,), target_parts=(6,), rows=slice(None))
     for part in source.split(source_parts, dim=1):
         encoded = predictor.encode(part, visual, encoded)
     for part in target.split(target_parts, dim=1):
-        logits, past = predictor.predict(part, encoded, torch.tensor([[5], [2], [6]])[rows], past)
-    return logits
+        made = predictor.predict(part, encoded, torch.tensor([[5], [2], [6]])[rows], past)
+        past = made.past
+    return made.logits
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)

@@ -23,7 +23,7 @@ def next_scores(model, words, target, network=None):
     network = network or model.network
     source = torch.tensor([[*model.source_vocabulary.encode(words), EOS]])
     encoded = network.encode(source, network.prepare(pad_regions([None], 0, "cpu")), None)
-    logits, _ = network.predict(torch.tensor([target]), encoded, torch.tensor([[99]]), None)
+    logits = network.predict(torch.tensor([target]), encoded, torch.tensor([[99]]), None).logits
     return logits[0].log_softmax(0).tolist()
 
 

@@ -13,7 +13,7 @@ from simmt.features.hub import TRANSLATOR_FILES, TRANSLATOR_WEIGHTS
 from simmt.model.folder import Model
 from simmt.model.hub.network import UNWANTED, HubEncoded, HubNetwork
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END, HubVocabulary
-from simmt.model.network import Encoded
+from simmt.model.network import Encoded, Prediction
 from simmt.model.stream import Translation
 from simmt.model.text.reader import words_of
 from simmt.model.translator import Translator
@@ -55,9 +55,10 @@ class Untuned(HubNetwork):
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[Any] | None
-    ) -> tuple[Tensor, list[Any]]:
+    ) -> Prediction:
         assert isinstance(encoded, HubEncoded)
-        logits, past = super().predict(target, encoded, read, past)
+        prediction = super().predict(target, encoded, read, past)
+        logits = prediction.logits
         goes_on = encoded.source.gather(1, read - 1)[:, 0] != EOS
         logits[goes_on, EOS] += UNWANTED
         last_piece = encoded.source.gather(1, (read - 2).clamp(min=0))[:, 0]
@@ -67,7 +68,7 @@ class Untuned(HubNetwork):
         is_inside = is_early & (target[:, -1] >= FIRST_PIECE)
         logits[is_inside, WORD_END] = ends[is_inside]
         logits[:, self.stops] += UNWANTED * is_early[:, None]
-        return logits, past
+        return prediction
 
 
 class HubTranslator:

@@ -96,7 +96,8 @@ def test_decoding_from_its_cache_gives_what_wait_k_training_saw(root, name):
     expected, encoded = training_logits(network, batch), network.encode(batch.source, batch.regions)
     for place in range(batch.read.shape[1]):
         given, read = batch.target[:, place, None], batch.read[:, place, None]
-        logits, past = network.predict(given, encoded, read, past)
+        made = network.predict(given, encoded, read, past)
+        logits, past = made.logits, made.past
         if (gold := batch.target[0, place + 1]) not in (0, WORD_END):
             assert logits[0, gold].item() == pytest.approx(
                 expected[0, place, gold].item(), abs=1e-3
