@@ -231,8 +231,8 @@ class Network(nn.Module):
         """The output layer that `predict` uses for a word's first id."""
         return self.output_layer()
 
-    def taught(self, gold: Tensor) -> Tensor:
-        """Target ids, with PAD for any that `output_layer` is not to be trained on."""
+    def taught(self, gold: Tensor, read: Tensor | None = None) -> Tensor:
+        """What `output_layer` is to learn of target ids, or else PAD. `read` is as in `decode`."""
         return gold
 
     def predict(

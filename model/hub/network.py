@@ -3,6 +3,7 @@
 It sees just the pieces that it was pretrained on. Our ids also have WORD_END after each word, and
 that position does the work of the piece before it, which is then hidden. So the decoder is asked
 twice after a word's last piece: whether a new word starts, and after the policy's reads, which.
+Training asks both questions too, wherever a read comes between them.
 """
 
 from collections.abc import Callable
@@ -113,19 +114,20 @@ class HubNetwork(Network):
         layout: Layout = PADDED,
         watch: Callable[[Tensor], None] = lambda queries: None,
     ) -> tuple[Tensor, list[Any]]:
-        """A state before a WORD_END means nothing, and `taught` leaves it out."""
+        """A state before a WORD_END means nothing, unless `taught` has an id for it."""
         assert isinstance(encoded, HubEncoded)
         begun = past[0].ids if past else self.start.expand(len(target), -1)
         ids = torch.cat([begun, target if past else target[:, 1:]], dim=1)
         new = target.shape[1] if past else ids.shape[1]
         inputs, places, is_shown = _as_pretrained(ids)
-        is_read = encoded.is_shown[:, None]
+        is_read, is_needed = encoded.is_shown[:, None], is_shown[:, -new:]
         if not self.config.rereads:
             if read.shape[1] > 1:  # all of the start sees what BOS does
                 read = torch.cat([read[:, :1].expand(-1, new - target.shape[1]), read], dim=1)
+                is_needed = is_needed | (_reads_next(read) & (ids[:, -new:] != PAD))
             counts = torch.arange(-len(self.prompt), encoded.source.shape[1], device=ids.device)
             is_read = is_read & (counts < read[..., None])
-        own = _layout(is_shown[:, -new:])
+        own = _layout(is_needed)
         states, seen = self.target_stack(
             self._embedded(inputs[:, -new:]),
             places,
@@ -143,9 +145,15 @@ class HubNetwork(Network):
     def opening_layer(self) -> tuple[Tensor, Tensor]:
         return self.output_layer()[0], self.output_bias + self.begins
 
-    def taught(self, gold: Tensor) -> Tensor:
-        """Learning the piece that begins the next word is learning that the last one has ended."""
-        return gold.masked_fill(gold == WORD_END, PAD)
+    def taught(self, gold: Tensor, read: Tensor | None = None) -> Tensor:
+        """Learning the piece that begins the next word is learning that the last one has ended.
+
+        If it learnt that only after a read, it would take the lack of one for a sign to go on.
+        """
+        following = torch.zeros_like(gold)
+        if read is not None and not self.config.rereads:
+            following = functional.pad(gold[:, 1:], (0, 1)).where(_reads_next(read), PAD)
+        return following.where(gold == WORD_END, gold)
 
     def predict(
         self, target: Tensor, encoded: Encoded, read: Tensor, past: list[Any] | None
@@ -200,7 +208,13 @@ def _as_pretrained(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def _earlier(is_shown: Tensor, new: int) -> Tensor:
     """[batch, new, positions]: those that each of the last positions may see."""
     positions = torch.arange(is_shown.shape[1], device=is_shown.device)
-    return is_shown[:, None] & (positions <= positions[-new:, None])
+    own = positions[-new:, None]
+    return (is_shown[:, None] & (positions < own)) | (positions == own)
+
+
+def _reads_next(read: Tensor) -> Tensor:
+    """Whether the next position sees more of the source than each does."""
+    return functional.pad(read[:, 1:] > read[:, :-1], (0, 1))
 
 
 def _mask(is_seen: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Our words, spelt in the pieces of a pretrained translator's tokeniser."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import sha256
@@ -16,6 +17,7 @@ WORD_START = "\N{LOWER ONE EIGHTH BLOCK}"  # SentencePiece's mark
 DASH = "\N{EN DASH}"  # Moses leaves none, so it can stand for the hyphen that joins no words
 ESCAPES = {"&": "&amp;", "|": "&#124;", "<": "&lt;", ">": "&gt;", "'": "&apos;", '"': "&quot;"}
 ESCAPES |= {"[": "&#91;", "]": "&#93;"}
+LIGATURES = str.maketrans({"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"})
 REMEMBERED = 2**17  # spellings
 
 
@@ -36,9 +38,25 @@ class HubVocabulary(Vocabulary):
         pieces = ["" if piece in special else piece for piece in known]
         super().__init__([""], pieces + [""] * (size - FIRST_PIECE - len(pieces)))
         self.tokenizer, self.forms = tokenizer, dict(forms)
+        self._tokens = {form: token for token, form in forms.items()}
         # Only Marian cuts the two languages differently, and others would want their codes.
         self._side = "text_target" if is_target and hasattr(tokenizer, "spm_target") else "text"
         self.pieces_of = lru_cache(REMEMBERED)(self._pieces_of)
+
+    def add_forms(self, usual: Mapping[str, str]) -> None:
+        """Spell each token in its usual form, or else in a like one that no other token has.
+
+        T5 lacks Ä, ï and œ, so it learns "ärzte", "Mais" and "coeur" for Ärzte, maïs and cœur.
+        """
+        taken = set(usual.values())
+        for token, form in usual.items():
+            if self._lacks(form):
+                plain = "".join(_plain(each) if self._lacks(each) else each for each in form)
+                others = unescape(token), plain, plain.capitalize(), plain.upper()
+                form = next((x for x in others if x not in taken and not self._lacks(x)), form)
+                taken.add(form)
+            if form != unescape(token):
+                self.forms[token], self._tokens[form] = form, token
 
     def __contains__(self, word: str) -> bool:
         return FIRST_PIECE + self.tokenizer.unk_token_id not in self.spell(word)
@@ -80,12 +98,21 @@ class HubVocabulary(Vocabulary):
         found = self.tokenizer(**{self._side: text}, add_special_tokens=False)["input_ids"]
         return [FIRST_PIECE + each for each in found]
 
+    def _lacks(self, text: str) -> bool:
+        return FIRST_PIECE + self.tokenizer.unk_token_id in self.pieces_of(text)
+
     def _spelling(self, word: str) -> list[int]:
         return self.pieces_of(DASH if word == "-" else self.forms.get(word) or unescape(word))
 
     def _word(self, text: str) -> str:
+        if text in self._tokens:
+            return self._tokens[text]
         token = text.lower().translate(str.maketrans(ESCAPES))
         return {"-": "@-@", DASH: "-", "": SPECIAL_SYMBOLS[UNK]}.get(token, token)
+
+
+def _plain(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)[0].translate(LIGATURES)
 
 
 def load_tokenizer(folder: Path) -> Any:

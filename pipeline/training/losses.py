@@ -45,7 +45,8 @@ def _one_pass(network: Network, batch: Batch, smoothing: float) -> tuple[Tensor,
     visual, layout = network.prepare(batch.regions), batch.target_layout
     encoded = network.encode(batch.source, visual, layout=batch.source_layout)
     packed, _ = network.decode(batch.target[:, :-1], encoded, batch.read, layout=layout)
-    gold, output_layer = layout.pack(network.taught(batch.target[:, 1:])), network.output_layer()
+    gold = layout.pack(network.taught(batch.target[:, 1:], batch.read))
+    output_layer = network.output_layer()
     states, gold = packed.flatten(0, -2), gold.flatten()
     words = (gold != PAD).sum().clamp(min=1)
     translation = smoothed_loss(states, *output_layer, gold, smoothing) / words

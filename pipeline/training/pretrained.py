@@ -43,8 +43,10 @@ class Pretrained:
 
     def model(self, source_forms: Mapping[str, str], target_forms: Mapping[str, str]) -> Model:
         size = (network := self.network(HubNetwork)).config.target_size
-        source = HubVocabulary(self.tokenizer, size, source_forms)
-        target = HubVocabulary(self.tokenizer, size, target_forms, is_target=True)
+        source = HubVocabulary(self.tokenizer, size)
+        target = HubVocabulary(self.tokenizer, size, is_target=True)
+        source.add_forms(source_forms)
+        target.add_forms(target_forms)
         return Model(network, source, target, *self.langs)
 
     @torch.no_grad()

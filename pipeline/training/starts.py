@@ -14,6 +14,7 @@ from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model, new_network, read_model
 from simmt.model.inputs import pad_words
 from simmt.model.network import Network
+from simmt.model.text.reader import unescape
 from simmt.model.text.recaser import Recaser
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.vocabularies import learn_pair
@@ -67,7 +68,10 @@ def _to_tune(pretrained: Pretrained, plan: Plan, device: torch.device) -> Model:
     """It was pretrained on cased text, so each token gets the form that it mostly has in train."""
     files = (plan.root / paths.recaser(lang) for lang in pretrained.langs)
     counts = (Recaser.load(file).words if file.exists() else {} for file in files)
-    forms = [{t: form for t, (low, up, form) in each.items() if up > low} for each in counts]
+    forms = [
+        {token: form if up > low else unescape(token) for token, (low, up, form) in each.items()}
+        for each in counts
+    ]
     model = pretrained.model(*forms)
     model.network.to(device)
     return model

@@ -93,7 +93,11 @@ def test_training_begins_with_what_the_library_computes(root, name):
 def test_decoding_from_its_cache_gives_what_wait_k_training_saw(root, name):
     model = converted(root, name, rereads=False, history="cache")
     network, batch, past = model.network, batch_of(model, "wait-2"), None
-    expected, encoded = training_logits(network, batch), network.encode(batch.source, batch.regions)
+    expected, taught = (
+        training_logits(network, batch),
+        network.taught(batch.target[:, 1:], batch.read),
+    )
+    encoded, ends_asked = network.encode(batch.source, batch.regions), 0
     for place in range(batch.read.shape[1]):
         given, read = batch.target[:, place, None], batch.read[:, place, None]
         made = network.predict(given, encoded, read, past)
@@ -102,6 +106,13 @@ def test_decoding_from_its_cache_gives_what_wait_k_training_saw(root, name):
             assert logits[0, gold].item() == pytest.approx(
                 expected[0, place, gold].item(), abs=1e-3
             )
+        elif gold == WORD_END:  # which is asked before the read that follows it
+            assert taught[0, place] == batch.target[0, place + 2]
+            going_on, ends_asked = network.goes_on == 0, ends_asked + 1
+            torch.testing.assert_close(
+                logits[0, going_on], expected[0, place, going_on], atol=1e-3, rtol=1e-3
+            )
+    assert ends_asked == len(TARGETS[0].split())
 
 
 @each_family
@@ -185,8 +196,10 @@ def test_a_network_that_we_would_compute_wrongly_is_refused(root, monkeypatch):
 @needs_shared
 def test_t5_spells_our_tokens_as_it_knows_them_and_reads_numbers_itself(tmp_path):
     pretrained = Pretrained(HubModel(name="google-t5/t5-small"), ("en", "de"), tmp_path)
-    model = pretrained.model({}, {"mann": "Mann"})
-    vocabulary, line = model.target_vocabulary, "mann l&apos; t @-@ shirt - &quot; 3.5 &amp; ."
+    usual = {form.lower(): form for form in ("Mann", "Ärzte", "cœur", "maïs", "mais", "Noël")}
+    model = pretrained.model({}, usual)
+    vocabulary, line = model.target_vocabulary, "mann l&apos; t @-@ shirt - &quot; 3.5 &amp; . "
+    line += " ".join(usual)  # it lacks some of their letters
     ids = vocabulary.encode(words := line.split())
     assert vocabulary.decode(ids) == words and len(vocabulary.word_ends(ids)) == len(words)
     assert vocabulary.tokenizer.convert_ids_to_tokens(ids[0] - FIRST_PIECE) == "▁Mann"
