@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'f42e4a464f8fcb0a4e3a9470d38f21d7'
+    digest: '387227a85546513b9ecceff070b6121d'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '1f776792ea4eb313c8544c328df5d035'
+    digest: '7aef62683a1a02bc7f9c16dc2435cedc'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'ef889f1d511ff331f1a734fc520ad922'
+    digest: '477f7388763cb9b71329f766cd9b7ea9'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '9e288bd3b12f83b4a7e94c03f5956db8'
+    digest: 'e3a415c3538cd0294a17670d5cd80291'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '5591cc48e3f56c40f534b113b7d69031'
+    digest: '79d05f13414b034ee4d1929d4c177f72'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'a89a8c41c40271d4fbbe4fac06afc178'
+    digest: 'e078b422db10e5cc8b8b65ca532b091c'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '4d5ce2f74b1c8d01d5b96763e678aad2'
+    digest: '90a2300f333cda370a6273a7deb025e4'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'f837d5115d013910b80443aff27a1702'
+    digest: '4e85eef214f267782e9cb634fff7645f'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -58,9 +58,19 @@ def _examples(
     has_choice = target_ends & (batch.target[:, 1:] != PAD) & (seen < lengths)
 
     encoded = network.encode(batch.source, network.prepare(batch.regions))
-    states = [network.decode(given, encoded, each)[0][has_choice] for each in (seen, lengths)]
-    early, late = (kernels.linear(each, *network.opening_layer()) for each in states)
-    divergences = 1 - functional.cosine_similarity(early.softmax(dim=1), late.softmax(dim=1))
+    states = [network.decode(given, encoded, each)[0] for each in (seen, lengths)]
+    early, late = (kernels.linear(each[has_choice], *network.opening_layer()) for each in states)
+    likeness = _likeness(early, late)
+    if network.config.hub:  # a word's first piece may say nothing: T5 has "▁" before "blauen"
+        goes_on = ~target_ends & (batch.target[:, 1:] >= of_target.first_open) & (seen < lengths)
+        rest = _likeness(*(kernels.linear(s[goes_on], *network.output_layer()) for s in states))
+        words = has_choice.flatten().cumsum(dim=0)[goes_on.flatten()] - 1
+        likeness.scatter_reduce_(0, words, rest, "prod")
     lags = source_ends.cumsum(dim=1).gather(1, seen - 1) - (target_ends.cumsum(dim=1) - 1)
     read_last = last_ids(batch.source, seen)[has_choice]
-    return head.summary(states[0], early), read_last, lags[has_choice], divergences.clamp(0, 1)
+    summary = head.summary(states[0][has_choice], early)
+    return summary, read_last, lags[has_choice], (1 - likeness).clamp(0, 1)
+
+
+def _likeness(early: Tensor, late: Tensor) -> Tensor:
+    return functional.cosine_similarity(early.softmax(dim=1), late.softmax(dim=1))

@@ -17,6 +17,7 @@ from simmt.model.hub.layers import ACTIVATIONS
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import pad_regions
 from simmt.model.policies import WaitK
+from simmt.model.reading import ReadHead
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
 from simmt.model.text.source import Knowledge, Source
@@ -31,6 +32,7 @@ from simmt.pipeline.training.batches import CPU, TrainingData
 from simmt.pipeline.training.graphs import FixedShapes
 from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.pretrained import Pretrained
+from simmt.pipeline.training.read_head import _examples
 from simmt.pipeline.training.regimes import Regime
 from tests.pretrained import save_translators
 from tests.shared import needs_shared
@@ -141,6 +143,17 @@ def test_unread_words_cannot_change_what_was_written(root, name, reading):
         stream.push(word)
     stream.finish()
     assert stream.translation == made and len(made.words) == len(made.delays) > 0
+
+
+def test_a_policy_learns_to_doubt_a_word_whose_first_piece_is_certain(root):
+    model = converted(root, "t5", rereads=False, history="cache")
+    network, both = model.network, (model.source_vocabulary, model.target_vocabulary)
+    network.begins[FIRST_PIECE + both[1].open_subwords.index("▁")] = 100
+    data, rng = TrainingData([], [], both, None, Regime(), Train(), CPU), random.Random(0)
+    *_, divergences = _examples(
+        network, ReadHead(network), data, batch_of(model, "consecutive"), rng
+    )
+    assert divergences.max() > 0.1
 
 
 def test_no_word_is_empty_however_likely_the_bare_mark_of_a_start(root):
