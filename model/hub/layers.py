@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from simmt.model import kernels
 from simmt.model.config import HubLayers, Shape
+from simmt.model.hub.gapless import Gapless
 from simmt.model.inputs import Layout
 from simmt.model.layers import Dropout, KeysValues, Linear
 
@@ -125,6 +126,9 @@ class Stack(nn.Module):
         else:
             embeddings = embeddings + self.positions[own.clamp(max=last)]
         states, seen = self.dropout(layout.pack(embeddings)), []
+        if isinstance(layout, Gapless):
+            source = source and source._replace(mask=layout.for_queries(source.mask))
+            mask, layout = layout.for_both(mask), layout.closed
         for index, (part, before) in enumerate(zip(self.parts, self.norms, strict=True)):
             layer, step = divmod(index, self.parts_a_layer)
             normed = before(states)

@@ -18,6 +18,7 @@ from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.fusions import FUSIONS
 from simmt.model.fusions.cross_modal import CrossModalAttention
+from simmt.model.hub.gapless import Gapless
 from simmt.model.hub.layers import Source, Stack, norm
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import PADDED, Layout, Packed, RegionBatch
@@ -92,9 +93,11 @@ class HubNetwork(Network):
         inputs, places, is_shown = _as_pretrained(ids)
         sees_ahead = self.config.rereads or self.config.shape.bidirectional
         mask = _mask(is_shown[:, None] if sees_ahead else _earlier(is_shown, ids.shape[1]))
-        layout = _layout(is_shown)
+        layout = self._layout(is_shown, None if sees_ahead else inputs)
         states, _ = self.source_stack(self._embedded(inputs), places, mask, layout)
-        states, attention = self.fusion.encoder_output(layout.unpack(states), visual)
+        states, attention = self.fusion.encoder_output(text := layout.unpack(states), visual)
+        if states is not text:  # each sentence has its own picture
+            layout = self._layout(is_shown)
         by_layer = self.target_stack.for_source(layout.pack(states), layout)
         first, read = len(self.prompt), (source != PAD).sum(dim=1)
         attention = None if attention is None else attention[:, first:]
@@ -127,7 +130,7 @@ class HubNetwork(Network):
                 is_needed = is_needed | (_reads_next(read) & (ids[:, -new:] != PAD))
             counts = torch.arange(-len(self.prompt), encoded.source.shape[1], device=ids.device)
             is_read = is_read & (counts < read[..., None])
-        own = _layout(is_needed)
+        own = self._layout(is_needed)
         states, seen = self.target_stack(
             self._embedded(inputs[:, -new:]),
             places,
@@ -185,6 +188,12 @@ class HubNetwork(Network):
         for old, new in zip(encoded.by_layer, again.by_layer, strict=True):
             old.keys[rows], old.values[rows] = new
 
+    def _layout(self, is_shown: Tensor, causal_pieces: Tensor | None = None) -> Layout:
+        if not is_shown.is_cpu:  # it would have to be waited for, to learn which need no work
+            return PADDED
+        # Decoding goes on from the keys and values, so it needs them in their places.
+        return Gapless.of(is_shown, causal_pieces) if self.training else Packed.of(is_shown)
+
     def _embedded(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self.table) * self.hub.embedding_scale
 
@@ -219,8 +228,3 @@ def _reads_next(read: Tensor) -> Tensor:
 
 def _mask(is_seen: Tensor) -> Tensor:
     return torch.where(is_seen[:, None], 0.0, HIDDEN)
-
-
-def _layout(is_shown: Tensor) -> Layout:
-    """A GPU would have to be waited for, to learn which positions need no work."""
-    return Packed.of(is_shown) if is_shown.is_cpu else PADDED

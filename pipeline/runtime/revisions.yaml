@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '387227a85546513b9ecceff070b6121d'
+    digest: 'a7d5539a57a8568e9cf718b324850cc1'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '7aef62683a1a02bc7f9c16dc2435cedc'
+    digest: '93ca59751e185b26e30faea2f0699fce'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '477f7388763cb9b71329f766cd9b7ea9'
+    digest: 'c9d2667fa0dd0620df67a0583cc0d1e1'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'e3a415c3538cd0294a17670d5cd80291'
+    digest: 'e4c565c8ec6fa711594ae5ccfc2516e6'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '79d05f13414b034ee4d1929d4c177f72'
+    digest: 'f8ca60d5af959ea462bfbdeb207f90c3'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'e078b422db10e5cc8b8b65ca532b091c'
+    digest: '1abde245d22a2dcf5aa9b2f3ef354b93'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '90a2300f333cda370a6273a7deb025e4'
+    digest: 'bf762a3ceeb95e91b13b51d7bddd54d9'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '4e85eef214f267782e9cb634fff7645f'
+    digest: 'a833c86ce5fe12af553899953ba48c5b'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

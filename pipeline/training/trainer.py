@@ -14,7 +14,7 @@ from simmt.model.network import Network
 from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.training.batches import Batch, TrainingData
 from simmt.pipeline.training.graphs import GraphedStep, graphed
-from simmt.pipeline.training.losses import losses
+from simmt.pipeline.training.losses import losses, unused_ids
 from simmt.pipeline.training.optimizer import (
     Optimizer,
     in_risk_phase,
@@ -38,6 +38,7 @@ class Trainer:
         self.network, self.data, self.state, self.seed = network, data, state, seed
         self.params, self.supervision = recipe.train, recipe.supervision
         self.plugin_losses = recipe.plugin_losses
+        self.unused = unused_ids(network, data.targets)
         self.dtype = product_type(self.params.precision, network.device)
         self.risk: Risk | None = None  # until that phase
         self.optimizer = Optimizer(network, self.params, self.dtype)
@@ -91,6 +92,7 @@ class Trainer:
                     self.params.label_smoothing,
                     self.plugin_losses,
                     self.params.consistency,
+                    self.unused,
                 )
                 objective = translation
                 if self.risk:

@@ -30,7 +30,7 @@ from simmt.pipeline.plan.inputs import TUNED, Inputs
 from simmt.pipeline.plan.training import Train
 from simmt.pipeline.training.batches import CPU, TrainingData
 from simmt.pipeline.training.graphs import FixedShapes
-from simmt.pipeline.training.losses import losses
+from simmt.pipeline.training.losses import losses, unused_ids
 from simmt.pipeline.training.pretrained import Pretrained
 from simmt.pipeline.training.read_head import _examples
 from simmt.pipeline.training.regimes import Regime
@@ -57,9 +57,9 @@ def converted(root, name, **changes):
     return model
 
 
-def batch_of(model, regime):
+def batch_of(model, regime, lines=SOURCES):
     of_source, of_target = both = model.source_vocabulary, model.target_vocabulary
-    sources = [[*of_source.encode(line.split()), EOS] for line in SOURCES]
+    sources = [[*of_source.encode(line.split()), EOS] for line in lines]
     targets = [[BOS, *of_target.encode(line.split()), EOS] for line in TARGETS]
     data = TrainingData(sources, targets, both, None, Regime.named(regime), Train(), CPU)
     return data.batch([0, 1], random.Random(0))
@@ -198,6 +198,41 @@ def test_the_step_of_a_gpu_is_the_same_and_never_waits(root, name):
     with as_on_a_gpu():
         torch.testing.assert_close(outcome(padded), expected, atol=1e-3, rtol=1e-2)
         assert not calls_of(lambda: outcome(padded)).waiting
+
+
+@each_family
+@pytest.mark.parametrize("rereads", [False, True])
+def test_sharing_prefixes_and_closing_gaps_keeps_the_gradient(root, name, rereads):
+    model = converted(root, name, rereads=rereads)
+    shape = replace(model.network.config.shape, dropout=0, attention_dropout=0)
+    config = replace(model.network.config, shape=replace(shape, activation_dropout=0))
+    sources = ["a man sleeps in a green room .", "a man runs ."]
+    batch = batch_of(model, "consecutive" if rereads else "multi-path", sources)
+    for changes in ({}, {"fusion": "cross-modal", "feature_width": 4}):
+        network = new_network(replace(config, **changes))
+        network.load_state_dict(model.network.state_dict(), strict=False)
+        for each in network.fusion.modules():
+            each.p = each.rate = 0
+        seen = replace(batch, regions=pad_regions(torch.randn(2, 3, 4), 4, CPU))
+        learning = [each for each in network.parameters() if each.requires_grad]
+        found, expected = (
+            torch.autograd.grad(losses(network.train(mode), seen, 0.1).translation, learning)
+            for mode in (True, False)
+        )
+        torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-2)
+
+
+def test_a_sample_of_the_unused_ids_stands_for_all_of_them(root, monkeypatch):
+    model = converted(root, "t5")
+    network, batch = model.network, batch_of(model, "consecutive")
+    monkeypatch.setattr("simmt.pipeline.training.losses.SAMPLES", 16)
+    assert unused_ids(network, batch.target.tolist()) is None  # too little text to tell
+    unused = unused_ids(network, batch.target.tolist() * 2)
+    network.output_layer()[0].div_(100)  # so that the unused ids matter, and none of them alone
+    torch.manual_seed(0)
+    found = torch.stack([losses(network, batch, 0.1, unused=unused).translation for _ in range(8)])
+    assert found.std() > 0
+    assert found.mean().item() == pytest.approx(losses(network, batch, 0.1)[0].item(), abs=0.02)
 
 
 def test_a_network_that_we_would_compute_wrongly_is_refused(root, monkeypatch):
