@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simmt.features.settings import reads_text
 from simmt.model.config import FUSION_TRAITS
 from simmt.pipeline.evaluation.about import AboutModel, Finding, Side
 from simmt.pipeline.evaluation.scoreboard import Scoreboard
@@ -77,6 +78,7 @@ class Trained:
     def departures(self) -> int:
         """In how many ways it is not what the paper would have trained."""
         found = [self.regime != "prefix", bool(self.first.extra_text)]
+        found.append(reads_text(self.first.provenance))
         found.append(self.traits.get("fusion") not in ("none", "cross-modal"))
         found.append(self.is_supervised != (self.traits.get("regions") == "gold"))
         return sum(found)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -63,10 +63,11 @@ WORDING = {
         "Relative gain in percent at {policies}, tested against 25",
     ),
 }
+ONE_SEED = "one seed"  # it stands beside the verdict, which is often quoted without the notes
 CAPTION = (
     "A claim holds if its whole interval bears it out, fails if the whole interval contradicts it, "
     "and is otherwise undecided. A gain at several k is their mean. The systems of a row differ in "
-    "nothing else, and those that see pictures are scored on the sentences that have one."
+    "no other setting, and those that see pictures are scored on the sentences that have one."
 )
 
 
@@ -100,7 +101,8 @@ class Claims:
         writer.writerow(["claim", "lang", "effect", "low", "high", "p", "verdict"])
         for lang, found in self.found.items():
             for each in found:
-                name = each.claim + self._marks(each) + " (synthetic)" * self.results.synthetic
+                name = each.claim + self._marks(each) + f" ({ONE_SEED})" * (each.seeds == 1)
+                name += " (synthetic)" * self.results.synthetic
                 numbers = (f"{value:z.4f}" for value in each.effect)
                 verdict = CLAIMS[each.claim].verdict(each)
                 writer.writerow([name, escape_csv(lang), *numbers, verdict])
@@ -111,7 +113,7 @@ class Claims:
         verdict = CLAIMS[found.claim].verdict(found)
         scored = Scored(lang, found.split, found.metric)
         cells = [
-            Cell(verdict, best=verdict != "undecided"),
+            Cell(verdict, best=verdict != "undecided", remark=ONE_SEED * (found.seeds == 1)),
             Cell(signed(effect.value, 2), published=self._published(lang, found), scored=scored),
             Cell(f"{effect.low:+.2f} to {effect.high:+.2f}"),  # even a tiny bound keeps its sign
             Cell(p_value(effect.p)),
@@ -176,12 +178,33 @@ class Claims:
             notes.insert(0, f"A claim has {UNEQUAL} if its own systems differ in their steps.")
         if any(each.sentences < FEWEST_SENTENCES for each in found):
             notes.append(f"On fewer than {FEWEST_SENTENCES} sentences, a claim stays undecided.")
+        notes += dict.fromkeys(note for each in found for note in self._other_causes(each))
         if self.table.quotes_paper:
             notes.append(
                 "The paper's effects are worked out from its Tables 2, 5 and 8, where no "
                 "fine-tuning has a control. Its 25 % is that of its supervised fine-tuning."
             )
         return notes
+
+    def _other_causes(self, found: Finding) -> Iterator[str]:
+        """What may decide a verdict in place of the thing that its claim is about."""
+        ours, theirs = (
+            self.results.models[sides[0].system].training for sides in (found.ours, found.theirs)
+        )
+        if ours["params"]["steps"] or ours["params"]["minutes"]:
+            yield (
+                "These trainings had a fixed length, while the paper's went on until they stopped "
+                "improving. A claim may fail here only because its effect comes late."
+            )
+            if ours["regime"] != theirs["regime"]:
+                yield "In as many steps, prefix training sees about a quarter fewer words."
+            if ours.get("parent") and not theirs.get("parent"):
+                yield "A fine-tuning has a schedule of its own, which may cost it or help it."
+        if ours.get("regions") == "gold" != theirs.get("regions"):
+            yield (
+                "Supervised systems trained on gold boxes, and their controls on the detected "
+                "regions that both are scored with. A loss may come from that change of regions."
+            )
 
     def _remedy(self) -> str:
         if any(self.results.about[lang].claims is None for lang in self.found):

@@ -105,7 +105,7 @@ def test_the_preset_paper_tests_every_claim_and_wait_k_at_its_own_k():
 def test_paper_small_tests_every_claim_at_equal_steps_on_the_most_pictures(photographs, seen):
     counts = {"detr": photographs, "descriptions": SIZE}
     pictured = {(name, "test"): [row < n for row in range(SIZE)] for name, n in counts.items()}
-    found = judge(models_of("paper-small"), pictured=pictured)
+    found = judge(models_of("paper-small")[::-1], pictured=pictured)  # in whatever order
     assert compared(found) == {claim: pair.removesuffix("‡") for claim, pair in PAPER.items()}
     used = {claim: (each.ours[0].system.features, each.sentences) for claim, each in found.items()}
     assert used["picture-helps"] == (seen, SIZE)

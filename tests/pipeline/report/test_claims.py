@@ -31,13 +31,16 @@ def finding(claim, systems, rows, metric, effect):
         for name, row in zip(systems.split(), (rows or systems).split(), strict=True)
     )
     sides = {"ours": ours, "theirs": theirs, "has_equal_steps": "scratch" not in claim}
-    scored = {"split": "test2016", "metric": metric, "sentences": 30, "seeds": 1}
+    seeds = 1 if "scratch" in claim else 3
+    scored = {"split": "test2016", "metric": metric, "sentences": 30, "seeds": seeds}
     return {"claim": claim, **sides, **scored, "effect": effect}
 
 
 def test_verdicts_stand_beside_the_papers_effects(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    training = {"mmt-sup-ft": {"planned_steps": 1200}}
+    limits = {"epochs": 100, "patience": 30, "steps": 1000, "minutes": None, "stop_on": "bleu"}
+    training = {"nmt": {"params": limits}, "mmt-sup": {"regions": "gold"}}
+    training["mmt-sup-ft"] = {"planned_steps": 1200}
     FakeResults(langs=["cs"], splits=SPLITS[:3], policies=WAITS, training=training).write()
     pass_for_multi30k(monkeypatch, ["cs"])
     file = paths.evaluation("cs") / "about.json"
@@ -49,7 +52,7 @@ def test_verdicts_stand_beside_the_papers_effects(tmp_path, monkeypatch):
         "claim,lang,effect,low,high,p,verdict",
         "prefix-beats-wait-k,cs,3.0000,2.0000,4.0000,0.0002,holds",
         "picture-helps-most-at-small-k,cs,0.5000,-0.5000,1.5000,0.3000,undecided",
-        "fine-tuning-beats-scratch‡,cs,-2.0000,-3.0000,-1.0000,0.0100,fails",
+        "fine-tuning-beats-scratch‡ (one seed),cs,-2.0000,-3.0000,-1.0000,0.0100,fails",
         "supervision-raises-grounding,cs,9.0000,8.0000,10.0000,0.0100,holds",
         "picture-raises-first-word,cs,10.0000,5.0000,15.0000,0.0100,fails",
     ]
@@ -57,7 +60,9 @@ def test_verdicts_stand_beside_the_papers_effects(tmp_path, monkeypatch):
     # By hand: (9.4 + 5.1 + 3.2) / 3, 21.9 - 22.4, (0.7 + 0 + 0.4) / 3, and 44.3 - 23.1.
     for cell in ("+3.00 [+5.9]", "+0.50 [-0.5]", "-2.00 [+0.4]", "+9.00 [+21.2]", "+10.00 [+25]"):
         assert f"| {cell} |" in table.replace("\\", "")
-    assert "from scratch‡ | **fails** |" in table and "1,200 for mmt-sup-ft‡" in table
+    assert "from scratch‡ | **fails** one seed |" in table and "| **holds** |" in table
+    assert "1,200 for mmt-sup-ft‡" in table
+    assert "a quarter fewer words" in table and "that change of regions" in table
     assert "at wait-1, less any gain at wait-3; mmt against nmt; 30 sentences of test2016." in table
     assert "With one seed" in table
     assert "The picture helps” needs" in remedy(results, "claims")
