@@ -5,7 +5,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
@@ -40,6 +39,7 @@ class PluginMetrics:
             raise InputError(
                 f"{both[0]} is in both evaluate.own_metrics and {paths.OUTSIDE_SCORES}. Rename one."
             )
+        _check_directions(self._lower_is_better, {*self._plugins, *self._external})
         self._texts: dict[Split, tuple[list[str], list[str]]] = {}
         self._known: dict[str, dict[Sentence, float]] = {name: {} for name in self._plugins}
         self._outputs, self._covered = 0, Counter[str]()
@@ -68,13 +68,6 @@ class PluginMetrics:
                     f"{self.lang}, which have sentences that {paths.OUTSIDE_SCORES} does not "
                     f"score. Their text is in {paths.evaluation(self.lang) / PLAIN_FOLDER}."
                 )
-        known = {*self._plugins, *self._external}
-        for metric in sorted({*self._lower_is_better} - known):
-            unknown = f"evaluate.lower_is_better names {metric}, which is none of your metrics"
-            unlisted = {name.casefold(): name for name in known - {*self._lower_is_better}}
-            if meant := get_close_matches(metric.casefold(), unlisted, 1, cutoff=0.8):
-                raise InputError(f"{unknown}. Write {unlisted[meant[0]]}, or remove it.")
-            notice(f"{unknown}.")  # its outside scores may be still to come
         return {metric: metric in self._lower_is_better for metric in sorted(self._covered)}
 
     def _sentences(self, split: Split, output: Output) -> list[Sentence]:
@@ -102,6 +95,19 @@ class PluginMetrics:
                 )
             known.update(zip(new, map(float, scores), strict=True))
         return [known[each] for each in sentences]
+
+
+def _check_directions(lower_is_better: Collection[str], known: set[str]) -> None:
+    """An unknown name may stand for any metric that is not listed, which would rank backwards."""
+    unlisted = sorted(known.difference(lower_is_better))
+    for name in sorted({*lower_is_better} - known):
+        unknown = f"evaluate.lower_is_better names {name}, which is none of your metrics."
+        if unlisted:
+            raise InputError(
+                f"{unknown} If you meant {' or '.join(unlisted)}, write that. Otherwise remove "
+                f"{name} until its scores are in {paths.OUTSIDE_SCORES}."
+            )
+        notice(unknown)  # its outside scores may be still to come
 
 
 def _plain(lang: str, split: Split) -> list[str]:

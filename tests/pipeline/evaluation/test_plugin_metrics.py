@@ -1,6 +1,7 @@
 """Metrics from plugins, and scores that were made elsewhere."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.common.textfiles import read_lines, write_lines
-from simmt.pipeline.evaluation.plugin_metrics import external_scores
+from simmt.pipeline.evaluation.plugin_metrics import PluginMetrics, external_scores
 from simmt.pipeline.extending import Sentence
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.checks import plugin_uses
@@ -18,6 +19,7 @@ from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import write_corpus
 from tests.plans import run_main
+from tests.whole_workspace import plan_in
 
 PLUGIN = """
 from dataclasses import dataclass
@@ -104,6 +106,18 @@ def test_a_plugin_must_give_a_number_for_each_sentence(study):
         write_text(Path("plugins/errors.py"), PLUGIN.replace("return [", f"return {value}  # "))
         with pytest.raises(InputError, match="one finite number for each"):
             run_main(evaluate, "de")
+
+
+def test_an_unknown_name_never_leaves_a_metric_ranked_backwards(tmp_path, capsys):
+    plan = plan_in(tmp_path, evaluate={"lower_is_better": ["mistakes"]})
+    PluginMetrics(plan, "de", tmp_path)  # the first evaluation writes the text to score
+    assert "mistakes, which is none of your metrics" in capsys.readouterr().err
+    write_text(scores := tmp_path / paths.OUTSIDE_SCORES / "metricx.json", json.dumps([ENTRY]))
+    with pytest.raises(InputError, match="If you meant metricx, write that"):
+        PluginMetrics(plan, "de", tmp_path)
+    shutil.copy(scores, scores.with_stem("mistakes"))
+    PluginMetrics(plan, "de", tmp_path)
+    assert not capsys.readouterr().err
 
 
 def test_lines_of_json_without_references_fit_any_reference(tmp_path):
