@@ -68,7 +68,7 @@ class DescriptionExtractor(BaseExtractor):
 
     def words(self, description: str) -> list[str]:
         """The label of each of its regions."""
-        return WORD.findall(description)[: self.settings.regions]
+        return WORD.findall(description)
 
     @torch.inference_mode()
     def read(self, description: str) -> EncodedImage:
@@ -81,8 +81,7 @@ class DescriptionExtractor(BaseExtractor):
                 f"{self._most_tokens:,}. Shorten it."
             )
         states = self._network(**given.to(self.device)).last_hidden_state[0]
-        spans = [word.span() for word in WORD.finditer(description)][: self.settings.regions]
-        words = torch.tensor(spans).view(-1, 2)
+        words = torch.tensor([word.span() for word in WORD.finditer(description)]).view(-1, 2)
         is_in = ((starts < words[:, 1:]) & (ends > words[:, :1])).to(states)  # [words, subwords]
         means = is_in @ states / is_in.sum(dim=1, keepdim=True).clamp(min=1)
         return EncodedImage(means, NO_SIZE, NO_SIZE)

@@ -40,7 +40,7 @@ class ExtractorSettings(BaseModel):
     # `preprocessor_config.json`. A text encoder has its tokenizer's files instead.
     weights: str | None = None
     # The most to keep of an image. Empty places are masked, never filled with copies. An encoder
-    # keeps all its cells, and a description its first words.
+    # keeps all its cells, and a description all its words.
     regions: PositiveInt = 36
     # The image's shorter side in pixels, by default 600 for BUTD and 320 for DETR. An encoder sees
     # a square, by default of its own size.
@@ -86,6 +86,8 @@ class ExtractorSettings(BaseModel):
             raise ValueError("an encoder computes in float32 or bfloat16. Drop precision.")
         if self.reads_text and self.precision not in ("float32", "auto"):
             raise ValueError("descriptions are encoded in float32. Drop precision.")
+        if self.reads_text and self.regions != ExtractorSettings.model_fields["regions"].default:
+            raise ValueError("a description has a region for each of its words. Drop regions.")
         if self.detector != "encoder" and self.precision == "bfloat16":
             raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")
         if self.weights and self.detector not in DEFAULT_WEIGHTS:

@@ -19,7 +19,7 @@ from simmt.common.errors import InputError
 from simmt.common.hardware import in_parallel
 from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
-from simmt.features.descriptions import WORD, DescriptionExtractor
+from simmt.features.descriptions import DescriptionExtractor
 from simmt.features.extractor import BaseExtractor, EncodedImage
 from simmt.features.images import load_image
 from simmt.features.regions import NO_SIZE, Regions, rescale
@@ -86,12 +86,6 @@ class Extraction:
             return entry._replace(value=extractor.labelled(entry.value, descriptions[name]))
 
         self._write(self._map(read_one, list(descriptions)), regions="detected")
-        most = extractor.settings.regions
-        if cut := [name for name, text in descriptions.items() if len(WORD.findall(text)) > most]:
-            notice(
-                f"{len(cut):,} descriptions (such as that of {cut[0]}) have over {most} words. The "
-                "rest give no regions, unless you raise `regions`."
-            )
 
     def detect(self, images: Mapping[str, Path], soon_needed: Mapping[str, GivenBoxes]) -> None:
         """Store detected regions. `soon_needed` is pooled on the way, to spare a backbone pass."""

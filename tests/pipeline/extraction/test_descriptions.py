@@ -60,14 +60,15 @@ def test_a_words_vector_is_the_mean_of_its_subwords_in_the_whole_text():
     states = network(torch.tensor([[*map(SUBWORDS.index, subwords)]])).last_hidden_state[0]
     expected = torch.stack([states[1:3].mean(dim=0), states[4]]).detach()
     assert np.allclose(reader.detect(reader.read("Ab, c.")).features, expected, atol=1e-5)
-    fewer = open_reader(WORDS["weights"], regions=1)
-    assert np.allclose(fewer.detect(fewer.read("Ab, c.")).features, expected[:1], atol=1e-5)
+    assert len(reader.detect(reader.read("a " * 90))) == len(reader.words("a " * 90)) == 90
+    with pytest.raises(ValueError, match="a region for each of its words"):
+        open_reader(WORDS["weights"], regions=1)
     assert reader.detect(reader.read("...")).features.shape == (0, 6)
     said = "A man's (red) T-shirt,tie: “1,000” हिन्दी."
     assert reader.words(said) == ["A", "man's", "red", "T-shirt", "tie", "1,000", "हिन्दी"]
     with pytest.raises(InputError, match="has 102 subwords, and its encoder reads at most 99"):
         reader.read("a " * 100)
-    assert reader.weights_digest == fewer.weights_digest
+    assert reader.weights_digest == open_reader(WORDS["weights"]).weights_digest
     assert reader.weights_digest != open_reader(save_text_encoder(Path("b"), 1)).weights_digest
 
 
