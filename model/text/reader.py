@@ -47,6 +47,7 @@ class Word(NamedTuple):
     token: str  # as the model reads it
     text: str  # as it was typed
     spaced: bool  # a space came before it
+    is_pause: bool = False  # a stop, such as "..." or "!", after which its sentence goes on
 
     @property
     def has_capitals(self) -> bool:
@@ -121,7 +122,16 @@ class Reader:
                 split = _split if len(part) > LONGEST_REMEMBERED else _remembered_split
                 for piece in STOP_AFTER_QUOTE.split(part) if self._splits else [part]:
                     found += split(piece, self._length > 0, after, self._lang)
-        return [Word(token, text, spaced and not n) for n, (token, text) in enumerate(found)]
+        words = [Word(token, text, spaced and not n) for n, (token, text) in enumerate(found)]
+        return _with_pauses(words, goes_on=bool(following)) if self._splits else words
+
+
+def _with_pauses(chunk: list[Word], goes_on: bool) -> list[Word]:
+    for place in reversed(range(len(chunk))):
+        if goes_on and not chunk[place].token.strip(".!?"):
+            chunk[place] = chunk[place]._replace(is_pause=True)
+        goes_on = goes_on or chunk[place].text[:1].isalnum()
+    return chunk
 
 
 def ends_sentence(chunk: str, following: str, lang: str) -> bool | None:
@@ -131,6 +141,8 @@ def ends_sentence(chunk: str, following: str, lang: str) -> bool | None:
     marks, closing = stop.groups()
     stem = chunk[: stop.start()].lstrip(OPENING).lower()
     is_abbreviation = False
+    if marks == "." and not stem:  # it stands alone, perhaps as one dot of ". . ."
+        return following != "." if following else None
     if marks == ".":
         is_dotted = "." in stem and len(stem.rpartition(".")[2]) == 1 and stem[-1].isalpha()
         is_word = lang == "en" and stem in ("art", "no")  # Moses lists these for "Art. 5"

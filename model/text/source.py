@@ -105,7 +105,12 @@ class Knowledge:
         return all(w.token in ("@-@", ".") or self._seen(w.token) >= COMMON for w in words)
 
     def reads_sign(self, word: Word) -> bool:
-        """That its subwords can spell "$" or "<" does not mean that it has learnt them."""
+        """That its subwords can spell "$" or "<" does not mean that it has learnt them.
+
+        A model has learnt to end at a stop, so it would drop what follows one inside a sentence.
+        """
+        if word.is_pause or _is_ellipsis(word):
+            return not word.is_pause
         is_symbol = any(c in "%/*" or unicodedata.category(c)[0] == "S" for c in word.text)
         is_trusted = self.vocabulary.copies_by_itself or not is_symbol
         return word.text in ".,!?" or (is_trusted and word.token in self.vocabulary)
@@ -137,6 +142,7 @@ class Source:
         self._waiting: list[Word] = []
         self._kind: Kind | None = None  # of the waiting words
         self._name_length = 0  # in words, if a number waits as the end of a name
+        self._joint = 0  # the place among the waiting words of the "to" in "5 to 10", if any
         self._open: list[tuple[str, Copied]] = []  # each after the name that its closer will have
         self._used = Counter[Kind]()
         self.count = 0  # of the words that have arrived
@@ -145,6 +151,7 @@ class Source:
         self.words: list[tuple[Word, int | None]] = []  # each with the place of its token
         self.copied: list[Copied] = []
         self.forms: dict[str, tuple[str, int]] = {}  # tokens with capitals, as typed, and where
+        self.ellipses: dict[int, str] = {}  # those that the model reads as a full stop, by place
 
     def read(self, chunk: Sequence[Word]) -> None:
         units = [*_units(chunk)]
@@ -193,7 +200,10 @@ class Source:
             text = "".join(word.text for word in words)
             kind, is_word = self._kind_of(words, text), any(map(str.isalnum, text))
             is_copied = bool(kind) or not (is_word or self._knowledge.reads_sign(words[0]))
-            if self._waiting and self._extends_number(kind, words[0], text):
+            if self._waiting and self._joins_range(words[0]):
+                self._joint = len(self._waiting)
+                self._waiting += words
+            elif self._waiting and self._extends_number(kind, words[0], text):
                 if self._name_length:  # "Peter 2.5 kg" is no name, unlike "Python 2.5"
                     number = self._waiting[self._name_length :]
                     del self._waiting[self._name_length :]
@@ -210,7 +220,9 @@ class Source:
                 for word in () if is_copied else words:
                     if word.has_capitals and self._is_prose and not self._is_first:
                         self.forms.setdefault(word.token, (word.text, len(self.tokens)))
-                    self._give([word], word.token)
+                    if _is_ellipsis(word):
+                        self.ellipses[len(self.tokens)] = word.text
+                    self._give([word], "." if _is_ellipsis(word) else word.token)
             self._is_first = text == ":" or (self._is_first and not is_word)
 
     def _kind_of(self, words: list[Word], text: str) -> Kind | None:
@@ -230,8 +242,18 @@ class Source:
         is_new = not all(self._knowledge.translates(w) for w in words if re.search(r"\w", w.text))
         return Kind.NAME if is_new or (self._is_prose and self._may_be_name(words)) else None
 
+    def _joins_range(self, word: Word) -> bool:
+        """The 5 of "5 to 10 million" must wait, as only the last word says what it is worth."""
+        if self._joint or self._kind is not Kind.NUMBER or not self._knowledge.is_english:
+            return False
+        is_between = any(before.token == "between" for before, _ in self.words[-1:])
+        is_joint = word.token in ("to", "or") or (word.token == "and" and is_between)
+        return is_joint and word.spaced and numerals.may_share_scale(_typed(self._waiting))
+
     def _extends_number(self, kind: Kind | None, word: Word, text: str) -> bool:
         """With its unit, its next word, or the signs around it, as in "< 5" and "2 + 2"."""
+        if self._joint == len(self._waiting) - 1 > 0:
+            return kind is Kind.NUMBER
         last = self._waiting[-1].text
         is_measure = MEASURE.fullmatch(text) or (len(text) > 1 and MEASURE.fullmatch(text.lower()))
         if self._knowledge.is_english and numerals.goes_on(last, text):
@@ -255,16 +277,28 @@ class Source:
 
     def _copy_waiting(self) -> None:
         words, self._waiting, self._name_length = self._waiting, [], 0
-        plain: list[Word] = []  # they waited for a number that did not come
+        joint, self._joint = self._joint, 0
+        if joint:
+            low, words, between = words[:joint], words[joint + 1 :], words[joint]
+            is_copied = words and not self._is_left_to_model(words)
+            scale = numerals.shared_scale(_typed(low), _typed(words)) if is_copied else []
+            self._copy_number(low, scale)
+            self._give([between], between.token)
         if words and self._kind is Kind.NUMBER:
-            if words[-1].token in ("and", "a") and words[-1].spaced:
-                plain.append(words.pop())
-            if self._is_left_to_model(words):
-                words, plain = [], words + plain
+            self._copy_number(words)
+        elif words:
+            self._copy(words, _typed(words) or words[0].token, self._kind)
+
+    def _copy_number(self, words: list[Word], scale: Sequence[str] = ()) -> None:
+        plain: list[Word] = []  # they waited for a number that did not come
+        if words[-1].token in ("and", "a") and words[-1].spaced:
+            plain.append(words.pop())
+        if not scale and self._is_left_to_model(words):
+            words, plain = [], words + plain
         if words:
-            text = _typed(words) or words[0].token
-            is_amount = self._kind is Kind.NUMBER and self._knowledge.is_english
-            self._copy(words, numerals.in_digits(text) if is_amount else text, self._kind)
+            text = " ".join([_typed(words) or words[0].token, *scale])
+            is_english = self._knowledge.is_english
+            self._copy(words, numerals.in_digits(text) if is_english else text, Kind.NUMBER)
         for word in plain:
             self._give([word], word.token)
 
@@ -338,6 +372,10 @@ class Source:
         self.words += [(word, len(self.tokens)) for word in words]
         self.tokens.append(token)
         self.counts.append(self.count)
+
+
+def _is_ellipsis(word: Word) -> bool:
+    return word.token.startswith("..")
 
 
 def _typed(words: Sequence[Word]) -> str:

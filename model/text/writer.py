@@ -66,7 +66,10 @@ class Writer:
         self._write_stop()
         is_in_compound = "@-@" in (token, *self._tokens[-1:])
         for each in self._known:
-            if not (each.placeholder or is_in_compound) and each.place <= len(self._tokens):
+            closer = each.within and self._closer(each.within)
+            ends_pair = closer and closer.placeholder and closer.place == each.place  # as in "Go!"
+            is_due = each.place <= len(self._tokens) and not (is_in_compound or ends_pair)
+            if is_due and not each.placeholder:
                 self._copy(each)
         if stood_for := [c for c in self._known if c.placeholder == token and c not in self._done]:
             self._copy(stood_for[0])
@@ -74,6 +77,7 @@ class Writer:
             # What has not been read yet may still have to come before it.
             self._stop = token
             if (place := _place_of_stop(source.tokens[:read])) is not None:
+                self._stop = source.ellipses.get(place, token)
                 self._write_stop(place)
         elif not self._is_made_up(token):
             self._set(self._form(token, read, source), is_hyphen=token == "@-@")
@@ -85,7 +89,9 @@ class Writer:
         self._known, last = source.copied, len(source.tokens)
         if self._stop:
             place = _place_of_stop(source.tokens)
-            self._write_stop(last if place is None else place)
+            place = last if place is None else place
+            self._stop = source.ellipses.get(place, self._stop)
+            self._write_stop(place)
         self._copy_up_to(last)
         while self._open:  # those that waited for a pair that a later sentence may close
             self._close(self._open.pop())
@@ -128,6 +134,7 @@ class Writer:
             self._copy_up_to(place)
             self._stop = ""
             self._set(stop)
+            self._wants_capital = True
 
     def _copy_up_to(self, place: int) -> None:
         for each in self._known:
@@ -214,7 +221,6 @@ class Writer:
     def _set(self, text: str, is_hyphen: bool = False) -> None:
         if any(map(str.isalnum, text)):
             self._wants_capital = False
-        self._wants_capital |= text in STOPS
         if text not in (*STOPS, ","):
             self._open_marks()
         self._add(self._typesetter.set(text, is_hyphen))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks import copying as benchmark
 from simmt.model import InputError, TextTranslator, Translation, Translator
 from simmt.model.folder import write_model
-from simmt.model.placeholders import IDS, PLACEHOLDERS, with_placeholders
+from simmt.model.placeholders import IDS, PLACEHOLDERS, Kind, with_placeholders
 from simmt.model.text.numerals import in_digits
 from simmt.model.text.reader import words_of
 from simmt.model.text.recaser import Recaser
@@ -105,6 +105,9 @@ def written(source, tokens, delays=None, translator=None):
         ("two hundred and five dogs", "205 Hunden"),
         ("two thousand and a dog runs ten km", "2000 und ein Hund rennt 10 km"),
         ("for $2 billion and 2.5 million dogs", "Für 2.000.000.000 $ und 2.500.000 Hunden"),
+        ("for $5 or $6 billion", "Für 5.000.000.000 $ 6.000.000.000 $"),
+        ("A dog runs... and a woman runs", "Ein Hund rennt... und ein Frau rennt"),
+        ("A dog…runs with a (brown!) dog", "Ein Hund… rennt mit ein (braun!) Hund"),
         ('A dog at "Route 66".', "Ein Hund um „Route 66“."),
         ("A dog at “Route 66”, a dog at 5'10\".", "Ein Hund um „Route 66“, ein Hund um 5'10\"."),
         ("5\u201310 km at \u22125 °C", "5\u201310 km um \u22125 °C"),
@@ -130,6 +133,8 @@ def test_what_must_be_copied_is_copied_in_its_place(source, expected, copies):
         ("5 KG AT AT&T", "<number1> at <name1>"),
         ("a woman with a smartwatch", "a woman with a <name1>"),
         ("a <i>dog (Rex)</i>", "a <open1> dog <open2> <name1> <close2> <close1>"),
+        ('a dog... runs "at!" water a dog?a…', "a dog runs <open1> at <close1> water a dog a ."),
+        ("two to two dogs", "two to two dogs"),
         ("the dogs' water", "the dogs water"),
         ("ten dogs and two dogs for $ 5 and $", "<number1> dogs and two dogs for <number2> and"),
         ("a mexican turkey and a fourth", "a mexican turkey and a <name1>"),
@@ -150,6 +155,8 @@ def test_the_model_reads_placeholders(source, tokens):
         ("half a billion", "500,000,000"),
         ("two dozen", "24"),
         ("5-10 million", "5,000,000-10,000,000"),
+        ("5 - 10 million", "5,000,000 - 10,000,000"),
+        ("500,000-2 million", "500000-2,000,000"),
         ("$5-million", "$5,000,000"),
         ("ten-year-old", "10-year-old"),
         *((same, same) for same in ("fifty-fifty", "twenty-first", "two-thirds", "ten five")),
@@ -157,6 +164,31 @@ def test_the_model_reads_placeholders(source, tokens):
 )
 def test_a_number_in_words_keeps_its_value(words, digits):
     assert in_digits(words) == digits
+
+
+@pytest.mark.parametrize(
+    ("source", "copies"),
+    [
+        ("5 to 10 million dogs", "5,000,000 10,000,000"),
+        ("dogs between $1.5 and $2 billion", "$1,500,000,000 $2,000,000,000"),
+        ("two or three hundred thousand km", "200000 300000 km"),
+        ("fifty to two hundred thousand", "50000 200000"),
+        ("50 to 2 million", "50 2,000,000"),
+        ("1 thousand to 2 million", "1000 2,000,000"),
+        ("a dog at 5 and 10 million dogs", "5 10,000,000"),
+        ("14:30 to 20 million", "14:30 20,000,000"),
+        ("5 to 10 dogs with 6 to a dog", "5 10 6"),
+    ],
+)
+def test_both_ends_of_a_range_have_its_scale(source, copies):
+    ((found, _),) = dictionary()._sentences(source)
+    assert " ".join(each.text for each in found.copied if each.kind is Kind.NUMBER) == copies
+
+
+def test_a_stop_that_the_model_does_not_read_is_written_where_it_belongs():
+    assert written("A dog runs…", "ein hund rennt .") == "Ein Hund rennt…"
+    made = written('A "dog!" runs.', "ein braun <open1> hund <close1> rennt .")
+    assert made == "Ein braun „Hund!“ rennt."
 
 
 def test_a_copy_follows_its_placeholder():

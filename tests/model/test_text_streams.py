@@ -90,6 +90,7 @@ def test_a_stream_goes_on_to_the_next_sentence(between):
         ["Mr. Smith of the U.S. Army is 6 ft. tall."],
         ['It says "Stop!" in red.', 'It says "Go."', "They do."],
         ["It costs 3.50.", "He is 5.", "She waits... and waits."],
+        ["A dog runs .", "a cat waits . . .", "and waits"],
         ["Dr. Smith walks a dog.", "No. 5 says no.", "He has a 20 kg. bag."],
     ],
 )
