@@ -146,7 +146,8 @@ def status(file: CampaignFile) -> None:
       simmt assess status data/campaign.sqlite
     """
     from simmt.common.console import notice
-    from simmt.pipeline.tools.assessment.campaign import Campaign, progress_of
+    from simmt.pipeline.tools.assessment.campaign import Campaign
+    from simmt.pipeline.tools.assessment.progress import progress_of
 
     with Campaign(file) as campaign:
         progress = progress_of(campaign)

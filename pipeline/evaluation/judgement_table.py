@@ -46,9 +46,12 @@ class _Layout(NamedTuple):
     first_line: int  # of the header, or of the first row if there is none
 
 
-def read_rows(path: Path) -> Iterator[TableRow]:
-    """Titles, empty rows and the repeated headers of joined files are passed over."""
-    lines = _lines(path)
+def read_rows(path: Path, text: str | None = None) -> Iterator[TableRow]:
+    """Titles, empty rows and the repeated headers of joined files are passed over.
+
+    `text` is the file's, if that has been read already.
+    """
+    lines = _lines(read_text(path) if text is None else text)
     separator, names, first = _layout(lines, path)
     body = lines[first - 1 :]
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
@@ -69,18 +72,18 @@ def read_rows(path: Path) -> Iterator[TableRow]:
         raise InputError(f"{path}, line {line} is not CSV ({error}). Mend its quotes.") from None
 
 
-def with_rows(path: Path, rows: Iterable[Mapping[str, str]]) -> str:
+def with_rows(path: Path, text: str, rows: Iterable[Mapping[str, str]]) -> str:
     """The file's text with more rows, which have its separator and its columns."""
-    lines = _lines(path)
+    lines = _lines(text)
     separator, names, _ = _layout(lines, path)
     writer = csv.writer(added := io.StringIO(), delimiter=separator, lineterminator="\n")
     writer.writerows([row.get(name, "") for name in names] for row in rows)
     return "".join(lines).removesuffix("\n") + "\n" + added.getvalue()
 
 
-def with_column(path: Path, column: str, by_assessor: Mapping[str, str]) -> str:
+def with_column(path: Path, text: str, column: str, by_assessor: Mapping[str, str]) -> str:
     """The file's text with this cell set in the rows of these assessors, and all else kept."""
-    lines = _lines(path)
+    lines = _lines(text)
     separator, names, first = _layout(lines, path)
     place = [*names, column].index(column)
     writer = csv.writer(body := io.StringIO(), delimiter=separator, lineterminator="\n")
@@ -94,8 +97,8 @@ def with_column(path: Path, column: str, by_assessor: Mapping[str, str]) -> str:
     return "".join(lines[: first - 1]) + body.getvalue()
 
 
-def _lines(path: Path) -> list[str]:
-    return io.StringIO(read_text(path), newline=None).readlines()
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline=None).readlines()
 
 
 def _layout(lines: list[str], path: Path) -> _Layout:

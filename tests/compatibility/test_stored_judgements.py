@@ -30,7 +30,7 @@ def test_an_old_export_never_gets_back_its_last_rows_unasked(tmp_path):
         write_export(export, campaign)
         assert export.read_text() == whole
         export.write_text(edited := "".join(whole.splitlines(keepends=True)[:3]))
-        with pytest.raises(InputError, match="may be ones that you removed"):
+        with pytest.raises(InputError, match="cannot tell whether you removed them"):
             write_export(export, campaign)
     assert export.read_text() == edited
 

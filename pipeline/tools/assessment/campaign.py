@@ -4,25 +4,15 @@ import secrets
 import sqlite3
 import threading
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple, Self
 
 from simmt.common.errors import InputError, name_some
-from simmt.pipeline.metrics.direct_assessment import (
-    LEAST_PAIRS,
-    UNCHECKED,
-    AssessorCheck,
-    ItemKind,
-    Judgement,
-    Ranking,
-    rank,
-)
+from simmt.pipeline.metrics.direct_assessment import LEAST_PAIRS, ItemKind, Judgement, rank
 from simmt.pipeline.tools.assessment.database import (
     ADD_ITEM,
     VERSION,
@@ -40,7 +30,6 @@ ITEMS = (
     "JOIN segments ON segments.line = candidates.segment"
 )
 JUDGED = "SELECT count(score) FROM items WHERE assessor = ?"
-EARLY_ITEMS = 5  # a few equal scores in a row say nothing of an assessor
 NEWCOMERS_PAIRS = 10  # with fewer, one slip fails a careful assessor
 
 
@@ -294,105 +283,6 @@ class Campaign:
 
 def _is_same(token: str, given: str) -> bool:
     return secrets.compare_digest(token.encode(), given.encode(errors="replace"))
-
-
-@dataclass(frozen=True)
-class AssessorProgress:
-    assessor: Assessor
-    median_seconds: float | None
-    check: AssessorCheck | None
-    successors: list[str]
-
-    @property
-    def is_working(self) -> bool:
-        return self.assessor.judged < self.assessor.total
-
-    @property
-    def is_too_early(self) -> bool:
-        """To say that the assessor fails."""
-        is_unchecked = bool(self.check and self.check.left_out == UNCHECKED)
-        return self.is_working and (self.assessor.judged < EARLY_ITEMS or is_unchecked)
-
-    @property
-    def is_left_out(self) -> bool:
-        fails = self.check and self.check.left_out and not self.is_too_early
-        return bool(self.assessor.is_left_out or fails)
-
-    @property
-    def verdict(self) -> str:
-        """What quality control makes of the judgements so far."""
-        if self.assessor.is_left_out:
-            verdict = "Left out by the organiser"
-        elif not self.check:
-            verdict = "Not started"
-        elif self.is_too_early:
-            verdict = "Too early to check"
-        elif self.check.left_out:
-            verdict = f"Left out{' so far' * self.is_working}: {self.check.left_out}"
-        elif self.check.p is None:
-            verdict = "Too few controls to check"
-        else:
-            verdict = f"Passes (p = {self.check.p:.2g}, {self.check.pairs:,} pairs)"
-        if self.successors:
-            return f"Replaced by {' and '.join(self.successors)}. {verdict}"
-        return (
-            verdict if self.assessor.total else "Replaced"
-        )  # the first format does not say by whom
-
-
-@dataclass(frozen=True)
-class Progress:
-    """How far a campaign has come, for its organiser."""
-
-    assessors: list[AssessorProgress]
-    coverage: dict[str, tuple[int, int]]  # for each system, the segments that count and all of them
-    ranking: Ranking
-
-    @property
-    def counted(self) -> int:
-        return sum(counted for counted, _ in self.coverage.values())
-
-    @property
-    def translations(self) -> int:
-        return sum(total for _, total in self.coverage.values())
-
-    @property
-    def remark(self) -> str:
-        """On the work that is left."""
-        people = [each.assessor for each in self.assessors]
-        judged, total = sum(each.judged for each in people), sum(each.total for each in people)
-        if judged == total and self.counted < self.translations:
-            left_out = [each for each in self.assessors if each.is_left_out]
-            left_out = [each for each in left_out if not each.successors] or left_out
-            names = name_some([each.assessor.name for each in left_out])
-            return (
-                f"Nobody has items left, but the scores of {names} do not count. "
-                "Hand that work to someone new with `simmt assess replace`."
-            )
-        return f"Items judged: {judged:,}. Items still to judge: {total - judged:,}."
-
-
-def progress_of(campaign: Campaign) -> Progress:
-    records = campaign.records()
-    ranking = rank(record.judgement for record in records)
-    seconds: dict[str, dict[str | None, float]] = defaultdict(dict)
-    for record in records:
-        seconds[record.judgement.assessor][record.judgement.item] = record.seconds
-    medians = {name: median(own.values()) for name, own in seconds.items()}
-    assessors = [
-        AssessorProgress(
-            each,
-            medians.get(each.name),
-            ranking.assessors.get(each.name),
-            campaign.successors(each.name),
-        )
-        for each in campaign.assessors()
-    ]
-    coverage = {
-        system: (len(ranking.segments.get(system, ())), total)
-        for system, total in campaign.segments().items()
-    }
-    return Progress(assessors, coverage, ranking)
 
 
 def assessor_names(given: str) -> list[str]:

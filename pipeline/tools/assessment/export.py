@@ -9,6 +9,7 @@ from pathlib import Path
 from simmt.common.atomic import write_text
 from simmt.common.console import notice
 from simmt.common.errors import InputError
+from simmt.common.textfiles import read_text
 from simmt.pipeline.evaluation.judgement_table import (
     LEFT_OUT_COLUMN,
     REQUIRED,
@@ -51,7 +52,7 @@ def write_export(path: Path, campaign: Campaign) -> None:
         write_text(path, as_csv(campaign))
         return
     rows = _rows(campaign)
-    earlier = _earlier_export(path, campaign, {row["item"] for row in rows})
+    text, earlier = _earlier_export(path, campaign, {row["item"] for row in rows})
     as_of, items = _as_of(earlier, path), {row["item"] for row in earlier}
     new, removed = [], set()
     for row in rows:
@@ -63,18 +64,18 @@ def write_export(path: Path, campaign: Campaign) -> None:
             removed.add(row["item"])
     if new and earlier and "as_of" not in earlier[0]:
         raise InputError(
-            f"{path} does not say when it was exported, so the judgements that it lacks may be new "
-            "or may be ones that you removed. If you never edited it, delete it and export again. "
-            "Otherwise name another file with -o, and copy your edits to it."
+            f"{path} lacks some judgements. It does not say when it was exported, so simmt cannot "
+            "tell whether you removed them. If you never edited the file, delete it and export "
+            "again. Otherwise name another file with -o, and copy your edits to that."
         )
     if removed:
         notice(f"Judgements that were removed from {path} stay out ({len(removed):,} in all).")
-    if new:
-        write_text(path, with_rows(path, new))
-    decided = _decisions(campaign)
-    rows_now = (row.cells for row in read_rows(path))
+    updated, decided = with_rows(path, text, new) if new else text, _decisions(campaign)
+    rows_now = (row.cells for row in read_rows(path, updated))
     if any(decided.get(r["assessor"]) not in (None, r.get(LEFT_OUT_COLUMN)) for r in rows_now):
-        write_text(path, with_column(path, LEFT_OUT_COLUMN, decided))
+        updated = with_column(path, updated, LEFT_OUT_COLUMN, decided)
+    if updated != text:
+        write_text(path, updated)
 
 
 def _decisions(campaign: Campaign) -> Cells:
@@ -99,11 +100,12 @@ def _rows(campaign: Campaign) -> list[Cells]:
     return [dict(zip(COLUMNS, map(str, row), strict=True)) for row in rows]
 
 
-def _earlier_export(path: Path, campaign: Campaign, items: set[str]) -> list[Cells]:
+def _earlier_export(path: Path, campaign: Campaign, items: set[str]) -> tuple[str, list[Cells]]:
+    """Its text and its rows."""
     try:
-        rows = [*read_rows(path)]
+        rows = [*read_rows(path, text := read_text(path))]
         if not (foreign := [row.place for row in rows if row.cells.get("item") not in items]):
-            return [row.cells for row in rows]
+            return text, [row.cells for row in rows]
         cause = f"{foreign[0]} is none of that campaign's judgements."
     except InputError as error:
         cause = str(error)

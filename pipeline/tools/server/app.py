@@ -57,6 +57,7 @@ FAREWELL_SECONDS = 1
 LATEST_CHARACTERS = 100  # of a stream, in which to look for a sentence's end
 REASON_BYTES = 123  # all that a closing frame holds
 WEB = Path(__file__).parent / "web"
+REPORT_SCRIPTS = "simmt.pipeline.report", "web/scripts"  # for the files that WEB lacks: dom.js
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
 FILE_AS_BODY = {
     "requestBody": {
@@ -78,7 +79,7 @@ def make_app(service: Service, samples: Sequence[Path]) -> FastAPI:
         servers=[{"url": "."}],
         responses={"4XX": {"model": Refusal, "description": "A refusal"}},
     )
-    app.mount("/web", StaticFiles(directory=WEB))
+    app.mount("/web", StaticFiles(directory=WEB, packages=[REPORT_SCRIPTS]))
     add_refusals(app, '{"text": ["A dog runs."], "wait_k": 2}')
     descriptions = [model.describe() for model in service.models]
 

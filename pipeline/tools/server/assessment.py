@@ -12,9 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from simmt.common.console import notice
 from simmt.pipeline.metrics.direct_assessment import HIGHEST_SCORE, LOWEST_SCORE
-from simmt.pipeline.tools.assessment.campaign import Campaign, OutOfTurnError, Screen, progress_of
+from simmt.pipeline.tools.assessment.campaign import Campaign, OutOfTurnError, Screen
 from simmt.pipeline.tools.assessment.database import StorageError
 from simmt.pipeline.tools.assessment.export import as_csv
+from simmt.pipeline.tools.assessment.progress import progress_of
 from simmt.pipeline.tools.server.limits import Limits, add_refusals
 
 WEB = Path(__file__).parent / "web"

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from simmt.pipeline.evaluation.judgements import rank_files
-from simmt.pipeline.tools.assessment.campaign import Campaign, progress_of
+from simmt.pipeline.tools.assessment.campaign import Campaign
 from simmt.pipeline.tools.assessment.export import read_any
+from simmt.pipeline.tools.assessment.progress import progress_of
 from tests.campaigns import (
     FIRST_LINE,
     REFERENCES,

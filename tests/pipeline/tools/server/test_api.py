@@ -126,6 +126,15 @@ def test_an_unknown_picture_is_refused_even_where_it_would_not_be_used(server, m
             assert json.loads(stream.recv())["status"] == 404
 
 
+def test_every_script_that_the_page_imports_is_served(server):
+    names = ["page.js"]
+    for name in names:  # which grows
+        status, script = server.ask(f"/web/{name}")
+        assert status == 200, name
+        names += {*re.findall(r'from "\./(.+)"', script.decode())}.difference(names)
+    assert "dom.js" in names
+
+
 def test_the_docs_stay_under_the_path_of_a_proxy(server):
     page, base = server.ask("/docs")[1].decode(), "http://proxy.invalid/mt/"
     named = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", page)
