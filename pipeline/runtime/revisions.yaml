@@ -23,31 +23,31 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '1f9ccd9eb6a899d13db7298bb1af1473'
+    digest: 'a75149e52097cf9c50a409c53ba9ef00'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '82ceb40eabd31080f671b9fe00681a94'
+    digest: '2573b60eb466baf09ce5b594d407bffa'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'fffe6fe1806653b1f5bb2e3b04f655a9'
+    digest: '4eb7b55629b5b5f8ada56db7f57c9494'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
-    revision: 1
-    digest: '22a130514179791702a1cdbffc407924'
+    revision: 2
+    digest: '1ebf334fa9a8ce9550580ad21000ec03'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'e0f701cfae1fce02395e36fe671feeb1'
+    digest: '787ee4b4aff73216ef25ad4204234b5d'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'e0f701cfae1fce02395e36fe671feeb1'
+    digest: '787ee4b4aff73216ef25ad4204234b5d'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -67,7 +67,7 @@ computations:
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'e4c565c8ec6fa711594ae5ccfc2516e6'
+    digest: '51f92a5e5c4a798b16ceb888b1ee9b5c'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -86,32 +86,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '7cecbb7b76a8710556424e4d6fc183d1'
+    digest: '8a9d8d57bd412c5346b1893ba03cec24'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '792f71f8b90f87511e4d9f16113f1b3d'
+    digest: 'f078d531552d558724e292cb700bc7d7'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
-    revision: 1
-    digest: '0ce82326a1680199bb204048076b9d8f'
+    revision: 2
+    digest: 'c070f5b4513a498d0a82d7d7f8640c19'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '1abde245d22a2dcf5aa9b2f3ef354b93'
+    digest: '2168eacd3492d0f6ad4887d4ecfc0662'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'bf762a3ceeb95e91b13b51d7bddd54d9'
+    digest: 'e589febf6bdb65a495003f6887903e7e'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'd8ba81a412ca0755721eaadaa8714b59'
+    digest: '2b25d5036a819c70a3006f6c5d75f859'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'a833c86ce5fe12af553899953ba48c5b'
+    digest: '2e418d1f70d2b8dd0c99b007dd166df7'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
