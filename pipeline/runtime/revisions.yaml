@@ -94,7 +94,7 @@ parts:
     digest: 'f078d531552d558724e292cb700bc7d7'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
-    revision: 2
+    revision: 1
     digest: 'c070f5b4513a498d0a82d7d7f8640c19'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
