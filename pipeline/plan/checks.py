@@ -217,11 +217,14 @@ def _unfit_evaluation(plan: Plan) -> Iterator[str]:
         for system in plan.systems[:1]:
             yield f"evaluate.policies is empty, so {system.key} cannot be scored. List a policy."
         return
-    if not any(each.is_network for each in scored):
+    if not (networks := [each for each in scored if each.is_network]):
         yield (
             "no system is listed. Add one to text_systems, or set `evaluate.policies: []` to make "
             "only the features and alignments."
         )
+    for lang in plan.params.langs if networks else ():
+        if not any(each.runs(plan, lang) for each in networks):
+            yield f"no system has {lang} in its `langs`. Add it to one, or remove that language."
     all_learnt = all(isinstance(policy_named(name), WaitLearnt) for name in params.policies)
     if all_learnt and not any(each.recipe and each.recipe.learn_policy for each in scored):
         yield "evaluate.policies has only learnt ones. Give some system `learn_policy: true`."

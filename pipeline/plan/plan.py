@@ -368,5 +368,11 @@ def params_type(kinds: tuple[type[System], ...]) -> type[AllParams]:
     return create_model("AllParams", __base__=AllParams, **outer, evaluate=(evaluate, evaluate()))
 
 
+def shared_langs(*limits: Sequence[str] | None) -> list[str] | None:
+    """The `langs` of a system that needs each of several others."""
+    given = [each for each in limits if each is not None]
+    return [lang for lang in given[0] if all(lang in each for each in given)] if given else None
+
+
 def _scored(splits: Mapping[str, Split], lang: str) -> list[Split]:
     return [s for s in splits.values() if not data.is_train(s.name) and s.text(lang).exists()]

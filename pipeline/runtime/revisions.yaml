@@ -79,39 +79,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'f8ca60d5af959ea462bfbdeb207f90c3'
+    digest: '29cb8205dfb314d92bf98184d33f2551'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '8a9d8d57bd412c5346b1893ba03cec24'
+    digest: 'bb4cf0bba010ada1ba7d866b63b7303d'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'f078d531552d558724e292cb700bc7d7'
+    digest: '7c94fcbe22ccbf7b7b19de6cd57db8f3'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'c070f5b4513a498d0a82d7d7f8640c19'
+    digest: '7e565e692402a913bcad776cba226095'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '2168eacd3492d0f6ad4887d4ecfc0662'
+    digest: '7e7c84fb1e43377a0033da5f01efdb97'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'e589febf6bdb65a495003f6887903e7e'
+    digest: 'a597b79b5cf1188c8c3459675f1e7f9b'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '2b25d5036a819c70a3006f6c5d75f859'
+    digest: 'ffd30945bbfa9ecd7c09335e69918ade'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '2e418d1f70d2b8dd0c99b007dd166df7'
+    digest: '75227f652021edb75a00eb3938ef94a8'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from simmt.pipeline.plan import Plan, Run, Split, System, paths
 from simmt.pipeline.plan.data import NONE
+from simmt.pipeline.plan.plan import shared_langs
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder, SplitInput, split_inputs
 
@@ -31,7 +32,7 @@ def members(plan: Plan) -> dict[str, tuple[System, str | None]]:
     return {
         f"{system.name}-{features}" if features else system.name: (system, features)
         for system in plan.systems
-        if system.is_network and system.langs is None and not system.reverse
+        if system.is_network and system.langs != [] and not system.reverse
         if system.is_scored or system.home == paths.MODELS
         for features in ([None] if system.features is None else system.features)
     }
@@ -47,8 +48,10 @@ class Composite(System):
     @classmethod
     def of(cls, plan: Plan, name: str, key: str, entry: Any, parts: Sequence[Part]) -> Self:
         known = members(plan)
-        sets = [known[each][1] for _, each, _ in parts if each in known]
-        return cls(name, key, entry, parts, features=[*filter(None, sets)][:1] or None)
+        used = [known[each] for _, each, _ in parts if each in known]
+        sets = [features for _, features in used if features][:1] or None
+        langs = shared_langs(*(system.langs for system, _ in used))
+        return cls(name, key, entry, parts, features=sets, langs=langs)
 
     def problems(self, plan: Plan) -> Iterator[str]:
         known = members(plan)

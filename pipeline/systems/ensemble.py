@@ -23,7 +23,7 @@ class Ensemble(System):
         for each in _candidates(plan):
             if each.name in plan.block(KEY):
                 name, seed = f"{each.name}-ensemble", plan.params.seeds[0]
-                yield cls(name, KEY, each, features=each.features, seed=seed)
+                yield cls(name, KEY, each, features=each.features, langs=each.langs, seed=seed)
 
     @classmethod
     def block_problems(cls, plan: Plan) -> Iterator[str]:

@@ -13,6 +13,7 @@ from simmt.common.errors import InputError
 from simmt.model.policies import WaitLearnt, policy_named
 from simmt.pipeline.plan import Plan, Run, System
 from simmt.pipeline.plan.parsing import Name
+from simmt.pipeline.plan.plan import shared_langs
 from simmt.pipeline.plan.training import FusionChoice
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.network import params
@@ -109,7 +110,9 @@ class Network(System):
         recipe = params.recipe_of(plan, key, entry, start, bool(describes))
         if sets is not None and (listed := getattr(entry, "features", None)) is not None:
             sets = [each for each in sets if each in listed]
-        placing = {"is_scored": describes != "source", "describes": describes} | placing
+        langs = shared_langs(getattr(entry, "langs", None), start.langs if start else None)
+        usual = {"is_scored": describes != "source", "describes": describes, "langs": langs}
+        placing = usual | placing
         return cls(name, key, entry, features=sets, recipe=recipe, start=start, **placing)
 
     def make(self, plan: Plan, run: Run, machine: Machine) -> None:

@@ -40,6 +40,8 @@ class Trained(Params):
 
 class Shaped(Trained):
     model: dict[str, Any] = {}  # changes to the shared block
+    # The only languages to make it for. It has none that its start lacks.
+    langs: list[Name] | None = None
 
 
 class Pretrained(Shaped):
@@ -75,7 +77,8 @@ class Pretrained(Shaped):
     def placing(self, plan: Plan, name: str) -> dict[str, Any]:
         """The fields of `System` that say where and for what it is made."""
         is_scored = name in plan.params.evaluate.also
-        return {"home": paths.PRETRAINED, "seed": self.seed, "is_scored": is_scored}
+        place = {"home": paths.PRETRAINED, "seed": self.seed, "langs": self.langs}
+        return place | {"is_scored": is_scored}
 
 
 class Teacher(Pretrained):
@@ -84,7 +87,6 @@ class Teacher(Pretrained):
     """
 
     reverse: bool = False  # translate into the source language
-    langs: list[Name] | None = None  # the only languages that need it
     hub: HubName | None = None  # a pretrained translator, which is tuned only if `train` is given
 
     @property
@@ -92,7 +94,7 @@ class Teacher(Pretrained):
         return bool(self.hub) and "train" not in self.model_fields_set
 
     def placing(self, plan: Plan, name: str) -> dict[str, Any]:
-        own = {"home": paths.TEACHERS, "langs": self.langs, "reverse": self.reverse}
+        own = {"home": paths.TEACHERS, "reverse": self.reverse}
         return super().placing(plan, name) | own
 
 

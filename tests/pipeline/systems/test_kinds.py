@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from simmt.common.errors import InputError
 from simmt.pipeline.plan import Plan, System
 from simmt.pipeline.plan.checks import check
 from simmt.pipeline.plan.parsing import Name, Params
@@ -60,6 +61,46 @@ def test_a_text_only_system_is_fine_tuned_from_its_parent(results):
 @pytest.mark.parametrize("name", ["models/de/mmt-g-1", "models/de/nmt-gold-1", "teachers/de/none"])
 def test_a_combination_that_is_left_out_writes_no_file(results, name):
     assert [*(results / name).iterdir()] == []
+
+
+LIMITED = {
+    "corpus": {"splits": SPLITS},
+    "langs": ["de", "fr", "cs"],
+    "pretrained": {"base": BRIEFLY | {"langs": ["de", "fr"]}},
+    "text_systems": {
+        "nmt": BRIEFLY | {"start": "base"},
+        "late": BRIEFLY | {"start": "base", "langs": ["fr", "cs"]},
+        "plain": BRIEFLY | {"langs": ["de", "cs"]},
+    },
+}
+
+
+def test_a_system_has_only_the_languages_of_all_that_it_is_made_from():
+    rerankers = {"reranked": {"lists_of": "nmt", "models": ["plain"]}}
+    more = {"seeds": [1, 2], "evaluate": {"ensembles": ["late"], "rerankers": rerankers}}
+    more["fine_tune"] = {"text_parents": {"late": None}, "recipes": {"more": {}}}
+    plan = plan_in(Path(), **LIMITED | more)
+    assert [{run.system.name for run in plan.scored_runs(lang)} for lang in LIMITED["langs"]] == [
+        {"nmt", "plain", "reranked"},
+        {"nmt", "late", "late-more", "late-ensemble"},
+        {"plain"},
+    ]
+
+
+def test_a_language_needs_some_system():
+    with pytest.raises(InputError, match=r"^[^\n]*no system has cs in its `langs`[^\n]*$"):
+        plan_in(Path(), **LIMITED | {"text_systems": {"nmt": {"start": "base"}}})
+
+
+@pytest.mark.long
+def test_a_language_without_the_baseline_is_reported(tmp_path):
+    root = scenes_in(tmp_path, descriptions=0)
+    run(plan_in(root, **LIMITED | {"langs": ["de", "cs"]}))
+    scores = pd.read_csv(root / "results/scores.csv")
+    assert {*zip(scores.lang, scores.system, strict=True)} == {
+        *(("de", "nmt"), ("de", "plain"), ("cs", "plain"))
+    }
+    assert (root / "results/report.html").exists()
 
 
 class EchoParams(Params):
