@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from simmt.common.errors import InputError
+from simmt.model import kernels
 from simmt.model.config import NetworkConfig
 from simmt.model.folder import Model
 from simmt.model.inputs import RegionBatch, pad_words
@@ -159,9 +160,10 @@ class Search:
                 self.past_is_stale = self.network.config.history == "recompute"
 
     def next_word(self, without: int = 0) -> Tensor:
-        if without < 0:
-            raise InputError(f"without={without} would show a policy unread words. Give 0 or more.")
         return self._predict(without).logits.log_softmax(dim=1)
+
+    def likeliest(self, without: int = 0) -> Tensor:
+        return kernels.best_columns(self._predict(without).logits)
 
     def doubt(self) -> Tensor:
         if (head := self.read_head) is None:
@@ -179,6 +181,8 @@ class Search:
         return may_read & self.policy.reads(self) if may_read.any() else may_read
 
     def _predict(self, without: int = 0) -> Prediction:
+        if without < 0:
+            raise InputError(f"without={without} would show a policy unread words. Give 0 or more.")
         if without not in self._predictions:
             is_stale = self.network.config.history == "recompute" if without else self.past_is_stale
             past = None if is_stale else self.past

@@ -30,6 +30,9 @@ class State(Protocol):
         history keeps what its positions saw.
         """
 
+    def likeliest(self, without: int = 0) -> Tensor:
+        """[batch]: the id that `next_word` ranks first, at a fraction of the cost."""
+
     def doubt(self) -> Tensor:
         """[batch], from 0 to 1: how far the model expects the unread words to change that word.
 
@@ -87,7 +90,8 @@ class WaitIfWorse(Policy):
     start: int
 
     def reads(self, state: State) -> Tensor:
-        before, best = state.next_word(without=1).max(dim=1, keepdim=True)
+        best = state.likeliest(without=1)[:, None]
+        before = state.next_word(without=1).gather(1, best)
         is_worse = state.next_word().gather(1, best) < before - ROUNDING
         return (state.read <= self.start) | is_worse[:, 0]
 
@@ -99,7 +103,7 @@ class WaitIfDiff(Policy):
     start: int
 
     def reads(self, state: State) -> Tensor:
-        differs = state.next_word(without=1).argmax(dim=1) != state.next_word().argmax(dim=1)
+        differs = state.likeliest(without=1) != state.likeliest()
         return (state.read <= self.start) | differs
 
 

@@ -1,9 +1,9 @@
 """The encoder and the decoder as ONNX graphs. States are [batch, positions, width].
 
-Both take the placed embeddings, a mask for self-attention, the positions' numbers, and then each
-layer's past keys and values. Both give their result, and then the new keys and values.
+Both take the placed embeddings and the positions' numbers first.
 """
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -13,7 +13,9 @@ import torch
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper
 from torch import Tensor, nn
+from torch.nn import functional
 
+from simmt.model.config import Shape
 from simmt.model.network import Network
 
 Array = NDArray[Any]
@@ -23,6 +25,7 @@ FORMAT_VERSION = 11
 STATE_STEPS = 127  # on each side of zero
 WEIGHT_STEPS = 64  # CPUs without VNNI add two products in 16 bits, and more would overflow
 TINY = 1e-30  # keeps a row of zeros from dividing by zero
+HEAD_UNIT = 8  # GroupQueryAttention takes only heads whose width is a multiple of this
 
 
 class OnnxGraph:
@@ -120,6 +123,18 @@ class Session:
         outputs: list[Array] = self._session.run(self._outputs, given)
         return outputs
 
+    def in_place(self, inputs: list[Array], buffers: list[Array]) -> Array:
+        """The first output. The `buffers` are both the last inputs and the other outputs."""
+        binding, given = self._session.io_binding(), [*map(np.ascontiguousarray, inputs), *buffers]
+        for name, array in zip(self._inputs, given, strict=True):
+            binding.bind_cpu_input(name, array)
+        binding.bind_output(self._outputs[0])
+        for name, each in zip(self._outputs[1:], buffers, strict=True):
+            binding.bind_output(name, "cpu", 0, TensorProto.FLOAT, each.shape, each.ctypes.data)
+        self._session.run_with_iobinding(binding)
+        first: Array = binding.get_outputs()[0].numpy()
+        return first
+
 
 def _stub(name: str, array: Array) -> TensorProto:
     kind = helper.np_dtype_to_tensor_dtype(array.dtype)
@@ -129,56 +144,73 @@ def _stub(name: str, array: Array) -> TensorProto:
     return stub
 
 
+def padded_head_width(shape: Shape) -> int:
+    return -(-shape.width // shape.heads // HEAD_UNIT) * HEAD_UNIT
+
+
 class _Stack:
     def __init__(self, network: Network, int8: bool) -> None:
         self.graph, self.shape = OnnxGraph(int8), network.config.shape
         self.states = self.graph.input(None, None, self.shape.width)
-        self.mask = self.graph.input(None, 1, None, None)
         self.positions = self.graph.input(None, None, kind=TensorProto.INT64)
         self.seen: list[str] = []
 
-    def attend_to_self(self, layer: Any) -> None:
+    def attend_to_self(self, layer: Any, operator: Callable[..., list[str]]) -> None:
+        """The `operator` takes queries, keys, values and the past, and gives the new past too."""
         graph, attention, heads = self.graph, layer.self_attention, self.shape.heads
-        normed = graph.norm(self.states, layer.self_norm)
+        normed, width = graph.norm(self.states, layer.self_norm), self.shape.width // heads
+        spare = padded_head_width(self.shape) - width
+
+        def padded(weight: Tensor) -> Tensor:
+            return functional.pad(weight.unflatten(0, (heads, -1)), (0, 0, 0, spare)).flatten(0, 1)
+
         queries, keys, values = (
-            graph.linear(normed, part.weight)
+            graph.linear(normed, padded(part.weight))
             for part in (attention.query, attention.key, attention.value)
         )
         if attention.turns is not None:
-            turns = graph.constant(attention.turns.real), graph.constant(attention.turns.imag)
+            parts = attention.turns.real, attention.turns.imag
+            turns = [graph.constant(functional.pad(each, (0, spare // 2))) for each in parts]
             queries, keys = (
                 graph.call(
                     "RotaryEmbedding", each, *turns, self.positions, interleaved=1, num_heads=heads
                 )
                 for each in (queries, keys)
             )
-        past = [graph.input(None, heads, None, self.shape.width // heads) for _ in range(2)]
-        self.seen += self._attend(attention, queries, keys, values, self.mask, *past, results=3)
+        past = [graph.input(None, heads, None, width + spare) for _ in range(2)]
+        found, *seen = operator([queries, keys, values], past, scale=width**-0.5)
+        self.seen += seen
+        self._add(graph.linear(found, padded(attention.output.weight.T).T))
 
     def attend_to_source(self, layer: Any, keys: str, values: str, mask: str) -> None:
         normed, attention = self.graph.norm(self.states, layer.source_norm), layer.source_attention
         queries = self.graph.linear(normed, attention.query.weight)
-        self._attend(attention, queries, keys, values, mask, results=1)
+        (found,) = self.attention(1, queries, keys, values, mask)
+        self._add(self.graph.linear(found, attention.output.weight))
 
     def feed_forward(self, layer: Any) -> None:
         graph, (norm, widen, _, _, narrow) = self.graph, layer.feed_forward
         wide = graph.linear(graph.norm(self.states, norm), widen.weight, widen.bias)
         self._add(graph.linear(graph.call("Relu", wide), narrow.weight, narrow.bias))
 
-    def _attend(self, attention: Any, *inputs: str, results: int) -> list[str]:
+    def attention(self, results: int, *inputs: str, **attributes: float) -> list[str]:
         heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), self.shape.heads)
-        found, *seen = self.graph.calls("Attention", results, *inputs, **heads)
-        self._add(self.graph.linear(found, attention.output.weight))
-        return seen
+        return self.graph.calls("Attention", results, *inputs, **heads, **attributes)
 
     def _add(self, change: str) -> None:
         self.states = self.graph.call("Add", self.states, change)
 
 
 def encoder(network: Network, int8: bool) -> Session:
+    """Then it takes a mask and each layer's keys and values, and gives the states and new ones."""
     stack = _Stack(network, int8)
+    mask = stack.graph.input(None, 1, None, None)
+
+    def attend(new: list[str], past: list[str], scale: float) -> list[str]:
+        return stack.attention(3, *new, mask, *past, scale=scale)
+
     for layer in network.encoder:
-        stack.attend_to_self(layer)
+        stack.attend_to_self(layer, attend)
         stack.feed_forward(layer)
     return stack.graph.session([stack.graph.norm(stack.states, network.encoder_norm), *stack.seen])
 
@@ -193,16 +225,26 @@ def source_keys_values(network: Network, int8: bool) -> Session:
 
 
 def decoder(network: Network, int8: bool) -> Session:
-    """Before the past, it also takes a mask of the source and `source_keys_values`.
+    """Then it takes each row's last position, the longest row's length, a mask of the source and
+    `source_keys_values`. Last come the buffers of each layer's keys and values, which it fills.
 
     Its result is the last position's state, [batch, width].
     """
     stack = _Stack(network, int8)
     graph, width = stack.graph, network.config.shape.width
+    lengths = [graph.input(size, kind=TensorProto.INT32) for size in (None, 1)]
     mask = graph.input(None, 1, None, None)
     sources = [[graph.input(None, None, width) for _ in range(2)] for _ in network.decoder]
+    heads = dict.fromkeys(("num_heads", "kv_num_heads"), stack.shape.heads)
+
+    def attend(new: list[str], past: list[str], scale: float) -> list[str]:
+        inputs = *new, *past, *lengths
+        return graph.calls(
+            "GroupQueryAttention", 3, *inputs, **heads, scale=scale, domain="com.microsoft"
+        )
+
     for layer, (keys, values) in zip(network.decoder, sources, strict=True):
-        stack.attend_to_self(layer)
+        stack.attend_to_self(layer, attend)
         stack.attend_to_source(layer, keys, values, mask)
         stack.feed_forward(layer)
     last = graph.call("Gather", stack.states, graph.constant(torch.tensor(-1)), axis=1)

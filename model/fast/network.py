@@ -8,11 +8,13 @@ from torch import Tensor
 
 from simmt.model.fast import graph
 from simmt.model.fast.graph import Array
+from simmt.model.fusions import Fusion
 from simmt.model.inputs import RegionBatch
 from simmt.model.network import Network, Prediction
 from simmt.model.vocabulary import PAD
 
 SHOWN, HIDDEN = np.float32(0), np.finfo(np.float32).min
+SPARE_POSITIONS = 15  # by which the buffers of a past grow
 
 
 def kept(array: Array, rows: Tensor) -> Array:
@@ -36,6 +38,18 @@ class _Layers:
 
 
 @dataclass(frozen=True)
+class _Past:
+    buffers: _Layers  # [batch, heads, room for positions, a head's width]
+    lengths: Array  # [batch]: how many positions are filled
+
+    def select(self, rows: Tensor) -> "_Past":
+        return _Past(self.buffers.select(rows), self.lengths[rows.numpy()])
+
+    def rewound(self, rows: Tensor) -> "_Past":
+        return _Past(self.buffers, self.lengths - rows.numpy())
+
+
+@dataclass(frozen=True)
 class _Encoded:
     visual: RegionBatch
     by_layer: _Layers  # of the decoder: [batch, positions, width]
@@ -47,11 +61,11 @@ class _Encoded:
 
 
 class FastNetwork:
-    own_pace = False
-
     @torch.inference_mode()
     def __init__(self, network: Network, int8: bool = False) -> None:
         self.config, self.fusion = network.config, network.fusion
+        # That hook is told one position for the whole batch.
+        self.own_pace = type(self.fusion).target_embeddings is Fusion.target_embeddings
         self._made_from = network, int8
         self._table = network.positions.table.numpy()
         self._source_embedding = (network.source_table.weight * network.scale).numpy()
@@ -70,14 +84,18 @@ class FastNetwork:
 
     def encode(self, source: Tensor, visual: RegionBatch, past: _Encoded | None) -> _Encoded:
         ids, shape = source.numpy(), self.config.shape
-        own = past.own if past and past.own else self._no_past(len(ids), shape.encoder_layers)
+        own = past.own if past and past.own else self._zeros(len(ids), 0, shape.encoder_layers)
         first = own.arrays[0].shape[2]
         embeddings = torch.from_numpy(self._source_embedding[ids])
         embeddings = self.fusion.source_embeddings(embeddings, visual, first)
-        placed, mask, positions = self._placed(embeddings, first)
+        positions = np.arange(first, first + ids.shape[1])
         if shape.bidirectional:
             mask = _mask(ids != PAD, ids.shape[1])
-        states, *seen = self._encoder(placed, mask, positions, *own.arrays)
+        else:
+            is_earlier = np.arange(first + ids.shape[1]) <= positions[:, None]
+            mask = np.where(is_earlier, SHOWN, HIDDEN)[None, None]
+        placed = embeddings.numpy() + self._table[positions]
+        states, *seen = self._encoder(placed, np.tile(positions, (len(ids), 1)), mask, *own.arrays)
         fused, _ = self.fusion.encoder_output(torch.from_numpy(states), visual)
         by_layer = self._source_keys_values(fused.numpy())
         if past:
@@ -86,35 +104,39 @@ class FastNetwork:
         return _Encoded(visual, _Layers(by_layer), _Layers(seen))
 
     def predict(
-        self, target: Tensor, encoded: _Encoded, read: Tensor, past: list[_Layers] | None
+        self, target: Tensor, encoded: _Encoded, read: Tensor, past: list[_Past] | None
     ) -> Prediction:
         """read: [batch, 1], so all the given positions see the same source."""
+        if past and target.shape[1] > 1:  # the operator adds one position to a past, and no more
+            past, target = self.predict(target[:, :-1], encoded, read, past).past, target[:, -1:]
         ids, source = target.numpy(), encoded.by_layer.arrays
-        own = past[0] if past else self._no_past(len(ids), self.config.shape.decoder_layers)
-        first = own.arrays[0].shape[2]
+        before = past[0].lengths if past else np.zeros(len(ids), np.int32)
+        lengths, positions = before + ids.shape[1], before[:, None] + np.arange(ids.shape[1])
+        longest = lengths.max(keepdims=True)
+        buffers = self._with_room(past[0].buffers if past else None, len(ids), longest.item())
         embeddings = torch.from_numpy(self._target_embedding[ids])
-        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, first)
-        source_mask = _mask(np.arange(source[0].shape[1]) < read.numpy(), ids.shape[1])
-        states, *seen = self._decoder(
-            *self._placed(embeddings, first), source_mask, *source, *own.arrays
-        )
+        embeddings = self.fusion.target_embeddings(embeddings, encoded.visual, before.item(0))
+        placed = embeddings.numpy() + self._table[positions]
+        mask = _mask(np.arange(source[0].shape[1]) < read.numpy(), ids.shape[1])
+        inputs = [placed, positions, lengths - 1, longest, mask, *source]
+        states = self._decoder.in_place(inputs, buffers.arrays)
         return Prediction(
             torch.from_numpy(states),
-            [_Layers(seen)],
+            [_Past(buffers, lengths)],
             lambda: torch.from_numpy(self._output_layer(states)[0]),
         )
 
-    def _placed(self, embeddings: Tensor, first: int) -> tuple[Array, Array, Array]:
-        """The states, a causal mask and the positions' numbers."""
-        rows, end = len(embeddings), first + embeddings.shape[1]
-        positions = np.arange(first, end)[None]
-        mask = np.where(np.arange(end) <= positions[:, None, :, None], SHOWN, HIDDEN)
-        return embeddings.numpy() + self._table[first:end], mask, positions.repeat(rows, axis=0)
+    def _with_room(self, buffers: _Layers | None, rows: int, positions: int) -> _Layers:
+        if buffers and positions <= buffers.arrays[0].shape[2]:
+            return buffers
+        larger = self._zeros(rows, positions + SPARE_POSITIONS, self.config.shape.decoder_layers)
+        for new, old in zip(larger.arrays, buffers.arrays if buffers else (), strict=False):
+            new[:, :, : old.shape[2]] = old
+        return larger
 
-    def _no_past(self, rows: int, layers: int) -> _Layers:
-        shape = self.config.shape
-        empty = np.empty((rows, shape.heads, 0, shape.width // shape.heads), np.float32)
-        return _Layers([empty] * 2 * layers)
+    def _zeros(self, rows: int, positions: int, layers: int) -> _Layers:
+        sizes = rows, self.config.shape.heads, positions, graph.padded_head_width(self.config.shape)
+        return _Layers([np.zeros(sizes, np.float32) for _ in range(2 * layers)])
 
 
 def _mask(is_shown: Array, queries: int) -> Array:
