@@ -33,8 +33,7 @@ from simmt.pipeline.evaluation.labels import LabelComparison
 from simmt.pipeline.evaluation.masked_words import Lexicon, MaskedWords, Text
 from simmt.pipeline.evaluation.plugin_metrics import PluginMetrics
 from simmt.pipeline.evaluation.scoreboard import Reference, Scoreboard
-from simmt.pipeline.evaluation.starts import start_curves
-from simmt.pipeline.evaluation.tables import write_table
+from simmt.pipeline.evaluation.tables import OF_START, write_table
 from simmt.pipeline.metrics import Family, names_of, open_metric, open_metrics, paraphrases_in
 from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
@@ -247,6 +246,18 @@ def decode_ahead(plan: Plan, lang: str, runs: Sequence[Run], machine: Machine) -
                 decoder.translate(given, policy)
                 if given.split.name in plan.params.probes.contrastive:
                     decoder.contrast(given, policy)
+
+
+def start_curves(plan: Plan, lang: str) -> list[pd.DataFrame]:
+    """A start that was trained elsewhere has none."""
+    starts = filter(None, (run.start for run in plan.scored_runs(lang)))
+    curves = []
+    for file, start in {each.folder / paths.CURVE_FILE: each for each in starts}.items():
+        if not start.system.is_scored and file.exists():
+            curve, name = pd.read_csv(file), start.system.name + OF_START
+            curve = curve.assign(system=name, features=NONE, lang=lang, seed=start.seed)
+            curves.append(curve)
+    return curves
 
 
 def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:

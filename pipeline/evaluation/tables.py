@@ -8,6 +8,7 @@ from simmt.common.atomic import write_text
 
 TABLES = ("scores", "means", "tests", "subsets", "yardsticks", "curves")
 REFERENCE = "reference"  # among the yardsticks, the `choice` of the references' own scores
+OF_START = " (start)"  # follows a start's name among the curves, as a system may share the name
 NUMERIC = {
     *("seed", "seeds", "sentences", "value", "mean", "deviation", "low", "high", "difference", "p"),
     *("step", "epoch", "lr", "translation_loss", "fusion_loss", "score"),

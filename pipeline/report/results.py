@@ -13,8 +13,7 @@ from simmt.common.textfiles import read_lines, read_text
 from simmt.features.settings import DESCRIPTIONS, reads_text
 from simmt.model.policies import is_fixed
 from simmt.pipeline.evaluation.about import AboutEvaluation, AboutModel, masked_apart
-from simmt.pipeline.evaluation.starts import OF_START
-from simmt.pipeline.evaluation.tables import TABLES, read_table
+from simmt.pipeline.evaluation.tables import OF_START, TABLES, read_table
 from simmt.pipeline.metrics import METRICS, Family, MetricInfo, names_of, ranking_metric
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
 from simmt.pipeline.plan import Plan, paths

@@ -6,7 +6,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from simmt.pipeline.evaluation.starts import start_curves
+from simmt.pipeline.evaluation.language import start_curves
 from simmt.pipeline.plan import paths
 from simmt.pipeline.training.live_curves import Curves
 from simmt.pipeline.training.state import State, Validation
