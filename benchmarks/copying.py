@@ -76,7 +76,7 @@ def figures(translator: TextTranslator, lines: Sequence[str], policy: str, show:
         return found
 
     sources = [*map(unmarked, lines)]
-    made = [each.text for each in translator.translate_with(sources, decode)]
+    made = [each.text for each in translator.translate_with(translator.read(sources), decode)]
     hits = [
         [is_copied(marked, text) for marked in MARKED.findall(line)]
         for line, text in zip(lines, made, strict=True)

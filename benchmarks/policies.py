@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from operator import sub
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def learnt(race: Race, model: Path, multi30k: Path) -> dict[str, Any]:
     return result | {"same_as_streams": sum(same) / len(same)}
 
 
-def evaluate(race: Race, model: Path, multi30k: Path, old: Path, scratch: Path) -> dict[str, Any]:
+def evaluate(model: Path, multi30k: Path, old: Path, scratch: Path) -> dict[str, Any]:
     """The whole stage, once, on val and test2016 under the policies of the old preset `fast`."""
     lang = Translator.load(model).target_lang
     preset = yaml.safe_load((old / "pipeline/workspace/presets/fast.yaml").read_text())
@@ -69,14 +70,16 @@ def evaluate(race: Race, model: Path, multi30k: Path, old: Path, scratch: Path) 
     for side, checkout in {BASELINE: old, "ours": CHECKOUT}.items():
         run = _workspace(scratch / side, checkout, params)
         shutil.copytree(model, scratch / side / paths.MODELS / lang / "nmt-1")
-        start = race.clock()
+        before = os.times()
         run("evaluate", lang)
-        seconds[f"{side}_seconds"] = race.clock() - start
+        _, _, user, system, wall = map(sub, os.times(), before)
+        seconds |= {f"{side}_seconds": wall, f"{side}_cpu_seconds": user + system}
         files = sorted((scratch / side / paths.evaluation(lang)).rglob("translation.txt"))
         written[side] = [line for file in files for line in file.read_text("utf-8").splitlines()]
     same = sum(one == other for one, other in zip(*written.values(), strict=True))
     return {
         "times_as_fast": seconds[f"{BASELINE}_seconds"] / seconds["ours_seconds"],
+        "by_cpu": seconds[f"{BASELINE}_cpu_seconds"] / seconds["ours_cpu_seconds"],
         **seconds,
         "policies": len(params["evaluate"]["policies"]),
         "same_translations": same / len(written["ours"]),
@@ -85,7 +88,7 @@ def evaluate(race: Race, model: Path, multi30k: Path, old: Path, scratch: Path) 
 
 def _workspace(root: Path, checkout: Path, params: dict[str, Any]) -> Callable[..., None]:
     """With its text ready. Returns what runs one of the checkout's stages in it."""
-    root.mkdir()
+    (root / params["inputs"]["images"]).mkdir(parents=True)
     (root / "params.yaml").write_text(yaml.safe_dump(params))
     variables = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src"), "SIMMT_WORK": ".work"}
 

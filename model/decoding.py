@@ -3,6 +3,7 @@
 Batches and streams both run on the one loop of `Search`.
 """
 
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -141,6 +142,14 @@ class Search:
         new = self.source[:, self.offered :]
         self.encoded = self.network.encode(new, self.visual, self.encoded)
         self.offered += new.shape[1]
+
+    def under(self, policy: Policy) -> "Search":
+        """Another search of the whole sources that this one was offered. Neither has begun."""
+        self.encoded = self.encoded.select(self.unfinished)  # less what only more source would need
+        other = copy(self)
+        other.policy, other.encoded, other._predictions = policy, deepcopy(self.encoded), {}
+        other.hypotheses = [Hypothesis() for _ in self.hypotheses]
+        return other
 
     def advance(self, forced: Tensor | None = None) -> None:
         """Write until all is finished or the policy needs a word that has not been offered.

@@ -1,10 +1,10 @@
 """Translating with a trained model, in batches or word by word."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import torch
 from torch import Tensor
@@ -25,11 +25,14 @@ BATCH_SENTENCES = 128
 BATCH_WORDS = 4096
 BEAM_ROWS = 1280
 MOST_LOGITS = 2**25  # of one step; NLLB has a quarter of a million a row
+MOST_KEPT = 2**28  # numbers, in the encodings that several policies share
+USUAL_REGIONS = 36
 FEWEST_FOR_A_CORE = 8  # sentences
 DESCRIBES = "This model describes pictures, and translates nothing. Use `simmt describe`."
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
 Folder = str | os.PathLike[str]
+Batch, Result = TypeVar("Batch"), TypeVar("Result")
 
 
 class Translator:
@@ -147,6 +150,36 @@ class Translator:
         found = self._search(sentences, chosen, regions, None, beam)
         return [Translation(decode(best.ids), best.delays) for best, *_ in found]
 
+    def under_any_policy(
+        self, sentences: Sequence[Sentence], regions: Sequence[Any] | None = None
+    ) -> Callable[[str | Policy], list[Translation]]:
+        """`translate` as a function of the policy. It encodes just once, if memory allows."""
+        sources, network = self._sources(sentences), self._predictor()
+        config, decode = network.config, self._model.target_vocabulary.decode
+        size = 2 * config.shape.decoder_layers * config.shape.width * sum(map(len, sources))
+        size += USUAL_REGIONS * config.feature_width * len(sources)
+        if size * len(self._networks) > MOST_KEPT:
+            return lambda policy: self.translate(sentences, None, regions, policy=policy)
+
+        def offer(rows: list[int], images: RegionBatch) -> Search:
+            search = Search(self._model, network, images, WholeSentence())
+            search.offer([sources[row] for row in rows], ended=True)
+            return search
+
+        def translate(policy: str | Policy) -> list[Translation]:
+            def finish(_: list[int], offered: Search) -> list[Hypothesis]:
+                (search := offered.under(chosen)).advance()
+                return search.hypotheses
+
+            chosen = self.checked_policy(None, policy)
+            found = _by_row(_each_batch(finish, searches, _workers(network, chosen, len(sources))))
+            return [Translation(decode(each.ids), each.delays) for each in found]
+
+        workers = _workers(network, WholeSentence(), len(sources))
+        batches = self._batches(sources, regions, _most_sentences(network, len(sources), workers))
+        searches = [*_each_batch(offer, batches, workers)]
+        return translate
+
     @torch.inference_mode()
     def n_best(
         self, sentences: Sequence[Sentence], size: int, regions: Sequence[Any] | None = None
@@ -245,6 +278,12 @@ class Translator:
                 )
         return encoded
 
+    def _sources(self, sentences: Sequence[Sentence]) -> list[list[int]]:
+        sources = self._encode(sentences, self._model.source_vocabulary)
+        if self.describes and any(sources):
+            raise InputError(DESCRIBES)
+        return sources
+
     def _search(
         self,
         sentences: Sequence[Sentence],
@@ -254,34 +293,21 @@ class Translator:
         beam: int = 1,
     ) -> list[list[Hypothesis]]:
         """For each sentence, from the best."""
-        sources = self._encode(sentences, self._model.source_vocabulary)
-        if self.describes and any(sources):
-            raise InputError(DESCRIBES)
-        network, device = self._predictor(), self._model.network.device
+        sources, network = self._sources(sentences), self._predictor()
 
-        @torch.inference_mode()
-        def search_batch(batch: tuple[list[int], RegionBatch]) -> dict[int, list[Hypothesis]]:
-            rows, images = batch
+        def search_batch(rows: list[int], images: RegionBatch) -> list[list[Hypothesis]]:
             given = [sources[row] for row in rows]
             if beam > 1:
-                made = beam_search(self._model, network, given, images, beam)
-            else:
-                search = Search(self._model, network, images, policy)
-                search.offer(given, ended=True)
-                forced = [[*targets[row], EOS] for row in rows] if targets else None
-                search.advance(pad_words(forced, device) if forced else None)
-                made = [[each] for each in search.hypotheses]
-            return dict(zip(rows, made, strict=True))
+                return beam_search(self._model, network, given, images, beam)
+            search = Search(self._model, network, images, policy)
+            search.offer(given, ended=True)
+            forced = [[*targets[row], EOS] for row in rows] if targets else None
+            search.advance(pad_words(forced, search.device) if forced else None)
+            return [[each] for each in search.hypotheses]
 
         workers = _workers(network, policy, len(sources))
-        most_rows = min(BEAM_ROWS, MOST_LOGITS // network.config.target_size)
-        most = min(BATCH_SENTENCES, -(-len(sources) // workers), -(-most_rows // beam))
-        batches = self._batches(sources, regions, most)
-        found: dict[int, list[Hypothesis]] = {}
-        run = map if workers == 1 else partial(in_parallel, workers=workers)
-        for made in run(search_batch, batches):
-            found.update(made)
-        return [found[row] for row in range(len(sources))]
+        most = _most_sentences(network, len(sources), workers, beam)
+        return _by_row(_each_batch(search_batch, self._batches(sources, regions, most), workers))
 
     def _whole_sources(
         self, sentences: Sequence[Sentence], regions: Sequence[Any]
@@ -315,6 +341,31 @@ class Translator:
                 if self._model.features and (origin := getattr(image, "provenance", None)):
                     check_same_detector(self._model.features, origin)
             yield rows, pad_regions(images, width, network.device)
+
+
+def _most_sentences(network: Predictor, sentences: int, workers: int, beam: int = 1) -> int:
+    """In a batch."""
+    most_rows = min(BEAM_ROWS, MOST_LOGITS // network.config.target_size)
+    return min(BATCH_SENTENCES, -(-sentences // workers), -(-most_rows // beam))
+
+
+def _each_batch(
+    work: Callable[[list[int], Batch], Result],
+    batches: Iterable[tuple[list[int], Batch]],
+    workers: int,
+) -> Iterator[tuple[list[int], Result]]:
+    """Batches and results each come after their rows."""
+
+    @torch.inference_mode()
+    def one(batch: tuple[list[int], Batch]) -> tuple[list[int], Result]:
+        return batch[0], work(*batch)
+
+    return map(one, batches) if workers == 1 else in_parallel(one, batches, workers)
+
+
+def _by_row(batches: Iterable[tuple[list[int], list[Result]]]) -> list[Result]:
+    found = {row: each for batch in batches for row, each in zip(*batch, strict=True)}
+    return [found[row] for row in range(len(found))]
 
 
 def _state_of(network: Network) -> object:

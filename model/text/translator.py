@@ -19,6 +19,7 @@ from simmt.model.translator import Folder, Sentence, Translator, check_count
 from simmt.model.vocabulary import refuse_raw
 
 Text = TypeVar("Text")
+Sentences = list[tuple[Source, End]]  # of one text
 
 
 class TextStream:
@@ -172,15 +173,18 @@ class TextTranslator:
             )
             return self._own.translate(sources, wait_k, images, policy=policy, beam=beam)
 
-        return self.translate_with(_listed(texts), translate_tokens)
+        return self.translate_with(self.read(texts), translate_tokens)
+
+    def read(self, texts: Sequence[Sentence]) -> list[Sentences]:
+        """For `translate_with`, which may be given them any number of times."""
+        return [*map(self._sentences, _listed(texts))]
 
     def translate_with(
         self,
-        texts: Sequence[Sentence],
+        split: list[Sentences],
         translate_tokens: Callable[[list[int], list[list[str]]], list[Translation]],
     ) -> list[TextTranslation]:
         """The same around another decoder, which gets sentences and the text that each is from."""
-        split = [self._sentences(text) for text in texts]
         rows = [row for row, each in enumerate(split) for source, _ in each if source.tokens]
         sources = [source.tokens for each in split for source, _ in each if source.tokens]
         made, translations = iter(translate_tokens(rows, sources)), []
@@ -233,7 +237,7 @@ class TextTranslator:
     def _reader(self) -> Reader:
         return Reader(self.source_lang, refuses_subwords=self.tokenised.check_tokens)
 
-    def _sentences(self, text: Sentence) -> list[tuple[Source, End]]:
+    def _sentences(self, text: Sentence) -> Sentences:
         items: Iterable[list[Word] | End]
         if isinstance(text, str):
             items = self._reader().read(text, ended=True)

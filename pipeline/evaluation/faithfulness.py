@@ -1,7 +1,7 @@
 """`invented` and `aligned_lag`, from the links of word aligners that know no system."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from simmt.model.policies import is_fixed, plain_k
 from simmt.pipeline.corpus.selection import selected_references, selected_sources, selected_text
 from simmt.pipeline.evaluation.tables import REFERENCE
 from simmt.pipeline.metrics.means import MeanOf, aligned_lag, invented
-from simmt.pipeline.metrics.metric import Floats
+from simmt.pipeline.metrics.metric import REMEMBERED_PAIRS, Floats
 from simmt.pipeline.plan import TRAIN, Plan, Split
 from simmt.pipeline.systems.outputs import Output
 from simmt.pipeline.systems.phrase_based.thot import escaped_words, has_thot
@@ -35,10 +35,12 @@ class WordLinks:
         ours, theirs = ([escaped_words(" ".join(pair[n])) for pair in pairs] for n in (0, 1))
         self._known = [{word for words in side for word in words} for side in (ours, theirs)]
         self._forward, self._backward = _trained(ours, theirs), _trained(theirs, ours)
+        self._remembered = lru_cache(REMEMBERED_PAIRS)(self._links)  # policies often agree
 
     def __call__(self, sources: Text, lines: Sequence[str]) -> list[list[int]]:
         """For each word of each line, its source word's place from 1, or 0 if it has none."""
-        return [self._links(" ".join(s), line) for s, line in zip(sources, lines, strict=True)]
+        pairs = zip(sources, lines, strict=True)
+        return [self._remembered(" ".join(source), line) for source, line in pairs]
 
     def _links(self, *lines: str) -> list[int]:
         source, target = (
@@ -50,7 +52,8 @@ class WordLinks:
         forward = self._forward.get_best_alignment(source, target)[1].to_numpy()
         backward = self._backward.get_best_alignment(target, source)[1].to_numpy()
         places = np.arange(1, len(source) + 1)[:, None]
-        return [*map(int, ((forward & backward.T) * places).max(axis=0))]
+        links: list[int] = ((forward & backward.T) * places).max(axis=0).tolist()
+        return links
 
 
 def _trained(given: Text, made: Text) -> Any:

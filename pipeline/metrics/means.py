@@ -28,10 +28,11 @@ class MeanOf:
 
 def tallied(sentences: int, values: Iterable[tuple[int, float]]) -> Floats:
     """The statistics of (sentence, value) pairs."""
-    statistics = np.zeros((sentences, 2))
+    sums, counts = [0.0] * sentences, [0] * sentences
     for sentence, value in values:
-        statistics[sentence] += value, 1
-    return statistics
+        sums[sentence] += float(value)
+        counts[sentence] += 1
+    return np.column_stack([sums, counts]).astype(np.float64)
 
 
 def invented(links: Links) -> Floats:

@@ -1,7 +1,9 @@
 """BLEU, TER and chrF. sacrebleu counts; the formulas are restated on arrays for resampling."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from simmt.common.moses import without_region
 from simmt.common.scripts import UNSPACED
 from simmt.pipeline.metrics.metric import Floats, Metric, ratio
 
-LONG_WORDS = 50  # sacrebleu's plain Python is quick enough up to here
+LONG_WORDS = 50  # under so many, NumPy's rows cost more than sacrebleu's own
 
 
 class SacrebleuMetric(Metric):
@@ -59,7 +61,7 @@ class Ter(SacrebleuMetric):
     width = 2
 
     def __init__(self) -> None:
-        super().__init__(LongLineTER())
+        super().__init__(QuickTER())
 
     def from_totals(self, totals: Floats) -> Floats:
         edits, reference_length = totals[..., 0], totals[..., 1]
@@ -73,7 +75,7 @@ class Chrf(SacrebleuMetric):
     width = 18
 
     def __init__(self) -> None:
-        super().__init__(chrf.CHRF())
+        super().__init__(QuickCHRF())
 
     def from_totals(self, totals: Floats) -> Floats:
         hypothesis, reference, matched = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
@@ -84,35 +86,109 @@ class Chrf(SacrebleuMetric):
         return 100 * ratio(5 * precision * recall, 4 * precision + recall)
 
 
-class LongLineTER(ter.TER):
-    """sacrebleu's TER, made quick on long lines. The scores are the same.
+class QuickCHRF(chrf.CHRF):
+    """sacrebleu's chrF. Against one reference, sets give the same counts sooner."""
 
-    For each shift that it tries, sacrebleu fills the table of edit distances again. But a shift
-    changes only a few rows, so here just those are filled, between tables that run from both ends.
-    """
+    def _extract_corpus_statistics(self, hypotheses: Sequence[str], references: Any) -> Any:
+        if len(references) > 1 or not hypotheses[0]:
+            return super()._extract_corpus_statistics(hypotheses, references)
+        return [*map(self._counts, hypotheses, references[0])]
+
+    def _counts(self, *lines: str) -> list[int]:
+        texts = ["".join(line.split()) for line in lines]
+        (ours, theirs), counts = map(list, texts), []
+        for order in range(1, self.char_order + 1):
+            distinct = set(ours)
+            shared = distinct.intersection(theirs)
+            matches = len(shared)
+            if len(distinct) < len(ours):
+                one, other = Counter(ours), Counter(theirs)
+                matches = sum(map(min, map(one.get, shared), map(other.get, shared)))
+            counts += len(ours) if theirs else 0, len(theirs), matches
+            ours, theirs = (
+                [*map(add, ours, texts[0][order:])],
+                [*map(add, theirs, texts[1][order:])],
+            )
+        return counts
+
+
+class QuickTER(ter.TER):
+    """sacrebleu's TER, with quicker edit distances. The scores are the same."""
 
     def _compute_segment_statistics(
         self, hypothesis: str, ref_kwargs: dict[str, Any]
     ) -> list[float]:
         words, references = hypothesis.split(), ref_kwargs["ref_words"]
-        if len(words) <= LONG_WORDS:
-            return super()._compute_segment_statistics(hypothesis, ref_kwargs)
         edits = min(count_edits(words, reference) for reference in references)
         return [edits, sum(map(len, references)) / len(references)]
 
 
 def count_edits(words: list[str], reference: list[str]) -> int:
+    is_short = 0 < len(reference) < lib_ter._BEAM_WIDTH  # so that the beam leaves nothing out
+    if not is_short and (len(words) <= LONG_WORDS or not reference):
+        return lib_ter.translation_edit_rate(words, reference)[0]
     shifts = tried = 0
     while True:
-        distances = ShiftedDistances(words, reference)
+        distances = (BitDistances if is_short else ShiftedDistances)(words, reference)
         gain, shifted, tried = lib_ter._shift(words, reference, distances, tried)
         if gain <= 0 or tried >= lib_ter._MAX_SHIFT_CANDIDATES:
             return shifts + distances.unshifted[0]
         words, shifts = shifted, shifts + 1
 
 
+class BitDistances:
+    """Stands in for sacrebleu's `BeamEditDistance` where the reference is short.
+
+    A row of Levenshtein's table is two numbers, whose bits say where it rises and where it falls
+    (Myers 1999).
+    """
+
+    def __init__(self, words: list[str], reference: list[str]) -> None:
+        self.words, self.all_bits = words, (1 << len(reference)) - 1
+        self.places = dict.fromkeys(words + reference, 0)
+        for place, word in enumerate(reference):
+            self.places[word] |= 1 << place
+        rows = self._rows(words)
+
+        def cell(row: int, column: int) -> int:
+            (rises, falls), before = rows[row], (1 << column) - 1
+            return row + (rises & before).bit_count() - (falls & before).bit_count()
+
+        row, column, edits = len(words), len(reference), ""
+        distance = left = cell(row, column)
+        while row and column:  # ties go as in sacrebleu
+            differs = words[row - 1] != reference[column - 1]
+            if cell(row - 1, column - 1) + differs == left:
+                row, column, edit = row - 1, column - 1, "s" if differs else " "
+            elif cell(row - 1, column) + 1 == left:
+                row, edit = row - 1, "d"
+            else:
+                column, edit = column - 1, "i"
+            left, edits = left - (edit != " "), edit + edits
+        self.unshifted = distance, "d" * row + "i" * column + edits
+
+    def __call__(self, shifted: list[str]) -> tuple[int, str]:
+        """The distance, and the edits themselves, which are read only for the unshifted words."""
+        if shifted == self.words:
+            return self.unshifted
+        rises, falls = self._rows(shifted)[-1]
+        return len(shifted) + rises.bit_count() - falls.bit_count(), ""
+
+    def _rows(self, words: list[str]) -> list[tuple[int, int]]:
+        rows = [(rises := self.all_bits, falls := 0)]
+        for word in words:
+            equal = self.places[word] | falls
+            level = ((equal & rises) + rises ^ rises) | equal  # with the cell up and to the left
+            grows, shrinks = (falls | ~(level | rises)) << 1 | 1, (level & rises) << 1
+            rises = (shrinks | ~(level | grows)) & self.all_bits
+            rows.append((rises, falls := level & grows & self.all_bits))
+        return rows
+
+
 class ShiftedDistances:
-    """Stands in for sacrebleu's `BeamEditDistance`, for `words` and for shifts of them."""
+    """The same for a long line. sacrebleu fills its table again for each shift, but a shift changes
+    only a few rows. So just those are filled here, between tables that run from both ends.
+    """
 
     def __init__(self, words: list[str], reference: list[str]) -> None:
         self.words = words
@@ -125,7 +201,6 @@ class ShiftedDistances:
         self.from_end = self._rows(last, reversed(words), self.barred[-2::-1], -1)[::-1]
 
     def __call__(self, shifted: list[str]) -> tuple[int, str]:
-        """The distance, and the edits themselves, which are read only for the unshifted words."""
         changed = [place for place, word in enumerate(shifted) if word != self.words[place]]
         if not changed:
             return self.unshifted

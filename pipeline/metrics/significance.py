@@ -5,10 +5,12 @@ for the models at hand. Only `paired_effect` adds the luck of training.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simmt.common.errors import InputError
 from simmt.pipeline.metrics.metric import Floats
@@ -18,6 +20,9 @@ SIGNIFICANCE = 0.05
 BLOCK = 2**19
 # Differences this close are ties: the same counts, added in another order.
 TIE = 1e-9
+REMEMBERED_DRAWS = 6  # every score of a split has the same ones, and drawing is most of the cost
+
+Draws = NDArray[np.uint8]  # [rounds, sentences]
 
 
 class Formula(Protocol):
@@ -36,7 +41,9 @@ def bootstrap_interval(
     metric: Formula, statistics: Floats, rounds: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
     """The 95 % percentile interval. A round draws sentences with replacement, for all seeds."""
-    scores = resampled_scores(metric, statistics, rounds, np.random.default_rng(seed))
+    check_statistics(metric, statistics)
+    counts = _seeded_counts(statistics.shape[1], split_rounds(rounds, statistics), seed)
+    scores = resampled_scores(metric, statistics, counts)
     low, high = np.percentile(scores.mean(axis=-1), [2.5, 97.5])
     return float(low), float(high)
 
@@ -67,7 +74,8 @@ def paired_effect(
     """
     seeds, outputs, *rest = statistics.shape
     generator = np.random.default_rng(seed)
-    drawn = resampled_scores(metric, statistics.reshape(-1, *rest), rounds, generator)
+    check_statistics(metric, each := statistics.reshape(-1, *rest))
+    drawn = resampled_scores(metric, each, _counts(rest[0], split_rounds(rounds, each), generator))
     effects = effect(drawn.reshape(rounds, seeds, outputs).mean(axis=1))
     scores = metric.from_totals(statistics.sum(axis=2))
     if seeds > 1:
@@ -80,21 +88,28 @@ def paired_effect(
     return Effect(float(effect(scores.mean(axis=0))), float(low), float(high), p)
 
 
-def resampled_scores(
-    metric: Formula, statistics: Floats, rounds: int, generator: np.random.Generator
-) -> Floats:
+def resampled_scores(metric: Formula, statistics: Floats, counts: Iterable[Draws]) -> Floats:
     """[rounds, seeds]"""
-    check_statistics(metric, statistics)
-    seeds, sentences, width = statistics.shape
     columns = by_sentence(statistics)
-    scores = []
-    for size in split_rounds(rounds, columns):
+    totals = (each.astype(np.float64) @ columns for each in counts)
+    shape = -1, len(statistics), metric.width
+    return np.concatenate([metric.from_totals(each.reshape(shape)) for each in totals])
+
+
+def _counts(
+    sentences: int, blocks: tuple[int, ...], generator: np.random.Generator
+) -> Iterator[Draws]:
+    """How often each round draws each sentence."""
+    for size in blocks:
         drawn = generator.integers(sentences, size=(size, sentences))
         drawn += sentences * np.arange(size)[:, None]  # One `bincount` then serves every round.
-        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(size, sentences)
-        totals = counts.astype(np.float64) @ columns
-        scores.append(metric.from_totals(totals.reshape(size, seeds, width)))
-    return np.concatenate(scores)
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size)
+        yield counts.reshape(size, sentences).astype(np.uint8)
+
+
+@lru_cache(REMEMBERED_DRAWS)
+def _seeded_counts(sentences: int, blocks: tuple[int, ...], seed: int) -> list[Draws]:
+    return [*_counts(sentences, blocks, np.random.default_rng(seed))]
 
 
 def randomisation_test(
@@ -128,13 +143,20 @@ def randomisation_test(
 
     observed = difference(np.zeros_like(system_totals))
     changes = by_sentence(baseline - system)
-    generator = np.random.default_rng(seed)
     as_large = 0
-    for size in split_rounds(rounds, changes):
-        swapped = generator.integers(2, size=(size, sentences), dtype=np.bool_)
-        moved = (swapped.astype(np.float64) @ changes).reshape(size, seeds, metric.width)
+    for packed in _seeded_swaps(sentences, split_rounds(rounds, system), seed):
+        swapped = np.unpackbits(packed, axis=1, count=sentences)
+        moved = (swapped.astype(np.float64) @ changes).reshape(-1, seeds, metric.width)
         as_large += int((difference(moved) >= observed - TIE).sum())
     return (as_large + 1) / (rounds + 1)
+
+
+@lru_cache(REMEMBERED_DRAWS)
+def _seeded_swaps(sentences: int, blocks: tuple[int, ...], seed: int) -> list[Draws]:
+    """Packed into bits."""
+    generator = np.random.default_rng(seed)
+    swaps = (generator.integers(2, size=(size, sentences), dtype=np.bool_) for size in blocks)
+    return [np.packbits(each, axis=1) for each in swaps]
 
 
 def by_sentence(statistics: Floats) -> Floats:
@@ -142,11 +164,12 @@ def by_sentence(statistics: Floats) -> Floats:
     return np.concatenate(statistics, axis=1, dtype=np.float64)
 
 
-def split_rounds(rounds: int, columns: Floats) -> Iterator[int]:
+def split_rounds(rounds: int, statistics: Floats) -> tuple[int, ...]:
     if rounds < 1:
         raise InputError(f"Cannot resample in {rounds} rounds. Ask for 1 or more.")
-    size = max(1, BLOCK // max(columns.shape))
-    return (min(size, rounds - done) for done in range(0, rounds, size))
+    seeds, sentences, width = statistics.shape
+    size = max(1, BLOCK // max(sentences, seeds * width))
+    return tuple(min(size, rounds - done) for done in range(0, rounds, size))
 
 
 def check_statistics(metric: Formula, statistics: Floats) -> None:

@@ -60,7 +60,8 @@ def written(source, tokens, delays=None, translator=None):
     def decode(_, sources):
         return [Translation(tokens.split(), delays or [len(sources[0])] * len(tokens.split()))]
 
-    return (translator or dictionary()).translate_with([source], decode)[0].text
+    translator = translator or dictionary()
+    return translator.translate_with(translator.read([source]), decode)[0].text
 
 
 @pytest.mark.parametrize("copies", [True, False])

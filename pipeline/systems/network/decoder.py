@@ -12,9 +12,9 @@ from simmt.common.options import recorded_fields
 from simmt.common.plugin_files import plugin_fingerprints
 from simmt.model.folder import FILES, POLICY, check_same_detector, read_model
 from simmt.model.fusions import Fusion
-from simmt.model.policies import WaitLearnt, WholeSentence
+from simmt.model.policies import Policy, WaitLearnt, WholeSentence
 from simmt.model.stream import Translation
-from simmt.model.text.translator import TextTranslator
+from simmt.model.text.translator import Sentences, TextTranslator
 from simmt.model.text.typesetter import spell
 from simmt.model.translator import Translator
 from simmt.pipeline.corpus.selection import selected_raw, selected_text
@@ -60,6 +60,9 @@ class ModelDecoder(Decoder):
         plugins = plugin_fingerprints([config.fusion, config.fusion_options], plan.root)
         self.key = content_key(files, plugins)
         self._identity = {"system": self.system, "features": self.features or NONE}
+        # What all policies share. Only the latest input's encodings are kept.
+        self._texts: dict[Split, list[Sentences]] = {}
+        self._encoded: dict[str, dict[bool, Callable[[str | Policy], list[Translation]]]] = {}
 
     def policies(self, split: Split) -> list[str]:
         is_its_task = self.translator.describes == (split.source_lang is None)
@@ -84,7 +87,7 @@ class ModelDecoder(Decoder):
 
     def translate(self, given: SplitInput, policy: str) -> Output:
         def compute() -> object:
-            made = self._decode(given.sources, given.regions, policy)
+            made = self._decode(given, given.sources, given.regions, policy)
             return [each.text for each in made], [each.delays for each in made]
 
         key = content_key(self._policy_key(policy), self._beam(policy))
@@ -119,19 +122,21 @@ class ModelDecoder(Decoder):
         if self.translator.describes:
             return self.spelt(output.lines)
         lang, policy = given.split.source_lang, output.condition.policy
-        raw = selected_raw(lang, given.split) if lang and not self.mask else None
+        if given.split not in self._texts:
+            raw = selected_raw(lang, given.split) if lang and not self.mask else None
+            self._texts[given.split] = self._text_translator.read(raw or given.sources)
 
         def translate_tokens(rows: list[int], sources: list[list[str]]) -> list[Translation]:
             assert output.delays is not None
             made = [Translation(output.lines[row].split(), output.delays[row]) for row in rows]
             if changed := [n for n, row in enumerate(rows) if sources[n] != given.sources[row]]:
                 regions = given.regions and [given.regions[rows[n]] for n in changed]
-                again = self._decode([sources[n] for n in changed], regions, policy)
+                again = self._decode(given, [sources[n] for n in changed], regions, policy)
                 for n, translation in zip(changed, again, strict=True):
                     made[n] = translation
             return made
 
-        made = self._text_translator.translate_with(raw or given.sources, translate_tokens)
+        made = self._text_translator.translate_with(self._texts[given.split], translate_tokens)
         return [each.text for each in made]
 
     def spelt(self, lines: list[str]) -> list[str]:
@@ -193,10 +198,21 @@ class ModelDecoder(Decoder):
         return self.plan.params.evaluate.beam if policy == "full" else 1
 
     def _decode(
-        self, sources: list[list[str]], regions: Sequence[Any] | None, policy: str
+        self,
+        given: SplitInput,
+        sources: list[list[str]],
+        regions: Sequence[Any] | None,
+        policy: str,
     ) -> list[Translation]:
+        """`sources` are those of the input, or else those of its sentences that have copies."""
         chosen, beam = self._policies.get(policy, policy), self._beam(policy)
-        return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
+        if beam > 1:
+            return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
+        if (key := content_key(given.key, given.split.name)) not in self._encoded:
+            self._encoded = {key: {}}
+        if (is_whole := sources is given.sources) not in (encoded := self._encoded[key]):
+            encoded[is_whole] = self.translator.under_any_policy(sources, regions)
+        return encoded[is_whole](chosen)
 
     def _policy_key(self, policy: str) -> str:
         if isinstance(self._policies.get(policy), WaitLearnt):

@@ -97,6 +97,5 @@ probes:
   contrastive: []
 evaluate:
   policies: [wait-1, wait-2, wait-3, wait-4, full, wait-1-to-2-50, wait-1-to-2-65, wait-1-to-2-80,
-    wait-if-worse-1, wait-if-worse-2, wait-if-diff-2, wait-if-diff-5, wait-if-unsure-2-30,
-    wait-if-unsure-2-45, wait-learnt-5, wait-learnt-10, wait-learnt-20]
+    wait-learnt-5, wait-learnt-10, wait-learnt-20]
   baseline: nmt
