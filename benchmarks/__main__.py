@@ -7,12 +7,14 @@ import argparse
 import json
 import os
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from benchmarks.decoding import decoding, stream, whole_sentences
+from benchmarks.policies import evaluate, learnt
 from benchmarks.race import BASELINE, Race
 from benchmarks.rounding import rounding
 from benchmarks.step_calls import step_calls
@@ -29,6 +31,7 @@ MODELS = tuple(
 )
 INT8 = tuple(f"whole-{size}-int8" for size in SHAPES)
 NAMES = (*DETECTION, "gold", *MODELS, *INT8, "stream-tiny", "step-calls")
+TRAINED = {"learnt": ("model",), "evaluate": ("model", "old")}  # with the options that they need
 UNSUITED = {"cuda": ("butd-int8", *INT8), "cpu": ("butd-float16",)}
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
 # What takes the baseline some seconds on two cores.
@@ -40,7 +43,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}; default: all that suit")
+    known = ", ".join([*NAMES, *TRAINED])
+    parser.add_argument("names", nargs="*", help=f"of {known}; default: all that need no --model")
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
     # Both sides always have the same allocator; older scripts still ask for that.
@@ -48,9 +52,14 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
     parser.add_argument("--weights", type=Path, help="BUTD's; default: random")
     parser.add_argument("--image", type=Path, help="default: random blotches")
+    parser.add_argument("--model", type=Path, help="a text-only one with a learnt policy")
+    parser.add_argument("--old", type=Path, help="a checkout of release 0.2.0")
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in NAMES]:
-        parser.error(f"{unknown[0]} is not a benchmark. Choose among {', '.join(NAMES)}.")
+    for name in options.names:
+        if name not in (*NAMES, *TRAINED):
+            parser.error(f"{name} is not a benchmark. Choose among {known}.")
+        if lacking := [each for each in TRAINED.get(name, ()) if not getattr(options, each)]:
+            parser.error(f"The benchmark {name} needs a folder. Name it with --{lacking[0]}.")
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more.")
     return options
@@ -98,10 +107,15 @@ def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         multi30k = options.multi30k or next(filter(Path.is_dir, MULTI30K_PLACES), None)
         if multi30k is None:
             raise InputError("These benchmarks need Multi30k. Name its folder with --multi30k.")
-        workload = Workload.make(multi30k, scratch)
+        workload = cache(partial(Workload.make, multi30k, scratch))
         for name in models:
             notice(name)
-            results[name] = time_model(race, name, workload, scratch)
+            if name == "learnt":
+                results[name] = learnt(race, options.model, multi30k)
+            elif name == "evaluate":
+                results[name] = evaluate(options.model, multi30k, options.old, scratch)
+            else:
+                results[name] = time_model(race, name, workload(), scratch)
     if features:
         notice(", ".join(features))
         results |= time_features(race, features, options, scratch)

@@ -1,9 +1,7 @@
 """BLEU, TER and chrF. sacrebleu counts; the formulas are restated on arrays for resampling."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -75,7 +73,7 @@ class Chrf(SacrebleuMetric):
     width = 18
 
     def __init__(self) -> None:
-        super().__init__(QuickCHRF())
+        super().__init__(chrf.CHRF())
 
     def from_totals(self, totals: Floats) -> Floats:
         hypothesis, reference, matched = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
@@ -84,32 +82,6 @@ class Chrf(SacrebleuMetric):
         recall = ratio(ratio(matched, reference).sum(axis=-1), orders)
         # F with beta = 2.
         return 100 * ratio(5 * precision * recall, 4 * precision + recall)
-
-
-class QuickCHRF(chrf.CHRF):
-    """sacrebleu's chrF. Against one reference, sets give the same counts sooner."""
-
-    def _extract_corpus_statistics(self, hypotheses: Sequence[str], references: Any) -> Any:
-        if len(references) > 1 or not hypotheses[0]:
-            return super()._extract_corpus_statistics(hypotheses, references)
-        return [*map(self._counts, hypotheses, references[0])]
-
-    def _counts(self, *lines: str) -> list[int]:
-        texts = ["".join(line.split()) for line in lines]
-        (ours, theirs), counts = map(list, texts), []
-        for order in range(1, self.char_order + 1):
-            distinct = set(ours)
-            shared = distinct.intersection(theirs)
-            matches = len(shared)
-            if len(distinct) < len(ours):
-                one, other = Counter(ours), Counter(theirs)
-                matches = sum(map(min, map(one.get, shared), map(other.get, shared)))
-            counts += len(ours) if theirs else 0, len(theirs), matches
-            ours, theirs = (
-                [*map(add, ours, texts[0][order:])],
-                [*map(add, theirs, texts[1][order:])],
-            )
-        return counts
 
 
 class QuickTER(ter.TER):
@@ -124,8 +96,10 @@ class QuickTER(ter.TER):
 
 
 def count_edits(words: list[str], reference: list[str]) -> int:
-    is_short = 0 < len(reference) < lib_ter._BEAM_WIDTH  # so that the beam leaves nothing out
-    if not is_short and (len(words) <= LONG_WORDS or not reference):
+    # sacrebleu looks only near the diagonal. In short lines, no cheapest path strays from there.
+    fewer, more = sorted(map(len, (words, reference)))
+    is_short = 2 * more - fewer < 2 * (lib_ter._BEAM_WIDTH - 1)
+    if not reference or not (is_short or len(words) > LONG_WORDS):
         return lib_ter.translation_edit_rate(words, reference)[0]
     shifts = tried = 0
     while True:
@@ -137,7 +111,7 @@ def count_edits(words: list[str], reference: list[str]) -> int:
 
 
 class BitDistances:
-    """Stands in for sacrebleu's `BeamEditDistance` where the reference is short.
+    """Stands in for sacrebleu's `BeamEditDistance` on short lines.
 
     A row of Levenshtein's table is two numbers, whose bits say where it rises and where it falls
     (Myers 1999).

@@ -52,66 +52,66 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'a7d5539a57a8568e9cf718b324850cc1'
+    digest: '1ea86b0eb99c25491b5009fc617a0aa9'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '93ca59751e185b26e30faea2f0699fce'
+    digest: 'f96ffd932b12a137dfb192dbab409fae'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'c9d2667fa0dd0620df67a0583cc0d1e1'
+    digest: '17da056516ad7d57964151854716c497'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '51f92a5e5c4a798b16ceb888b1ee9b5c'
+    digest: 'fc55ee029f6e0add276a3aa2299bcae1'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '814cc3f4ed15c72e47080d1d31370584'
+    digest: 'bc57bc41dbe433d5a0dd694760ad18b7'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
-    digest: 'aea68b40dde2ea43791f985d614de335'
+    digest: 'f40cd08898e3dedc5f06850280ad44c2'
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '29cb8205dfb314d92bf98184d33f2551'
+    digest: 'f6ab023ffd8e9c95b3b9c1236ae290b2'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'bb4cf0bba010ada1ba7d866b63b7303d'
+    digest: '1c9d1a1cb7ad35300f89f25666f537ba'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '7c94fcbe22ccbf7b7b19de6cd57db8f3'
+    digest: 'b0a7505c9a168aa9a9ec081b4433061f'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '7e565e692402a913bcad776cba226095'
+    digest: 'c2e92e3207cb2d5d322d4f813c457dff'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '7e7c84fb1e43377a0033da5f01efdb97'
+    digest: '8c164dfb2696d1b07e433d2bf93f541f'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'a597b79b5cf1188c8c3459675f1e7f9b'
+    digest: '055f7c09b3776cdcde06bd51821a7950'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'ffd30945bbfa9ecd7c09335e69918ade'
+    digest: '596277d3f45264a8c1adf0a736d02142'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '75227f652021edb75a00eb3938ef94a8'
+    digest: 'e40d958627957e1bcaa04af226bf59c6'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -7,6 +7,7 @@ from simmt.model import InputError, Translator
 from simmt.model.extending import Policy
 from simmt.model.fusions import FUSIONS
 from simmt.model.inputs import pad_regions
+from simmt.model.reading import ReadHead
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK
 from tests.models import EVERYWHERE, WORDS, new_model, random_regions, shared_model
 
@@ -118,6 +119,36 @@ def test_an_adaptive_policys_delays_depend_on_the_sentence(policy):
     assert len({tuple(each.delays[:4]) for each in made}) > 2
     start = int(policy.split("-")[3]) + ("unsure" not in policy)  # a look ahead is a read
     assert min(delay for each in made for delay in each.delays) == start
+
+
+class Fickle(Policy):
+    """It looks back last, so the newest prediction is not the one to write from."""
+
+    def reads(self, state):
+        return state.likeliest() % 2 != state.likeliest(without=2) % 2
+
+
+@pytest.mark.parametrize("fusion", ["none", "decoder-sum"])
+def test_policies_that_share_an_encoding_write_what_the_plain_network_does_alone(fusion):
+    batch = [[*WORDS[first:], *WORDS[: first // 2]] for first in range(6)]
+    model, images = shared_model(fusion, "cache"), [*map(random_regions, range(6))]
+    under, alone = Translator(model).under_any_policy(batch, images), Translator(model)
+    alone._predictor = lambda: model.network
+    for policy in (Fickle(), "wait-1", "wait-if-diff-1"):
+        assert under(policy) == alone.translate(batch, None, images, policy=policy)
+
+
+@pytest.mark.parametrize("width", [8, 32])  # under and over the size of the vocabulary
+@torch.no_grad()
+def test_the_read_head_sees_what_stored_ones_were_taught_on(width):
+    network = new_model(width=width).network
+    (weight, bias), states = network.output_layer(), torch.randn(5, width)
+    logits = states @ weight.T + bias
+    recovered, odds = (logits - bias) @ torch.linalg.pinv(weight).T, logits.softmax(dim=1)
+    entropy = torch.special.entr(odds).sum(dim=1, keepdim=True)
+    parts = torch.layer_norm(recovered, [width]), 4 * odds.topk(2).values, entropy
+    found = ReadHead(network).summary(states, logits)
+    torch.testing.assert_close(found, torch.cat(parts, dim=1), atol=1e-4, rtol=0)
 
 
 def test_a_bounded_policy_uses_all_the_room_between_its_schedules():

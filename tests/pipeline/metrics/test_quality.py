@@ -175,13 +175,11 @@ def test_ter_of_long_lines_equals_sacrebleus(words, reference_words, kinds):
     assert open_metric("ter", "de").score(*sides) == pytest.approx(expected)
 
 
-def test_ter_and_chrf_of_short_lines_equal_sacrebleus():
-    rng, ter, chrf = np.random.default_rng(0), open_metric("ter", "de"), open_metric("chrf", "de")
-    for sizes in [*rng.integers(10, size=(150, 2)), (24, 24), (3, 24), (2, 25), (40, 4)]:
-        made, wanted = ([" ".join(map(str, rng.integers(12, size=n)))] for n in sizes)
-        for metric in (ter, chrf):
-            expected = SACREBLEU[metric.name]._extract_corpus_statistics(made, [wanted])
-            assert metric.statistics(made, wanted).tolist() == expected
+def test_ter_of_short_lines_equals_sacrebleus():
+    rng = np.random.default_rng(0)
+    for sizes in [*rng.integers(10, size=(150, 2)), (30, 34), (3, 25), (25, 3), (2, 40)]:
+        made, wanted = ([*map(str, rng.integers(4 + max(sizes), size=n))] for n in sizes)
+        assert count_edits(made, wanted) == lib_ter.translation_edit_rate(made, wanted)[0]
 
 
 def test_ter_fills_one_whole_table_for_each_shift_that_it_makes(monkeypatch):
