@@ -90,7 +90,7 @@ class HubNetwork(Network):
         if isinstance(past, HubEncoded):
             source = torch.cat([past.source, source], dim=1)
         ids = torch.cat([self.prompt.expand(len(source), -1), source], dim=1)
-        inputs, places, is_shown = _as_pretrained(ids)
+        inputs, places, is_shown = as_pretrained(ids)
         sees_ahead = self.config.rereads or self.config.shape.bidirectional
         mask = _mask(is_shown[:, None] if sees_ahead else _earlier(is_shown, ids.shape[1]))
         layout = self._layout(is_shown, None if sees_ahead else inputs)
@@ -122,7 +122,7 @@ class HubNetwork(Network):
         begun = past[0].ids if past else self.start.expand(len(target), -1)
         ids = torch.cat([begun, target if past else target[:, 1:]], dim=1)
         new = target.shape[1] if past else ids.shape[1]
-        inputs, places, is_shown = _as_pretrained(ids)
+        inputs, places, is_shown = as_pretrained(ids)
         is_read, is_needed = encoded.is_shown[:, None], is_shown[:, -new:]
         if not self.config.rereads:
             if read.shape[1] > 1:  # all of the start sees what BOS does
@@ -165,14 +165,18 @@ class HubNetwork(Network):
         if self.config.rereads:
             self._read_again(encoded, read[:, 0])
         states, past = self.decode(target, encoded, read, past)
-        return Prediction(states[:, -1], past, lambda: self._logits(states[:, -1], target))
+        last = states[:, -1]
 
-    def _logits(self, states: Tensor, target: Tensor) -> Tensor:
-        logits = kernels.linear(states, *self.output_layer()).float()
-        opening = logits + self.begins
-        logits += self.goes_on
-        logits[:, WORD_END] = _word_end(opening, logits) + self.ends[target[:, -1]]
-        return torch.where(target[:, -1:] < FIRST_PIECE, opening, logits)
+        def output() -> Tensor:
+            return self.scores(kernels.linear(last, *self.output_layer()).float(), target[:, -1])
+
+        return Prediction(last, past, output)
+
+    def scores(self, logits: Tensor, given: Tensor) -> Tensor:
+        """From the output layer's logits to those of the ids that may follow the `given` ones."""
+        opening, going_on = logits + self.begins, logits + self.goes_on
+        going_on[:, WORD_END] = _word_end(opening, going_on) + self.ends[given]
+        return torch.where(given[:, None] < FIRST_PIECE, opening, going_on)
 
     def prefixes(self, source: Tensor, read: Tensor) -> Tensor:
         """What the encoder is given of sentences that are read in part."""
@@ -203,11 +207,12 @@ def _word_end(opening: Tensor, going_on: Tensor) -> Tensor:
 
     But it is the best id only if one of them is the best piece, or hard words would be cut short.
     """
-    total, rival = opening.logsumexp(dim=1), going_on.amax(dim=1)
-    return total.where(opening.amax(dim=1) > rival, total.minimum(rival - 0.01))
+    best, rival = opening.amax(dim=1), going_on.amax(dim=1)
+    total = best - opening.softmax(dim=1).amax(dim=1).log()  # `logsumexp` is slow on UNWANTED
+    return total.where(best > rival, total.minimum(rival - 0.01))
 
 
-def _as_pretrained(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def as_pretrained(ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each position: the piece that it holds, that piece's place, and whether it is shown."""
     is_end = ids == WORD_END
     is_shown = (ids != PAD) & ~functional.pad(is_end[:, 1:], (0, 1))

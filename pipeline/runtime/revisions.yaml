@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '1ea86b0eb99c25491b5009fc617a0aa9'
+    digest: '8f091d9013b455975d3068f26256478d'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'f96ffd932b12a137dfb192dbab409fae'
+    digest: 'fa96f1418c07bd29e4a21cd1820c9b24'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '17da056516ad7d57964151854716c497'
+    digest: '20ad49bc4c2d6dec3133b51f16add681'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'fc55ee029f6e0add276a3aa2299bcae1'
+    digest: '5e026917703ba816584c14ad4c824394'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'f6ab023ffd8e9c95b3b9c1236ae290b2'
+    digest: '079844450603fa82647651a890cd8424'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '8c164dfb2696d1b07e433d2bf93f541f'
+    digest: '9ee6487589bc5a3606344b99fccfd449'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '055f7c09b3776cdcde06bd51821a7950'
+    digest: 'e7762655e4bb493575dedbbc4552d861'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'e40d958627957e1bcaa04af226bf59c6'
+    digest: 'd7ea25a0656e9e04e552389094ad8916'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

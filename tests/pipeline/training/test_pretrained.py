@@ -13,7 +13,10 @@ from benchmarks.step_calls import as_on_a_gpu, calls_of
 from simmt.common.errors import InputError
 from simmt.model import TextTranslator, Translator
 from simmt.model.folder import new_network, read_model
+from simmt.model.hub.fast import FastHubNetwork
+from simmt.model.hub.graphs import Shortlist
 from simmt.model.hub.layers import ACTIVATIONS
+from simmt.model.hub.network import HubNetwork
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import pad_regions
 from simmt.model.policies import WaitK
@@ -143,6 +146,40 @@ def test_unread_words_cannot_change_what_was_written(root, name, reading):
         stream.push(word)
     stream.finish()
     assert stream.translation == made and len(made.words) == len(made.delays) > 0
+
+
+@each_family
+def test_the_fast_path_writes_and_scores_as_the_network_does(root, name, monkeypatch):
+    model = converted(root, name, rereads=False, history="cache")
+    torch.manual_seed(0)
+    seeing = new_network(replace(model.network.config, fusion="cross-modal", feature_width=4))
+    seeing.eval().start_from(model.network)
+    torch.nn.init.normal_(seeing.fusion.attention.output.weight)
+    model, lines = replace(model, network=seeing, read_head=ReadHead(seeing)), ["a man", "dogs", ""]
+    regions = [torch.randn(count, 4) for count in (3, 1, 2)]
+    monkeypatch.setattr("simmt.model.hub.fast.ENCODED_TOGETHER", 2)
+    monkeypatch.setattr("simmt.model.decoding.output_limit", lambda ids_read, _: 2 * ids_read)
+
+    def outcome(kind):
+        translator = Translator(model)
+        assert type(translator._predictor()) is kind
+        ways = [{"wait_k": 1}, {"policy": "wait-learnt-50"}, {"beam": 2}]
+        made = [translator.translate(lines, regions=regions, **way) for way in ways]
+        return made, translator.score(lines, ["ein stern", "über", "ein"], 1, regions)
+
+    made, scores = outcome(FastHubNetwork)
+    monkeypatch.setattr("simmt.model.translator.predictor_for", lambda network, _: network)
+    assert (made, pytest.approx(scores, rel=1e-4)) == outcome(HubNetwork)
+
+
+def test_a_shortlist_finds_the_best_of_ids_that_int8_cannot_tell_apart():
+    torch.manual_seed(0)
+    weight = torch.randn(20, 32).repeat(20, 1) + torch.randn(400, 32) / 100
+    states, bias, ids = torch.randn(50, 32), torch.randn(400) / 100, torch.arange(1, 400)
+    exact = torch.nn.functional.linear(states, weight[ids], bias[ids]).max(dim=1)
+    found, scores = Shortlist(weight, bias, ids).best(states.numpy())
+    assert found.tolist() == ids[exact.indices].tolist()
+    assert scores == pytest.approx(exact.values.numpy(), rel=1e-5)
 
 
 def test_a_policy_learns_to_doubt_a_word_whose_first_piece_is_certain(root):
