@@ -9,14 +9,16 @@ from typing import Any
 
 import torch
 
-from benchmarks.plain_transformer import PlainTraining
+from benchmarks.plain_transformer import PlainTraining, PlainTransformer
 from benchmarks.race import BASELINE, Race, Turn, row
 from benchmarks.workload import RepeatedRegions, Workload
 from simmt.model.config import Shape
 from simmt.model.inputs import pad_words
+from simmt.model.network import Network
 from simmt.model.vocabulary import BOS, EOS
 from simmt.pipeline.plan.training import Recipe, Train
 from simmt.pipeline.training.batches import TrainingData
+from simmt.pipeline.training.losses import losses
 from simmt.pipeline.training.regimes import Regime
 from simmt.pipeline.training.state import State
 from simmt.pipeline.training.trainer import Trainer
@@ -87,7 +89,16 @@ def training(race: Race, workload: Workload, shape: Shape, steps: int) -> dict[s
     figures = race.run({BASELINE: baseline, "ours": ours}, ["ours"] * (device.type == "cuda"))
     result = row(figures, "ours", "target tokens", race.matmul_rate())
     epoch = sum(len(ids) - 1 for ids in data.targets) / result["ours"]["rate"]
-    return result | {"waiting_share": fmean(waits[1:]), "epoch_seconds": epoch}
+    error = _loss_error(workload.model(shape, device).network, data)
+    return result | {"waiting_share": fmean(waits[1:]), "epoch_seconds": epoch, "loss_error": error}
+
+
+@torch.no_grad()
+def _loss_error(network: Network, data: TrainingData) -> float:
+    """How far the two sides' losses differ without dropout, as a share."""
+    batch, plain = next(data.batches(SEED)), PlainTransformer(network.eval())
+    theirs = plain.loss(batch.source, batch.target, batch.regions.features, smoothing=0)
+    return abs(float(losses(network, batch, smoothing=0).translation / theirs) - 1)
 
 
 def _groups(data: TrainingData) -> Iterator[list[int]]:

@@ -4,6 +4,7 @@ Each has a test against the plain one.
 """
 
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -14,6 +15,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 GROUP, LOTS = 8, 2**16  # for dropout
 FEW_HEADS = 32  # in a batch; with fewer, torch's single call beats anything with more steps
 LARGE, FEW = 1024, 16  # a product's sides. On an AMD CPU, BLAS writes a large output slowly.
+MUCH = 2**25  # multiplications, which repay the code that oneDNN writes for each new shape
+WORTH_A_COPY = 256  # columns, for oneDNN, which first copies a transposed left side
 # cuDNN makes a plan for every new shape, and batches of sentences have hundreds.
 WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -83,12 +86,11 @@ def best_columns(scores: Tensor) -> Tensor:
 def linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `functional.linear`, with oneDNN for those products that it is faster at."""
     suits = (
-        max(*weight.shape, states.shape[-2]) >= LARGE
+        states.is_cpu
         and min(*weight.shape, len(states)) >= FEW
-        and states.is_cpu
+        and _is_large(states.numel() // weight.shape[1], *weight.shape)
         and states.dtype == torch.float32
         and not torch.is_autocast_enabled("cpu")
-        and torch.backends.mkldnn.is_available()
         and torch.backends.mkldnn.enabled
     )
     if not suits:
@@ -98,14 +100,33 @@ def linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
-    """left @ right.T + bias."""
+    """left @ right.T + bias. Either may be a transposed view."""
     if left.dtype == torch.bfloat16:  # which torch gives to oneDNN itself
         return left @ right.T if bias is None else (left @ right.T).add_(bias)
+    if not _blas_is_narrow():
+        suits = left.is_contiguous() and right.is_contiguous()
+    elif not left.is_contiguous() and len(right) < WORTH_A_COPY <= len(left) and bias is None:
+        return product(right, left).T
+    else:
+        suits = left.is_contiguous() or len(right) >= WORTH_A_COPY
+    suits = suits and left.dtype == torch.float32 and _is_large(len(left), *right.shape)
     # The operator is private, so a release of torch may lack it.
-    if max(len(left), len(right)) < LARGE or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+    if not (suits and hasattr(torch.ops.mkldnn, "_linear_pointwise")):
         return functional.linear(left, right, bias)
     outputs: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
     return outputs
+
+
+def _is_large(rows: int, columns: int, inner: int) -> bool:
+    return max(rows, columns) >= LARGE or (rows * columns * inner >= MUCH and _blas_is_narrow())
+
+
+@cache
+def _blas_is_narrow() -> bool:
+    """MKL uses AVX-512 only on Intel's CPUs, and oneDNN on AMD's too."""
+    about = Path("/proc/cpuinfo")
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and about.exists() and "AuthenticAMD" in about.read_text()
 
 
 class _Linear(torch.autograd.Function):
@@ -117,8 +138,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         (states, weight), (errors,) = context.saved_tensors, outer
-        is_wide, of_weight = weight.shape[1] >= LARGE, None
-        if context.needs_input_grad[1]:
-            of_weight = product(errors.T, states.T) if is_wide else errors.T @ states
-        of_bias = errors.sum(dim=0) if context.needs_input_grad[2] else None
-        return product(errors, weight.T), of_weight, of_bias
+        return (
+            product(errors, weight.T) if context.needs_input_grad[0] else None,
+            product(errors.T, states.T) if context.needs_input_grad[1] else None,
+            errors.sum(dim=0) if context.needs_input_grad[2] else None,
+        )

@@ -90,7 +90,7 @@ class EvenRace(Race):
 
 def test_both_sides_of_training_take_the_same_tokens(workload):
     trained = training(EvenRace(CPU, rounds=2), workload, SHAPE, steps=2)
-    assert trained["ratios"] == [1, 1]
+    assert trained["ratios"] == [1, 1] and trained["loss_error"] < 1e-5
     tokens = sum(len(words) + 1 for words in workload.targets)
     assert trained["epoch_seconds"] == pytest.approx(tokens / trained["ours"]["rate"])
     assert 0 <= training(RACE, workload, SHAPE, steps=1)["waiting_share"] < 1

@@ -9,7 +9,7 @@ from simmt.common.options import Options
 from simmt.model import kernels
 from simmt.model.config import FusionTraits, ProjectionOptions, Shape
 from simmt.model.inputs import RegionBatch, Step
-from simmt.model.layers import Attention, Dropout, KeysValues
+from simmt.model.layers import Attention, Dropout, KeysValues, Linear
 
 
 class Fusion(nn.Module):
@@ -114,7 +114,7 @@ class Projecting(Standardising):
     def __init__(self, shape: Shape, feature_width: int, options: ProjectionOptions) -> None:
         super().__init__(shape, feature_width, options)
         self.projection = nn.Sequential(
-            nn.Linear(feature_width, shape.width),
+            Linear(feature_width, shape.width),
             nn.LayerNorm(shape.width),
             Dropout(options.dropout),
         )

@@ -17,6 +17,7 @@ from simmt.pipeline.training.batches import Batch
 
 BLOCK = 1024  # words of the vocabulary
 LARGEST_ODDS = 1e25  # against the gold word; beyond them, the gradient could overflow
+BITS = math.log2(math.e)  # torch takes powers of 2 in half the time of those of e
 SAMPLES = 3072  # ids, which stand for all those that the corpus lacks
 SURPRISE = 0.005  # the highest share of a new text's ids that the corpus may lack, for sampling
 
@@ -157,17 +158,17 @@ class _InBlocks(torch.autograd.Function):
         gold_rows = weight[gold]
         shift = -(states * gold_rows).sum(dim=1) - bias[gold]
         sums, expected, blocks = torch.zeros_like(shift), torch.zeros_like(states), []
-        factors, shifts = states.to(dtype), shift.to(dtype)
-        shift = shifts.to(shift.dtype)  # any shift will do, if it is the one that was used
-        summed = weight, bias
+        factors, shifts = (states * BITS).to(dtype), (shift * BITS).to(dtype)
+        shift = shifts.to(shift.dtype) / BITS  # any shift will do, if it is the one that was used
+        summed = weight, bias * BITS
         if multiples is not None:
             ids = multiples.nonzero()[:, 0]
-            summed = weight.index_select(0, ids), bias[ids] + multiples[ids].log()
+            summed = weight.index_select(0, ids), bias[ids] * BITS + multiples[ids].log2()
         for rows, biases in zip(*(each.to(dtype).split(BLOCK) for each in summed), strict=True):
             odds = kernels.product(rows, factors, shifts).add_(biases[:, None])  # [block, words]
-            odds.exp_()
+            odds.exp2_()
             sums += odds.sum(dim=0)
-            expected += odds.T @ rows
+            expected += kernels.product(odds.T, rows.T)
             if any(context.needs_input_grad[1:]):
                 blocks.append(odds)
         sums[sums > LARGEST_ODDS] = torch.inf
@@ -191,7 +192,7 @@ class _InBlocks(torch.autograd.Function):
         of_weight, of_bias = torch.empty_like(weight), weight.new_empty(len(weight))
         even, parts = share * states.sum(dim=0), (of_weight.split(BLOCK), of_bias.split(BLOCK))
         for odds, rows, biases in zip(blocks, *parts, strict=True):
-            torch.sub(odds @ normalised, even, out=rows)
+            torch.sub(kernels.product(odds, normalised.T), even, out=rows)
             biases.copy_(odds @ factors)
         of_weight[PAD] += even
         of_bias[PAD + 1 :] -= share * scales.sum()

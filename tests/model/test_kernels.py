@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 import torch
 from hypothesis import given
@@ -35,13 +37,25 @@ def test_attention_equals_torchs(batch, length, is_masked):
 
 @pytest.mark.parametrize("rows", [(1,), (20,), (1030,), (20, 3)])
 @pytest.mark.parametrize(("inputs", "outputs"), [(16, 1030), (1030, 16), (16, 16)])
-def test_linear_and_its_gradients_equal_torchs(rows, inputs, outputs):
+@pytest.mark.parametrize("is_narrow", [False, True])
+def test_linear_and_its_gradients_equal_torchs(rows, inputs, outputs, is_narrow, monkeypatch):
+    monkeypatch.setattr(kernels, "_blas_is_narrow", lambda: is_narrow)
     shapes = ((*rows, inputs), (outputs, inputs), (outputs,))
     operands = [torch.randn(shape, requires_grad=True) for shape in shapes]
     errors = torch.randn(*rows, outputs)
     made = [each(*operands) for each in (kernels.linear, functional.linear)]
     both = [(each, *torch.autograd.grad(each, operands, errors)) for each in made]
     torch.testing.assert_close(*both, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("is_narrow", "calls"), [(False, 0), (True, 3)])
+def test_onednn_gets_a_wide_layers_products_where_blas_is_narrow(is_narrow, calls, monkeypatch):
+    monkeypatch.setattr(kernels, "_blas_is_narrow", lambda: is_narrow)
+    states, weight = (torch.randn(rows, 512, requires_grad=True) for rows in (128, 512))
+    spy = Mock(side_effect=lambda left, right, *_: left @ right.T)
+    monkeypatch.setattr(torch.ops, "mkldnn", Mock(_linear_pointwise=spy))
+    kernels.linear(states, weight).sum().backward()
+    assert spy.call_count == calls
 
 
 def test_a_torch_without_the_private_operator_gives_the_same_product(monkeypatch):
