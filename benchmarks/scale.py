@@ -1,8 +1,10 @@
-"""Time and peak memory of storing features and of one epoch, at multiples of Multi30k's size.
+"""Time and peak memory of storing features and of training, at multiples of Multi30k's size.
 
     ./run python -m benchmarks.scale SCRATCH_FOLDER --times 1 10
 
 Text and features are generated. At ten times, the full width takes 44 GB of disk.
+Every size trains for the same steps, on batches drawn from its whole corpus. So the last two rows
+show what a larger corpus adds to the start and to each step. --steps 9999 trains a whole epoch.
 """
 
 import argparse
@@ -18,6 +20,7 @@ import numpy as np
 
 from simmt.features import Regions
 from simmt.features.store import write_store
+from simmt.pipeline.runtime.cache import FEWEST_TIMED
 
 TRAIN_SENTENCES, VAL_SENTENCES, REGIONS = 29_000, 1_014, 36
 VOCABULARIES = {"en": 9_793, "de": 18_042}
@@ -64,11 +67,12 @@ def run(folder: Path, times: float, options: argparse.Namespace) -> None:
         seconds, peak = measure([sys.executable, "-m", *command], cwd)
         print(f"| {times:g} | {name} | {seconds:.0f} | {peak:.2f} |", flush=True)
 
+    os.environ["SIMMT_WORK"] = str(folder / "work")  # a user's own might hold the finished work
     generate = ["--generate", "--times", str(times), "--width", str(options.width)]
     step("generate and store", "benchmarks.scale", str(folder), *generate, cwd=Path())
     settings = ["corpus.splits={train: train, val: val}", "train.minutes=null", "train.epochs=1"]
     settings += ["pretrained={}", "text_systems={}", "image_systems={mmt: {}}"]
-    settings += [f"train.steps={options.steps}"] if options.steps else []
+    settings += [f"train.steps={options.steps}"]
     init = "simmt init study --preset fast --langs de --multi30k text --features generated.h5"
     measure([*init.split(), *(f"--set={each}" for each in settings)], folder)
     for stage in ("text", "sentences", "vocabulary"):
@@ -78,6 +82,9 @@ def run(folder: Path, times: float, options: argparse.Namespace) -> None:
     store.parent.mkdir(parents=True)
     store.symlink_to(folder / "generated.h5")
     step("train_image", "simmt.pipeline.stages.train", "models", "mmt", "de", "1", "imported")
+    (timing,) = (folder / "work/timings").iterdir()
+    a_step = float(timing.read_text())
+    print(f"| {times:g} | a step, with its share of one validation | {a_step:.3f} | |", flush=True)
 
 
 def main() -> None:
@@ -85,9 +92,11 @@ def main() -> None:
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--times", type=float, nargs="+", default=[1, 10])
     parser.add_argument("--width", type=int, default=2048, help="of a feature vector")
-    parser.add_argument("--steps", type=int, help="train so many, not a whole epoch")
+    parser.add_argument("--steps", type=int, default=100, help="the most to train; default: 100")
     parser.add_argument("--generate", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.steps < FEWEST_TIMED:
+        parser.error(f"--steps must be {FEWEST_TIMED} or more.")
     if options.generate:
         write_inputs(options.scratch, options.times[0], options.width)
         return

@@ -155,7 +155,8 @@ def stored_features(features: NDArray[Any], dtype: str, image_id: str) -> NDArra
     """`features` as `dtype`, refusing values that it cannot hold."""
     if not np.isfinite(features).all():
         raise InputError(f"Image {image_id} gave features that are not finite. Check the weights.")
-    if features.size and np.abs(features).max() > np.finfo(np.dtype(dtype)).max:
+    may_overflow = features.size and features.dtype != dtype
+    if may_overflow and np.abs(features).max() > np.finfo(np.dtype(dtype)).max:
         raise InputError(f"The features of image {image_id} overflow {dtype}. Store float32.")
     return features.astype(dtype, copy=False)
 
