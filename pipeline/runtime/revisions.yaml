@@ -23,55 +23,55 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'a75149e52097cf9c50a409c53ba9ef00'
+    digest: '88e6f257a49a75fbb972ec167e124512'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '2573b60eb466baf09ce5b594d407bffa'
+    digest: '9c410af90e66cb0310892ef81fa187ae'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4eb7b55629b5b5f8ada56db7f57c9494'
+    digest: '0e582b0b3c5c9408e73a81c445fab569'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 2
-    digest: '1ebf334fa9a8ce9550580ad21000ec03'
+    digest: 'fe2e56ffd23642af407cf766b6d3574c'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '787ee4b4aff73216ef25ad4204234b5d'
+    digest: '7e9398be31f325ad3bd85729a9f43939'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '787ee4b4aff73216ef25ad4204234b5d'
+    digest: '7e9398be31f325ad3bd85729a9f43939'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '8f091d9013b455975d3068f26256478d'
+    digest: '6ad3b9f223f0eba3b323083534ba8663'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'fa96f1418c07bd29e4a21cd1820c9b24'
+    digest: '6226c07b7f74468db65681225a932125'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '20ad49bc4c2d6dec3133b51f16add681'
+    digest: '8cbab5faf8512fcb008dbca46208b73b'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '5e026917703ba816584c14ad4c824394'
+    digest: 'cc3a90d7ff123231820248afa1c6e5d2'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'bc57bc41dbe433d5a0dd694760ad18b7'
+    digest: 'f9d9d63aae6061fb1acde64520900e93'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -79,39 +79,39 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '079844450603fa82647651a890cd8424'
+    digest: '322aff5a17ccd68073e0595687db7ef3'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '1c9d1a1cb7ad35300f89f25666f537ba'
+    digest: '9de0aac11db630a24c025f365325d8d7'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'b0a7505c9a168aa9a9ec081b4433061f'
+    digest: 'e78432f99657393a9296b9bdd24bf197'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'c2e92e3207cb2d5d322d4f813c457dff'
+    digest: '3dc506abafe1a13f5a7a0969860d1759'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '9ee6487589bc5a3606344b99fccfd449'
+    digest: '3d15781341c543749b6c9ce1e68d18c4'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'e7762655e4bb493575dedbbc4552d861'
+    digest: '0ad0544d92f3e263a6c0b2fcf3664576'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '596277d3f45264a8c1adf0a736d02142'
+    digest: 'f71e84580187b8393163cb268d1e533f'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'd7ea25a0656e9e04e552389094ad8916'
+    digest: '4251a1ee16ce703159c034fff584a32c'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -13,7 +13,7 @@ from pydantic import BaseModel, NonNegativeFloat, PositiveFloat
 from simmt.common.atomic import write_text_once
 from simmt.common.console import notice
 from simmt.common.hardware import product_type
-from simmt.common.options import recorded_fields
+from simmt.common.options import later_fields, recorded_fields
 from simmt.common.plugins import plugin_digests
 from simmt.model.network import Network
 from simmt.pipeline.plan.training import Recipe
@@ -67,10 +67,9 @@ def _recorded_pace(
         "tf32" if params.precision == "tf32" else str(product_type(params.precision, device)),
         [recipe.regime, supervision.regions, len(data.sources), len(data.repeats)],
         [supervision.beta > 0, data.regions.extent() if data.regions else None],
-        [platform.machine(), str(device), torch.get_num_threads()],
-        *(["consistency"] if params.consistency else []),
-        *(["lora"] if params.lora else []),
-        *(["replayed"] if device.type == "cuda" else []),  # 0.2.0 timed the recording too
+        [platform.machine(), device.type, torch.get_num_threads()],
+        # Any newer setting may change the pace, once it is used. Repeats are counted above.
+        *(name for name in later_fields(params) if name != "repeat_train"),
     )
 
     def read(record: Path) -> dict[str, float]:

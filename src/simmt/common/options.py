@@ -46,6 +46,12 @@ def recorded_fields(settings: Any) -> dict[str, Any]:
     }
 
 
+def later_fields(settings: Any) -> list[str]:
+    """The names of those recorded fields that the first release lacked."""
+    released = RELEASED_FIELDS[type(settings).__name__].split()
+    return [name for name in recorded_fields(settings) if name not in released]
+
+
 def _defaults(kind: type) -> dict[str, Any]:
     if is_dataclass(kind):
         return {

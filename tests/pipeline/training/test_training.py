@@ -319,7 +319,7 @@ def test_muons_polynomials_even_out_singular_values():
 
 
 def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch):
-    paces = iter([{"step": 0.5, "validation": 2.5}])
+    paces = iter([{"step": step, "validation": 2.5} for step in (0.5, 1.5, 2.5)])
     monkeypatch.setattr(budget, "_measure_pace", lambda *_: next(paces))
 
     def steps(**limits):
@@ -328,6 +328,8 @@ def test_minutes_become_steps_by_one_recorded_calibration(tmp_path, monkeypatch)
     # An epoch is 5 steps, so with its validation a step takes a second.
     assert [steps(minutes=1), steps(minutes=2), steps(minutes=1, steps=9)] == [57, 117, 9]
     assert steps(epochs=3) == 15
+    newer = {"consistency": 1}, {"lora": 4}, {"consistency": 2}
+    assert [steps(minutes=1, **setting) for setting in newer] == [28, 19, 28]
 
 
 @pytest.mark.parametrize("name", ["adam", "muon"])
