@@ -22,10 +22,16 @@ Array = NDArray[Any]
 
 OPERATOR_SETS = {"": 23, "com.microsoft": 1}
 FORMAT_VERSION = 11
-STATE_STEPS = 127  # on each side of zero
+STATE_STEPS, MIDDLE = 127, 128  # on each side of zero, and the byte that stands for zero
 WEIGHT_STEPS = 64  # CPUs without VNNI add two products in 16 bits, and more would overflow
 TINY = 1e-30  # keeps a row of zeros from dividing by zero
 HEAD_UNIT = 8  # GroupQueryAttention takes only heads whose width is a multiple of this
+
+
+def rounded_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """In int8, and the scale of each."""
+    scales = weight.abs().amax(dim=1).clamp(min=TINY) / WEIGHT_STEPS
+    return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 
 class OnnxGraph:
@@ -40,7 +46,7 @@ class OnnxGraph:
         self._rounded: dict[str, tuple[str, str]] = {}  # queries, keys and values share states
         if int8:
             self._step = self.call("Constant", value_float=1 / STATE_STEPS)
-            middle = helper.make_tensor("middle", TensorProto.UINT8, [], [128])
+            middle = helper.make_tensor("middle", TensorProto.UINT8, [], [MIDDLE])
             self._zero = self.call("Constant", value=middle)
 
     def input(self, *shape: int | None, kind: int = TensorProto.FLOAT) -> str:
@@ -75,14 +81,16 @@ class OnnxGraph:
         if states not in self._rounded:
             self._rounded[states] = self._round(states)
         rounded, largest = self._rounded[states]
-        scales = weight.abs().amax(dim=1).clamp(min=TINY) / WEIGHT_STEPS
-        columns = (weight.T / scales).round().to(torch.int8)
-        product = self.call(
-            "MatMulIntegerToFloat",
-            *(rounded, self.constant(columns), self._step, self.constant(scales), self._zero),
-            domain="com.microsoft",
-        )
+        product = self.rounded_product(rounded, self._step, *rounded_rows(weight))
         return self.call("Mul", product, largest)
+
+    def rounded_product(
+        self, states: str, step: str, rows: Tensor, scales: Tensor, bias: Tensor | None = None
+    ) -> str:
+        """Of states that count so many steps from MIDDLE, and of `rounded_rows`."""
+        inputs = [states, self.constant(rows.T), step, self.constant(scales), self._zero]
+        inputs += [] if bias is None else ["", self.constant(bias)]
+        return self.call("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
 
     def _round(self, states: str) -> tuple[str, str]:
         """Each position has its own scale, so a sentence does not depend on its batch."""

@@ -8,12 +8,15 @@ from torch import Tensor
 
 from simmt.model.fast import graph
 from simmt.model.fast.graph import Array
+from simmt.model.fast.screen import Screen, ScreenedPrediction
 from simmt.model.fusions import Fusion
 from simmt.model.inputs import RegionBatch
 from simmt.model.network import Network, Prediction
 from simmt.model.vocabulary import PAD
 
 SHOWN, HIDDEN = np.float32(0), np.finfo(np.float32).min
+ENCODED_TOGETHER = 32  # sentences
+SCREENED_FROM = 2**21  # weights of the output layer; a smaller one gains nothing
 SPARE_POSITIONS = 15  # by which the buffers of a past grow
 
 
@@ -74,6 +77,8 @@ class FastNetwork:
         self._source_keys_values = graph.source_keys_values(network, int8)
         self._decoder = graph.decoder(network, int8)
         self._output_layer = graph.output_layer(network, int8)
+        weight, bias = network.output_layer()
+        self._screen = Screen(weight, bias) if weight.numel() >= SCREENED_FROM else None
 
     def __reduce__(self) -> tuple[type, tuple[Network, bool]]:
         """A translator or a stream may be copied, and ONNX Runtime's sessions cannot be."""
@@ -83,8 +88,12 @@ class FastNetwork:
         return self.fusion.prepare(regions)
 
     def encode(self, source: Tensor, visual: RegionBatch, past: _Encoded | None) -> _Encoded:
+        """Many sentences must be whole, as no more source can follow them."""
+        if len(source) > ENCODED_TOGETHER and not past:
+            return self._encode_in_parts(source, visual)
         ids, shape = source.numpy(), self.config.shape
-        own = past.own if past and past.own else self._zeros(len(ids), 0, shape.encoder_layers)
+        own = past.own if past else self._zeros(len(ids), 0, shape.encoder_layers)
+        assert own
         first = own.arrays[0].shape[2]
         embeddings = torch.from_numpy(self._source_embedding[ids])
         embeddings = self.fusion.source_embeddings(embeddings, visual, first)
@@ -103,6 +112,18 @@ class FastNetwork:
             by_layer = [np.concatenate(pair, axis=1) for pair in pairs]
         return _Encoded(visual, _Layers(by_layer), _Layers(seen))
 
+    def _encode_in_parts(self, source: Tensor, visual: RegionBatch) -> _Encoded:
+        """A batch is sorted by length, so its parts need far less padding than the whole."""
+        shape = self.config.shape
+        sizes = *source.shape, shape.width
+        by_layer = [np.zeros(sizes, np.float32) for _ in range(2 * shape.decoder_layers)]
+        for rows in torch.arange(len(source)).split(ENCODED_TOGETHER):
+            longest = int((source[rows] != PAD).sum(dim=1).max())
+            part = self.encode(source[rows, :longest], visual.select(rows), None)
+            for whole, each in zip(by_layer, part.by_layer.arrays, strict=True):
+                whole[rows.numpy(), :longest] = each
+        return _Encoded(visual, _Layers(by_layer), None)
+
     def predict(
         self, target: Tensor, encoded: _Encoded, read: Tensor, past: list[_Past] | None
     ) -> Prediction:
@@ -120,10 +141,11 @@ class FastNetwork:
         mask = _mask(np.arange(source[0].shape[1]) < read.numpy(), ids.shape[1])
         inputs = [placed, positions, lengths - 1, longest, mask, *source]
         states = self._decoder.in_place(inputs, buffers.arrays)
-        return Prediction(
+        return ScreenedPrediction(
             torch.from_numpy(states),
             [_Past(buffers, lengths)],
             lambda: torch.from_numpy(self._output_layer(states)[0]),
+            self._screen,
         )
 
     def _with_room(self, buffers: _Layers | None, rows: int, positions: int) -> _Layers:

@@ -12,8 +12,10 @@ import torch
 
 from simmt.common.hardware import in_parallel
 from simmt.model import InputError, Translator, kernels, translator
+from simmt.model.decoding import highest
 from simmt.model.fast.choice import KNOWN_FUSIONS, predictor_for
 from simmt.model.fast.network import FastNetwork
+from simmt.model.fast.screen import Screen
 from simmt.model.fusions import FUSIONS, Fusion
 from simmt.model.inputs import pad_regions
 from simmt.model.layers import DecoderLayer
@@ -84,6 +86,37 @@ def test_int8_is_close_and_no_sentence_depends_on_its_batch():
     rounded, exact = logits_of(int8 := predictor_for(network, "int8")), logits_of(network)
     assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.1
     torch.testing.assert_close(logits_of(int8, rows=slice(1, 2))[0], rounded[1], atol=1e-4, rtol=0)
+
+
+def test_the_screen_finds_the_best_id_among_those_that_int8_cannot_tell_apart():
+    torch.manual_seed(0)
+    weight, bias, states = torch.randn(2001, 32), torch.zeros(2001), torch.randn(60, 32)
+    weight[1000:2000] = weight[:1000] + 0.005 * torch.randn(1000, 32)
+    weight[-1] = states[0]
+    screen, logits = Screen(weight, bias), states @ weight.T
+    assert screen.best(states.numpy(), lambda scores: None).equal(logits.argmax(dim=1))
+
+    def rule_out(scores):
+        scores[:, 700:1500] = -torch.inf
+
+    rule_out(logits)
+    assert screen.best(states.numpy(), rule_out).equal(logits.argmax(dim=1))
+    assert screen.best(0 * states.numpy(), rule_out) is None  # all are candidates
+
+
+def test_a_screened_network_writes_the_same_words(monkeypatch):
+    model = new_model(history="cache", subwords=True)
+    expected = Translator(model).translate(SENTENCES, 2)
+    monkeypatch.setattr("simmt.model.fast.network.SCREENED_FROM", 0)
+    monkeypatch.setattr("simmt.model.fast.screen.CANDIDATE_COST", 0)
+    monkeypatch.delattr(kernels, "best_columns")
+    assert Translator(model).translate(SENTENCES, 2) == expected
+
+
+def test_the_highest_scores_are_those_of_topk():
+    scores = torch.randperm(3 * 1001).view(3, -1).float()
+    scores[0, -1] = 5000  # it is in no whole group
+    assert all(map(torch.equal, highest(scores, 6), scores.topk(6)))
 
 
 def test_a_fusion_of_the_users_own_keeps_the_plain_network():
