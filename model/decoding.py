@@ -24,7 +24,6 @@ from simmt.model.reading import last_ids
 from simmt.model.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 
 LONGEST_DESCRIPTION = 60  # ids
-GROUP = 32  # of scores, for `highest`
 SPARE_IDS = 16  # by which the targets grow
 BY_ROW = (  # what `Search` knows of each unfinished sentence
     *("unfinished", "source", "source_words", "positions", "read"),
@@ -261,19 +260,6 @@ class Search:
             self.past = [part.select(rows) for part in self.past]
 
 
-def highest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `topk`, which is slow on a CPU. They lie in the groups that have the highest peaks."""
-    groups = scores.shape[1] // GROUP
-    if not scores.is_cpu or groups < 4 * count:
-        return scores.topk(count)
-    peaks = scores[:, : GROUP * groups].unflatten(1, (GROUP, groups)).amax(dim=1)
-    members = peaks.topk(count).indices[..., None] + groups * torch.arange(GROUP)
-    left_over = torch.arange(GROUP * groups, scores.shape[1]).expand(len(scores), -1)
-    columns = torch.cat([members.flatten(1), left_over], dim=1)
-    values, places = scores.gather(1, columns).topk(count)
-    return values, columns.gather(1, places)
-
-
 def beam_search(
     model: Model, network: Predictor, sources: list[list[int]], regions: RegionBatch, size: int
 ) -> list[list[Hypothesis]]:
@@ -298,7 +284,7 @@ def beam_search(
         if copies:
             rule_out_placeholders(steps, source, lengths, target, between_words)
         # At most `size` of these end, so `size` others are left to go on with.
-        totals, best = highest(steps.add_(scores.view(-1, 1)).view(len(unfinished), -1), 2 * size)
+        totals, best = steps.add_(scores.view(-1, 1)).view(len(unfinished), -1).topk(2 * size)
         firsts = size * torch.arange(len(unfinished), device=device)[:, None]
         parents, ids = firsts + best // len(vocabulary), best % len(vocabulary)
         for place, rank in ((ids == EOS) & totals.isfinite())[:, :size].nonzero().tolist():

@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '6ad3b9f223f0eba3b323083534ba8663'
+    digest: '8355f2ff1b1d1df3f2a8452505ec367d'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '6226c07b7f74468db65681225a932125'
+    digest: 'b76de761ca05e37e4c88c2b68c203433'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '8cbab5faf8512fcb008dbca46208b73b'
+    digest: '37c5bea2fe1518f7d7cad4307417dec9'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'cc3a90d7ff123231820248afa1c6e5d2'
+    digest: '0cbc08eb7698ab7e8a68e50f096eed65'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '322aff5a17ccd68073e0595687db7ef3'
+    digest: 'ff3e7a3c470fd2ffd2b39f85e274e3f1'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '3d15781341c543749b6c9ce1e68d18c4'
+    digest: '28794a04d482178073ea8c4c3307966a'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '0ad0544d92f3e263a6c0b2fcf3664576'
+    digest: '18cfb570931811a0fe8e45652b5a0ec9'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '4251a1ee16ce703159c034fff584a32c'
+    digest: '0f9528c3a334f801a190d59368e9a895'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -2,13 +2,16 @@
 
 import random
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.adamw import adamw
 
 from simmt.common.console import progress
 from simmt.model import kernels
+from simmt.model.inputs import Packed
 from simmt.model.network import Network
 from simmt.model.reading import ReadHead, last_ids
 from simmt.model.vocabulary import PAD
@@ -19,6 +22,8 @@ WORDS = 400_000  # of the target, to draw examples from
 WAITS = (-1, 0, 1, 1, 2, 2, 3, 4, 6)  # a policy may also run ahead of the source
 EPOCHS, BATCH, RATE = 6, 512, 0.003
 FEWEST_STEPS = 200
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.1}
+ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 def learn_read_head(network: Network, data: TrainingData, seed: int, label: str) -> ReadHead:
@@ -33,14 +38,16 @@ def learn_read_head(network: Network, data: TrainingData, seed: int, label: str)
     *inputs, divergences = map(torch.cat, zip(*found, strict=True))
 
     steps = max(FEWEST_STEPS, EPOCHS * len(divergences) // BATCH) if len(divergences) else 0
-    optimizer = torch.optim.AdamW(head.parameters(), RATE, weight_decay=0.1)
+    weights: list[Tensor] = [*head.parameters()]
+    means, squares = ([*map(torch.zeros_like, weights)] for _ in range(2))
+    counts = [each.new_zeros(()) for each in weights]
     for step in range(steps):
         rows = torch.randint(len(divergences), (BATCH,)).to(network.device)
         guesses = head(*(each[rows] for each in inputs))
-        optimizer.param_groups[0]["lr"] = RATE * (1 - step / steps)
-        optimizer.zero_grad()
-        functional.binary_cross_entropy_with_logits(guesses, divergences[rows]).backward()
-        optimizer.step()
+        loss = functional.binary_cross_entropy_with_logits(guesses, divergences[rows])
+        gradients, rate = [*torch.autograd.grad(loss, weights)], RATE * (1 - step / steps)
+        # The class AdamW would take seconds to import the compiler.
+        adamw(weights, gradients, means, squares, [], counts, lr=rate, **ADAM)
     return head
 
 
@@ -55,14 +62,18 @@ def _examples(
     waits = given.new_tensor(rng.choices(WAITS, k=len(given)))
     first_word = visible_positions(source_ends, target_ends[:, :1], torch.ones_like(waits))
     seen = visible_positions(source_ends, target_ends, waits).maximum(first_word)
-    has_choice = target_ends & (batch.target[:, 1:] != PAD) & (seen < lengths)
+    is_early = (batch.target[:, 1:] != PAD) & (seen < lengths)  # no later position is needed
+    has_choice, layout = target_ends & is_early, Packed.of(is_early)
 
     encoded = network.encode(batch.source, network.prepare(batch.regions))
-    states = [network.decode(given, encoded, each)[0] for each in (seen, lengths)]
+    states = [
+        layout.unpack(network.decode(given.where(is_early, PAD), encoded, each, layout=layout)[0])
+        for each in (seen, lengths)
+    ]
     early, late = (kernels.linear(each[has_choice], *network.opening_layer()) for each in states)
     likeness = _likeness(early, late)
     if network.config.hub:  # a word's first piece may say nothing: T5 has "▁" before "blauen"
-        goes_on = ~target_ends & (batch.target[:, 1:] >= of_target.first_open) & (seen < lengths)
+        goes_on = ~target_ends & (batch.target[:, 1:] >= of_target.first_open) & is_early
         rest = _likeness(*(kernels.linear(s[goes_on], *network.output_layer()) for s in states))
         words = has_choice.flatten().cumsum(dim=0)[goes_on.flatten()] - 1
         likeness.scatter_reduce_(0, words, rest, "prod")
@@ -73,4 +84,7 @@ def _examples(
 
 
 def _likeness(early: Tensor, late: Tensor) -> Tensor:
-    return functional.cosine_similarity(early.softmax(dim=1), late.softmax(dim=1))
+    """The cosine of the two distributions. torch's own would copy each of them twice."""
+    one, other = early.softmax(dim=1), late.softmax(dim=1)
+    lengths: Tensor = one.norm(dim=1) * other.norm(dim=1)
+    return one.mul_(other).sum(dim=1) / lengths

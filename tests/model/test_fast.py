@@ -12,7 +12,6 @@ import torch
 
 from simmt.common.hardware import in_parallel
 from simmt.model import InputError, Translator, kernels, translator
-from simmt.model.decoding import highest
 from simmt.model.fast.choice import KNOWN_FUSIONS, predictor_for
 from simmt.model.fast.network import FastNetwork
 from simmt.model.fast.screen import Screen
@@ -111,12 +110,6 @@ def test_a_screened_network_writes_the_same_words(monkeypatch):
     monkeypatch.setattr("simmt.model.fast.screen.CANDIDATE_COST", 0)
     monkeypatch.delattr(kernels, "best_columns")
     assert Translator(model).translate(SENTENCES, 2) == expected
-
-
-def test_the_highest_scores_are_those_of_topk():
-    scores = torch.randperm(3 * 1001).view(3, -1).float()
-    scores[0, -1] = 5000  # it is in no whole group
-    assert all(map(torch.equal, highest(scores, 6), scores.topk(6)))
 
 
 def test_a_fusion_of_the_users_own_keeps_the_plain_network():
