@@ -58,7 +58,7 @@ def _built_in(settings: ExtractorSettings, device: torch.device) -> BaseExtracto
         return EncoderExtractor(settings, device)
     if settings.detector == "detr":
         if settings.precision == "int8":
-            raise InputError("Only butd has int8. Choose the precision float32 or float16.")
+            raise InputError("DETR has no int8. Choose the precision auto or float32.")
         from simmt.features.detr import DetrExtractor
 
         return DetrExtractor(settings, device)

@@ -19,12 +19,18 @@ from simmt.features.extractor import (
     EncodedImage,
     box_means,
     numpy_regions,
+    precision_on,
     resize,
     standardised,
     tensor_digest,
 )
 from simmt.features.hub import MODEL_FILES, locate_model
-from simmt.features.kernels import FusedBottleneck, FusedConvolution
+from simmt.features.kernels import (
+    FusedBottleneck,
+    FusedConvolution,
+    FusedResNet,
+    speed_up_linear_layers,
+)
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 from simmt.features.threads import running
@@ -54,23 +60,31 @@ class DetrExtractor(BaseExtractor):
         trial = torch.randn(1, 3, TRIAL_SIDE, TRIAL_SIDE, generator=torch.Generator())
         with torch.inference_mode():
             expected = backbone(trial)
-        if _can_fuse(self.model.model.backbone.model, trial, expected):
-            backbone = _fused_backbone(self.model.model.backbone.model)
+        precision = precision_on(device, settings.precision)
+        if fused := _fused_if_equal(self.model.model.backbone.model, trial, expected):
+            backbone, self.in_bfloat16 = fused, precision == "bfloat16"
+        elif settings.precision == "bfloat16":
+            raise InputError(
+                f"bfloat16 needs a plain bottleneck ResNet of timm, and {settings.weights_name} "
+                "has another backbone. Choose the precision auto or float32."
+            )
         else:  # release 85e7f57 fused some of these wrongly, and their features must not be reused
             tensors["plain backbone"] = torch.ones(1)
         self.weights_digest = tensor_digest(tensors)
-        self.backbone = running(backbone, device, settings.precision_on(device.type))
+        self.backbone = running(backbone, device, precision)
         self.stride = TRIAL_SIDE // expected.shape[-1]
         self.model.model.backbone = _AlreadyEncoded()
-        self.model.to(device)
+        self.model.to(device)  # what places and chooses the boxes stays in float32
+        if device.type == "cpu":
+            speed_up_linear_layers(self.model)
 
     @torch.inference_mode()
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         assert self.settings.short_side and self.settings.long_side
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
         image = standardised(resized, self.device, PIXEL_MEAN, PIXEL_DEVIATION)
-        feature_map = self.backbone(image).float()
-        return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
+        maps = self.backbone(image, in_bfloat16=True) if self.in_bfloat16 else self.backbone(image)
+        return EncodedImage(maps.float(), pixels.shape[1::-1], resized.shape[1::-1])
 
     @torch.inference_mode()
     def detect(self, image: EncodedImage) -> Regions:
@@ -156,16 +170,17 @@ class _LastMap(nn.Module):
         return last
 
 
-@torch.inference_mode()
-def _can_fuse(network: nn.Module, trial: Tensor, expected: Tensor) -> bool:
+def _fused_if_equal(network: nn.Module, trial: Tensor, expected: Tensor) -> FusedResNet | None:
     """Only timm's plain bottleneck ResNets give the same result when they are fused."""
     with suppress(AttributeError, RuntimeError, TypeError, ValueError):  # it has other layers
-        error = _fused_backbone(network)(trial) - expected
-        return bool(error.norm() <= 1e-3 * expected.norm())
-    return False
+        fused = _fused_backbone(network)
+        with torch.inference_mode():
+            if (fused(trial) - expected).norm() <= 1e-3 * expected.norm():
+                return fused
+    return None
 
 
-def _fused_backbone(resnet: Any) -> nn.Sequential:
+def _fused_backbone(resnet: Any) -> FusedResNet:
     blocks = [
         FusedBottleneck(
             [(block.conv1, block.bn1), (block.conv2, block.bn2), (block.conv3, block.bn3)],
@@ -174,4 +189,4 @@ def _fused_backbone(resnet: Any) -> nn.Sequential:
         for stage in (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
         for block in stage
     ]
-    return nn.Sequential(FusedConvolution(resnet.conv1, resnet.bn1), resnet.maxpool, *blocks)
+    return FusedResNet(FusedConvolution(resnet.conv1, resnet.bn1), resnet.maxpool, blocks, exact=1)

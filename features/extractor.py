@@ -13,6 +13,7 @@ from PIL import Image
 from torch import Tensor
 
 from simmt.common.errors import InputError
+from simmt.common.hardware import uses_bfloat16
 from simmt.common.options import recorded_fields
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
@@ -42,10 +43,15 @@ class BaseExtractor(ABC):
     weights_digest: str
     object_labels: Sequence[str]
     device: torch.device
+    in_bfloat16 = False  # where a detector has set it, it may be cleared for float32
 
     @abstractmethod
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         """Run the backbone on [height, width, 3] RGB pixels."""
+
+    def encode_to_pool(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        """As `encode`, when nothing will be detected, which may allow more rounding."""
+        return self.encode(pixels)
 
     def read(self, description: str) -> EncodedImage:
         """As `encode`, for an extractor that takes a text about the picture."""
@@ -61,6 +67,13 @@ class BaseExtractor(ABC):
 
     def provenance(self) -> dict[str, Any]:
         return {"settings": recorded_fields(self.settings), "weights_digest": self.weights_digest}
+
+
+def precision_on(device: torch.device, asked: str) -> str:
+    """What a detector computes in. The settings keep `auto`, so any machine finds finished work."""
+    if asked == "float16" or (asked == "auto" and device.type == "cuda"):
+        return "float16"
+    return "bfloat16" if uses_bfloat16(asked, device) else "float32"
 
 
 def numpy_regions(image_size: tuple[int, int], **tensors: Tensor) -> Regions:

@@ -1,9 +1,8 @@
-"""Fast stand-ins for plain layers, for inference. Each has a test against the plain one.
+"""Fast stand-ins for plain layers, for inference. Each equals the plain one up to rounding."""
 
-All but `Int8Pointwise` equal the plain layers up to rounding.
-"""
-
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,18 +11,52 @@ from torch.nn import functional
 
 NORM_EPSILON = 1e-5
 TILE = 5  # outputs a side, in Winograd's method
+# With fewer channels its transforms cost what it saves, and with fewer cells its larger weights do.
+WINOGRAD_CHANNELS, WINOGRAD_CELLS = 128, 400
+LARGE_WEIGHT = 256 * 256  # values; below it, a call of oneDNN costs more than it saves
 
-INPUT_LEVELS = 255  # of int8
-WEIGHT_LEVELS = 63  # without VNNI, a CPU adds two products in 16 bits, which 127 would overflow
-GEOMETRY = ([1, 1], [0, 0], [1, 1], 1)  # stride, padding, dilation, groups
-SMALLEST_SCALE = 1e-30
+Geometry = tuple[list[int], list[int], list[int], int]  # padding, stride, dilation, groups
+
+_packing = threading.Lock()
+
+
+def _has_onednn(dtype: torch.dtype) -> bool:
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return False
+    if dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return dtype == torch.float32
+
+
+class _PackedWeights:
+    """A convolution's weights in each layout that oneDNN wants.
+
+    The layout depends on the inputs' shape. Given another, oneDNN converts it in every call, which
+    can take far longer than the convolution. Most shapes share a layout, which is kept only once.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self._by_case: dict[object, Tensor] = {}
+        self._by_layout: dict[bytes, Tensor] = {}
+
+    def suiting(self, inputs: Tensor, plain: Callable[[], Tensor]) -> Tensor:
+        case, onednn = (inputs.shape, inputs.dtype, torch.get_num_threads()), torch.ops.mkldnn
+        if case not in self._by_case:
+            with _packing:
+                if case not in self._by_case:
+                    weight = plain().to(inputs.dtype)
+                    made = onednn._reorder_convolution_weight(weight, *self.geometry, inputs.shape)
+                    layout = onednn._get_mkldnn_serialized_md(made).numpy().tobytes()
+                    self._by_case[case] = self._by_layout.setdefault(layout, made)
+        return self._by_case[case]
 
 
 class FusedConvolution(nn.Module):
     """A convolution, its frozen batch norm, then optionally a residual sum and a ReLU.
 
-    The norm is folded into the weights. On a CPU, oneDNN keeps those in its own layout, and applies
-    the ReLU and the sum while the output is still in cache.
+    The norm is folded into the weights. On a CPU, oneDNN applies the ReLU and the sum while the
+    output is still in cache. It computes in the type of its inputs.
     """
 
     weight: Tensor
@@ -39,27 +72,25 @@ class FusedConvolution(nn.Module):
         self.padding = list(convolution.padding)
         self.dilation = list(convolution.dilation)
         self.relu = relu
-        self.packed: Tensor | None = None
+        self.packed = _PackedWeights((self.padding, self.stride, self.dilation, 1))
 
     def forward(self, inputs: Tensor, residual: Tensor | None = None) -> Tensor:
         """`residual` may be overwritten."""
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-        if has_onednn and inputs.is_cpu and inputs.dtype == torch.float32:
+        if inputs.is_cpu and _has_onednn(inputs.dtype):
             return self._with_onednn(inputs, residual)
-        outputs = functional.conv2d(
-            inputs, self.weight, self.bias, self.stride, self.padding, self.dilation
-        )
+        operands = [inputs, self.weight.to(inputs.dtype), self.bias.to(inputs.dtype)]
+        if inputs.is_cpu and inputs.dtype == torch.bfloat16:  # oneDNN too adds up in float32
+            operands = [each.float() for each in operands]
+        maps, weight, bias = operands
+        outputs = functional.conv2d(maps, weight, bias, self.stride, self.padding, self.dilation)
         if residual is not None:
             outputs += residual
-        return outputs.relu_() if self.relu else outputs
+        return (outputs.relu_() if self.relu else outputs).to(inputs.dtype)
 
     def _with_onednn(self, inputs: Tensor, residual: Tensor | None) -> Tensor:
-        onednn = torch.ops.mkldnn
-        geometry = (self.padding, self.stride, self.dilation, 1)
-        if self.packed is None:
-            self.packed = onednn._reorder_convolution_weight(self.weight, *geometry, inputs.shape)
-        operands = (inputs, self.packed, self.bias, *geometry)
+        onednn, weight = torch.ops.mkldnn, self.packed.suiting(inputs, lambda: self.weight)
+        operands = (inputs, weight, self.bias.to(inputs.dtype), *self.packed.geometry)
         activation = ("relu" if self.relu else "none", list[float](), "")
         if residual is None:
             outputs: Tensor = onednn._convolution_pointwise(*operands, *activation)
@@ -79,38 +110,76 @@ class FusedBottleneck(nn.Module):
         self.reduce, self.mix, self.expand = (FusedConvolution(*layer) for layer in layers)
         self.shortcut = FusedConvolution(*shortcut, relu=False) if shortcut else nn.Identity()
 
-    def replace(self, name: str, stand_in: Callable[[FusedConvolution], nn.Module]) -> None:
-        if isinstance(layer := getattr(self, name), FusedConvolution):
-            setattr(self, name, stand_in(layer))
+    def replace_mix(self, stand_in: Callable[[FusedConvolution], Any]) -> None:
+        self.mix = stand_in(self.mix)
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.expand(self.mix(self.reduce(inputs)), self.shortcut(inputs))
         return outputs
 
 
-class _Tiles(nn.Module):
-    """A 3x3 convolution and its ReLU by Winograd's method (Lavin and Gray 2016).
+class FusedResNet(nn.Module):
+    """From images to the last block's map. It takes the blocks over.
 
-    A tile of n x n outputs costs (n + 2)^2 products of channel matrices in place of 9 n^2.
-    Without `has_border`, a tile is ringed by zeros.
+    Early rounding does the most harm, so the stem and the first `exact` blocks are spared it.
+    """
+
+    def __init__(
+        self, stem: FusedConvolution, pool: nn.Module, blocks: Sequence[FusedBottleneck], exact: int
+    ) -> None:
+        super().__init__()
+        for block in blocks:
+            mix = block.mix
+            if mix.stride == mix.dilation == [1, 1] and len(mix.weight) >= WINOGRAD_CHANNELS:
+                block.replace_mix(TiledMaps)
+        self.early = nn.Sequential(stem, pool, *blocks[:exact])
+        self.late = nn.Sequential(*blocks[exact:])
+
+    def forward(self, images: Tensor, in_bfloat16: bool = False) -> Tensor:
+        maps = self.early(images)
+        outputs: Tensor = self.late(maps.bfloat16() if in_bfloat16 else maps)
+        return outputs
+
+
+class _Tiles:
+    """A 3x3 convolution and its ReLU by Winograd's method (Lavin and Gray 2016), on a CPU.
+
+    A tile of n x n outputs costs (n + 2)^2 products of channel matrices in place of 9 n^2. The
+    method loses too many digits for any type but float32. Without `has_border`, a tile is ringed
+    by zeros.
     """
 
     def __init__(self, plain: FusedConvolution, tile: int, has_border: bool) -> None:
-        super().__init__()
         spread, kernel, collect = _transforms(tile)
         self.spread = _both_axes(spread if has_border else spread[:, 1:-1])
-        self.collect = _both_axes(collect)
-        taps = plain.weight.permute(2, 3, 1, 0).flatten(0, 1)  # [9, in, out]
-        self.weight = torch.tensordot(_both_axes(kernel), taps, dims=1)
-        self.bias = plain.bias
+        self.kernel, self.collect = _both_axes(kernel), _both_axes(collect)
+        self.plain, self.packed = plain, _PackedWeights(([0, 0], [1, 1], [1, 1], len(self.kernel)))
 
-    def forward(self, tiles: Tensor) -> Tensor:
+    def __call__(self, tiles: Tensor) -> Tensor:
         """[tiles, cells of a tile, channels], on both sides."""
         # A product for each tile stays in cache, which one for all tiles would not.
-        spread = torch.bmm(self.spread.expand(len(tiles), -1, -1), tiles)
-        products = torch.bmm(spread.transpose(0, 1), self.weight).transpose(0, 1)
-        outputs = torch.bmm(self.collect.expand(len(tiles), -1, -1), products)
-        return outputs.add_(self.bias).relu_()
+        spread = torch.bmm(self.spread.expand(len(tiles), -1, -1), tiles.float())
+        outputs = torch.bmm(self.collect.expand(len(tiles), -1, -1), self._products(spread))
+        return outputs.add_(self.plain.bias).to(tiles.dtype).relu_()
+
+    def _products(self, spread: Tensor) -> Tensor:
+        """[tiles, points, channels]. To oneDNN they are a 1x1 convolution, a group for a point."""
+        if spread.shape[2] < WINOGRAD_CHANNELS or not _has_onednn(spread.dtype):
+            return torch.bmm(spread.transpose(0, 1), self._kept_weight.mT).transpose(0, 1)
+        row = spread.view(1, 1, len(spread), -1).permute(0, 3, 1, 2)
+        weight = self.packed.suiting(row, lambda: self._weight().flatten(0, 1)[:, :, None, None])
+        products: Tensor = torch.ops.mkldnn._convolution_pointwise(
+            row, weight, None, *self.packed.geometry, "none", [], ""
+        )
+        return products.permute(0, 2, 3, 1).view(*spread.shape[:2], -1)
+
+    def _weight(self) -> Tensor:
+        """[points, out, in]. Where oneDNN packs it, it is too large to keep as well."""
+        taps = self.plain.weight.permute(2, 3, 0, 1).flatten(0, 1)
+        weight: Tensor = torch.tensordot(self.kernel, taps, dims=1)
+        return weight
+
+    _kept_weight = cached_property(_weight)
 
 
 def _transforms(tile: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -130,64 +199,47 @@ def _both_axes(transform: Tensor) -> Tensor:
 
 
 class WholeMaps(nn.Module):
-    """For many small maps, each one tile, laid out as [1, channels, maps, cells of a map]."""
+    """For many small maps, each one tile, laid out as [1, channels, maps, cells of a map].
+
+    Where it does not `pay`, it takes the plain layer's own inputs.
+    """
+
+    @staticmethod
+    def pay(dtype: torch.dtype) -> bool:
+        """Tiles in float32 save two thirds of the time. bfloat16 saves half, or more with AMX."""
+        return dtype == torch.float32 or not torch.cpu._is_amx_tile_supported()
 
     def __init__(self, plain: FusedConvolution, side: int) -> None:
         super().__init__()
-        self.tiles = _Tiles(plain, side, has_border=False)
+        self.plain, self.tiles = plain, _Tiles(plain, side, has_border=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        outputs: Tensor = self.tiles(maps[0].permute(1, 2, 0))
-        return outputs[None].permute(0, 3, 1, 2)
+        if not self.pay(maps.dtype):
+            return self.plain.forward(maps)
+        return self.tiles(maps[0].permute(1, 2, 0))[None].permute(0, 3, 1, 2)
 
 
 class TiledMaps(nn.Module):
-    """For [batch, channels, rows, columns], with stride and dilation 1."""
+    """For [batch, channels, rows, columns], with stride and dilation 1.
 
-    def __init__(self, plain: FusedConvolution) -> None:
-        super().__init__()
-        self.tiles = _Tiles(plain, TILE, has_border=True)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        rows, columns = maps.shape[2:]
-        margins = (0, 0, 1, 1 + -columns % TILE, 1, 1 + -rows % TILE)
-        padded = functional.pad(maps.permute(0, 2, 3, 1), margins)
-        tiles = padded.unfold(1, TILE + 2, TILE).unfold(2, TILE + 2, TILE)
-        outputs: Tensor = self.tiles(
-            tiles.movedim(3, 5).reshape(-1, (TILE + 2) ** 2, maps.shape[1])
-        )
-        # As [batch, row of tiles, row in it, column of tiles, column in it, channels].
-        grid = outputs.view(*tiles.shape[:3], TILE, TILE, -1).transpose(2, 3)
-        return grid.flatten(3, 4).flatten(1, 2)[:, :rows, :columns].permute(0, 3, 1, 2)
-
-
-class Int8Pointwise(nn.Module):
-    """A 1x1 convolution in 8-bit integers, on a CPU, for inputs from a ReLU.
-
-    Each cell has its own scale, so nothing needs calibrating.
+    Its tiles save about half of the time, so the plain layer in bfloat16 is no slower.
     """
 
     def __init__(self, plain: FusedConvolution) -> None:
         super().__init__()
-        peaks = plain.weight.abs().flatten(1).amax(dim=1)
-        self.scales = (peaks / WEIGHT_LEVELS).clamp(min=SMALLEST_SCALE)
-        levels = (plain.weight / self.scales[:, None, None, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qconv_prepack(levels, self.scales, 1.0, 0, *GEOMETRY, None)
-        self.zeros = torch.zeros(len(levels), dtype=torch.long)
-        self.bias, self.relu = plain.bias, plain.relu
+        self.plain, self.tiles = plain, _Tiles(plain, TILE, has_border=True)
 
-    def forward(self, inputs: Tensor, residual: Tensor | None = None) -> Tensor:
-        cells = inputs.permute(0, 2, 3, 1)
-        scale = (cells.amax(dim=3, keepdim=True) / INPUT_LEVELS).clamp_(min=SMALLEST_SCALE)
-        levels = torch.addcdiv(torch.tensor(0.5), cells, scale).to(torch.uint8)
-        sums = torch.ops.onednn.qconv_pointwise(
-            *(levels.permute(0, 3, 1, 2), 1.0, 0, self.packed, self.scales, self.zeros, None),
-            *(*GEOMETRY, 1.0, 0, torch.float32, "none", [], ""),
-        ).permute(0, 2, 3, 1)
-        outputs = torch.addcmul(self.bias, sums, scale, out=sums).permute(0, 3, 1, 2)
-        if residual is not None:
-            outputs += residual
-        return outputs.relu_() if self.relu else outputs
+    def forward(self, maps: Tensor) -> Tensor:
+        rows, columns = maps.shape[2:]
+        if not (maps.is_cpu and maps.dtype == torch.float32 and rows * columns >= WINOGRAD_CELLS):
+            return self.plain.forward(maps)
+        margins = (0, 0, 1, 1 + -columns % TILE, 1, 1 + -rows % TILE)
+        padded = functional.pad(maps.permute(0, 2, 3, 1), margins)
+        tiles = padded.unfold(1, TILE + 2, TILE).unfold(2, TILE + 2, TILE)
+        outputs = self.tiles(tiles.movedim(3, 5).reshape(-1, (TILE + 2) ** 2, maps.shape[1]))
+        # As [batch, row of tiles, row in it, column of tiles, column in it, channels].
+        grid = outputs.view(*tiles.shape[:3], TILE, TILE, -1).transpose(2, 3)
+        return grid.flatten(3, 4).flatten(1, 2)[:, :rows, :columns].permute(0, 3, 1, 2)
 
 
 class _OneDnnLinear(nn.Linear):
@@ -202,9 +254,9 @@ class _OneDnnLinear(nn.Linear):
 
 def speed_up_linear_layers(network: nn.Module) -> None:
     """Of a float32 network on a CPU. Its weights keep their names."""
-    if torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled:
+    if _has_onednn(torch.float32):
         for layer in network.modules():
-            if type(layer) is nn.Linear:
+            if type(layer) is nn.Linear and layer.weight.numel() >= LARGE_WEIGHT:
                 layer.__class__ = _OneDnnLinear
 
 

@@ -50,7 +50,8 @@ class ExtractorSettings(BaseModel):
     # `port` suppresses the refined boxes, which then do not give back the same features.
     selection: Literal["caffe", "port"] = "caffe"
     proposals: PositiveInt | None = None  # the boxes considered in each image, by default 300
-    # The type to compute in; all approximate `float32`. See docs/results.md#lower-precision.
+    # The type to compute in; all approximate `float32`. `int8` only keeps the features that earlier
+    # releases made so. See docs/features.md#precision.
     precision: Literal["float32", "float16", "bfloat16", "int8", "auto"] = "float32"
     # The grid of cells (the default), one vector, or the classes' probabilities.
     output: Literal["grid", "pooled", "posteriors"] | None = None
@@ -88,17 +89,11 @@ class ExtractorSettings(BaseModel):
             raise ValueError("descriptions are encoded in float32. Drop precision.")
         if self.reads_text and self.regions != ExtractorSettings.model_fields["regions"].default:
             raise ValueError("a description has a region for each of its words. Drop regions.")
-        if self.detector != "encoder" and self.precision == "bfloat16":
-            raise ValueError("bfloat16 is for the detector encoder. Choose another precision.")
+        if self.detector == "noise" and self.precision == "bfloat16":
+            raise ValueError("noise is drawn in float32. Drop precision.")
         if self.weights and self.detector not in DEFAULT_WEIGHTS:
             raise ValueError(f"{self.detector} takes no weights. Drop them.")
         return self
-
-    def precision_on(self, device_type: str) -> str:
-        """`auto` stays in the settings, so that a CPU finds the work that a GPU did."""
-        if self.precision != "auto":
-            return self.precision
-        return "float16" if device_type == "cuda" else "float32"
 
     @property
     def is_plugin(self) -> bool:

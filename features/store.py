@@ -123,7 +123,10 @@ def write_store(
     object_labels: Sequence[str] = (),
     work_keys: Mapping[str, str] = {},
 ) -> None:
-    """Write a store, holding one image in memory at a time. `work_keys` is read after `images`."""
+    """Write a store, holding one image in memory at a time.
+
+    `provenance` and `work_keys` are read after `images`.
+    """
     sizes: dict[str, tuple[int, int]] = {}
     offsets = [0]
     datasets: dict[str, h5py.Dataset] = {}

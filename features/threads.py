@@ -19,9 +19,7 @@ NO_ROOM = re.compile("out of memory|_ALLOC(ATION)?_FAILED")
 Result = TypeVar("Result")
 
 
-def running(
-    backbone: nn.Module, device: torch.device, precision: str
-) -> Callable[[Tensor], Tensor]:
+def running(backbone: nn.Module, device: torch.device, precision: str) -> Callable[..., Tensor]:
     """The backbone on the device, for float32 images."""
     if precision != "float16":
         return backbone.to(device)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.ops import box_iou, clip_boxes_to_image, nms
 
-from simmt.common.errors import InputError
 from simmt.features.butd.caffe import (
     CaffeImage,
     caffe_boxes,
@@ -26,10 +26,16 @@ from simmt.features.extractor import (
     BaseExtractor,
     EncodedImage,
     numpy_regions,
+    precision_on,
     resize,
     tensor_digest,
 )
-from simmt.features.kernels import FusedBottleneck, FusedConvolution, TiledMaps
+from simmt.features.kernels import (
+    FusedBottleneck,
+    FusedConvolution,
+    FusedResNet,
+    speed_up_linear_layers,
+)
 from simmt.features.regions import Regions
 from simmt.features.settings import ExtractorSettings
 from simmt.features.threads import running
@@ -39,7 +45,6 @@ CAFFE_CONFIDENCE = 0.2
 PORT_OVERLAPS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # The size of res5's output for the regions that pass through it together.
 CHUNK_VALUES = {"cpu": 30 * 2048 * 14 * 14, "cuda": 300 * 2048 * 14 * 14}
-WINOGRAD_CHANNELS = 128  # with fewer, its transforms cost what it saves
 
 
 class ButdExtractor(BaseExtractor):
@@ -66,28 +71,41 @@ class ButdExtractor(BaseExtractor):
         arithmetic = {"Caffe's arithmetic": torch.ones(1)} if self.is_caffe else {}
         self.weights_digest = tensor_digest(network.state_dict() | arithmetic)
 
-        precision = settings.precision_on(device.type)
-        self.backbone = _backbone(network, device, precision)
+        precision = precision_on(device, settings.precision)
+        self.in_bfloat16 = precision == "bfloat16"
+        self.backbone = running(_fused_backbone(network.backbone), device, precision)
         self.proposer = network.proposal_generator.to(device)
         self.head = _head(network, sizes.pooled_side, device, precision)
         self.predictor = network.roi_heads.box_predictor.to(device)
+        if device.type == "cpu":
+            speed_up_linear_layers(self.predictor)
         self.width = 32 * sizes.width
         values = CHUNK_VALUES.get(device.type, CHUNK_VALUES["cpu"])
         self.chunk = max(1, values // (self.width * sizes.pooled_side**2))
 
-    @torch.inference_mode()
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        # Not in bfloat16, which would move proposals across the edges of RoIPool's cells.
+        return self._encode(pixels, self.backbone)
+
+    def encode_to_pool(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        rounding = partial(self.backbone, in_bfloat16=True)
+        return self._encode(pixels, rounding if self.in_bfloat16 else self.backbone)
+
+    @torch.inference_mode()
+    def _encode(
+        self, pixels: NDArray[np.uint8], backbone: Callable[[Tensor], Tensor]
+    ) -> EncodedImage:
         assert self.settings.short_side and self.settings.long_side
         if self.is_caffe:
             image, factors = caffe_input(pixels, self.settings.short_side, self.settings.long_side)
-            feature_map = self.backbone(image.to(self.device)[None])
+            feature_map = backbone(image.to(self.device)[None])
             input_size = image.shape[2], image.shape[1]
             return CaffeImage(feature_map, pixels.shape[1::-1], input_size, factors)
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
         for axis in (0, 1):  # a thin strip is stretched; boxes are scaled by each side's own factor
             if resized.shape[axis] < SMALLEST_SIDE:
                 resized = resized.repeat(math.ceil(SMALLEST_SIDE / resized.shape[axis]), axis)
-        feature_map = self.backbone(network_input(resized, self.device)[None])
+        feature_map = backbone(network_input(resized, self.device)[None])
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 
     @torch.inference_mode()
@@ -130,7 +148,8 @@ class ButdExtractor(BaseExtractor):
     def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
         if not len(boxes):
             return boxes.new_empty(0, self.width)
-        features: Tensor = self.head(image.feature_map, boxes, self.chunk)
+        feature_map = image.feature_map.bfloat16() if self.in_bfloat16 else image.feature_map
+        features: Tensor = self.head(feature_map, boxes, self.chunk)
         return features
 
     def _describe(
@@ -193,18 +212,12 @@ def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
     return kept[:count]
 
 
-def _backbone(
-    network: FasterRcnn, device: torch.device, precision: str
-) -> Callable[[Tensor], Tensor]:
-    stem = network.backbone.stem
-    plain = [block for stage in network.backbone.stages for block in stage]
-    blocks = _fuse(plain)
-    if device.type == "cpu" and precision != "float16":
-        for block, original in zip(blocks, plain, strict=True):
-            if original.conv2.in_channels >= WINOGRAD_CHANNELS:
-                block.replace("mix", TiledMaps)
-    layers = nn.Sequential(FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, *blocks)
-    return running(layers, device, precision)
+def _fused_backbone(resnet: Any) -> FusedResNet:
+    stem, blocks = resnet.stem, _fuse(block for stage in resnet.stages for block in stage)
+    before_res4 = len(blocks) - len(resnet.res4)
+    return FusedResNet(
+        FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, blocks, before_res4
+    )
 
 
 def _head(network: FasterRcnn, side: int, device: torch.device, precision: str) -> nn.Module:
@@ -212,12 +225,7 @@ def _head(network: FasterRcnn, side: int, device: torch.device, precision: str) 
     if precision == "float16":
         return Head(blocks, side).to(device, torch.float16)
     if device.type == "cpu" and CpuHead.suits(side):
-        return CpuHead(blocks, side, int8=precision == "int8")
-    if precision == "int8":
-        raise InputError(
-            "int8 needs a CPU, and weights that pool an even number of bins up to 14. "
-            "Set SIMMT_DEVICE=cpu, or choose float16 for a GPU."
-        )
+        return CpuHead(blocks, side)
     return Head(blocks, side).to(device)
 
 

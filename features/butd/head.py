@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torchvision.ops import roi_pool
 
 from simmt.features.butd.network import STRIDE
-from simmt.features.kernels import FusedBottleneck, Int8Pointwise, WholeMaps, pool_distinct
+from simmt.features.kernels import FusedBottleneck, WholeMaps, pool_distinct
 
 LARGEST_TILE = 7  # beyond it, Winograd's method loses too many digits
 
@@ -39,12 +39,10 @@ class CpuHead(nn.Module):
     def suits(side: int) -> bool:
         return side % 2 == 0 and side // 2 <= LARGEST_TILE
 
-    def __init__(self, blocks: Sequence[FusedBottleneck], side: int, int8: bool = False) -> None:
+    def __init__(self, blocks: Sequence[FusedBottleneck], side: int) -> None:
         super().__init__()
         for block in blocks:
-            block.replace("mix", lambda plain: WholeMaps(plain, side // 2))
-            for name in ("reduce", "expand", "shortcut") if int8 else ():
-                block.replace(name, Int8Pointwise)
+            block.replace_mix(lambda plain: WholeMaps(plain, side // 2))
         self.first, self.rest = blocks[0], nn.Sequential(*blocks[1:])
         self.side = side
 
@@ -54,16 +52,20 @@ class CpuHead(nn.Module):
         reduced, shortcut = self.first.reduce(windows), self.first.shortcut(windows)
         half, features = self.side // 2, []
         for part in bins.tensor_split(-(-len(bins) // chunk)):
-            maps = part.view(-1, half, 2, half, 2).permute(0, 2, 4, 1, 3).reshape(-1, half**2)
+            maps = part
+            if WholeMaps.pay(feature_map.dtype):
+                maps = (
+                    part.view(-1, half, 2, half, 2).permute(0, 2, 4, 1, 3).reshape(1, -1, half**2)
+                )
             mixed = self.first.mix(_gather(reduced, maps))
             outputs = self.rest(self.first.expand(mixed, _gather(shortcut, maps)))
             # A region's four maps follow each other, so its bins are side² rows in a row.
-            by_region = outputs[0].permute(1, 2, 0).reshape(len(part), self.side**2, -1)
-            features.append(by_region.mean(dim=1))
+            by_region = outputs.permute(0, 2, 3, 1).reshape(len(part), self.side**2, -1)
+            features.append(by_region.mean(dim=1, dtype=torch.float32))
         return torch.cat(features)
 
 
 def _gather(windows: Tensor, maps: Tensor) -> Tensor:
-    """[1, channels, 1, windows] as [1, channels, maps, cells of a map], with channels last."""
+    """[1, channels, 1, windows] at the places [a, b, c], as [a, channels, b, c], channels last."""
     rows = windows[0, :, 0].T.index_select(0, maps.flatten())
-    return rows.view(1, *maps.shape, -1).permute(0, 3, 1, 2)
+    return rows.view(*maps.shape, -1).permute(0, 3, 1, 2)

@@ -37,9 +37,9 @@ def extract(
     precision: Annotated[
         Literal["float32", "float16", "bfloat16", "int8", "auto"],
         Option(
-            help="The type to compute in. float16 is for GPUs, bfloat16 for encoders, and int8 for "
-            "BUTD on CPUs. auto gives an encoder bfloat16 where the hardware has it, BUTD and DETR "
-            "float16 on a GPU, and float32 in every other case."
+            help="The type to compute in. auto takes float16 for a detector on a GPU, bfloat16 "
+            "where the hardware has it, and else float32. int8 only keeps the features that "
+            "earlier releases made so."
         ),
     ] = "float32",
     regions: Annotated[int, Option(min=1, help="The most regions to keep of an image.")] = 36,

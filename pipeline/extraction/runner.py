@@ -33,6 +33,10 @@ from simmt.pipeline.runtime.machine import GPU_GB, Machine
 Entry = Found[Regions]
 Picture = Path | str  # a photograph, or a description
 
+# What these precisions may be computed in. Such work has that precision's keys, and is counted in
+# the store's provenance. Nothing is computed in int8, but stores of 0.1.0 and 0.2.0 were.
+STAND_INS = {"auto": "bfloat16", "int8": "float32"}
+
 
 @dataclass(frozen=True)
 class GivenBoxes:
@@ -60,20 +64,49 @@ class Extraction:
             extractor.chunk = machine.chunk
         self._is_new: list[bool] = []  # for each image so far
         self._with_room = BackingOff(extractor, machine.workers)
-        settings = [recorded_fields(extractor.settings)]
-        if without_ignored_keys(self.last.settings) == settings[0] != self.last.settings:
-            settings.append(self.last.settings)
+        self._stand_in = STAND_INS.get(extractor.settings.precision)
+        own = [recorded_fields(extractor.settings)]
+        if without_ignored_keys(self.last.settings) == own[0] != self.last.settings:
+            own.append(self.last.settings)
         if extractor.settings.precision == "auto":  # exact features are no worse
-            settings.append(settings[0] | {"precision": "float32"})
+            own.append(own[0] | {"precision": "float32"})
+        others = [own[0] | {"precision": self._stand_in}] if self._stand_in else []
+        self._stand_in_keys, self._stood_in = self._keys(others), set[str]()
+        if extractor.in_bfloat16 and others and self._was_begun_unrounded(own):
+            extractor.in_bfloat16 = False
+            notice(
+                "These features were begun without bfloat16, so they go on in float32. bfloat16 is "
+                "faster on this CPU: set it as the precision to make all of them again."
+            )
+        is_standing_in = extractor.in_bfloat16 or extractor.settings.precision == "int8"
+        self.keys = self._keys(others + own if is_standing_in else own + others)
+
+    def _keys(self, settings: list[dict[str, Any]]) -> list[str]:
+        extractor = self.extractor
         code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
-        # Where the weights lie does not matter.
-        keyed = [{key: each[key] for key in each if key != "weights"} for each in settings]
         plugin_files = extractor.provenance().get("plugin_files", [])
-        self.keys = [
-            content_key(revision, each, extractor.weights_digest, dtype, *plugin_files)
+        return [
+            content_key(revision, each, extractor.weights_digest, self.dtype, *plugin_files)
             for revision in code_keys(code)
-            for each in keyed
+            for each in map(_placeless, settings)
         ]
+
+    def _was_begun_unrounded(self, settings: list[dict[str, Any]]) -> bool:
+        """Whether work with these settings exists, and none yet in bfloat16."""
+
+        def is_cached(keys: list[str]) -> bool:
+            folder = self.machine.cache.folder / self.folder
+            return any(any((folder / key).glob("*/*.safetensors")) for key in keys)
+
+        last = self.last.provenance
+        is_stored = (
+            _placeless(self.last.settings) in map(_placeless, settings)
+            and last.get("weights_digest") == self.extractor.weights_digest
+            and last.get("dtype") == self.dtype
+        )
+        if is_cached(self._stand_in_keys) or (is_stored and "computed_in" in last):
+            return False
+        return is_stored or is_cached(self._keys(settings))
 
     def read(self, descriptions: Mapping[str, str]) -> None:
         """Store each description's words. No cache entry has labels, which are the store's own."""
@@ -139,6 +172,13 @@ class Extraction:
                 keys[name] = entry.key
                 new.append(entry.is_new)
                 yield name, entry.value
+            if count := len([key for key in keys.values() if key in self._stood_in]):
+                provenance["computed_in"] = {self._stand_in: count}
+                notice(
+                    f"{count:,} of {len(keys):,} images were computed in {self._stand_in}, which "
+                    f"the precision {self.extractor.settings.precision} may stand for. Set float32 "
+                    "to have all of them exact."
+                )
 
         provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
         with closing(entries):  # on a stop, this waits for the images under way
@@ -159,7 +199,8 @@ class Extraction:
         else:
             pixels = load_image(picture)
             size, content = (pixels.shape[1], pixels.shape[0]), pixels.tobytes()
-            encode = partial(self.extractor.encode, pixels)
+            way = self.extractor.encode_to_pool if given else self.extractor.encode
+            encode = partial(way, pixels)
         image_key = content_key(content, size)
 
         @cache
@@ -185,6 +226,7 @@ class Extraction:
             key = content_key(image_key, boxes.on(size).tobytes()) if boxes else image_key
             file = f"{key[:2]}/{key}.safetensors"
             entries = {content_key(each, key): f"{self.folder}/{each}/{file}" for each in self.keys}
+            self._stood_in.update(content_key(each, key) for each in self._stand_in_keys)
             read = partial(_read_entry, size=size)
             what = f"the regions of {name}"
             return self.machine.cache.obtain(what, entries, read, compute, self.last.get)
@@ -232,12 +274,18 @@ class LastStore:
         try:
             self._store = FeatureStore(path)
             self._images = self._store.images_by_work_key()
-            self.settings = self._store.provenance.get("settings", {})
+            self.provenance = self._store.provenance
         except InputError:
-            self._images, self.settings = {}, {}
+            self._images, self.provenance = {}, {}
+        self.settings = self.provenance.get("settings", {})
 
     def get(self, work_key: str) -> Regions | None:
         return self._store[self._images[work_key]] if work_key in self._images else None
+
+
+def _placeless(settings: dict[str, Any]) -> dict[str, Any]:
+    """Where the weights lie does not matter."""
+    return {key: settings[key] for key in settings if key != "weights"}
 
 
 def _save_entry(path: Path, regions: Regions) -> None:

@@ -9,7 +9,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simmt.common.errors import InputError
 from simmt.features.butd.extractor import caffe_confidences, select_caffe, select_port
 from simmt.features.butd.head import CpuHead
 from simmt.features.detectors import open_extractor
@@ -79,7 +78,7 @@ def test_the_original_weights_run_as_in_caffe(tmp_path, device):
 @pytest.mark.parametrize(
     ("precision", "device", "most"),
     [
-        ("int8", "cpu", 0.025),
+        ("bfloat16", "cpu", 0.01),
         ("float16", "cpu", 0.005),
         pytest.param("float16", "cuda", 0.005, marks=needs_gpu),
     ],
@@ -90,7 +89,7 @@ def test_a_lower_precision_stays_near(seeded_checkpoint, precision, device, most
     for name in ("float32", precision):
         settings = ExtractorSettings(weights=str(seeded_checkpoint), short_side=48, precision=name)
         extractor = open_extractor(settings, torch.device(device))
-        features.append(extractor.pool(extractor.encode(pixels), boxes).features)
+        features.append(extractor.pool(extractor.encode_to_pool(pixels), boxes).features)
     exact, near = features
     assert near.dtype == np.float32
     assert 0 < np.linalg.norm(near - exact) / np.linalg.norm(exact) < most
@@ -105,11 +104,16 @@ def test_half_precision_detects(small_checkpoint, rule, device):
     assert len(found) and found.features.dtype == found.boxes.dtype == np.float32
 
 
-def test_int8_says_where_it_cannot_run(small_checkpoint):
-    with pytest.raises(InputError, match="int8 needs"):
-        open_extractor(ExtractorSettings(weights=str(small_checkpoint), precision="int8"), CPU)
-    with pytest.raises(InputError, match="Only butd"):
-        open_extractor(ExtractorSettings(detector="detr", precision="int8"), CPU)
+def test_bfloat16_leaves_the_proposals_exact(small_checkpoint):
+    pixels = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+    exact, near = (
+        open_extractor(ExtractorSettings(weights=str(small_checkpoint), precision=each), CPU)
+        for each in ("float32", "bfloat16")
+    )
+    assert torch.equal(*(each.propose(each.encode(pixels)) for each in (exact, near)))
+    assert near.encode_to_pool(pixels).feature_map.dtype == torch.bfloat16
+    first, second = (each.detect(each.encode(pixels)).features[0] for each in (exact, near))
+    assert 0 < np.linalg.norm(second - first) < 0.02 * np.linalg.norm(first)
 
 
 @needs_shared

@@ -15,11 +15,12 @@ from tests.shared import SHARED, needs_shared
 
 pytestmark = needs_shared
 PHOTOGRAPH = SHARED / "data/photos-full/109671650.jpg"
+CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
 def extractor():
-    return open_extractor(ExtractorSettings(detector="detr"), torch.device("cpu"))
+    return open_extractor(ExtractorSettings(detector="detr"), CPU)
 
 
 @torch.inference_mode()
@@ -49,6 +50,18 @@ def test_finds_an_annotated_box_and_pools_given_ones_alike(extractor):
     given = extractor.pool(image, found.boxes[[5, 2]])
     np.testing.assert_allclose(given.features, found.features[[5, 2]], atol=1e-5)
     assert given.object_ids is None
+
+
+@pytest.mark.long
+def test_bfloat16_keeps_the_features_and_the_confident_boxes(extractor):
+    pixels = load_image(PHOTOGRAPH)
+    exact = extractor.detect(extractor.encode(pixels))
+    rounding = open_extractor(ExtractorSettings(detector="detr", precision="bfloat16"), CPU)
+    image = rounding.encode(pixels)
+    error = rounding.pool(image, exact.boxes).features - exact.features
+    assert 1e-3 < np.linalg.norm(error) / np.linalg.norm(exact.features) < 0.01
+    confident = exact.boxes[exact.object_confs > 0.9]
+    assert pairwise_iou(confident, rounding.detect(image).boxes).max(axis=1).min() > 0.9
 
 
 def test_other_weights_are_refused(tmp_path):

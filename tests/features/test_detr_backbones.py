@@ -47,8 +47,8 @@ def saved(folder, backbone_config, changes):
     return model
 
 
-def opened(folder):
-    settings = ExtractorSettings(detector="detr", weights=str(folder), short_side=64)
+def opened(folder, **more):
+    settings = ExtractorSettings(detector="detr", weights=str(folder), short_side=64, **more)
     return open_extractor(settings, torch.device("cpu"))
 
 
@@ -82,6 +82,14 @@ def test_any_backbone_gives_the_plain_models_result(tmp_path, backbone, changes,
     assert found.object_confs[0] == pytest.approx(float(confidence), abs=1e-3)
     assert extractor.stride == stride
     assert (extractor.weights_digest == tensor_digest(model.state_dict())) == is_fused
+
+
+def test_a_backbone_that_is_not_fused_stays_in_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    saved(tmp_path, RESNET, {"use_timm_backbone": False})
+    assert not opened(tmp_path, precision="auto").in_bfloat16
+    with pytest.raises(InputError, match="bfloat16 needs a plain bottleneck"):
+        opened(tmp_path, precision="bfloat16")
 
 
 def test_a_backbone_that_only_the_hub_can_describe_is_refused(tmp_path):

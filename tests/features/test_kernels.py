@@ -2,6 +2,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -10,10 +11,10 @@ from hypothesis import strategies as st
 from torchvision.models.resnet import Bottleneck
 from torchvision.ops import roi_pool
 
+from simmt.features import kernels
 from simmt.features.butd.head import CpuHead, Head
 from simmt.features.kernels import (
     FusedBottleneck,
-    Int8Pointwise,
     TiledMaps,
     pool_distinct,
     speed_up_linear_layers,
@@ -51,10 +52,24 @@ def test_a_fused_block_equals_the_plain_one(monkeypatch, onednn, stride, dilatio
         torch.testing.assert_close(fused(images.clone()), plain(images), atol=1e-4, rtol=1e-4)
 
 
-@given(st.integers(1, 2), st.integers(1, 12), st.integers(1, 12))
-def test_winograd_tiles_equal_a_convolution(images, rows, columns):
+@given(st.integers(1, 2), st.integers(1, 12), st.integers(1, 12), st.sampled_from([1, 128]))
+def test_winograd_tiles_equal_a_convolution(images, rows, columns, fewest_for_onednn):
     plain, maps = fuse(plain_block()).mix, torch.randn(images, 4, rows, columns)
-    torch.testing.assert_close(TiledMaps(plain)(maps), plain(maps), atol=1e-4, rtol=1e-4)
+    with patch.multiple(kernels, WINOGRAD_CELLS=1, WINOGRAD_CHANNELS=fewest_for_onednn):
+        torch.testing.assert_close(TiledMaps(plain)(maps), plain(maps), atol=1e-4, rtol=1e-4)
+
+
+def test_no_shape_makes_onednn_convert_the_weights_in_each_call(capfd):
+    layer = kernels.FusedConvolution(torch.nn.Conv2d(64, 512, 1), torch.nn.BatchNorm2d(512))
+    images = [torch.rand(1, 64, *size) for size in ((2, 2), (7, 17), (10, 14), (40, 54), (54, 40))]
+    for image in images:
+        layer(image)
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        for image in images:
+            layer(image)
+    log = capfd.readouterr().out
+    assert log.count("exec,cpu,convolution") == len(images) and "exec,cpu,reorder" not in log
+    assert len(layer.packed._by_layout) < len(images)
 
 
 corners = st.integers(-8, 130).map(lambda halves: halves / 2)
@@ -86,11 +101,17 @@ def test_both_heads_equal_the_plain_blocks(side, chunk):
         torch.testing.assert_close(made, expected, atol=1e-4, rtol=1e-4)
 
 
-def test_int8_scales_each_cell_by_itself():
-    plain = fuse(plain_block()).reduce
-    cells = torch.rand(1, 16, 1, 3) * torch.tensor([0, 1, 1000])
-    errors = (Int8Pointwise(plain)(cells) - plain(cells)).abs().amax(dim=(0, 1, 2))
-    assert (errors <= torch.tensor([1e-6, 0.03, 30])).all()
+@pytest.mark.parametrize("has_amx", [False, True])
+def test_both_heads_stay_near_in_bfloat16(monkeypatch, has_amx):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: has_amx)
+    blocks = torch.nn.Sequential(plain_block(dilation=2, inputs=8), plain_block(dilation=2))
+    feature_map = torch.rand(1, 8, 20, 30)
+    boxes = torch.tensor([[0, 0, 480, 320], [40, 24, 100, 300], [7, 7, 8, 8.0]])
+    expected = blocks(roi_pool(feature_map, [boxes], 14, 1 / 16)).mean(dim=(2, 3))
+    for kind in (Head, CpuHead):
+        made = kind([*map(fuse, blocks)], 14)(feature_map.bfloat16(), boxes, 2)
+        assert made.dtype == torch.float32
+        assert 1e-4 < (made - expected).norm() / expected.norm() < 0.01
 
 
 def test_waiting_images_of_one_size_share_a_batch():
@@ -117,7 +138,8 @@ def test_waiting_images_of_one_size_share_a_batch():
 
 
 @pytest.mark.parametrize("shape", [(8,), (3, 8), (2, 5, 8)])
-def test_quicker_linear_layers_compute_the_same_under_the_same_names(shape):
+def test_quicker_linear_layers_compute_the_same_under_the_same_names(shape, monkeypatch):
+    monkeypatch.setattr(kernels, "LARGE_WEIGHT", 1)
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(8, 6), torch.nn.Linear(6, 4, bias=False))
     inputs, names = torch.randn(shape), list(network.state_dict())

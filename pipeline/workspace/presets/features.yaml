@@ -33,7 +33,7 @@ features:
     weights: unc-nlp/frcnn-vg-finetuned
     regions: 36
     selection: caffe
-    precision: auto # float16 on a GPU
+    precision: auto # float16 on a GPU, and bfloat16 on a CPU that has it
 
 model: {}
 fusion: {}

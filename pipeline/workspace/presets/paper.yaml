@@ -33,7 +33,7 @@ features:
     weights: unc-nlp/frcnn-vg-finetuned
     regions: 36
     selection: caffe
-    precision: auto # float16 on a GPU
+    precision: float32 # exact; auto rounds, and is faster on a GPU or a recent CPU
 
 model:
   encoder_layers: 6

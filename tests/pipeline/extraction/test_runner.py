@@ -10,10 +10,12 @@ from simmt.common.atomic import write_text
 from simmt.common.errors import InputError
 from simmt.features import FeatureStore
 from simmt.features.detectors import open_extractor
+from simmt.features.extractor import precision_on
 from simmt.features.for_model import Detector
 from simmt.features.regions import as_boxes
 from simmt.features.settings import ExtractorSettings
 from simmt.model.folder import check_same_detector
+from simmt.pipeline.extraction import runner
 from simmt.pipeline.extraction.own_images import features_for_model, read_box_file
 from simmt.pipeline.extraction.runner import Extraction, GivenBoxes
 from tests.plans import machine_of
@@ -39,7 +41,8 @@ def extraction(small_checkpoint, tmp_path):
         settings = ExtractorSettings(weights=str(small_checkpoint), **settings)
         extractor = open_extractor(settings, torch.device("cpu"))
         machine, passes = machine_of(tmp_path, SIMMT_WORK=work, **variables), []
-        encode, extractor.encode = extractor.encode, lambda p: passes.append(1) or encode(p)
+        encode = extractor._encode
+        extractor._encode = lambda *given: passes.append(1) or encode(*given)
         into = partial(Extraction, extractor, "float32", machine)
         return SimpleNamespace(
             passes=passes,
@@ -202,14 +205,51 @@ def test_a_gpu_with_no_room_at_all_is_named(extraction, images, tmp_path):
     assert not (tmp_path / "out.h5").exists()
 
 
-def test_auto_is_exact_on_a_cpu_and_reuses_exact_work(extraction, images, tmp_path):
-    extraction().detect(images, tmp_path / "exact.h5", {})
-    reusing = extraction(precision="auto")
-    reusing.detect(images, tmp_path / "reused.h5", {})
-    extraction("fresh", precision="auto").detect(images, tmp_path / "auto.h5", {})
-    exact, auto = (FeatureStore(tmp_path / name) for name in ("exact.h5", "auto.h5"))
-    assert not reusing.passes and np.array_equal(auto["b"].features, exact["b"].features)
-    assert ExtractorSettings(precision="auto").precision_on("cuda") == "float16"
+@pytest.fixture
+def on_cpu(extraction, images, tmp_path, monkeypatch):
+    """Extracts the named images, and gives the backbone's passes and the store's content."""
+
+    def run(has_bfloat16, names, precision="auto", work="work", out="out.h5"):
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bfloat16)
+        made = extraction(work, precision=precision)
+        made.detect({name: images[name] for name in names}, tmp_path / out, {})
+        with FeatureStore(tmp_path / out) as store:
+            return len(made.passes), store.provenance.get("computed_in"), store["b"].features
+
+    return run
+
+
+def test_auto_goes_on_in_float32_with_what_was_begun_so(on_cpu, capsys):
+    *_, exact = on_cpu(True, "b", "float32", out="exact.h5")
+    assert on_cpu(True, "ab", out="reusing.h5")[:2] == (1, None)
+    on_cpu(False, "ab", work="old", out="old.h5")
+    # From the work cache alone, and from the store alone.
+    for work, out in (("old", "resumed.h5"), ("clone", "old.h5")):
+        *found, features = on_cpu(True, "abc", work=work, out=out)
+        assert found == [1, None] and np.array_equal(features, exact)
+    assert capsys.readouterr().err.count("go on in float32") == 3
+    assert precision_on(torch.device("cuda"), "auto") == "float16"
+
+
+def test_work_in_bfloat16_is_counted_and_never_taken_for_exact(on_cpu, capsys):
+    *found, rounded = on_cpu(True, "b")
+    assert found == [1, {"bfloat16": 1}]
+    assert on_cpu(False, "ab")[:2] == (1, {"bfloat16": 1})
+    assert "1 of 2 images were computed in bfloat16" in capsys.readouterr().err
+    assert on_cpu(True, "abc")[:2] == (1, {"bfloat16": 2})
+    assert on_cpu(False, "abc", work="clone")[:2] == (0, {"bfloat16": 2})
+    *found, exact = on_cpu(True, "b", "float32")
+    assert found == [1, None] and not np.array_equal(exact, rounded)
+
+
+def test_features_made_in_int8_stay_and_new_ones_are_exact(on_cpu, tmp_path, monkeypatch):
+    with monkeypatch.context() as released:  # which kept them under int8's own keys
+        released.setattr(runner, "STAND_INS", {})
+        on_cpu(False, "b", "int8")
+    before = (tmp_path / "out.h5").read_bytes()
+    assert on_cpu(True, "b", "int8", work="clone")[0] == 0
+    assert (tmp_path / "out.h5").read_bytes() == before
+    assert on_cpu(True, "ab", "int8")[:2] == (1, {"float32": 1})
 
 
 PLUGIN = """
