@@ -25,14 +25,14 @@ from simmt.common.errors import InputError
 from simmt.features.images import load_image
 from simmt.pipeline.runtime.machine import Machine
 
-DETECTION = ("butd", "butd-int8", "butd-float16")
+FEATURES = ("butd", "gold", "detr")
 MODELS = tuple(
     f"{job}-{size}" for job in ("train", "decode", "whole", "rounding") for size in SHAPES
 )
 INT8 = tuple(f"whole-{size}-int8" for size in SHAPES)
-NAMES = (*DETECTION, "gold", *MODELS, *INT8, "stream-tiny", "step-calls")
 TRAINED = {"learnt": ("model",), "evaluate": ("model", "old")}  # with the options that they need
-UNSUITED = {"cuda": ("butd-int8", *INT8), "cpu": ("butd-float16",)}
+NAMES = (*FEATURES, *MODELS, *INT8, "stream-tiny", "step-calls")
+UNSUITED = {"cuda": INT8}
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
 # What takes the baseline some seconds on two cores.
 STEPS = {"tiny": 20, "base": 3}
@@ -54,6 +54,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--image", type=Path, help="default: random blotches")
     parser.add_argument("--model", type=Path, help="a text-only one with a learnt policy")
     parser.add_argument("--old", type=Path, help="a checkout of release 0.2.0")
+    precisions = ("auto", "float32", "bfloat16", "float16")
+    parser.add_argument("--precision", choices=precisions, default="auto", help="of our features")
     options = parser.parse_args()
     for name in options.names:
         if name not in (*NAMES, *TRAINED):
@@ -68,15 +70,18 @@ def parse_options() -> argparse.Namespace:
 def time_features(
     race: Race, names: list[str], options: argparse.Namespace, scratch: Path
 ) -> dict[str, Any]:
-    from benchmarks import extraction  # only these need detectron2
+    from benchmarks import extraction
 
     pixels = load_image(options.image) if options.image else extraction.random_image()
-    weights = options.weights or extraction.write_random_weights(scratch / "butd.safetensors")
-    results: dict[str, Any] = {}
-    if detectors := [name for name in names if name in DETECTION]:
-        results |= extraction.detection(race, detectors, weights, pixels)
-    if "gold" in names:
-        results |= extraction.gold(race, weights, pixels)
+    results, weights = {}, options.weights
+    for name in names:
+        if name == "detr":
+            results[name] = extraction.detr(race, None, pixels, options.precision)
+            continue
+        from benchmarks.stock_butd import write_random_weights  # only these need detectron2
+
+        weights = weights or write_random_weights(scratch / "butd.safetensors")
+        results[name] = extraction.butd(race, name == "gold", weights, pixels, options.precision)
     return results
 
 
@@ -101,7 +106,7 @@ def time_model(race: Race, name: str, workload: Workload, scratch: Path) -> dict
 def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     race = Race(Machine.from_environment(os.environ).device, options.rounds)
     names = options.names or [n for n in NAMES if n not in UNSUITED.get(race.device.type, ())]
-    features = [name for name in names if name in (*DETECTION, "gold")]
+    features = [name for name in names if name in FEATURES]
     results = {}
     if models := [name for name in names if name not in features]:
         multi30k = options.multi30k or next(filter(Path.is_dir, MULTI30K_PLACES), None)

@@ -1,51 +1,31 @@
-"""BUTD on one image, beside detectron2's own layers with all proposals through res5 at once."""
+"""BUTD beside detectron2's own layers, and DETR beside transformers' own, both in float32."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from detectron2.structures import ImageList
 from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
+from torchvision.ops import box_convert, nms, roi_align
 
 from benchmarks.race import BASELINE, Race, Turn, row
-from simmt.features.butd.checkpoint import (
-    Architecture,
-    Checkpoint,
-    read_checkpoint,
-    write_checkpoint,
-)
-from simmt.features.butd.extractor import select_caffe
-from simmt.features.butd.network import FasterRcnn, network_input
 from simmt.features.detectors import open_extractor
-from simmt.features.extractor import BaseExtractor, EncodedImage, numpy_regions, resize
+from simmt.features.extractor import numpy_regions, precision_on, resize, standardised
 from simmt.features.regions import Regions, pairwise_iou
 from simmt.features.settings import ExtractorSettings
 
-PRECISIONS = {"butd": "float32", "butd-int8": "int8", "butd-float16": "float16"}
 # Five boxes, as shares of the image. A caption mentions four or five.
 GOLD_BOXES = (
     np.array([[0, 0, 10, 10], [1, 2, 5, 9], [5, 1, 9, 8], [2, 2, 3, 4], [0, 7, 10, 10]]) / 10
 )
-GOLD_IMAGES = 3
+# Boxes that overlap by the first are one region, and by the second so alike that features compare.
+SAME_REGION, SAME_BOX = 0.9, 0.98
+DETR_STRIDE = 32
 
 Pixels = NDArray[np.uint8]
-
-
-def write_random_weights(path: Path) -> Path:
-    torch.manual_seed(0)
-    sizes = Architecture()
-    tensors = FasterRcnn(sizes, sizes.proposals).state_dict()
-    for name, tensor in tensors.items():
-        # These keep every layer's outputs near 1, and the classes apart.
-        gains = {"stem.conv1.weight": 0.1, "conv3.norm.weight": 0.3, "cls_score.weight": 30.0}
-        tensor *= next((gain for end, gain in gains.items() if name.endswith(end)), 1)
-    write_checkpoint(path, Checkpoint(tensors, sizes, []))
-    return path
 
 
 def random_image() -> Pixels:
@@ -54,95 +34,99 @@ def random_image() -> Pixels:
     return np.array(Image.fromarray(coarse).resize((500, 375), Image.Resampling.BICUBIC))
 
 
-class Stock:
-    def __init__(self, weights: Path, device: torch.device) -> None:
-        checkpoint = read_checkpoint(str(weights))
-        self.sizes, self.device = checkpoint.architecture, device
-        self.network = FasterRcnn(self.sizes, self.sizes.proposals).eval()
-        self.network.load_state_dict({**self.network.state_dict(), **checkpoint.tensors})
-        self.network.to(device)
-
-    @torch.inference_mode()
-    def encode(self, pixels: Pixels) -> EncodedImage:
-        resized = resize(pixels, self.sizes.short_side, self.sizes.long_side)
-        inputs = network_input(resized, self.device)[None].contiguous()
-        feature_map = self.network.backbone(inputs)["res4"]
-        return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
-
-    @torch.inference_mode()
-    def detect(self, image: EncodedImage) -> Regions:
-        sizes = ImageList(image.feature_map, [image.input_size[::-1]])
-        (found,), _ = self.network.proposal_generator(sizes, {"res4": image.feature_map})
-        features = self._features(image, found.proposal_boxes.tensor)
-        boxes = image.to_image_pixels(found.proposal_boxes.tensor)
-        logits = self.network.roi_heads.box_predictor.cls_score(features)
-        kept = select_caffe(boxes, logits.softmax(dim=1)[:, :-1], ExtractorSettings().regions)
-        return numpy_regions(image.image_size, features=features[kept], boxes=boxes[kept])
-
-    @torch.inference_mode()
-    def pool(self, image: EncodedImage, boxes: NDArray[np.float32]) -> Regions:
-        given = image.to_input_pixels(torch.tensor(boxes, device=self.device))
-        return numpy_regions(image.image_size, features=self._features(image, given))
-
-    def _features(self, image: EncodedImage, boxes: Tensor) -> Tensor:
-        heads = self.network.roi_heads
-        outputs: Tensor = heads.res5(heads.pooler(image.feature_map, [boxes]))
-        return outputs.mean(dim=(2, 3))
-
-
-def _ours(weights: Path, device: torch.device, precision: Any) -> BaseExtractor:
-    return open_extractor(ExtractorSettings(weights=str(weights), precision=precision), device)
+def in_three_shapes(pixels: Pixels) -> list[Pixels]:
+    """As photographs come. Code that is tuned to one shape can be slow on the next."""
+    return [pixels, pixels[: len(pixels) * 8 // 9], pixels.transpose(1, 0, 2).copy()]
 
 
 def _compare(
     race: Race,
-    precisions: dict[str, str],
-    weights: Path,
-    work: Callable[[BaseExtractor | Stock], list[Regions]],
-) -> dict[str, dict[str, Any]]:
+    settings: ExtractorSettings,
+    stock: Callable[[], Any],
+    work: Callable[[Any], list[Regions]],
+) -> dict[str, Any]:
     found = {}
 
     def build(name: str) -> Turn:
-        is_stock, device = name == BASELINE, race.device
-        side = Stock(weights, device) if is_stock else _ours(weights, device, precisions[name])
+        side = stock() if name == BASELINE else open_extractor(settings, race.device)
 
         def turn() -> float:
-            torch.backends.cudnn.allow_tf32 = is_stock  # torch's default, which ours turns off
+            torch.backends.cudnn.allow_tf32 = name == BASELINE  # torch's default, and not ours
             found[name] = work(side)
             return len(found[name])
 
         return turn
 
-    figures = race.run({name: partial(build, name) for name in (BASELINE, *precisions)})
-    rate = race.matmul_rate()
-    return {
-        name: row(figures, name, "images", rate) | agreement(found[name][0], found[BASELINE][0])
-        for name in precisions
-    }
+    figures = race.run({name: partial(build, name) for name in (BASELINE, "ours")})
+    used = {"precision": precision_on(race.device, settings.precision)}
+    speed = row(figures, "ours", "images", race.matmul_rate())
+    return speed | used | agreement(found["ours"], found[BASELINE])
 
 
-def agreement(made: Regions, expected: Regions) -> dict[str, Any]:
+def agreement(made: list[Regions], expected: list[Regions]) -> dict[str, Any]:
     """How many of the baseline's regions were chosen too, and the error in their features."""
-    ours = theirs = np.arange(len(made))
-    if made.boxes is not None and expected.boxes is not None:
-        ours, theirs = np.nonzero(pairwise_iou(made.boxes, expected.boxes) > 0.98)
-    errors = made.features[ours] - expected.features[theirs]
+    same, errors, exact = 0, [], []
+    for ours, theirs in zip(made, expected, strict=True):
+        overlaps: NDArray[Any] = np.eye(len(theirs))  # given boxes keep their order
+        if ours.boxes is not None and theirs.boxes is not None:
+            overlaps = pairwise_iou(theirs.boxes, ours.boxes)
+        same += int((overlaps.max(axis=1) > SAME_REGION).sum())
+        is_alike = overlaps.max(axis=1) > SAME_BOX
+        exact.append(theirs.features[is_alike])
+        errors.append(ours.features[overlaps.argmax(axis=1)[is_alike]] - exact[-1])
+    error, whole = np.concatenate(errors), np.concatenate(exact)
     return {
-        "same_regions": len(set(theirs)),
-        "largest_error": float(np.abs(errors).max(initial=0)),
-        "relative_error": float(np.linalg.norm(errors) / np.linalg.norm(expected.features[theirs])),
+        "regions": sum(map(len, expected)),
+        "same_regions": same,
+        "largest_error": float(np.abs(error).max(initial=0)),
+        "relative_error": float(np.linalg.norm(error) / np.linalg.norm(whole)),
     }
 
 
-def detection(race: Race, names: Sequence[str], weights: Path, pixels: Pixels) -> dict[str, Any]:
-    precisions = {name: PRECISIONS[name] for name in names}
-    return _compare(race, precisions, weights, lambda side: [side.detect(side.encode(pixels))])
+def butd(
+    race: Race, is_gold: bool, weights: Path, pixels: Pixels, precision: Any
+) -> dict[str, Any]:
+    from benchmarks.stock_butd import StockButd  # only this needs detectron2
+
+    def work(side: Any) -> list[Regions]:
+        if not is_gold:
+            return [side.detect(side.encode(pixels))]
+        return [
+            side.pool(side.encode_to_pool(each), np.float32(GOLD_BOXES * (each.shape[1::-1] * 2)))
+            for each in in_three_shapes(pixels)
+        ]
+
+    settings = ExtractorSettings(weights=str(weights), precision=precision)
+    return _compare(race, settings, partial(StockButd, weights, race.device), work)
 
 
-def gold(race: Race, weights: Path, pixels: Pixels) -> dict[str, Any]:
-    boxes = (GOLD_BOXES * (pixels.shape[1::-1] * 2)).astype(np.float32)
+def detr(race: Race, weights: str | None, pixels: Pixels, precision: Any) -> dict[str, Any]:
+    from simmt.features import detr as ours  # only this needs transformers
 
-    def work(side: BaseExtractor | Stock) -> list[Regions]:
-        return [side.pool(side.encode(pixels), boxes) for _ in range(GOLD_IMAGES)]
+    settings = ExtractorSettings(detector="detr", weights=weights, precision=precision)
 
-    return _compare(race, {"gold": "float32"}, weights, work)
+    def stock() -> Callable[[Pixels], Regions]:
+        model, maps = ours.load_detr(settings.weights_name).to(race.device), []
+        model.model.backbone.register_forward_hook(lambda _, __, made: maps.append(made[-1][0]))
+
+        @torch.inference_mode()
+        def detect(pixels: Pixels) -> Regions:
+            resized = resize(pixels, ours.SHORT_SIDE, ours.SHORT_SIDE * 5 // 3)
+            image = standardised(resized, race.device, ours.PIXEL_MEAN, ours.PIXEL_DEVIATION)
+            found = model(image.contiguous())
+            confidences = found.logits[0].softmax(dim=1)[:, :-1].amax(dim=1)
+            shares = box_convert(found.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
+            shares = shares[nms(shares, confidences, ours.NMS_THRESHOLD)[: settings.regions]]
+            seen, boxes = (
+                shares * shares.new_tensor(e.shape[1::-1] * 2) for e in (resized, pixels)
+            )
+            bins = roi_align(maps.pop(), [seen], 4, 1 / DETR_STRIDE, 2, aligned=True)
+            return numpy_regions(pixels.shape[1::-1], features=bins.mean(dim=(2, 3)), boxes=boxes)
+
+        return detect
+
+    def work(side: Any) -> list[Regions]:
+        detect = side if callable(side) else lambda each: side.detect(side.encode(each))
+        return [*map(detect, in_three_shapes(pixels))]
+
+    return _compare(race, settings, stock, work)

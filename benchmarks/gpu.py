@@ -24,7 +24,7 @@ TESTS = ("tests/model", "tests/features/test_butd.py", "tests/pipeline/training"
 BENCHMARKS = (
     ("train-tiny", "train-base", "rounding-tiny", "rounding-base", "stream-tiny"),
     ("whole-tiny", "whole-base"),  # apart, since CTranslate2 needs CUDA libraries of its own
-    ("butd-float16",),
+    ("butd", "gold", "detr"),
 )
 MOST_IMAGES = 3000
 SHORT_RUN = 4  # has so many times fewer images
@@ -60,7 +60,7 @@ def failed_parts(options: argparse.Namespace, scratch: Path) -> list[str]:
     if not find_spec("detectron2"):
         return [*failed, "simmt extract, which needs detectron2"]
 
-    from benchmarks.extraction import write_random_weights
+    from benchmarks.stock_butd import write_random_weights
 
     weights = options.weights or write_random_weights(scratch / "butd.safetensors")
     if (rate := extraction_rate(images, weights, scratch)) is None:

@@ -129,7 +129,6 @@ def _missing_formulas() -> dict[Any, Callable[..., int]]:
         torch.ops.mkldnn._convolution_pointwise: convolution,
         torch.ops.mkldnn._convolution_pointwise_: with_sum,
         torch.ops.mkldnn._linear_pointwise: pointwise,
-        torch.ops.onednn.qconv_pointwise: pointwise,
     }
 
 

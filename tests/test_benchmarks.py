@@ -131,7 +131,16 @@ def test_the_check_of_a_gpu_goes_on_after_a_failure(
 
 def test_both_sides_of_extraction_find_the_same_features(small_checkpoint):
     pixels = np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8)
-    results = extraction.detection(RACE, ["butd"], small_checkpoint, pixels)
-    results |= extraction.gold(RACE, small_checkpoint, pixels)
-    assert results["gold"]["same_regions"] == 5 < results["butd"]["same_regions"]
-    assert all(each["largest_error"] < 1e-4 for each in results.values())
+    found, gold = (extraction.butd(RACE, g, small_checkpoint, pixels, "float32") for g in (0, 1))
+    assert gold["same_regions"] == 15 and 5 < found["same_regions"] == found["regions"]
+    assert found["largest_error"] < 1e-4 and gold["largest_error"] < 1e-4
+
+
+@pytest.mark.long
+def test_both_sides_of_detr_find_the_same_features(tmp_path, monkeypatch):
+    from tests.features.test_detr_backbones import PIXELS, RESNET, saved
+
+    monkeypatch.setattr("simmt.features.detr.SHORT_SIDE", 64)
+    saved(tmp_path, RESNET, {"use_timm_backbone": False})
+    found = extraction.detr(RACE, str(tmp_path), PIXELS, "float32")
+    assert 3 <= found["same_regions"] == found["regions"] and found["relative_error"] < 1e-4

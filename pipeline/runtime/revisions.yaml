@@ -23,31 +23,31 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '88e6f257a49a75fbb972ec167e124512'
+    digest: '2e2e16dbf6e5e5057e1369d653adbfe7'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '9c410af90e66cb0310892ef81fa187ae'
+    digest: '585baf62b0ed106750ab8bd6bb749bd9'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '0e582b0b3c5c9408e73a81c445fab569'
+    digest: 'b7932985861bf156de01e7a4a3df2868'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 2
-    digest: 'fe2e56ffd23642af407cf766b6d3574c'
+    digest: 'c2ce6622ab540212e2d6d0362b6f7978'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '7e9398be31f325ad3bd85729a9f43939'
+    digest: '9dc914a27ab2a52b9dc173229b58cb76'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '7e9398be31f325ad3bd85729a9f43939'
+    digest: '9dc914a27ab2a52b9dc173229b58cb76'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -86,32 +86,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: '9de0aac11db630a24c025f365325d8d7'
+    digest: 'ab63c34af8902bd945bdaf9b6b71acfb'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: 'e78432f99657393a9296b9bdd24bf197'
+    digest: '4f5bb214a1b854bcbea9b52541b9cd5e'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '3dc506abafe1a13f5a7a0969860d1759'
+    digest: 'cc897ecf57e1e4999e6424f898bce87e'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '28794a04d482178073ea8c4c3307966a'
+    digest: '82ce8201b0b97a5cfd6e0a45f96c00a7'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '18cfb570931811a0fe8e45652b5a0ec9'
+    digest: 'e34453211e52b1854a3dcff74bac65e1'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'f71e84580187b8393163cb268d1e533f'
+    digest: '8689407f95682846853337da8244099d'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '0f9528c3a334f801a190d59368e9a895'
+    digest: 'c132a4be7ab2596bb1812340f8218903'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
