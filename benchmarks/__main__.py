@@ -19,6 +19,7 @@ from benchmarks.race import BASELINE, Race
 from benchmarks.rounding import rounding
 from benchmarks.step_calls import step_calls
 from benchmarks.training import training
+from benchmarks.tuned import tuned
 from benchmarks.workload import SHAPES, Workload
 from simmt.common.console import notice, plain_errors
 from simmt.common.errors import InputError
@@ -30,7 +31,8 @@ MODELS = tuple(
     f"{job}-{size}" for job in ("train", "decode", "whole", "rounding") for size in SHAPES
 )
 INT8 = tuple(f"whole-{size}-int8" for size in SHAPES)
-TRAINED = {"learnt": ("model",), "evaluate": ("model", "old")}  # with the options that they need
+# With the options that they need.
+TRAINED = {"learnt": ("model",), "evaluate": ("model", "old"), "t5": ("model", "old")}
 NAMES = (*FEATURES, *MODELS, *INT8, "stream-tiny", "step-calls")
 UNSUITED = {"cuda": INT8}
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
@@ -52,7 +54,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
     parser.add_argument("--weights", type=Path, help="BUTD's; default: random")
     parser.add_argument("--image", type=Path, help="default: random blotches")
-    parser.add_argument("--model", type=Path, help="a text-only one with a learnt policy")
+    parser.add_argument("--model", type=Path, help="text-only with a learnt policy, or a tuned T5")
     parser.add_argument("--old", type=Path, help="a checkout of release 0.2.0")
     precisions = ("auto", "float32", "bfloat16", "float16")
     parser.add_argument("--precision", choices=precisions, default="auto", help="of our features")
@@ -117,6 +119,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
             notice(name)
             if name == "learnt":
                 results[name] = learnt(race, options.model, multi30k)
+            elif name == "t5":
+                results[name] = tuned(race.device, options.model, multi30k, options.old)
             elif name == "evaluate":
                 results[name] = evaluate(options.model, multi30k, options.old, scratch)
             else:

@@ -2,7 +2,7 @@
 
 import importlib.util
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -103,19 +103,25 @@ def whole_sentences(
 
 
 def stream(device: torch.device, workload: Workload, shape: Shape) -> dict[str, Any]:
-    """The wait for each target word, which is the whole of the call that releases it."""
     translator = Translator(endless(workload.model(shape, device)))
     regions = RepeatedRegions(workload.store, STREAMED_SENTENCES)
-    waits, pushed = [], []
     with as_long_as_the_source():
-        for line, words in enumerate(workload.test[:STREAMED_SENTENCES]):
-            opened = translator.stream(K, regions[line])
-            for word in (*words, None):
-                start = time.perf_counter()
-                released = opened.push(word) if word else opened.finish()
-                milliseconds = 1000 * (time.perf_counter() - start)
-                waits += [milliseconds] * len(released)
-                pushed += [milliseconds] * len(released) if word else []
+        return stream_waits(translator, workload.test[:STREAMED_SENTENCES], regions)
+
+
+def stream_waits(
+    translator: Translator, sentences: list[list[str]], regions: Sequence[Any]
+) -> dict[str, Any]:
+    """The wait for each target word, which is the whole of the call that releases it."""
+    waits, pushed = [], []
+    for line, words in enumerate(sentences):
+        opened = translator.stream(K, regions[line])
+        for word in (*words, None):
+            start = time.perf_counter()
+            released = opened.push(word) if word else opened.finish()
+            milliseconds = 1000 * (time.perf_counter() - start)
+            waits += [milliseconds] * len(released)
+            pushed += [milliseconds] * len(released) if word else []
     return {
         "median_ms": median(waits),
         "p95_ms": float(np.percentile(waits, 95)),

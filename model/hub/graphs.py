@@ -100,7 +100,10 @@ class Product:
 
 
 class Shortlist:
-    """Finds the best of some ids. A product in int8 leaves a few, whose exact scores decide."""
+    """Finds the best of some ids. A product in int8 leaves a few, whose exact scores decide.
+
+    It goes by the spread of the errors, as `Screen`'s bound on them is far wider than T5 needs.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor, ids: Tensor) -> None:
         self._weight, self._bias, self._ids = weight.numpy(), bias.numpy(), ids.numpy()

@@ -163,8 +163,8 @@ def test_the_fast_path_writes_and_scores_as_the_network_does(root, name, monkeyp
     def outcome(kind):
         translator = Translator(model)
         assert type(translator._predictor()) is kind
-        ways = [{"wait_k": 1}, {"policy": "wait-learnt-50"}, {"beam": 2}]
-        made = [translator.translate(lines, regions=regions, **way) for way in ways]
+        made = [*map(translator.under_any_policy(lines, regions), ["wait-1", "wait-learnt-50"])]
+        made.append(translator.translate(lines, regions=regions, beam=2))
         return made, translator.score(lines, ["ein stern", "über", "ein"], 1, regions)
 
     made, scores = outcome(FastHubNetwork)
