@@ -4,7 +4,7 @@
 
 Text and features are generated. At ten times, the full width takes 44 GB of disk.
 Every size trains for the same steps, on batches drawn from its whole corpus. So the last two rows
-show what a larger corpus adds to the start and to each step. --steps 9999 trains a whole epoch.
+show what a larger corpus adds to the start and to each step.
 """
 
 import argparse
@@ -70,7 +70,7 @@ def run(folder: Path, times: float, options: argparse.Namespace) -> None:
     os.environ["SIMMT_WORK"] = str(folder / "work")  # a user's own might hold the finished work
     generate = ["--generate", "--times", str(times), "--width", str(options.width)]
     step("generate and store", "benchmarks.scale", str(folder), *generate, cwd=Path())
-    settings = ["corpus.splits={train: train, val: val}", "train.minutes=null", "train.epochs=1"]
+    settings = ["corpus.splits={train: train, val: val}", "train.minutes=null"]
     settings += ["pretrained={}", "text_systems={}", "image_systems={mmt: {}}"]
     settings += [f"train.steps={options.steps}"]
     init = "simmt init study --preset fast --langs de --multi30k text --features generated.h5"
@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--times", type=float, nargs="+", default=[1, 10])
     parser.add_argument("--width", type=int, default=2048, help="of a feature vector")
-    parser.add_argument("--steps", type=int, default=100, help="the most to train; default: 100")
+    parser.add_argument("--steps", type=int, default=100, help="to train; default: 100")
     parser.add_argument("--generate", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.steps < FEWEST_TIMED:
