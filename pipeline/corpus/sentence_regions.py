@@ -18,6 +18,7 @@ from simmt.pipeline.plan import PlannedFeatures, Split
 LEAST_OVERLAP = 0.5
 BOX_TOLERANCE = 0.05  # pixels
 REMEMBERED_TARGETS = 2**16  # of about 2 kB each
+REMEMBERED_BYTES = 2**24  # of features; small ones take longer to read than to train on
 NO_BOXES = Alignment("", [], [], [], [], None)
 
 
@@ -50,7 +51,9 @@ class SentenceRegions(Sequence[Any]):
             self.images = [image if alignment.boxes else None for image, alignment in pairs]
         if lacking := [image for image in self.images if image and image not in self.store]:
             raise InputError(f"{self.store.path} has no image {lacking[0]}. Run `dvc repro`.")
-        self._overlaps: dict[int, NDArray[np.float32]] = {}  # by row
+        self._targets: dict[int, NDArray[np.float32]] = {}  # by row
+        self._items: dict[int, Any] = {}
+        self._room = REMEMBERED_BYTES
 
     def _own(self, images: Sequence[str | None]) -> list[str | None]:
         return [None if self._may_lack and each not in self.store else each for each in images]
@@ -65,9 +68,14 @@ class SentenceRegions(Sequence[Any]):
         return len(self.images)
 
     def __getitem__(self, row: Any) -> Any:
-        if (image := self.images[row]) and not (self.with_boxes or self.is_gold):
-            return self.store.features(image)
-        return self.regions(row)
+        if (image := self.images[row]) is None or row in self._items:
+            return self._items.get(row)
+        is_bare = not (self.with_boxes or self.is_gold)
+        item: Any = self.store.features(image) if is_bare else self.regions(row)
+        if self._room > 0:
+            self._items[row] = item
+            self._room -= (item if is_bare else item.features).nbytes
+        return item
 
     def regions(self, row: int) -> Regions | None:
         if (image := self.images[row]) is None:
@@ -79,19 +87,18 @@ class SentenceRegions(Sequence[Any]):
         """[regions, words]: where attention should fall."""
         if not (self.alignments and self.images[row] and self.alignments[row].boxes):
             return None
-        return self.alignments[row].matrix() if self.is_gold else self._overlap(row)
+        if (targets := self._targets.get(row)) is None:
+            targets = self.alignments[row].matrix() if self.is_gold else self._overlap(row)
+            if len(self._targets) < REMEMBERED_TARGETS:
+                self._targets[row] = targets
+        return targets
 
     def _overlap(self, row: int) -> NDArray[np.float32]:
-        if row in self._overlaps:
-            return self._overlaps[row]
         found = self.regions(row)
         if found is None or found.boxes is None:
             raise InputError(f"{self.store.path} has no boxes to supervise by. Set beta to 0.")
         are_cells = self.store.provenance["settings"]["detector"] == "encoder"
-        targets = overlap_targets(self.alignments[row], found, are_cells)
-        if len(self._overlaps) < REMEMBERED_TARGETS:
-            self._overlaps[row] = targets
-        return targets
+        return overlap_targets(self.alignments[row], found, are_cells)
 
     def extent(self) -> tuple[int, int]:
         """How many sentences have regions, and how many the first of those has."""
