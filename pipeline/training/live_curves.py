@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from simmt.common.atomic import remove
+from simmt.common.console import notice
 from simmt.pipeline.plan import paths
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.training.state import State
@@ -50,6 +51,7 @@ def live_curves(name: str, machine: Machine) -> Iterator[Curves]:
 @contextmanager
 def _dvclive(workspace: Path, name: str) -> Iterator[Log]:
     from dvclive.live import Live
+    from scmrepo.exceptions import SCMError
 
     class LiveWithPlotsApart(Live):
         """dvc.yaml plots every file in one folder, so DVCLive's summary must lie outside it."""
@@ -59,7 +61,13 @@ def _dvclive(workspace: Path, name: str) -> Iterator[Log]:
             return str(workspace / paths.LIVE_PLOTS / name)
 
     folder = workspace / paths.LIVE / "latest" / name
-    with LiveWithPlotsApart(str(folder), save_dvc_exp=False, dvcyaml=None) as live:
+    try:
+        live = LiveWithPlotsApart(str(folder), save_dvc_exp=False, dvcyaml=None)
+    except SCMError as error:
+        notice(f"DVCLive draws no curves, as it needs a git commit ({error}). Make one.")
+        yield lambda step, values: None
+        return
+    with live:
 
         def log(step: int, values: dict[str, float]) -> None:
             live.step = step

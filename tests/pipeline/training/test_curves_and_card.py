@@ -39,6 +39,13 @@ def test_the_live_curve_is_the_models_and_replaces_an_earlier_one(workspace):
     assert live == [{"step": row["step"], "loss": row["translation_loss"]} for row in kept]
 
 
+def test_a_repository_without_a_commit_stops_no_training(workspace, capsys):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (workspace / ".dvc/config").write_text("")
+    assert (train(plan_of(workspace, **TINY), NMT) / paths.CURVE_FILE).exists()
+    assert "needs a git commit" in capsys.readouterr().err
+
+
 def test_tensorboard_gets_the_same_steps(workspace):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     train(plan_of(workspace, **TINY), NMT)
