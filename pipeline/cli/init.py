@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-SCENES_WITHOUT_DETECTRON2 = {"train": 450, "val": 50, "test": 100}
-
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
@@ -151,7 +149,6 @@ def init(
         remarks += chosen.leave_out_boxes()
     if chosen.plan.params.demo.train and not importlib.util.find_spec("detectron2"):
         chosen.use_detector("detr")
-        chosen.values["demo"]["scenes"].update(SCENES_WITHOUT_DETECTRON2)
         notice("Without detectron2 the demo uses DETR. For BUTD, use ./run in a clone of simmt.")
     if multi30k:
         add_test2018(chosen.values, multi30k)

@@ -7,11 +7,11 @@ import subprocess
 import sys
 import zipfile
 
-import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 import simmt
+from benchmarks.demo import failed_findings
 from simmt.model import TextTranslator
 from simmt.model.folder import write_model
 from tests.models import new_model
@@ -44,17 +44,7 @@ def test_the_demo_in_a_fresh_clone(scratch):
     run(f"git clone '{ROOT}' simmt", scratch)
     clone = scratch / "simmt"
     assert "report" in stages_in(run("./run dvc repro", clone))
-
-    scores = pd.read_csv(clone / "results/scores.csv").query("split=='test' and policy=='wait-1'")
-    assert scores.lang.nunique() >= 2
-    for _, rows in scores.groupby("lang"):
-        value = rows.set_index(["system", "regions", "metric"]).value
-        text_only = value["nmt", "none", "bleu"]
-        assert value["mmt-sup-ft", "detected", "bleu"] >= text_only + 5
-        assert value["mmt-sup-ft", "shuffled", "bleu"] < text_only + 5
-        for system in ("mmt-sup", "mmt-sup-ft"):
-            for regions in ("detected", "gold"):
-                assert value[system, regions, "grounding"] > value["mmt", regions, "grounding"]
+    assert [*failed_findings(clone)] == []
 
     assert stages_in(run("./run dvc repro", clone)) == set()
     assert run("git status --short", clone) == "?? dvc.lock\n"

@@ -18,6 +18,7 @@ SETTINGS = (
     "features={vit: {detector: encoder, weights: WEIGHTS}, noise: {detector: noise, width: 16}}",
     *("vocabulary.subwords=90", "model.width=32", "model.rotary=true", "fusion.geometry=true"),
     *("train.optimizer=muon", "train.lr=0.02", "train.epochs=12", "train.validate_every=12"),
+    *("train.weight_decay=0", "train.label_smoothing=0.1", "train.multi_path=[1, 2, 3, 5, full]"),
     *("train.validate_on=[full]", "probes={masks: [colours], contrastive: [pairs]}"),
     "pretrained={base: {regime: consecutive}}",
     "text_systems={nmt: {start: base}, blind: {start: base, mask: colours}}",

@@ -7,8 +7,8 @@ seeds: [1]
 demo:
   draw: [scenes]
   train: [detector]
-  scenes: {train: 800, val: 60, test: 150, seed: 0}
-  detector: {steps: 250, batch_size: 8, lr: 0.01}
+  scenes: {train: 400, val: 30, test: 100, seed: 0}
+  detector: {steps: 180, batch_size: 8, lr: 0.01}
 
 inputs:
   multi30k: data/demo/multi30k
@@ -29,7 +29,8 @@ features:
     detector: butd
     weights: data/weights/demo.safetensors
     regions: 3 # as many as a scene can hold
-    proposals: 16
+    proposals: 8
+    selection: port # it refines the boxes, which so brief a training leaves rough
 
 model:
   encoder_layers: 1
@@ -45,11 +46,15 @@ fusion:
   dropout: 0.0
   standardize: true
 train:
+  optimizer: muon
   schedule: linear
-  lr: 0.004
+  lr: 0.01
+  weight_decay: 0.3
+  label_smoothing: 0.0
+  multi_path: [1, 2, 3, full, full, full] # with fewer whole sentences, Czech learns to guess
   batch_size: 32
   batch_unit: sentences
-  epochs: 16
+  epochs: 12
   validate_every: 4
   validate_on: [wait-1, full]
   stop_on: bleu
@@ -66,7 +71,7 @@ fine_tune:
     sup-ft:
       regions: gold
       beta: 1
-      train: {lr: 0.001, epochs: 4}
+      train: {lr: 0.003, epochs: 4}
 
 probes:
   masks: []
