@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from benchmarks.decoding import decoding, stream, whole_sentences
+from benchmarks.demo import demo
 from benchmarks.policies import evaluate, learnt
 from benchmarks.race import BASELINE, Race
 from benchmarks.rounding import rounding
@@ -31,8 +32,13 @@ MODELS = tuple(
     f"{job}-{size}" for job in ("train", "decode", "whole", "rounding") for size in SHAPES
 )
 INT8 = tuple(f"whole-{size}-int8" for size in SHAPES)
-# With the options that they need.
-TRAINED = {"learnt": ("model",), "evaluate": ("model", "old"), "t5": ("model", "old")}
+# These run only when named, with the options that they need.
+TRAINED = {
+    "learnt": ("model",),
+    "evaluate": ("model", "old"),
+    "t5": ("model", "old"),
+    "demo": ("old",),
+}
 NAMES = (*FEATURES, *MODELS, *INT8, "stream-tiny", "step-calls")
 UNSUITED = {"cuda": INT8}
 MULTI30K_PLACES = (Path("data/multi30k"), Path("../shared/data/multi30k"))
@@ -46,7 +52,9 @@ def parse_options() -> argparse.Namespace:
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     known = ", ".join([*NAMES, *TRAINED])
-    parser.add_argument("names", nargs="*", help=f"of {known}; default: all that need no --model")
+    parser.add_argument(
+        "names", nargs="*", help=f"of {known}; default: all without --model or --old"
+    )
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
     # Both sides always have the same allocator; older scripts still ask for that.
@@ -109,8 +117,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     race = Race(Machine.from_environment(os.environ).device, options.rounds)
     names = options.names or [n for n in NAMES if n not in UNSUITED.get(race.device.type, ())]
     features = [name for name in names if name in FEATURES]
-    results = {}
-    if models := [name for name in names if name not in features]:
+    results = {"demo": demo(options.old, scratch)} if "demo" in names else {}
+    if models := [name for name in names if name not in (*features, *results)]:
         multi30k = options.multi30k or next(filter(Path.is_dir, MULTI30K_PLACES), None)
         if multi30k is None:
             raise InputError("These benchmarks need Multi30k. Name its folder with --multi30k.")

@@ -18,8 +18,14 @@ MARGIN = 5  # BLEU points
 
 
 def demo(old: Path, scratch: Path) -> dict[str, Any]:
-    theirs, ours = (_seconds(*each) for each in ((old, scratch / "old"), (ROOT, scratch / "ours")))
-    return {"times_as_fast": theirs / ours, "seconds": ours, "baseline_seconds": theirs}
+    theirs, ours = _seconds(old, scratch / "then"), _seconds(ROOT, scratch / "now")
+    return {
+        "times_as_fast": theirs / ours,
+        "seconds": ours,
+        "baseline_seconds": theirs,
+        "failed_findings": [*failed_findings(scratch / "now/demo")],
+        "baseline_failed_findings": [*failed_findings(scratch / "then/demo")],
+    }
 
 
 def _seconds(checkout: Path, folder: Path) -> float:
@@ -42,10 +48,7 @@ def _seconds(checkout: Path, folder: Path) -> float:
     run("simmt init demo --preset demo", folder)
     start = time.perf_counter()
     run("dvc repro", folder / "demo")
-    seconds = time.perf_counter() - start
-    if failed := [*failed_findings(folder / "demo")]:
-        raise InputError(f"The demo of {checkout} does not find that {failed[0]}.")
-    return seconds
+    return time.perf_counter() - start
 
 
 def failed_findings(workspace: Path) -> Iterator[str]:
