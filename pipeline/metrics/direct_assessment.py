@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean, stdev
 
-from scipy.stats import mannwhitneyu, wilcoxon
-
 from simmt.common.errors import name_some
 from simmt.pipeline.metrics.significance import SIGNIFICANCE
 
@@ -109,6 +107,8 @@ def _drops(judgements: Sequence[Judgement], kind: ItemKind) -> list[float]:
 
 
 def _signed_rank_p(drops: Sequence[float]) -> float:
+    from scipy.stats import wilcoxon  # slow to load, and few reports have judgements
+
     if not (unequal := [drop for drop in drops if drop]):
         return 1.0
     method = "exact" if len(unequal) <= MOST_EXACT_PAIRS else "asymptotic"
@@ -217,6 +217,8 @@ def _segment_scores(
 
 def _rank_sum_p(first: Sequence[float], second: Sequence[float]) -> float:
     """WMT17's paper says signed-rank, but its samples are unpaired and its figures follow this."""
+    from scipy.stats import mannwhitneyu
+
     if len({*first, *second}) == 1:
         return 1.0
     return float(mannwhitneyu(first, second, alternative="greater", method="asymptotic").pvalue)

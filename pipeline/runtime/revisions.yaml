@@ -52,17 +52,17 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '8355f2ff1b1d1df3f2a8452505ec367d'
+    digest: 'af14b6c041aa41d1eb35135276e91548'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'b76de761ca05e37e4c88c2b68c203433'
+    digest: 'bfb33fdbd427808b23e89087f44ca37b'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '37c5bea2fe1518f7d7cad4307417dec9'
+    digest: '8ea93678efb089448be1c368b40e964e'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
@@ -71,7 +71,7 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: 'f9d9d63aae6061fb1acde64520900e93'
+    digest: '7d3ac948c21bd125c3df30709eb6e389'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'ff3e7a3c470fd2ffd2b39f85e274e3f1'
+    digest: '4f4b11d6a8f0cdc7496375b232bfb8b1'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,18 +100,18 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '82ce8201b0b97a5cfd6e0a45f96c00a7'
+    digest: '8807cbd8c4580c2817104c915b8a3348'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'e34453211e52b1854a3dcff74bac65e1'
+    digest: 'fbfa63d6a400e3db3e85a3724f165195'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '8689407f95682846853337da8244099d'
+    digest: '4f4cf592d2e482399553a715d2272c58'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'c132a4be7ab2596bb1812340f8218903'
+    digest: '125a0bb82710cb1be3567b0905585a68'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
