@@ -66,7 +66,7 @@ class Gapless(Shared):
 def _prefixes(pieces: list[int], ranks: list[int]) -> tuple[Tensor, Tensor]:
     """The number of the prefix that each piece ends, and the first piece that ends each prefix."""
     known: dict[tuple[int, int], int] = {}
-    numbers, firsts = [-1], []
+    numbers, firsts = [-1], list[int]()
     for index, (piece, rank) in enumerate(zip(pieces, ranks, strict=True)):
         numbers.append(known.setdefault((numbers[-1] if rank else -1, piece), len(known)))
         if len(known) > len(firsts):

@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'af14b6c041aa41d1eb35135276e91548'
+    digest: 'ea2fcdbdfe4f0acc32e9447f5c47cccf'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'bfb33fdbd427808b23e89087f44ca37b'
+    digest: '7370f585420148082121fa411a2f3b2a'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '8ea93678efb089448be1c368b40e964e'
+    digest: '339fbf243a808f72827913a022684fb7'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '0cbc08eb7698ab7e8a68e50f096eed65'
+    digest: 'd251dcef84f873deb310e26b5368884d'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '4f4b11d6a8f0cdc7496375b232bfb8b1'
+    digest: '78665bf5d263f9265d1a680b1c48e727'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '8807cbd8c4580c2817104c915b8a3348'
+    digest: 'f6895bae66d96fead85fe4cbd8ba5874'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'fbfa63d6a400e3db3e85a3724f165195'
+    digest: 'befd43bd95f6422eebc94321f391d018'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '125a0bb82710cb1be3567b0905585a68'
+    digest: '069decf1003fbb073e08fd2ac04aa45e'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
