@@ -214,10 +214,8 @@ def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
 
 def _fused_backbone(resnet: Any) -> FusedResNet:
     stem, blocks = resnet.stem, _fuse(block for stage in resnet.stages for block in stage)
-    before_res4 = len(blocks) - len(resnet.res4)
-    return FusedResNet(
-        FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, blocks, before_res4
-    )
+    exact = len(blocks) // 2  # with fewer, bfloat16 can move a feature by over 1 %
+    return FusedResNet(FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, blocks, exact)
 
 
 def _head(network: FasterRcnn, side: int, device: torch.device, precision: str) -> nn.Module:

@@ -23,7 +23,7 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '2e2e16dbf6e5e5057e1369d653adbfe7'
+    digest: '4019519c42c0c8e6327209097aa01111'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
@@ -42,12 +42,12 @@ computations:
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '9dc914a27ab2a52b9dc173229b58cb76'
+    digest: '8c71b98c962a5b5cd78f08964dedebb6'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '9dc914a27ab2a52b9dc173229b58cb76'
+    digest: '8c71b98c962a5b5cd78f08964dedebb6'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -95,7 +95,7 @@ parts:
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: 'cc897ecf57e1e4999e6424f898bce87e'
+    digest: '3f1e862e24460cdd9494ebad1dba1810'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
