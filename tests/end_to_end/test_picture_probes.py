@@ -20,6 +20,7 @@ SETTINGS = (
     *("train.optimizer=muon", "train.lr=0.02", "train.epochs=12", "train.validate_every=12"),
     *("train.weight_decay=0", "train.label_smoothing=0.1", "train.multi_path=[1, 2, 3, 5, full]"),
     *("train.validate_on=[full]", "probes={masks: [colours], contrastive: [pairs]}"),
+    "model.feed_forward=128",
     "pretrained={base: {regime: consecutive}}",
     "text_systems={nmt: {start: base}, blind: {start: base, mask: colours}}",
     f"image_systems={{mmt: {{start: base, beta: 1}}, seeing: {{{SEEING}, mask: colours}}}}",

@@ -35,8 +35,8 @@ features:
 model:
   encoder_layers: 1
   decoder_layers: 1
-  width: 64
-  feed_forward: 128
+  width: 48
+  feed_forward: 48
   heads: 4
   dropout: 0.0
   attention_dropout: 0.0
@@ -48,14 +48,14 @@ fusion:
 train:
   optimizer: muon
   schedule: linear
-  lr: 0.01
+  lr: 0.015
   weight_decay: 0.3
   label_smoothing: 0.0
   multi_path: [1, 2, 3, full, full, full] # with fewer whole sentences, Czech learns to guess
   batch_size: 32
   batch_unit: sentences
-  epochs: 12
-  validate_every: 4
+  epochs: 10
+  validate_every: 5
   validate_on: [wait-1, full]
   stop_on: bleu
 
@@ -71,7 +71,7 @@ fine_tune:
     sup-ft:
       regions: gold
       beta: 1
-      train: {lr: 0.003, epochs: 4}
+      train: {lr: 0.005, epochs: 3}
 
 probes:
   masks: []

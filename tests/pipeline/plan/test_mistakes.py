@@ -79,7 +79,7 @@ def test_all_typos_are_named_at_once():
         ("best", "teachers=", "teachers is empty"),
         ("best", "added_text=", "added_text is empty"),
         ("best", "added_text.monotonic.teacher=plain-hole", "Did you mean plain-whole?"),
-        ("demo", "image_systems.mmt.fusion.heads='3'", "fusion.heads (3) does not divide"),
+        ("demo", "image_systems.mmt.fusion.heads='5'", "fusion.heads (5) does not divide"),
         ("describe", "image_systems.baseline.features=[re4s]", "Did you mean res4?"),
         ("describe", "image_systems.baseline.features=[]", "has no feature set to run on"),
         ("describe", "image_systems.english.features=[]", "which is not a model with `describes"),
