@@ -46,7 +46,12 @@ class _Past:
     lengths: Array  # [batch]: how many positions are filled
 
     def select(self, rows: Tensor) -> "_Past":
-        return _Past(self.buffers.select(rows), self.lengths[rows.numpy()])
+        lengths, arrays = self.lengths[rows.numpy()], self.buffers.arrays
+        if len(rows) > len(self.lengths):
+            return _Past(self.buffers.select(rows), lengths)
+        for each in arrays:  # a beam moves most rows at each step, so the spare room is left alone
+            kept(each[:, :, : lengths.max(initial=0)], rows)
+        return _Past(_Layers([each[: len(rows)] for each in arrays]), lengths)
 
     def rewound(self, rows: Tensor) -> "_Past":
         return _Past(self.buffers, self.lengths - rows.numpy())
@@ -78,7 +83,7 @@ class FastNetwork:
         self._decoder = graph.decoder(network, int8)
         self._output_layer = graph.output_layer(network, int8)
         weight, bias = network.output_layer()
-        self._screen = Screen(weight, bias) if weight.numel() >= SCREENED_FROM else None
+        self._screen = Screen(weight, bias, int8) if weight.numel() >= SCREENED_FROM else None
 
     def __reduce__(self) -> tuple[type, tuple[Network, bool]]:
         """A translator or a stream may be copied, and ONNX Runtime's sessions cannot be."""

@@ -22,7 +22,12 @@ class Screen:
     could be the best. Only those are computed in float32.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, int8: bool = False) -> None:
+        """With `int8`, it agrees with that output layer, so no batch changes a sentence's ids."""
+        if int8:
+            rows, scales = rounded_rows(weight)
+            weight = rows * scales[:, None]
+        self._int8 = int8
         self._weight, self._bias = weight.detach().numpy(), bias.detach().numpy()
         spare = -len(weight) % GROUP
         weight = functional.pad(weight, (0, 0, 0, spare))
@@ -38,6 +43,9 @@ class Screen:
         """None if computing all the logits is cheaper."""
         if not np.isfinite(states).all():
             return None
+        if self._int8:
+            largest = np.abs(states).max(axis=1, keepdims=True) + TINY
+            states = np.rint(states / largest * STATE_STEPS) * (largest / STATE_STEPS)
         step = np.abs(states).max(initial=TINY)[None] / STATE_STEPS
         steps = np.rint(states / step)
         (rough,) = self._rough((steps + MIDDLE).astype(np.uint8), step)
@@ -46,12 +54,11 @@ class Screen:
         peaks = groups.max(axis=1)
 
         # Cauchy and Schwarz bound the error from rounding the weights, and that from the states.
+        # The last term is that of float32 itself.
         top, lengths = peaks.max(axis=1), np.linalg.norm(states, axis=1)
         error = lengths * self._worst_row
         error += np.linalg.norm(states - steps * step, axis=1) * self._longest_row
-        error += (
-            EPSILON * states.shape[1] * (lengths * self._longest_row + np.abs(top))
-        )  # float32's
+        error += EPSILON * states.shape[1] * (lengths * self._longest_row + np.abs(top))
         least = (top - 2 * error)[:, None]
         rows, columns = np.divmod(np.flatnonzero(peaks >= least), peaks.shape[1])
         found, members = np.nonzero(groups[rows, :, columns] >= least[rows])

@@ -103,13 +103,14 @@ def test_the_screen_finds_the_best_id_among_those_that_int8_cannot_tell_apart():
     assert screen.best(0 * states.numpy(), rule_out) is None  # all are candidates
 
 
-def test_a_screened_network_writes_the_same_words(monkeypatch):
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_a_screened_network_writes_the_same_words(monkeypatch, precision):
     model = new_model(history="cache", subwords=True)
-    expected = Translator(model).translate(SENTENCES, 2)
+    expected = Translator(model, precision=precision).translate(SENTENCES, 2)
     monkeypatch.setattr("simmt.model.fast.network.SCREENED_FROM", 0)
     monkeypatch.setattr("simmt.model.fast.screen.CANDIDATE_COST", 0)
     monkeypatch.delattr(kernels, "best_columns")
-    assert Translator(model).translate(SENTENCES, 2) == expected
+    assert Translator(model, precision=precision).translate(SENTENCES, 2) == expected
 
 
 def test_a_fusion_of_the_users_own_keeps_the_plain_network():
