@@ -10,7 +10,7 @@ from operator import sub
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML
 
 from benchmarks.race import BASELINE, Race, row
 from simmt.common.errors import InputError
@@ -62,11 +62,12 @@ def learnt(race: Race, model: Path, multi30k: Path) -> dict[str, Any]:
 def evaluate(model: Path, multi30k: Path, old: Path, scratch: Path) -> dict[str, Any]:
     """The whole stage, once, on val and test2016 under the policies of the old preset `fast`."""
     lang = Translator.load(model).target_lang
-    preset = yaml.safe_load((old / "pipeline/workspace/presets/fast.yaml").read_text())
+    preset = YAML(typ="safe").load(old / "pipeline/workspace/presets/fast.yaml")
     params = preset | TEXT_ONLY | {"langs": [lang]}
     del params["train_if_text_only"]  # only `simmt init` reads it
     params["inputs"]["multi30k"] = str(multi30k.resolve())
-    seconds, written = {}, {}
+    seconds: dict[str, float] = {}
+    written = {}
     for side, checkout in {BASELINE: old, "ours": CHECKOUT}.items():
         run = _workspace(scratch / side, checkout, params)
         shutil.copytree(model, scratch / side / paths.MODELS / lang / "nmt-1")
@@ -89,7 +90,7 @@ def evaluate(model: Path, multi30k: Path, old: Path, scratch: Path) -> dict[str,
 def _workspace(root: Path, checkout: Path, params: dict[str, Any]) -> Callable[..., None]:
     """With its text ready. Returns what runs one of the checkout's stages in it."""
     (root / params["inputs"]["images"]).mkdir(parents=True)
-    (root / "params.yaml").write_text(yaml.safe_dump(params))
+    YAML(typ="safe").dump(params, root / "params.yaml")
     variables = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src"), "SIMMT_WORK": ".work"}
 
     def run(stage: str, *arguments: str) -> None:

@@ -203,7 +203,7 @@ class Search:
 
     def _write(self, reads: Tensor, forced: Tensor | None) -> None:
         """Each row writes an id, unless it `reads`."""
-        if self._predictions and next(reversed(self._predictions)):
+        if self._predictions and [*self._predictions][-1] != 0:
             self._predictions = {}  # only the newest prediction's past is whole
         made, words_read = self._predict(), self.read.minimum(self.source_words)
         if forced is None:

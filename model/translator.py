@@ -32,7 +32,8 @@ DESCRIBES = "This model describes pictures, and translates nothing. Use `simmt d
 
 Sentence = str | Sequence[str]  # Moses tokens, in a list or joined by spaces
 Folder = str | os.PathLike[str]
-Batch, Result = TypeVar("Batch"), TypeVar("Result")
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
 
 class Translator:

@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'ea2fcdbdfe4f0acc32e9447f5c47cccf'
+    digest: 'd4634a3620a7c92144497156ff7cec89'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '7370f585420148082121fa411a2f3b2a'
+    digest: '4dc641aa7691f93dfd0b3844f32981b0'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '339fbf243a808f72827913a022684fb7'
+    digest: '41b6a5571335b9c431201a35f3f26351'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'd251dcef84f873deb310e26b5368884d'
+    digest: 'fc9ee41b41c78b80f6b22a52c85c8fed'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '78665bf5d263f9265d1a680b1c48e727'
+    digest: '7061f89d276653c96304e2fdce1f3027'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'f6895bae66d96fead85fe4cbd8ba5874'
+    digest: 'a914b36a1c7baabc910926b3089a3bf8'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'befd43bd95f6422eebc94321f391d018'
+    digest: '75fc06c132d359f69317e4d2a5296582'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '069decf1003fbb073e08fd2ac04aa45e'
+    digest: 'c73d3bfc35be3a8d579fbe4147cbbc16'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
