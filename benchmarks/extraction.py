@@ -92,7 +92,7 @@ def butd(
         if not is_gold:
             return [side.detect(side.encode(pixels))]
         return [
-            side.pool(side.encode_to_pool(each), np.float32(GOLD_BOXES * (each.shape[1::-1] * 2)))
+            side.pool(side.encode(each), np.float32(GOLD_BOXES * (each.shape[1::-1] * 2)))
             for each in in_three_shapes(pixels)
         ]
 

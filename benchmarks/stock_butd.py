@@ -48,8 +48,6 @@ class StockButd:
         feature_map = self.network.backbone(inputs)["res4"]
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 
-    encode_to_pool = encode
-
     @torch.inference_mode()
     def detect(self, image: EncodedImage) -> Regions:
         sizes = ImageList(image.feature_map, [image.input_size[::-1]])

@@ -189,4 +189,4 @@ def _fused_backbone(resnet: Any) -> FusedResNet:
         for stage in (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
         for block in stage
     ]
-    return FusedResNet(FusedConvolution(resnet.conv1, resnet.bn1), resnet.maxpool, blocks, exact=1)
+    return FusedResNet(FusedConvolution(resnet.conv1, resnet.bn1), resnet.maxpool, blocks)

@@ -49,10 +49,6 @@ class BaseExtractor(ABC):
     def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
         """Run the backbone on [height, width, 3] RGB pixels."""
 
-    def encode_to_pool(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        """As `encode`, when nothing will be detected, which may allow more rounding."""
-        return self.encode(pixels)
-
     def read(self, description: str) -> EncodedImage:
         """As `encode`, for an extractor that takes a text about the picture."""
         raise InputError("This detector looks at a picture, not at its description. Give one.")

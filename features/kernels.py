@@ -121,19 +121,19 @@ class FusedBottleneck(nn.Module):
 class FusedResNet(nn.Module):
     """From images to the last block's map. It takes the blocks over.
 
-    Early rounding does the most harm, so the stem and the first `exact` blocks are spared it.
+    Early rounding does the most harm, so the stem and the first block are spared it.
     """
 
     def __init__(
-        self, stem: FusedConvolution, pool: nn.Module, blocks: Sequence[FusedBottleneck], exact: int
+        self, stem: FusedConvolution, pool: nn.Module, blocks: Sequence[FusedBottleneck]
     ) -> None:
         super().__init__()
         for block in blocks:
             mix = block.mix
             if mix.stride == mix.dilation == [1, 1] and len(mix.weight) >= WINOGRAD_CHANNELS:
                 block.replace_mix(TiledMaps)
-        self.early = nn.Sequential(stem, pool, *blocks[:exact])
-        self.late = nn.Sequential(*blocks[exact:])
+        self.early = nn.Sequential(stem, pool, blocks[0])
+        self.late = nn.Sequential(*blocks[1:])
 
     def forward(self, images: Tensor, in_bfloat16: bool = False) -> Tensor:
         maps = self.early(images)

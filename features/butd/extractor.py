@@ -1,8 +1,7 @@
 """BUTD inference: propose, describe every proposal, and choose by one of the published rules."""
 
 import math
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -83,29 +82,23 @@ class ButdExtractor(BaseExtractor):
         values = CHUNK_VALUES.get(device.type, CHUNK_VALUES["cpu"])
         self.chunk = max(1, values // (self.width * sizes.pooled_side**2))
 
-    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        # Not in bfloat16, which would move proposals across the edges of RoIPool's cells.
-        return self._encode(pixels, self.backbone)
-
-    def encode_to_pool(self, pixels: NDArray[np.uint8]) -> EncodedImage:
-        rounding = partial(self.backbone, in_bfloat16=True)
-        return self._encode(pixels, rounding if self.in_bfloat16 else self.backbone)
-
     @torch.inference_mode()
-    def _encode(
-        self, pixels: NDArray[np.uint8], backbone: Callable[[Tensor], Tensor]
-    ) -> EncodedImage:
+    def encode(self, pixels: NDArray[np.uint8]) -> EncodedImage:
+        """Never in bfloat16, which would move proposals across the edges of RoIPool's cells.
+
+        Given boxes take the same map, so their features are the same with or without a detection.
+        """
         assert self.settings.short_side and self.settings.long_side
         if self.is_caffe:
             image, factors = caffe_input(pixels, self.settings.short_side, self.settings.long_side)
-            feature_map = backbone(image.to(self.device)[None])
+            feature_map = self.backbone(image.to(self.device)[None])
             input_size = image.shape[2], image.shape[1]
             return CaffeImage(feature_map, pixels.shape[1::-1], input_size, factors)
         resized = resize(pixels, self.settings.short_side, self.settings.long_side)
         for axis in (0, 1):  # a thin strip is stretched; boxes are scaled by each side's own factor
             if resized.shape[axis] < SMALLEST_SIDE:
                 resized = resized.repeat(math.ceil(SMALLEST_SIDE / resized.shape[axis]), axis)
-        feature_map = backbone(network_input(resized, self.device)[None])
+        feature_map = self.backbone(network_input(resized, self.device)[None])
         return EncodedImage(feature_map, pixels.shape[1::-1], resized.shape[1::-1])
 
     @torch.inference_mode()
@@ -214,8 +207,7 @@ def select_port(boxes: Tensor, confidences: Tensor, count: int) -> Tensor:
 
 def _fused_backbone(resnet: Any) -> FusedResNet:
     stem, blocks = resnet.stem, _fuse(block for stage in resnet.stages for block in stage)
-    exact = len(blocks) // 2  # with fewer, bfloat16 can move a feature by over 1 %
-    return FusedResNet(FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, blocks, exact)
+    return FusedResNet(FusedConvolution(stem.conv1, stem.conv1.norm), stem.pool, blocks)
 
 
 def _head(network: FasterRcnn, side: int, device: torch.device, precision: str) -> nn.Module:

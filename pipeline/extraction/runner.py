@@ -199,8 +199,7 @@ class Extraction:
         else:
             pixels = load_image(picture)
             size, content = (pixels.shape[1], pixels.shape[0]), pixels.tobytes()
-            way = self.extractor.encode_to_pool if given else self.extractor.encode
-            encode = partial(way, pixels)
+            encode = partial(self.extractor.encode, pixels)
         image_key = content_key(content, size)
 
         @cache

@@ -23,31 +23,31 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '4019519c42c0c8e6327209097aa01111'
+    digest: 'b12ba01d6d56a290f9dc8fcbc007f855'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '585baf62b0ed106750ab8bd6bb749bd9'
+    digest: '8ee121c82e9435caeb4416270d9eb1b5'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'b7932985861bf156de01e7a4a3df2868'
+    digest: 'c66209fb3299fbf05040ca948bddb3be'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 2
-    digest: 'c2ce6622ab540212e2d6d0362b6f7978'
+    digest: 'f0619d944e4d8b24cd6aa71633419d2a'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '8c71b98c962a5b5cd78f08964dedebb6'
+    digest: '593ab758b678b62f6ab66cdc10073191'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '8c71b98c962a5b5cd78f08964dedebb6'
+    digest: '593ab758b678b62f6ab66cdc10073191'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
@@ -95,7 +95,7 @@ parts:
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '3f1e862e24460cdd9494ebad1dba1810'
+    digest: '83570c502b70b1715e0b14af8a564f26'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]

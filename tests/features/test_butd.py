@@ -89,7 +89,7 @@ def test_a_lower_precision_stays_near(seeded_checkpoint, precision, device, most
     for name in ("float32", precision):
         settings = ExtractorSettings(weights=str(seeded_checkpoint), short_side=48, precision=name)
         extractor = open_extractor(settings, torch.device(device))
-        features.append(extractor.pool(extractor.encode_to_pool(pixels), boxes).features)
+        features.append(extractor.pool(extractor.encode(pixels), boxes).features)
     exact, near = features
     assert near.dtype == np.float32
     assert 0 < np.linalg.norm(near - exact) / np.linalg.norm(exact) < most
@@ -111,7 +111,6 @@ def test_bfloat16_leaves_the_proposals_exact(small_checkpoint):
         for each in ("float32", "bfloat16")
     )
     assert torch.equal(*(each.propose(each.encode(pixels)) for each in (exact, near)))
-    assert near.encode_to_pool(pixels).feature_map.dtype == torch.bfloat16
     first, second = (each.detect(each.encode(pixels)).features[0] for each in (exact, near))
     assert 0 < np.linalg.norm(second - first) < 0.02 * np.linalg.norm(first)
 

@@ -41,8 +41,7 @@ def extraction(small_checkpoint, tmp_path):
         settings = ExtractorSettings(weights=str(small_checkpoint), **settings)
         extractor = open_extractor(settings, torch.device("cpu"))
         machine, passes = machine_of(tmp_path, SIMMT_WORK=work, **variables), []
-        encode = extractor._encode
-        extractor._encode = lambda *given: passes.append(1) or encode(*given)
+        encode, extractor.encode = extractor.encode, lambda p: passes.append(1) or encode(p)
         into = partial(Extraction, extractor, "float32", machine)
         return SimpleNamespace(
             passes=passes,
@@ -123,9 +122,12 @@ def test_a_store_that_recorded_an_ignored_setting_stays_of_use(images, tmp_path,
     assert len(features_for_model(images["a"], tmp_path, released, None, torch.device("cpu"))) == 36
 
 
-def test_gold_boxes_are_scaled_and_share_the_backbone_pass(extraction, images, tmp_path, capsys):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_gold_boxes_are_scaled_and_share_the_backbone_pass(
+    extraction, images, tmp_path, capsys, precision
+):
     given = {name: GivenBoxes(as_boxes([[0, 100, 300, 200]]), (600, 200)) for name in "ab"}
-    run = extraction()
+    run = extraction(precision=precision)
     run.detect(images, tmp_path / "detected.h5", given)
     run.pool(images, tmp_path / "gold.h5", given, "digest")
     assert len(run.passes) == 3
@@ -135,10 +137,9 @@ def test_gold_boxes_are_scaled_and_share_the_backbone_pass(extraction, images, t
         "a": [[0, 20, 30, 40]],
         "b": [[0, 45, 25, 90]],
     }
-    extraction("fresh").pool(images, tmp_path / "fresh.h5", given, "digest")
-    np.testing.assert_allclose(
-        FeatureStore(tmp_path / "fresh.h5")["a"].features, store["a"].features
-    )
+    # Which stage pools them depends on whether `align` ran before `detected_features`.
+    extraction("fresh", precision=precision).pool(images, tmp_path / "fresh.h5", given, "digest")
+    assert (tmp_path / "fresh.h5").read_bytes() == (tmp_path / "gold.h5").read_bytes()
 
 
 def test_an_unreadable_image_is_named_and_the_rest_kept(extraction, images, tmp_path):
