@@ -30,7 +30,7 @@ features:
     detector: detr
     weights: facebook/detr-resnet-50
     regions: 36
-    short_side: 320
+    short_side: 224
     precision: auto
   descriptions: # `simmt init --descriptions FILE` names the file
     detector: descriptions

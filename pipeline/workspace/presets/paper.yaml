@@ -33,7 +33,7 @@ features:
     weights: unc-nlp/frcnn-vg-finetuned
     regions: 36
     selection: caffe
-    precision: float32 # exact; auto rounds, and is faster on a GPU or a recent CPU
+    precision: auto # float16 on a GPU, and bfloat16 on a CPU that has it
 
 model:
   encoder_layers: 6
