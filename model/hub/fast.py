@@ -55,9 +55,8 @@ class _Seen:
         rows = np.arange(len(new)) if rows is None else rows
         slots = np.zeros((len(self.slots), self.lengths.max() + new.shape[1]), np.int64)
         slots[:, : self.lengths.max()] = self.slots[:, : self.lengths.max()]
-        slots[rows[:, None], self.lengths[rows, None] + np.arange(new.shape[1])] = self.pool.add(
-            new
-        )
+        places = self.lengths[rows, None] + np.arange(new.shape[1])
+        slots[rows[:, None], places] = self.pool.add(new)
         lengths = self.lengths.copy()
         lengths[rows] += counts
         return _Seen(self.pool, slots, lengths)
@@ -234,7 +233,8 @@ class _Step(Prediction):
 
     def best(self, rule_out: Callable[[Tensor], None]) -> Tensor:
         """One column stands for all the pieces, as no rule tells them apart."""
-        if "logits" in vars(self):
+        # In int8 the logits rank otherwise, and whether a policy asked for them depends on a batch.
+        if "logits" in vars(self) and not self._fast.int8:
             return super().best(rule_out)
         (ids, opening), is_inside = self._opening(), self._ids >= FIRST_PIECE
         scores = np.full((len(ids), FIRST_PIECE + 1), 2 * UNWANTED, np.float32)

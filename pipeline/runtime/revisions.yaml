@@ -52,7 +52,7 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'd4634a3620a7c92144497156ff7cec89'
+    digest: '156cd1bd9ca1d2b304053686a4fa1b95'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
@@ -62,12 +62,12 @@ computations:
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: '41b6a5571335b9c431201a35f3f26351'
+    digest: 'd207d4d13d241fe889160f1a51c23a62'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'fc9ee41b41c78b80f6b22a52c85c8fed'
+    digest: '09770282fef88fa75e11050dc94ec339'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '7061f89d276653c96304e2fdce1f3027'
+    digest: '4c9dcaeaa3d2c12dc22efa2e463661f7'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'a914b36a1c7baabc910926b3089a3bf8'
+    digest: 'e3e8e7699080214be839a1b5df1e29a4'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '75fc06c132d359f69317e4d2a5296582'
+    digest: 'cb8accdac66e04036b2c8fb82b33951c'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'c73d3bfc35be3a8d579fbe4147cbbc16'
+    digest: '438f0791d783a5d68e63d4576584c55f'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

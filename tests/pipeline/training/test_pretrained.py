@@ -172,6 +172,19 @@ def test_the_fast_path_writes_and_scores_as_the_network_does(root, name, monkeyp
     assert (made, pytest.approx(scores, rel=1e-4)) == outcome(HubNetwork)
 
 
+@torch.inference_mode()
+def test_in_int8_the_best_id_is_the_same_after_a_policy_has_asked_for_logits(root):
+    network = converted(root, "t5", rereads=False, history="cache").network
+    table, target = network.output_table, torch.full((20, 1), BOS)
+    table.copy_(table[torch.arange(len(table)) % 4] + table / 1e4)  # int8 cannot rank these
+    network.begins[FIRST_PIECE:] = 0
+    fast, source = FastHubNetwork(network, int8=True), FIRST_PIECE + torch.arange(20)[:, None]
+    encoded = fast.encode(source, pad_regions([None] * 20, 0, "cpu"), None)
+    asked, other = (fast.predict(target, encoded, torch.ones_like(target), None) for _ in range(2))
+    rough, best = asked.logits.argmax(dim=1), other.best(lambda scores: None)
+    assert asked.best(lambda scores: None).equal(best) and not rough.equal(best)
+
+
 def test_a_shortlist_finds_the_best_of_ids_that_int8_cannot_tell_apart():
     torch.manual_seed(0)
     weight = torch.randn(20, 32).repeat(20, 1) + torch.randn(400, 32) / 100
