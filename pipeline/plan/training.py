@@ -76,6 +76,9 @@ class Train(Params):
     # Transformer-base.
     lr: PositiveFloat = 0.2
     fusion_lr: PositiveFloat | None = None  # replaces `lr` for the fusion's own weights
+    # Multiply each tensor's rate by its root mean square, as Adafactor does, except in the fusion.
+    # It suits T5, whose matrices differ twentyfold in size.
+    relative_lr: bool = False
     schedule: Literal["noam", "linear", "constant"] = "noam"  # `linear` rises, then falls to 0
     warmup_steps: PositiveInt = 4000  # the warm-up under `noam`
     warmup_share: Share = 0.1  # the warm-up's share of the steps under `linear`
@@ -114,6 +117,14 @@ class Train(Params):
     def _averages_one_phase(self) -> Self:
         if self.risk and self.average > 1:
             raise ValueError("average would mix weights from before and after risk. Drop one.")
+        return self
+
+    @model_validator(mode="after")
+    def _scales_only_adam(self) -> Self:
+        if self.relative_lr and (self.lora or self.optimizer != "adam"):
+            raise ValueError(
+                "relative_lr goes with neither Muon nor LoRA. Set `relative_lr: false`."
+            )
         return self
 
 

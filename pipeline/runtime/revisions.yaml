@@ -52,12 +52,12 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '156cd1bd9ca1d2b304053686a4fa1b95'
+    digest: 'def24add40227c368a4627864e79ec5e'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '4dc641aa7691f93dfd0b3844f32981b0'
+    digest: '03a7b5a1a87a24cea49a078116d506a3'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
@@ -100,7 +100,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'e3e8e7699080214be839a1b5df1e29a4'
+    digest: 'f51c8f4ca25751d603b533c3d9f580a6'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '438f0791d783a5d68e63d4576584c55f'
+    digest: 'd3493d44a05a4f140fdcdaac4400b477'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -12,6 +12,7 @@ MOMENTUM = 0.95  # Muon's
 # Odd polynomials that take singular values towards 1: Polar Express' first (Amsel et al. 2025).
 POLYNOMIALS = ((8.287, -23.596, 17.300), (4.107, -2.948, 0.545), (3.949, -2.909, 0.552))
 ADAM_STEP = 0.2  # the root mean square of Adam's steps, so that one rate suits both
+LEAST_SIZE = 1e-3  # under `relative_lr`, so that a tensor of zeros can still learn
 
 
 class Optimizer:
@@ -28,8 +29,9 @@ class Optimizer:
         self.parameters = [each for each in network.parameters() if each.requires_grad]
         of_muon = set(matrices)
         factors: dict[Tensor, float] = dict.fromkeys(self.parameters, 1.0)  # of the rate
+        named = network.named_parameters()
+        of_fusion = {each for name, each in named if name.startswith("fusion.")}
         if params.fusion_lr:
-            of_fusion = network.get_submodule("fusion").parameters()
             factors.update(dict.fromkeys(of_fusion, params.fusion_lr / params.lr))
         self.muon = Muon({m: factors[m] for m in matrices}, params.weight_decay, dtype)
         self.of_adam: list[Tensor] = [each for each in self.parameters if each not in of_muon]
@@ -37,8 +39,12 @@ class Optimizer:
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
         self.steps = [each.new_zeros(()) for each in self.of_adam]
         self.places_by_factor: dict[float, list[int]] = {}
+        self.relative: list[int] = []
         for place, each in enumerate(self.of_adam):
-            self.places_by_factor.setdefault(factors[each], []).append(place)
+            if params.relative_lr and each not in of_fusion:
+                self.relative.append(place)
+            else:
+                self.places_by_factor.setdefault(factors[each], []).append(place)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy."""
@@ -58,6 +64,10 @@ class Optimizer:
         self.muon.step(rate, excess)
         for factor, places in self.places_by_factor.items():
             self._adam_step(places, rate * factor, excess)
+        for place in self.relative:
+            weight = self.of_adam[place].detach()
+            size = (weight.norm() / weight.numel() ** 0.5).clamp(min=LEAST_SIZE)
+            self._adam_step([place], rate * size, excess)
         return norm
 
     @torch.no_grad()

@@ -109,9 +109,9 @@ def test_the_host_never_waits(fusion):
         assert not calls_of(lambda: trainer.step(padded(batch), rate)).waiting
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+@pytest.mark.parametrize("optimizer", [{}, {"optimizer": "muon"}, {"relative_lr": True}])
 def test_replaying_one_graph_trains_as_plain_steps_do(optimizer):
-    train = {"optimizer": optimizer, "schedule": "linear", "weight_decay": 0.1}
+    train = optimizer | {"schedule": "linear", "weight_decay": 0.1}
     expected, trainer = curve(new_trainer(**train)), with_graphs(new_trainer(**train), Tracing())
     with as_on_a_gpu():
         found = curve(trainer)

@@ -347,6 +347,23 @@ def test_a_fusion_learns_at_its_own_rate(name):
     torch.testing.assert_close(moves(fusion_lr=0.1), expected)
 
 
+def test_a_relative_rate_follows_the_size_of_each_tensor_outside_the_fusion():
+    sizes = {"large": 2.0, "small": 0.1, "zero": 0.0, "fusion": 0.1}
+    network = torch.nn.ModuleDict({key: torch.nn.Linear(4, 4, bias=False) for key in sizes})
+    for key, size in sizes.items():
+        torch.nn.init.constant_(network[key].weight, size)
+    loss = sum(each.sum() for each in network.parameters())
+    Optimizer(network, Train(relative_lr=True)).step(loss, 0.01)
+    moves = [size - network[key].weight.mean().item() for key, size in sizes.items()]
+    assert moves == pytest.approx([0.02, 0.001, 0.00001, 0.01], rel=1e-3)
+
+
+@pytest.mark.parametrize("other", [{"lora": 4}, {"optimizer": "muon"}])
+def test_a_relative_rate_is_only_for_plain_adam(other):
+    with pytest.raises(ValueError, match="neither Muon nor LoRA"):
+        Train(relative_lr=True, **other)
+
+
 def test_an_epoch_has_the_repeated_rows_again():
     _, data = copying()
     repeating = replace(data, repeats=(3, 7, 3))
