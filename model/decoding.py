@@ -143,11 +143,15 @@ class Search:
         self.encoded = self.network.encode(new, self.visual, self.encoded)
         self.offered += new.shape[1]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy predicts again, as a prediction may hold a session of ONNX Runtime."""
+        return vars(self) | {"_predictions": {}}
+
     def under(self, policy: Policy) -> "Search":
         """Another search of the whole sources that this one was offered. Neither has begun."""
         self.encoded = self.encoded.select(self.unfinished)  # less what only more source would need
         other = copy(self)
-        other.policy, other.encoded, other._predictions = policy, deepcopy(self.encoded), {}
+        other.policy, other.encoded = policy, deepcopy(self.encoded)
         other.hypotheses = [Hypothesis() for _ in self.hypotheses]
         return other
 

@@ -23,7 +23,7 @@ class Screen:
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, int8: bool = False) -> None:
-        """With `int8`, it agrees with that output layer, so no batch changes a sentence's ids."""
+        """With `int8`, it agrees with the rounded output layer, so no batch changes the ids."""
         if int8:
             rows, scales = rounded_rows(weight)
             weight = rows * scales[:, None]

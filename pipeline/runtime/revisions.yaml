@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'def24add40227c368a4627864e79ec5e'
+    digest: '63bf86395dc1e7ef4094c8798a61aa8f'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '03a7b5a1a87a24cea49a078116d506a3'
+    digest: 'bdb914eeab07226b2a95f7b1461b41f6'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'd207d4d13d241fe889160f1a51c23a62'
+    digest: 'c1452068944f2fed5af98e671ae4689f'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '09770282fef88fa75e11050dc94ec339'
+    digest: 'b1eb89983efd08e7ca1221c926156e9f'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '4c9dcaeaa3d2c12dc22efa2e463661f7'
+    digest: 'f6cf43f6a2d774bb870537c33481f3e4'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'f51c8f4ca25751d603b533c3d9f580a6'
+    digest: 'f7f0844c5295bdd1c7d4d4001241840b'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'cb8accdac66e04036b2c8fb82b33951c'
+    digest: '84967c8bcaf8f30a6c2d5fee9f852333'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'd3493d44a05a4f140fdcdaac4400b477'
+    digest: 'c9aeb0564108073f9e46176cb37da337'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

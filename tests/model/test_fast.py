@@ -113,6 +113,17 @@ def test_a_screened_network_writes_the_same_words(monkeypatch, precision):
     assert Translator(model, precision=precision).translate(SENTENCES, 2) == expected
 
 
+def test_a_stream_can_be_copied_while_its_policy_waits(monkeypatch):
+    monkeypatch.setattr("simmt.model.fast.network.SCREENED_FROM", 0)
+    stream = Translator(new_model(history="cache")).stream(policy="wait-if-unsure-1-99")
+    first, *rest = max(SENTENCES, key=len)
+    assert not stream.push(first)
+    copied, own = (
+        [*map(each.push, rest), each.finish()] for each in (copy.deepcopy(stream), stream)
+    )
+    assert copied == own and any(own)
+
+
 def test_a_fusion_of_the_users_own_keeps_the_plain_network():
     model = new_model()
     model.network.fusion = type("Own", (Fusion,), {})(None, 0, None)

@@ -62,7 +62,7 @@ class ModelDecoder(Decoder):
         self._identity = {"system": self.system, "features": self.features or NONE}
         # What all policies share. Only the latest input's encodings are kept.
         self._texts: dict[Split, list[Sentences]] = {}
-        self._encoded: dict[str, dict[bool, Callable[[str | Policy], list[Translation]]]] = {}
+        self._encoded: dict[str, dict[str, Callable[[str | Policy], list[Translation]]]] = {}
 
     def policies(self, split: Split) -> list[str]:
         is_its_task = self.translator.describes == (split.source_lang is None)
@@ -210,9 +210,9 @@ class ModelDecoder(Decoder):
             return self.translator.translate(sources, None, regions, policy=chosen, beam=beam)
         if (key := content_key(given.key, given.split.name)) not in self._encoded:
             self._encoded = {key: {}}
-        if (is_whole := sources is given.sources) not in (encoded := self._encoded[key]):
-            encoded[is_whole] = self.translator.under_any_policy(sources, regions)
-        return encoded[is_whole](chosen)
+        if (part := content_key(sources)) not in (encoded := self._encoded[key]):
+            encoded[part] = self.translator.under_any_policy(sources, regions)
+        return encoded[part](chosen)
 
     def _policy_key(self, policy: str) -> str:
         if isinstance(self._policies.get(policy), WaitLearnt):
