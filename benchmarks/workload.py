@@ -28,6 +28,7 @@ class RepeatedRegions(SentenceRegions):
         names = list(store)
         self.store, self.alignments, self.is_gold, self.with_boxes = store, [], False, False
         self.images = [names[row % len(names)] for row in range(sentences)]
+        self._items, self._room = {}, 0  # every row is read from the store, as large features are
 
 
 @dataclass(frozen=True)
