@@ -73,7 +73,7 @@ def _dvclive(workspace: Path, name: str) -> Iterator[Log]:
             live.step = step
             for key, value in values.items():
                 live.log_metric(key, value)
-            live.sync()
+            live.sync()  # type: ignore[no-untyped-call]
 
         yield log
 
