@@ -17,25 +17,19 @@ from simmt.common.atomic import atomic_file
 from simmt.common.console import notice, progress
 from simmt.common.errors import InputError
 from simmt.common.hardware import in_parallel
-from simmt.common.options import recorded_fields
 from simmt.common.textfiles import read_text
 from simmt.features.descriptions import DescriptionExtractor
 from simmt.features.extractor import BaseExtractor, EncodedImage
 from simmt.features.images import load_image
 from simmt.features.regions import NO_SIZE, Regions, rescale
-from simmt.features.settings import without_ignored_keys
-from simmt.features.store import FeatureStore, stored_features, write_store
+from simmt.features.store import stored_features, write_store
 from simmt.features.threads import BackingOff
+from simmt.pipeline.extraction.finished_work import FinishedWork
 from simmt.pipeline.runtime.cache import Found, content_key
-from simmt.pipeline.runtime.code import code_keys
 from simmt.pipeline.runtime.machine import GPU_GB, Machine
 
 Entry = Found[Regions]
 Picture = Path | str  # a photograph, or a description
-
-# What these precisions may be computed in. Such work has that precision's keys, and is counted in
-# the store's provenance. Nothing is computed in int8, but stores of 0.1.0 and 0.2.0 were.
-STAND_INS = {"auto": "bfloat16", "int8": "float32"}
 
 
 @dataclass(frozen=True)
@@ -59,54 +53,14 @@ class Extraction:
         folder: str = "features",
     ) -> None:
         self.extractor, self.dtype, self.machine = extractor, dtype, machine
-        self.out, self.folder, self.last = out, folder, LastStore(machine.cache.last_output(out))
+        self.out, self.folder = out, folder
+        last, cached = machine.cache.last_output(out), machine.cache.folder / folder
+        self.finished = FinishedWork(extractor, dtype, last, cached)
         if machine.chunk and hasattr(extractor, "chunk"):
             extractor.chunk = machine.chunk
         self._is_new: list[bool] = []  # for each image so far
         self._with_room = BackingOff(extractor, machine.workers)
-        self._stand_in = STAND_INS.get(extractor.settings.precision)
-        own = [recorded_fields(extractor.settings)]
-        if without_ignored_keys(self.last.settings) == own[0] != self.last.settings:
-            own.append(self.last.settings)
-        if extractor.settings.precision == "auto":  # exact features are no worse
-            own.append(own[0] | {"precision": "float32"})
-        others = [own[0] | {"precision": self._stand_in}] if self._stand_in else []
-        self._stand_in_keys, self._stood_in = self._keys(others), set[str]()
-        if extractor.in_bfloat16 and others and self._was_begun_unrounded(own):
-            extractor.in_bfloat16 = False
-            notice(
-                "These features were begun without bfloat16, so they go on in float32. bfloat16 is "
-                "faster on this CPU: set it as the precision to make all of them again."
-            )
-        is_standing_in = extractor.in_bfloat16 or extractor.settings.precision == "int8"
-        self.keys = self._keys(others + own if is_standing_in else own + others)
-
-    def _keys(self, settings: list[dict[str, Any]]) -> list[str]:
-        extractor = self.extractor
-        code = "plugin" if extractor.settings.is_plugin else extractor.settings.detector
-        plugin_files = extractor.provenance().get("plugin_files", [])
-        return [
-            content_key(revision, each, extractor.weights_digest, self.dtype, *plugin_files)
-            for revision in code_keys(code)
-            for each in map(_placeless, settings)
-        ]
-
-    def _was_begun_unrounded(self, settings: list[dict[str, Any]]) -> bool:
-        """Whether work with these settings exists, and none yet in bfloat16."""
-
-        def is_cached(keys: list[str]) -> bool:
-            folder = self.machine.cache.folder / self.folder
-            return any(any((folder / key).glob("*/*.safetensors")) for key in keys)
-
-        last = self.last.provenance
-        is_stored = (
-            _placeless(self.last.settings) in map(_placeless, settings)
-            and last.get("weights_digest") == self.extractor.weights_digest
-            and last.get("dtype") == self.dtype
-        )
-        if is_cached(self._stand_in_keys) or (is_stored and "computed_in" in last):
-            return False
-        return is_stored or is_cached(self._keys(settings))
+        self._stood_in = set[str]()  # the work keys of features in the stand-in precision
 
     def read(self, descriptions: Mapping[str, str]) -> None:
         """Store each description's words. No cache entry has labels, which are the store's own."""
@@ -164,20 +118,25 @@ class Extraction:
         return sum(self._is_new) if 2 * sum(self._is_new) >= len(self._is_new) else 0
 
     def _write(self, entries: Generator[tuple[str, Entry]], **about: str) -> None:
-        keys, new = {}, self._is_new
+        keys, new, stand_in = {}, self._is_new, self.finished.stand_in
         new.clear()
 
         def images() -> Iterator[tuple[str, Regions]]:
             for name, entry in entries:
+                if entry.is_new and self.finished.forgoes_bfloat16 and not any(new):
+                    notice(
+                        "These features were begun without bfloat16, so they go on in float32. "
+                        "This CPU is faster with `precision: bfloat16`, which makes them all again."
+                    )
                 keys[name] = entry.key
                 new.append(entry.is_new)
                 yield name, entry.value
-            if count := len([key for key in keys.values() if key in self._stood_in]):
-                provenance["computed_in"] = {self._stand_in: count}
+            if count := sum(key in self._stood_in for key in keys.values()):
+                provenance["computed_in"] = {stand_in: count}
+            if 0 < count < len(keys):
                 notice(
-                    f"{count:,} of {len(keys):,} images were computed in {self._stand_in}, which "
-                    f"the precision {self.extractor.settings.precision} may stand for. Set float32 "
-                    "to have all of them exact."
+                    f"{count:,} of {len(keys):,} images were computed in {stand_in}, and the rest "
+                    "in another precision. To have all of them exact, set `precision: float32`."
                 )
 
         provenance = {**self.extractor.provenance(), "dtype": self.dtype, **about}
@@ -224,11 +183,13 @@ class Extraction:
 
             key = content_key(image_key, boxes.on(size).tobytes()) if boxes else image_key
             file = f"{key[:2]}/{key}.safetensors"
-            entries = {content_key(each, key): f"{self.folder}/{each}/{file}" for each in self.keys}
-            self._stood_in.update(content_key(each, key) for each in self._stand_in_keys)
-            read = partial(_read_entry, size=size)
-            what = f"the regions of {name}"
-            return self.machine.cache.obtain(what, entries, read, compute, self.last.get)
+            made_with = {content_key(each, key): each for each in self.finished.keys}
+            entries = {key: f"{self.folder}/{each}/{file}" for key, each in made_with.items()}
+            read, what = partial(_read_entry, size=size), f"the regions of {name}"
+            entry = self.machine.cache.obtain(what, entries, read, compute, self.finished.last.get)
+            if made_with[entry.key] in self.finished.stand_in_keys:
+                self._stood_in.add(entry.key)
+            return entry
 
         return obtain(given)
 
@@ -264,27 +225,6 @@ class Extraction:
                 f"{len(problems):,} of {len(names):,} images failed; the work on the others is "
                 f"kept for the next run. The first: {problems[0]}"
             )
-
-
-class LastStore:
-    """The store that a run replaces. It may be a colleague's, whose work cache is not here."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            self._store = FeatureStore(path)
-            self._images = self._store.images_by_work_key()
-            self.provenance = self._store.provenance
-        except InputError:
-            self._images, self.provenance = {}, {}
-        self.settings = self.provenance.get("settings", {})
-
-    def get(self, work_key: str) -> Regions | None:
-        return self._store[self._images[work_key]] if work_key in self._images else None
-
-
-def _placeless(settings: dict[str, Any]) -> dict[str, Any]:
-    """Where the weights lie does not matter."""
-    return {key: settings[key] for key in settings if key != "weights"}
 
 
 def _save_entry(path: Path, regions: Regions) -> None:

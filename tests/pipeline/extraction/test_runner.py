@@ -15,7 +15,7 @@ from simmt.features.for_model import Detector
 from simmt.features.regions import as_boxes
 from simmt.features.settings import ExtractorSettings
 from simmt.model.folder import check_same_detector
-from simmt.pipeline.extraction import runner
+from simmt.pipeline.extraction import finished_work
 from simmt.pipeline.extraction.own_images import features_for_model, read_box_file
 from simmt.pipeline.extraction.runner import Extraction, GivenBoxes
 from tests.plans import machine_of
@@ -92,7 +92,7 @@ def test_the_chunk_size_changes_no_key(extraction, tmp_path):
     usual = extraction().into(tmp_path / "out.h5")
     other = extraction(variables={"SIMMT_CHUNK": "2"}).into(tmp_path / "out.h5")
     assert other.extractor.chunk == 2 != usual.extractor.chunk
-    assert other.keys == usual.keys
+    assert other.finished.keys == usual.finished.keys
 
 
 @pytest.mark.parametrize(
@@ -228,13 +228,14 @@ def test_auto_goes_on_in_float32_with_what_was_begun_so(on_cpu, capsys):
     for work, out in (("old", "resumed.h5"), ("clone", "old.h5")):
         *found, features = on_cpu(True, "abc", work=work, out=out)
         assert found == [1, None] and np.array_equal(features, exact)
+    assert on_cpu(True, "abc", work="clone", out="old.h5")[0] == 0  # so there is nothing to say
     assert capsys.readouterr().err.count("go on in float32") == 3
     assert precision_on(torch.device("cuda"), "auto") == "float16"
 
 
 def test_work_in_bfloat16_is_counted_and_never_taken_for_exact(on_cpu, capsys):
     *found, rounded = on_cpu(True, "b")
-    assert found == [1, {"bfloat16": 1}]
+    assert found == [1, {"bfloat16": 1}] and "bfloat16" not in capsys.readouterr().err
     assert on_cpu(False, "ab")[:2] == (1, {"bfloat16": 1})
     assert "1 of 2 images were computed in bfloat16" in capsys.readouterr().err
     assert on_cpu(True, "abc")[:2] == (1, {"bfloat16": 2})
@@ -245,7 +246,7 @@ def test_work_in_bfloat16_is_counted_and_never_taken_for_exact(on_cpu, capsys):
 
 def test_features_made_in_int8_stay_and_new_ones_are_exact(on_cpu, tmp_path, monkeypatch):
     with monkeypatch.context() as released:  # which kept them under int8's own keys
-        released.setattr(runner, "STAND_INS", {})
+        released.setattr(finished_work, "STAND_INS", {})
         on_cpu(False, "b", "int8")
     before = (tmp_path / "out.h5").read_bytes()
     assert on_cpu(True, "b", "int8", work="clone")[0] == 0
