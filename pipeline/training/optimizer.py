@@ -38,13 +38,11 @@ class Optimizer:
         self.means = [torch.zeros_like(each) for each in self.of_adam]
         self.squares = [torch.zeros_like(each) for each in self.of_adam]
         self.steps = [each.new_zeros(()) for each in self.of_adam]
-        self.places_by_factor: dict[float, list[int]] = {}
-        self.relative: list[int] = []
+        # The places of tensors that share a rate: by its factor, and the one whose size scales it.
+        self.groups: dict[tuple[float, Tensor | None], list[int]] = {}
         for place, each in enumerate(self.of_adam):
-            if params.relative_lr and each not in of_fusion:
-                self.relative.append(place)
-            else:
-                self.places_by_factor.setdefault(factors[each], []).append(place)
+            scaled_by = each if params.relative_lr and each not in of_fusion else None
+            self.groups.setdefault((factors[each], scaled_by), []).append(place)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy."""
@@ -62,12 +60,12 @@ class Optimizer:
         norm = torch.nn.utils.get_total_norm([*map(gradient_of, self.parameters)], foreach=True)
         excess = (norm / self.clip_norm).clamp(min=1)
         self.muon.step(rate, excess)
-        for factor, places in self.places_by_factor.items():
-            self._adam_step(places, rate * factor, excess)
-        for place in self.relative:
-            weight = self.of_adam[place].detach()
-            size = (weight.norm() / weight.numel() ** 0.5).clamp(min=LEAST_SIZE)
-            self._adam_step([place], rate * size, excess)
+        for (factor, scaled_by), places in self.groups.items():
+            own_rate = rate * factor
+            if scaled_by is not None:
+                size = scaled_by.detach().norm() / scaled_by.numel() ** 0.5
+                own_rate = own_rate * size.clamp(min=LEAST_SIZE)
+            self._adam_step(places, own_rate, excess)
         return norm
 
     @torch.no_grad()
