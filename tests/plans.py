@@ -12,6 +12,7 @@ from simmt.pipeline.stages import train as train_stage
 from simmt.pipeline.systems import read_plan
 from tests.models import random_regions
 
+TAUGHT = Path(__file__).with_name("with-teachers.yaml")
 TINY = {
     "langs": ["de"],
     "seeds": [1],

@@ -110,7 +110,17 @@ def init(
         raise InputError("--text-only uses no detector. Leave out --detector and --weights.")
     if trial is not None and not 0 < trial < math.inf:
         raise InputError(f"--trial is {trial:g}. Give a number of minutes above 0.")
-    chosen, remarks = Preset(preset), list[str]()
+    asked, remarks = Preset(preset), list[str]()
+    asked.use_languages(source, langs)
+    for assignment in assignments or []:
+        asked.set(assignment)
+    if asked.lacks_its_translator():
+        preset = "fast-text" if text_only else "fast"
+        remarks.append(
+            f"T5 lacks these languages, so the workspace follows the preset {preset}, which is our "
+            "best recipe without a pretrained translator."
+        )
+    chosen = Preset(preset)
     imported = paths.IMPORTED / "imported.h5"
     if demo_data:
         chosen.use_demo_data()
@@ -121,13 +131,7 @@ def init(
         raise InputError(f"The preset {preset} sees no pictures. Choose another, such as fast.")
     if is_drawn and (published_features or any(given.values())):
         raise InputError("The demo draws its own data. For yours, choose another --preset.")
-    if source is not None:
-        chosen.use_source(source)
-    if langs is not None:
-        codes = [lang.strip() for lang in langs.split(",")]
-        if not all(codes):
-            raise InputError(f"--langs {langs} lacks a language. Write it as de,fr.")
-        chosen.values["langs"][:] = codes
+    chosen.use_languages(source, langs)
     if detector:
         chosen.use_detector(detector)
     if features:

@@ -9,6 +9,9 @@ from simmt.features.hub import is_hub_name
 from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.parsing import Name, Params
 
+# T5 translates the first into the others.
+T5_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
+
 
 def _is_tracked(model: str) -> str:
     if not is_hub_name(model.replace("{", "").replace("}", "")) and not paths.lies_in(

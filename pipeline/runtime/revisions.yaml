@@ -23,41 +23,41 @@ computations:
   butd:
     roots: [features/butd/extractor.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'b12ba01d6d56a290f9dc8fcbc007f855'
+    digest: '91b1e453a0379d0bdcc64939d82203b3'
     released_keys: [40e3e02e623f99e64c4ecab7098ed16f]
   detr:
     roots: [features/detr.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '8ee121c82e9435caeb4416270d9eb1b5'
+    digest: '48ff9138b46138b97f415dcbd08e9531'
     released_keys: [828e6061b655ea9bf54f790163e1f539]
   encoder:
     roots: [features/encoders.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: 'c66209fb3299fbf05040ca948bddb3be'
+    digest: 'b1bac3e017aaa523c024bfb2f8168abd'
     released_keys: [58763ae62a6d20d1940f17f647d05316]
   descriptions:
     roots: [features/descriptions.py, pipeline/extraction/runner.py]
     revision: 2
-    digest: 'f0619d944e4d8b24cd6aa71633419d2a'
+    digest: '57dea8986dffd7122cb633ed5c642b4d'
   noise:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '593ab758b678b62f6ab66cdc10073191'
+    digest: '3ab3988cf7b87895115eaf1d3d925420'
     released_keys: [2d98faf22518c8b05fa6700826e64b25]
   plugin:
     roots: [features/detectors.py, pipeline/extraction/runner.py]
     revision: 1
-    digest: '593ab758b678b62f6ab66cdc10073191'
+    digest: '3ab3988cf7b87895115eaf1d3d925420'
     released_keys: [9312d88cc75298da1243511f732cd957]
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '63bf86395dc1e7ef4094c8798a61aa8f'
+    digest: 'd14b36e79bdf548d438b6ac099796529'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: 'bdb914eeab07226b2a95f7b1461b41f6'
+    digest: '0ffe0685b29a6a532c67d0777f0fe8b0'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
@@ -67,7 +67,7 @@ computations:
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: 'b1eb89983efd08e7ca1221c926156e9f'
+    digest: '2eba4af36b2380da10a5cfa161a79dd7'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -86,32 +86,32 @@ parts:
   demo:
     roots: [pipeline/stages/draw.py, pipeline/stages/train_demo.py]
     revision: 1
-    digest: 'ab63c34af8902bd945bdaf9b6b71acfb'
+    digest: 'a738b6ed8ecee9f06022fba9ed52b05f'
   text:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '4f5bb214a1b854bcbea9b52541b9cd5e'
+    digest: '246b9bebf76e403ad4c4ee8f3e76ad56'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '83570c502b70b1715e0b14af8a564f26'
+    digest: '387edeb8a5aad46c02d2a135b8dc1c4a'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'f7f0844c5295bdd1c7d4d4001241840b'
+    digest: 'c101a5e39920a93db469eea4ea846494'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '84967c8bcaf8f30a6c2d5fee9f852333'
+    digest: 'c0c48e5280f29034d602f9a6991c22d9'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '4f4cf592d2e482399553a715d2272c58'
+    digest: '01e3e66297a7b3cf07f4e8f7065277af'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'c9aeb0564108073f9e46176cb37da337'
+    digest: 'fd49d6245a68dc2ffd49cbe0e4353c90'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -19,9 +19,8 @@ from simmt.model.hub.network import UNWANTED, HubNetwork
 from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_START, HubVocabulary
 from simmt.model.inputs import stack_regions
 from simmt.model.vocabulary import BOS, EOS
-from simmt.pipeline.plan.hub import HubModel
+from simmt.pipeline.plan.hub import T5_NAMES, HubModel
 
-T5_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
 NLLB_CODES = {"en": "eng_Latn", "de": "deu_Latn", "fr": "fra_Latn", "cs": "ces_Latn"}
 NLLB_CODE, MARIAN_CODE = re.compile("([a-z]{3}_[A-Z][a-z]{3})"), re.compile(">>(.+)<<")
 # Our name for each matrix of a layer's part, by the library's.

@@ -14,9 +14,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from simmt.common.errors import InputError
+from simmt.common.moses import without_region
 from simmt.features.hub import is_hub_name
 from simmt.features.settings import DEFAULT_WEIGHTS, DESCRIPTIONS, DETECTORS
 from simmt.pipeline.plan import TRAIN, VAL, Plan, System, paths
+from simmt.pipeline.plan.hub import T5_NAMES
 from simmt.pipeline.plan.parsing import nearest, overlap, value_at
 from simmt.pipeline.plan.training import Recipe
 from simmt.pipeline.systems import draft_plan
@@ -95,11 +97,33 @@ class Preset(ParamsFile):
         else:
             self.put("demo.train", [])
 
-    def use_source(self, source: str) -> None:
-        """If it is among the targets, the preset's own source takes its place there."""
+    def use_languages(self, source: str | None, targets: str | None) -> None:
+        """If the source is among the preset's targets, its own source takes that place."""
         old, langs = self.values["corpus"]["source"], self.values["langs"]
-        langs[:] = [old if lang == source else lang for lang in langs]
-        self.put("corpus.source", source)
+        if source is not None:
+            langs[:] = [old if lang == source else lang for lang in langs]
+            self.put("corpus.source", source)
+        if targets is not None:
+            langs[:] = [lang.strip() for lang in targets.split(",")]
+            if not all(langs):
+                raise InputError(f"--langs {targets} lacks a language. Write it as de,fr.")
+
+    def lacks_its_translator(self) -> bool:
+        """Whether it would tune T5, which has none of its pairs. Having only some is an error."""
+        params, (english, *known) = self.plan.params, T5_NAMES
+        is_changed = any(self._was_set(f"pretrained.base.{key}") for key in ("hub", "langs"))
+        if is_changed or not value_at(self.values, "pretrained.base.hub"):
+            return False
+        if without_region(params.corpus.source) != english:
+            return True
+        lacking = [lang for lang in params.langs if without_region(lang) not in known]
+        if 0 < len(lacking) < len(params.langs):
+            raise InputError(
+                f"The preset {self.name} tunes T5, which lacks {', '.join(lacking)}. Make a second "
+                f"workspace with --langs {','.join(lacking)}, or name another translator with "
+                "--set pretrained.base.hub=NAME."
+            )
+        return bool(lacking)
 
     def use_detector(self, detector: str) -> None:
         if detector not in DETECTORS:

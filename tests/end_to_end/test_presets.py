@@ -1,4 +1,4 @@
-"""The presets that add text or describe, from `simmt init` to the report, on a few drawn scenes."""
+"""Recipes that tune T5, add text or describe, from `simmt init` to the report, on drawn scenes."""
 
 import pytest
 
@@ -9,14 +9,21 @@ SETTINGS = (
     "demo.scenes={train: 40, val: 5, test: 5, descriptions: 5}",
     *("demo.train=[]", "features.butd={detector: noise, regions: 3, width: 8}", "model.width=16"),
 )
+TEACHING = (
+    "--set 'teachers.plain={regime: multi-path}' --set 'evaluate.also=[plain]' "
+    "--set 'added_text.distilled={text: captions, teacher: plain, beam: 2}' "
+    "--set 'added_text.monotonic={text: train, teacher: plain, policy: wait-3}' "
+    "--set 'pretrained.base.extra_text=[distilled, monotonic]'"
+)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "options", "systems"),
     [
-        ("best", "--langs de,fr", {"nmt", "mmt-overlap"}),
-        ("best", "--langs de --text-only", {"nmt"}),
+        ("best", "--langs de", {"nmt", "mmt-overlap"}),
+        ("fast", f"--langs de,fr {TEACHING}", {"nmt", "mmt-overlap", "plain"}),
+        ("fast", f"--langs de --text-only {TEACHING}", {"nmt", "plain"}),
         ("describe", "", {"baseline", "cmu", "cuni", "ours", "constant", "nearest-image", "human"}),
     ],
 )

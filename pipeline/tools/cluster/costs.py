@@ -19,6 +19,7 @@ from simmt.pipeline.tools.cluster.local import layer_weights
 COPIES = 3  # the output, and those in DVC's cache and in the work cache
 USUAL_WIDTH = 2048  # of all detectors but encoders and plugins
 GOLD_BOXES = 4  # for each picture of Flickr30k, on average
+IDS_A_WORD = 3  # of a pretrained translator: its pieces, and the mark of a word's end
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Costs:
                 count += params.added_text[name].select or len(targets)
         if train.batch_unit == "tokens":
             count = count * sum(len(words) + 1 for words in targets) // len(targets)
+            count *= IDS_A_WORD if recipe.base.is_from_hub else 1
         limits = [train.steps, train.epochs * ceil(count / train.batch_size)]
         pace, budget = self.cache.pace(run.pace_key), 60 * (train.minutes or 0)
         limits.append(ceil(budget / pace) if pace else 0)

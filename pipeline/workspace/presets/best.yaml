@@ -1,7 +1,7 @@
-# Our fullest recipe: teachers, added text and a learnt policy. docs/training.md explains it.
+# Our best translations: T5, tuned to translate simultaneously. docs/training.md explains it.
 version: 1
 
-langs: [de, fr, cs]
+langs: [de, fr]
 seeds: [1]
 
 demo:
@@ -24,77 +24,46 @@ images:
   missing: error # or drop, mask, or mask-train
   limit: null
 align: [entities]
-vocabulary:
-  subwords: 5000
-  placeholders: true
+vocabulary: {} # T5 has its own
 
 features:
   siglip: {detector: encoder, weights: google/siglip-base-patch16-224, grid: 7, precision: auto}
 
-model:
-  encoder_layers: 4
-  decoder_layers: 2
-  width: 128
-  feed_forward: 256
-  heads: 4
-  rotary: true
-  dropout: 0.1
-  attention_dropout: 0.0
-  activation_dropout: 0.0
+model: {} # T5 keeps its shape
 fusion:
   name: cross-modal
   dropout: 0.2
   standardize: true
   zero_start: true
 train:
-  optimizer: muon
+  optimizer: adam
   precision: auto
   schedule: linear
-  lr: 0.008
-  weight_decay: 0.2
-  batch_size: 1500
+  warmup_share: 0.03
+  lr: 0.003
+  relative_lr: true
+  label_smoothing: 0
+  batch_size: 700
   batch_unit: tokens
+  multi_path: [1, 2, 3, 5, 7, full, full, full]
   validate_every: 100 # so only at the end
-  validate_on: [wait-1, full]
   stop_on: bleu
-
-teachers:
-  plain-whole:
-    regime: consecutive
-    model: {bidirectional: true}
-    train: {steps: 2000, validate_on: [full]}
-  plain:
-    regime: multi-path
-    train: {steps: 2000, risk: {share: 0.1}}
-added_text:
-  distilled: {text: captions, teacher: [plain-whole, plain], beam: 2}
-  monotonic: {text: train, teacher: plain, policy: wait-3}
 
 pretrained:
   base:
+    hub: google-t5/t5-small
     regime: multi-path
-    extra_text: [distilled]
-    model: {dropout: 0.05}
-    train: {steps: 5000, weight_decay: 0.1, repeat_train: 2}
+    model: {dropout: 0, attention_dropout: 0, activation_dropout: 0}
+    train: {epochs: 1, schedule: constant} # each system then lets the rate fall
 text_systems:
-  nmt:
-    start: base
-    extra_text: [monotonic]
-    learn_policy: true
-    train: {steps: 400, lr: 0.0005, risk: {share: 0.6}}
-  whole:
-    start: base
-    regime: consecutive
-    model: {bidirectional: true, dropout: 0.1}
-    train: {steps: 500, lr: 0.001, validate_on: [full]}
+  nmt: {start: base, learn_policy: true, train: {steps: 450}}
 image_systems:
   mmt-overlap:
     start: base
-    extra_text: [monotonic]
     learn_policy: true
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
-    train: {steps: 400, lr: 0.0005, fusion_lr: 0.006, risk: {share: 0.6}}
+    train: {steps: 450, fusion_lr: 0.002}
 fine_tune:
   parents: []
   recipes: {}
@@ -103,8 +72,6 @@ probes:
   masks: []
   contrastive: []
 evaluate:
-  policies: [wait-1, wait-2, wait-3, full, wait-learnt-2, wait-learnt-5, wait-learnt-10,
-    wait-learnt-20]
-  beam: 5
+  policies: [wait-1, wait-3, wait-learnt-2, full]
+  beam: 4
   baseline: nmt
-  also: [plain-whole, plain] # the teachers, which are constrained systems

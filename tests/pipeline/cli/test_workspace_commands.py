@@ -16,8 +16,9 @@ from simmt.features.store import write_store
 from simmt.pipeline.plan.parsing import read_params
 from simmt.pipeline.systems import read_plan
 from simmt.pipeline.workspace import create
+from simmt.pipeline.workspace.preset import Preset
 from tests.own_corpus import paint, simmt, write_corpus
-from tests.plans import run_main
+from tests.plans import TAUGHT, run_main, system_of
 from tests.stores import BUTD, save_store
 from tests.whole_workspace import run
 
@@ -397,9 +398,34 @@ def test_a_describer_is_left_out_where_the_corpus_has_no_descriptions(tmp_path):
     assert not [name for name, each in systems.items() if each.describes == "target"]
 
 
-def test_best_scores_its_teachers_without_training_them_again(tmp_path):
-    simmt("init", tmp_path / "w", "--preset", "best", "--text-only")
-    plan = read_plan(tmp_path / "w")
+@pytest.mark.parametrize(
+    ("options", "follows"),
+    [
+        ("--text-only", "best"),
+        ("--text-only --langs ro,fr-CA", "best"),
+        ("--text-only --langs cs", "fast-text"),
+        ("--text-only --source de", "fast-text"),
+        ("--text-only --langs de --set corpus.source=tr", "fast-text"),
+        ("--set langs=[cs]", "fast"),
+        ("--text-only --langs de,cs --set pretrained.base.hub=own/{source}-{target}", "best"),
+    ],
+)
+def test_best_is_a_small_model_where_t5_lacks_the_languages(tmp_path, options, follows):
+    done = simmt("init", tmp_path / "w", "--preset", "best", *options.split())
+    recipe = system_of(read_plan(tmp_path / "w"), "nmt").recipe
+    assert recipe.train == system_of(Preset(follows).plan, "nmt").recipe.train
+    assert (f"follows the preset {follows}," in done.err) == (follows != "best")
+
+
+def test_best_gives_no_language_a_worse_recipe_for_the_sake_of_another(tmp_path):
+    done = simmt("init", tmp_path / "w", "--preset", "best", "--langs", "de,cs")
+    assert "second workspace with --langs cs" in done.failure
+    assert not (tmp_path / "w").exists()
+
+
+def test_teachers_are_scored_without_being_trained_again(tmp_path):
+    (preset := Preset(TAUGHT)).leave_out_images()
+    plan = read_plan(tmp_path, preset.values)
     folders = {run.name: run.folder.relative_to(plan.root) for run in plan.scored_runs("de")}
     assert folders == {
         **{f"{name}-1": Path("results/teachers/de", name) for name in ("plain-whole", "plain")},

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from simmt.common.errors import InputError
 from simmt.pipeline.systems import checked_plan
 from simmt.pipeline.workspace.preset import PRESETS, Preset
+from tests.plans import TAUGHT
 from tests.shared import ROOT
 
 TYPOS = {
@@ -45,12 +46,12 @@ def mistakes_in(name, *assignments):
 
 @pytest.mark.parametrize("typo", TYPOS)
 def test_one_typo_is_one_line_with_the_right_word(typo):
-    (line,) = mistakes_in("best", typo)
+    (line,) = mistakes_in(TAUGHT, typo)
     assert TYPOS[typo] in line
 
 
 def test_all_typos_are_named_at_once():
-    lines = mistakes_in("best", *TYPOS)
+    lines = mistakes_in(TAUGHT, *TYPOS)
     assert len(lines) == len(TYPOS)
     assert [sum(part in line for line in lines) for part in TYPOS.values()] == [1] * len(TYPOS)
 
@@ -58,9 +59,9 @@ def test_all_typos_are_named_at_once():
 @pytest.mark.parametrize(
     ("preset", "assignment", "message"),
     [
-        ("best", "teachers.plain=7", "teachers.plain is 7"),
-        ("best", "pretrained.base.regime=zzz", "'zzz' is not a regime"),
-        ("best", "pretrained=[base]", "pretrained is ['base']"),
+        (TAUGHT, "teachers.plain=7", "teachers.plain is 7"),
+        (TAUGHT, "pretrained.base.regime=zzz", "'zzz' is not a regime"),
+        (TAUGHT, "pretrained=[base]", "pretrained is ['base']"),
         ("describe", "corpus.splits={train: a}", "name the files of both train and val"),
         ("describe", "evaluate.chains.cuni={describr: english-res4, translator: nmt}", "describr"),
         ("describe", "evaluate.chains.cuni={translator: nmt}", "cuni.describer is missing"),
@@ -75,10 +76,10 @@ def test_all_typos_are_named_at_once():
         ("fast", "images.zzz=1", "unknown key images.zzz. Choose from missing, limit."),
         ("fast", "text_systems.nmt=", "text_systems.nmt is empty. Write keys such as"),
         ("fast", "align=", "align is empty. Write a list"),
-        ("best", "text_systems=", "text_systems is empty"),
-        ("best", "teachers=", "teachers is empty"),
-        ("best", "added_text=", "added_text is empty"),
-        ("best", "added_text.monotonic.teacher=plain-hole", "Did you mean plain-whole?"),
+        (TAUGHT, "text_systems=", "text_systems is empty"),
+        (TAUGHT, "teachers=", "teachers is empty"),
+        (TAUGHT, "added_text=", "added_text is empty"),
+        (TAUGHT, "added_text.monotonic.teacher=plain-hole", "Did you mean plain-whole?"),
         ("demo", "image_systems.mmt.fusion.heads='5'", "fusion.heads (5) does not divide"),
         ("describe", "image_systems.baseline.features=[re4s]", "Did you mean res4?"),
         ("describe", "image_systems.baseline.features=[]", "has no feature set to run on"),
@@ -158,7 +159,7 @@ ODD = st.sampled_from([None, True, -1, 0, 2.5, "", "nmt", "zzz", [], [[]], ["zzz
 
 
 @settings(max_examples=120)
-@given(st.sampled_from(["best", "describe", "paper", "rivals"]), st.data())
+@given(st.sampled_from([TAUGHT, "best", "describe", "paper", "rivals"]), st.data())
 def test_any_damage_gives_a_plan_or_a_message(name, data):
     values = Preset(name).values
     for _ in range(data.draw(st.integers(1, 6))):
