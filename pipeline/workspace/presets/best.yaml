@@ -1,4 +1,4 @@
-# Our best translations: T5, tuned to translate simultaneously. docs/training.md explains it.
+# Our best translations: T5, tuned to translate simultaneously. docs/systems.md explains it.
 version: 1
 
 langs: [de, fr]

@@ -1,4 +1,4 @@
-# Our best recipe for a CPU: under an hour a language. docs/params.md explains every key.
+# Our best small model, in under an hour of a CPU a language. docs/params.md explains every key.
 version: 1
 
 langs: [de, fr, cs]

@@ -31,14 +31,18 @@ from simmt.pipeline.plan import paths
 from simmt.pipeline.plan.hub import HubModel
 from simmt.pipeline.plan.inputs import TUNED, Inputs
 from simmt.pipeline.plan.training import Train
+from simmt.pipeline.runtime.cache import WorkCache
+from simmt.pipeline.systems import read_plan
+from simmt.pipeline.tools.cluster.costs import Costs
 from simmt.pipeline.training.batches import CPU, TrainingData
 from simmt.pipeline.training.graphs import FixedShapes
 from simmt.pipeline.training.losses import losses, unused_ids
 from simmt.pipeline.training.pretrained import Pretrained
 from simmt.pipeline.training.read_head import _examples
 from simmt.pipeline.training.regimes import Regime
+from simmt.pipeline.workspace.preset import Preset
 from tests.pretrained import save_translators
-from tests.shared import needs_shared
+from tests.shared import SHARED, needs_shared
 from tests.whole_workspace import plan_in, run, scenes_in
 
 SOURCES = ["a man sleeps in a green room .", "two wet dogs run ."]
@@ -325,6 +329,17 @@ def test_what_does_not_suit_it_is_named(root, blocks, message):
     usual = {"pretrained": {"base": {"hub": "a/b"}}, "features": {"noise": {"detector": "noise"}}}
     with pytest.raises(InputError, match=message):
         plan_in(root, **usual | blocks)
+
+
+@needs_shared
+def test_a_dry_run_counts_its_pieces_and_not_its_words(tmp_path):
+    (preset := Preset("best")).leave_out_images()
+    preset.put("inputs.multi30k", str(SHARED / "data/multi30k"))
+    plan = read_plan(tmp_path, preset.values)
+    costs = Costs(plan, WorkCache(tmp_path))
+    for lang, taken in {"de": 1459, "fr": 1660}.items():  # the steps of a real epoch
+        steps = costs.of_training(plan.run_of_stage("pretrained", "base", lang)).steps
+        assert taken <= steps < 1.1 * taken
 
 
 @pytest.mark.long
