@@ -114,13 +114,7 @@ def init(
     asked.use_languages(source, langs)
     for assignment in assignments or []:
         asked.set(assignment)
-    if asked.lacks_its_translator():
-        preset = "fast-text" if text_only else "fast"
-        remarks.append(
-            f"T5 lacks these languages, so the workspace follows the preset {preset}, which is our "
-            "best recipe without a pretrained translator."
-        )
-    chosen = Preset(preset)
+    chosen = asked.without_t5(text_only) or Preset(preset)
     imported = paths.IMPORTED / "imported.h5"
     if demo_data:
         chosen.use_demo_data()

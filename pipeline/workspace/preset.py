@@ -13,6 +13,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from simmt.common.console import notice
 from simmt.common.errors import InputError
 from simmt.common.moses import without_region
 from simmt.features.hub import is_hub_name
@@ -108,22 +109,29 @@ class Preset(ParamsFile):
             if not all(langs):
                 raise InputError(f"--langs {targets} lacks a language. Write it as de,fr.")
 
-    def lacks_its_translator(self) -> bool:
-        """Whether it would tune T5, which has none of its pairs. Having only some is an error."""
+    def without_t5(self, text_only: bool) -> "Preset | None":
+        """What takes its place if it would tune T5, and T5 has none of its pairs."""
         params, (english, *known) = self.plan.params, T5_NAMES
         is_changed = any(self._was_set(f"pretrained.base.{key}") for key in ("hub", "langs"))
-        if is_changed or not value_at(self.values, "pretrained.base.hub"):
-            return False
-        if without_region(params.corpus.source) != english:
-            return True
-        lacking = [lang for lang in params.langs if without_region(lang) not in known]
-        if 0 < len(lacking) < len(params.langs):
+        is_english = without_region(source := params.corpus.source) == english
+        lacking = [x for x in params.langs if not (is_english and without_region(x) in known)]
+        if is_changed or not (lacking and value_at(self.values, "pretrained.base.hub")):
+            return None
+        why = (
+            f"The preset {self.name} tunes T5, which translates {english} into {', '.join(known)}, "
+            f"and not {source} into {', '.join(lacking)}."
+        )
+        if lacking != params.langs:
             raise InputError(
-                f"The preset {self.name} tunes T5, which lacks {', '.join(lacking)}. Make a second "
-                f"workspace with --langs {','.join(lacking)}, or name another translator with "
-                "--set pretrained.base.hub=NAME."
+                f"{why} Leave that out here, and give it a workspace of its own. Or name another "
+                "translator with --set pretrained.base.hub=NAME."
             )
-        return bool(lacking)
+        small, own = Preset("fast-text" if text_only else "fast"), Preset(self.name).values
+        small.values["langs"][:] = own["langs"]
+        if not text_only:
+            small._use_only(*own["features"].popitem())
+        notice(f"{why} So this workspace follows the preset {small.name}, with a small model.")
+        return small
 
     def use_detector(self, detector: str) -> None:
         if detector not in DETECTORS:
@@ -198,6 +206,9 @@ class Preset(ParamsFile):
 
     def leave_out_boxes(self) -> list[str]:
         """Drop the alignments, and the systems whose attention they supervise."""
+        if [*(systems := self.values["image_systems"])] == ["mmt-overlap"]:  # or none would see
+            unsupervised = deepcopy(systems["mmt-overlap"]).items()
+            systems["mmt"] = {k: v for k, v in unsupervised if k not in ("beta", "fusion")}
         gone = self._leave_out(lambda system: system.needs_alignments)
         self.put("align", [])
         return _skipped(gone, "supervising attention needs Entities, and regions that have boxes")
@@ -270,8 +281,8 @@ class Preset(ParamsFile):
         has_steps = all(recipe.train.steps for _, recipe in runs)
         usual = {key: (has_steps and recipe.train.steps) or 1 for key, recipe in runs}
         scale = 60 * minutes / sum(usual[key] * _seconds_a_step(recipe) for key, recipe in runs)
-        scale = min(scale, 1) if has_steps else scale
         steps = {key: max(FEWEST_STEPS, round(scale * each)) for key, each in usual.items()}
+        steps = {key: min(steps[key], recipe.train.steps or steps[key]) for key, recipe in runs}
         self.put("train.steps", most := max(steps.values()))
         self.put("train.validate_every", params.train.epochs)  # so only at the end
         self.remove("train.minutes")
@@ -285,7 +296,7 @@ class Preset(ParamsFile):
 
     def unreached_limits(self) -> Iterator[str]:
         """Remarks for a user who has set a shared limit, and not the systems' own."""
-        for limit in ("steps", "minutes"):
+        for limit in ("steps", "minutes", "epochs"):
             unreached = [
                 each.name
                 for each in self.networks()
@@ -295,7 +306,7 @@ class Preset(ParamsFile):
             if unreached and key in self._set_keys and value_at(self.values, key):
                 yield (
                     f"{key} does not reach the systems with their own: {', '.join(unreached)}. "
-                    "To shorten the whole preset, use --trial MINUTES."
+                    "Set theirs too, or shorten the whole preset with --trial MINUTES."
                 )
 
     def networks(self) -> list[Network]:

@@ -417,9 +417,24 @@ def test_best_is_a_small_model_where_t5_lacks_the_languages(tmp_path, options, f
     assert (f"follows the preset {follows}," in done.err) == (follows != "best")
 
 
+def test_the_small_model_keeps_the_languages_and_features_of_best():
+    init("--preset best --source de --text-only")
+    assert params()["langs"] == ["en", "fr"]
+    simmt("init", "other", "--preset", "best", "--langs", "cs", "--weights", "own/encoder")
+    (settings,) = read_plan(Path("other")).params.features.values()
+    assert (settings.detector, settings.weights) == ("encoder", "own/encoder")
+
+
+def test_best_sees_the_picture_without_boxes_too():
+    (preset := Preset("best")).use_descriptions(Path("descriptions.json"))
+    mmt, nmt = (system_of(preset.plan, name) for name in ("mmt", "nmt"))
+    assert mmt.features == ["descriptions"] and not mmt.needs_alignments
+    assert (mmt.start.name, mmt.recipe.train.steps) == ("base", nmt.recipe.train.steps)
+
+
 def test_best_gives_no_language_a_worse_recipe_for_the_sake_of_another(tmp_path):
     done = simmt("init", tmp_path / "w", "--preset", "best", "--langs", "de,cs")
-    assert "second workspace with --langs cs" in done.failure
+    assert "not en into cs. Leave that out here" in done.failure
     assert not (tmp_path / "w").exists()
 
 

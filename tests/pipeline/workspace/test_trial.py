@@ -56,6 +56,9 @@ def test_a_trial_without_systems_only_has_few_pictures():
 def test_a_long_trial_takes_no_more_steps_than_the_preset():
     (preset := Preset("rivals")).shorten(10_000)
     assert limits(preset.plan) == limits(Preset("rivals").plan)
+    (preset := Preset("best")).shorten(10_000)
+    assert limits(preset.plan)["nmt"] == limits(Preset("best").plan)["nmt"]
+    assert system_of(preset.plan, "base").recipe.train.epochs == 1
 
 
 def test_a_start_keeps_its_share_and_set_has_the_last_word(tmp_path):
