@@ -21,7 +21,7 @@ class Vocabulary:
     So a word's last id says that it is complete, and a stream can release it at once.
     """
 
-    copies_by_itself = False  # whether its model can be left to write numbers and new words
+    is_pretrained = False  # its pieces are those of a translator from the hub
 
     def __init__(self, words: Iterable[str], open_subwords: Iterable[str] = ()) -> None:
         self.words, self.open_subwords = list(words), list(open_subwords)

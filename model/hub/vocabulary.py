@@ -9,6 +9,7 @@ from typing import Any
 
 from simmt.common.atomic import write_text
 from simmt.common.errors import InputError, first_line
+from simmt.model.placeholders import STAND_INS
 from simmt.model.text.reader import unescape
 from simmt.model.vocabulary import SPECIAL_SYMBOLS, UNK, Vocabulary
 
@@ -27,7 +28,7 @@ class HubVocabulary(Vocabulary):
     The model knows cased text, so a token is spelt in its usual form, if `forms` has one.
     """
 
-    copies_by_itself = True
+    is_pretrained = True
 
     def __init__(
         self, tokenizer: Any, size: int, forms: Mapping[str, str] = {}, is_target: bool = False
@@ -102,7 +103,8 @@ class HubVocabulary(Vocabulary):
         return FIRST_PIECE + self.tokenizer.unk_token_id in self.pieces_of(text)
 
     def _spelling(self, word: str) -> list[int]:
-        return self.pieces_of(DASH if word == "-" else self.forms.get(word) or unescape(word))
+        form = STAND_INS.get(word) or self.forms.get(word) or unescape(word)
+        return self.pieces_of(DASH if word == "-" else form)
 
     def _word(self, text: str) -> str:
         if text in self._tokens:

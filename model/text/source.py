@@ -67,7 +67,7 @@ class Knowledge:
 
     def __init__(self, model: Model) -> None:
         self.vocabulary = model.source_vocabulary
-        self.copies = has_placeholders(self.vocabulary)
+        self.copies = has_placeholders(self.vocabulary) or self.vocabulary.is_pretrained
         self._counts, recaser = model.source_counts, model.recaser
         self._ordinary = frozenset(recaser.source_words) if recaser else None
         self._target_words = recaser.words if recaser else {}
@@ -86,6 +86,8 @@ class Knowledge:
             return self._seen(token) >= COMMON
         if word.has_capitals and not self._nouns_have_capitals:
             return self._seen(token) >= SHAKY  # a lost name costs more than an untranslated word
+        if self.vocabulary.is_pretrained:  # it knows far more words than it was tuned on
+            return token in self.vocabulary
         # With no placeholder to keep its place, a new word is better guessed at than hidden.
         is_judged = word.has_capitals or (self.copies and token.isalpha())
         return not is_judged or self._seen(token) >= FAINT
@@ -95,8 +97,7 @@ class Knowledge:
         # One that translators keep as it is loses nothing by being copied.
         is_adjective = NATIONALITY.fullmatch(word.token) and word.token not in self._target_words
         enough = SHAKY + 1 if is_adjective else COMMON
-        is_trusted = self._nouns_have_capitals or self.vocabulary.copies_by_itself
-        return is_trusted or self._seen(word.token) >= enough
+        return self._nouns_have_capitals or self._seen(word.token) >= enough
 
     def can_count(self, words: Sequence[Word]) -> bool:
         """A model takes a rare number for another. Most compounds of "one" hold no number."""
@@ -112,13 +113,7 @@ class Knowledge:
         if word.is_pause or _is_ellipsis(word):
             return not word.is_pause
         is_symbol = any(c in "%/*" or unicodedata.category(c)[0] == "S" for c in word.text)
-        is_trusted = self.vocabulary.copies_by_itself or not is_symbol
-        return word.text in ".,!?" or (is_trusted and word.token in self.vocabulary)
-
-    def can_spell(self, word: Word) -> bool:
-        """A pretrained model spells new words, but loses a new name that reaches it lower-cased."""
-        is_name = word.has_capitals and not self._nouns_have_capitals
-        return bool(self._seen(word.token)) if is_name else word.token in self.vocabulary
+        return word.text in ".,!?" or (not is_symbol and word.token in self.vocabulary)
 
     def _seen(self, token: str) -> int:
         """How often in training. If the model has no record, its subwords give a hint."""
@@ -226,11 +221,7 @@ class Source:
             self._is_first = text == ":" or (self._is_first and not is_word)
 
     def _kind_of(self, words: list[Word], text: str) -> Kind | None:
-        unit, known = UNIT.fullmatch(text), self._knowledge.vocabulary
-        is_address = unit and unit["address"]
-        if known.copies_by_itself and not is_address and all(map(self._knowledge.can_spell, words)):
-            return None
-        if unit and unit.lastgroup:
+        if (unit := UNIT.fullmatch(text)) and unit.lastgroup:
             return Kind.NUMBER if unit["number"] else Kind.NAME
         if self._knowledge.is_english and NUMERAL.fullmatch(text):
             is_name = self._is_prose and self._may_be_name(words) and not text.endswith(".")

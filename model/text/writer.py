@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from simmt.common import scripts
 from simmt.common.moses import without_region
 from simmt.model.folder import Model
-from simmt.model.placeholders import OF_KIND, PLACEHOLDERS, Kind
+from simmt.model.placeholders import OF_KIND, PLACEHOLDERS, STAND_INS, Kind
 from simmt.model.text.reader import TAG, End, unescape
 from simmt.model.text.source import OPENERS, Copied, Source
 from simmt.model.text.typesetter import Typesetter, local_number
@@ -16,6 +16,7 @@ STOPS = (".", "!", "?")
 UNKNOWN = SPECIAL_SYMBOLS[UNK]
 # The model reads none of these, so it would only be making them up.
 NOT_SHOWN = frozenset((*OPENERS, *OPENERS.values(), *PLACEHOLDERS))
+ENDING = 2  # letters, such as the s of a genitive; more after a stand-in are a word of their own
 COMMONEST = 100  # words; a digit among them is how the language writes "two", as in Japanese
 
 
@@ -71,8 +72,13 @@ class Writer:
             is_due = each.place <= len(self._tokens) and not (is_in_compound or ends_pair)
             if is_due and not each.placeholder:
                 self._copy(each)
-        if stood_for := [c for c in self._known if c.placeholder == token and c not in self._done]:
-            self._copy(stood_for[0])
+        if stood_for := {
+            c: rest for c in self._known if (rest := self._after(c, token)) is not None
+        }:
+            copied = next((c for c in stood_for if c not in self._done), next(iter(stood_for)))
+            self._copy(copied)
+            if len(rest := stood_for[copied]) > ENDING and rest.isalpha():
+                self._set(self._recased(rest))
         elif token in STOPS:
             # What has not been read yet may still have to come before it.
             self._stop = token
@@ -121,10 +127,17 @@ class Writer:
         texts, self._texts = self._texts, []
         return [Piece(word, delay) for text in texts for word in re.findall(" ?[^ ]+(?: $)?", text)]
 
+    def _after(self, copied: Copied, token: str) -> str | None:
+        """What the token adds to this copy's placeholder, or None if it is not that."""
+        if not (word := copied.placeholder):
+            return None
+        if self._model.target_vocabulary.is_pretrained:  # it may inflect a stand-in, or compound it
+            word = STAND_INS[word].lower()
+        return token.removeprefix(word) if token.startswith(word) else None
+
     def _is_made_up(self, token: str) -> bool:
-        has_read_numbers = self._model.source_vocabulary.copies_by_itself
         is_mark = token in NOT_SHOWN or "&quot;" in token
-        if is_mark or has_read_numbers or not any(map(str.isdigit, token)):
+        if is_mark or not any(map(str.isdigit, token)):
             return is_mark
         return not self._spells_in_digits or any(re.search(r"\d", c.text) for c in self._known)
 

@@ -52,22 +52,22 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'd14b36e79bdf548d438b6ac099796529'
+    digest: '1ffc36b969583f4167db2fb323d372e7'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '0ffe0685b29a6a532c67d0777f0fe8b0'
+    digest: '8d1665d42e9481840de7035a7a4885c6'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'c1452068944f2fed5af98e671ae4689f'
+    digest: 'e753364997191c29f1b2a1cfe342989d'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '2eba4af36b2380da10a5cfa161a79dd7'
+    digest: '3fb47711f35c06740156391cd226d401'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'f6cf43f6a2d774bb870537c33481f3e4'
+    digest: 'b6811707e77ca21d7ff0a780f6dac2ae'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -91,7 +91,7 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '246b9bebf76e403ad4c4ee8f3e76ad56'
+    digest: '36dbead93d01c607903af3282a04c9a4'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'c101a5e39920a93db469eea4ea846494'
+    digest: '8d5571d1e3025e078a88b503305fb438'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: 'c0c48e5280f29034d602f9a6991c22d9'
+    digest: '1ccae58a31f9ab839d857d5a22b2d16d'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'fd49d6245a68dc2ffd49cbe0e4353c90'
+    digest: '02b63c2cb93fafabe1de0d32d29fdb14'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -71,9 +71,11 @@ class Training:
         # Training reads the features as it goes, after they were hashed.
         self.watch = Watch([features.store("detected").parent] if features else [])
         data, is_unconstrained = training_data(plan, run, model, recipe)
-        if has_placeholders(model.source_vocabulary) and not model.network.config.describes:
-            data = replace(data, copying=Copying(data.sources, data.targets, data.vocabularies))
-        self.data = data
+        copying, known = None, model.source_vocabulary
+        if (known.is_pretrained or has_placeholders(known)) and not model.network.config.describes:
+            copying = Copying(data.sources, data.targets, data.vocabularies)
+        # A pretrained translator already copies its stand-ins, so only its systems practise them.
+        self.data, self.copying = data if recipe.hub else replace(data, copying=copying), copying
         is_unconstrained |= recipe.base.is_from_hub
         self.is_unconstrained = is_unconstrained or model.training.get("unconstrained")
         self.validation = ValSet(plan.task_of(run).val, model, recipe, features)
@@ -110,7 +112,7 @@ class Training:
             "work_key": key,
             "parent": model.training or None,
         }
-        if copying := self.data.copying:
+        if copying := self.copying:
             model.source_counts = Counter(model.source_counts) | copying.source_counts()
         if (recaser := self.run.root / paths.recaser(model.target_lang)).exists():
             model.recaser = Recaser.load(recaser)
