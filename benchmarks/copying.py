@@ -11,7 +11,7 @@ from pathlib import Path
 
 from simmt.common.console import plain_errors
 from simmt.model import TextTranslator, Translation
-from simmt.model.placeholders import PLACEHOLDERS
+from simmt.model.placeholders import PLACEHOLDERS, STAND_INS
 
 MARKED = re.compile("⟦(.*?)⟧")
 NUMBER = re.compile(r"\d+(?:[.,:/\xa0]\d+)*")
@@ -85,7 +85,9 @@ def figures(translator: TextTranslator, lines: Sequence[str], policy: str, show:
         for source, text, each in zip(sources, made, hits, strict=True):
             print(f"{source}\n{'  ' if all(each) else '! '}{text}")
     copied, count = sum(map(sum, hits)), sum(map(len, hits))
-    placed, given = (sum(side[token] for token in PLACEHOLDERS) for side in (written, read))
+    is_pretrained = translator.tokenised.model.target_vocabulary.is_pretrained
+    forms = {*map(str.lower, STAND_INS.values())} if is_pretrained else PLACEHOLDERS
+    placed, given = sum(written[each] for each in forms), sum(read[each] for each in PLACEHOLDERS)
     return (
         f"{policy}: {copied} of {count} copied once ({copied / count:.1%}), "
         f"{sum(map(changed_numbers, lines, made))} numbers changed, "

@@ -16,6 +16,7 @@ STOPS = (".", "!", "?")
 UNKNOWN = SPECIAL_SYMBOLS[UNK]
 # The model reads none of these, so it would only be making them up.
 NOT_SHOWN = frozenset((*OPENERS, *OPENERS.values(), *PLACEHOLDERS))
+GUESSED_NAMES = frozenset(STAND_INS[each].lower() for each in OF_KIND[Kind.NAME])
 ENDING = 2  # letters, such as the s of a genitive; more after a stand-in are a word of their own
 COMMONEST = 100  # words; a digit among them is how the language writes "two", as in Japanese
 
@@ -85,7 +86,7 @@ class Writer:
             if (place := _place_of_stop(source.tokens[:read])) is not None:
                 self._stop = source.ellipses.get(place, token)
                 self._write_stop(place)
-        elif not self._is_made_up(token):
+        elif not self._is_made_up(token, source.tokens[:read]):
             self._set(self._form(token, read, source), is_hyphen=token == "@-@")
         self._tokens.append(token)
         return self._pieces(self._count + source.counts[read - 1])
@@ -135,7 +136,9 @@ class Writer:
             word = STAND_INS[word].lower()
         return token.removeprefix(word) if token.startswith(word) else None
 
-    def _is_made_up(self, token: str) -> bool:
+    def _is_made_up(self, token: str, shown: list[str]) -> bool:
+        if self._model.target_vocabulary.is_pretrained and token in GUESSED_NAMES:
+            return token not in shown
         is_mark = token in NOT_SHOWN or "&quot;" in token
         if is_mark or not any(map(str.isdigit, token)):
             return is_mark

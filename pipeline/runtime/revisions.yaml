@@ -100,7 +100,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '8d5571d1e3025e078a88b503305fb438'
+    digest: 'b0269b68b52269781e746321a1277208'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '02b63c2cb93fafabe1de0d32d29fdb14'
+    digest: '323d9ed382d0945a57b8ebe8fc13bb8e'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

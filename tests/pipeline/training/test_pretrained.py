@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -21,9 +22,9 @@ from simmt.model.hub.vocabulary import FIRST_PIECE, WORD_END
 from simmt.model.inputs import pad_regions
 from simmt.model.policies import WaitK
 from simmt.model.reading import ReadHead
-from simmt.model.text.reader import words_of
-from simmt.model.text.recaser import Recaser
+from simmt.model.text.reader import End, words_of
 from simmt.model.text.source import Knowledge, Source
+from simmt.model.text.writer import Writer
 from simmt.model.vocabulary import BOS, EOS
 from simmt.pipeline.corpus.added import Added
 from simmt.pipeline.evaluation.tables import read_table
@@ -296,7 +297,7 @@ def test_a_network_that_we_would_compute_wrongly_is_refused(root, monkeypatch):
 
 
 @needs_shared
-def test_t5_spells_our_tokens_as_it_knows_them_and_reads_numbers_itself(tmp_path):
+def test_t5_spells_our_tokens_as_it_knows_them_and_copies_through_stand_ins(tmp_path):
     pretrained = Pretrained(HubModel(name="google-t5/t5-small"), ("en", "de"), tmp_path)
     usual = {form.lower(): form for form in ("Mann", "Ärzte", "cœur", "maïs", "mais", "Noël")}
     model = pretrained.model({}, usual)
@@ -306,11 +307,24 @@ def test_t5_spells_our_tokens_as_it_knows_them_and_reads_numbers_itself(tmp_path
     assert vocabulary.decode(ids) == words and len(vocabulary.word_ends(ids)) == len(words)
     assert vocabulary.tokenizer.convert_ids_to_tokens(ids[0] - FIRST_PIECE) == "▁Mann"
 
-    source = Source(Knowledge(replace(model, recaser=Recaser({}, {}, ["then"]))))
-    for chunk in ("Then", "Ulrike", "pays", "75", "igloos", "www.example.org", "北京"):
+    model = replace(model, source_counts=Counter({"then": 99}))
+    source = Source(Knowledge(model))
+    for chunk in ("Then", "Ulrike", "pays", "€3.50", "for", '"twenty-five', 'igloos"'):
         source.read(words_of(chunk, "en"))
     source.close()
-    assert source.tokens == ["then", "pays", "75", "igloos"]
+    tokens = "then <name1> pays <number1> for <open1> <number2> igloos <close1>"
+    assert source.tokens == tokens.split()
+    shown = model.source_vocabulary.encode(source.tokens)
+    assert " ".join(vocabulary.decode(shown)) == "then taylor pays 47 for ( 53 igloos )"
+
+    def written(line):
+        writer, read = Writer(model), len(source.tokens)
+        pieces = [piece for token in line.split() for piece in writer.write(token, read, source)]
+        return "".join(pieces + writer.end(End.SENTENCE, source))
+
+    assert written("für ( 53 iglus ) zahlt taylor 47") == "Für „25 iglus“ zahlt Ulrike 3,50 €"
+    # No stand-in shows, whether it is inflected, compounded, repeated, guessed or miscopied.
+    assert written("taylors 47er kelly taylor 54 ( 53iglus )") == "Ulrike 3,50 € „25 iglus“"
 
 
 @pytest.mark.parametrize(
@@ -381,6 +395,7 @@ def test_systems_start_from_it_and_are_ordinary_models(root, tmp_path, monkeypat
     assert (base / "weights.safetensors").read_bytes() == weights
 
     moved = shutil.copytree(root / paths.MODELS / "de/nmt-1", tmp_path / "model")
+    assert read_model(base, CPU).source_counts == read_model(moved, CPU).source_counts != {}
     assert json.loads((moved / "config.json").read_text())["training"]["unconstrained"]
     translator = TextTranslator.load(moved)
     stream, (made,) = translator.stream(2), translator.translate(["A red star."], 2)
