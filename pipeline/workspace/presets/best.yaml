@@ -72,6 +72,6 @@ probes:
   masks: []
   contrastive: []
 evaluate:
-  policies: [wait-1, wait-3, wait-learnt-2, full]
+  policies: [wait-1, wait-3, wait-learnt-2, wait-learnt-5, full]
   beam: 4
   baseline: nmt
