@@ -62,7 +62,7 @@ computations:
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'e753364997191c29f1b2a1cfe342989d'
+    digest: 'ccdd6d80db96230b11d99cb665280100'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'b6811707e77ca21d7ff0a780f6dac2ae'
+    digest: '884aafdb7041a91b22d9a8f09f5432fb'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,7 +100,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'b0269b68b52269781e746321a1277208'
+    digest: '4c097f9e0879116b7d2e0e5ec83b69e1'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '323d9ed382d0945a57b8ebe8fc13bb8e'
+    digest: '355614f6d6fc3e953e68980cd1b6565e'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

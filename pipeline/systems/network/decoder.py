@@ -86,12 +86,7 @@ class ModelDecoder(Decoder):
         return pd.concat([pd.DataFrame(keys, index=curve.index), curve], axis=1)
 
     def translate(self, given: SplitInput, policy: str) -> Output:
-        def compute() -> object:
-            made = self._decode(given, given.sources, given.regions, policy)
-            return [each.text for each in made], [each.delays for each in made]
-
-        key = content_key(self._policy_key(policy), self._beam(policy))
-        lines, delays = self._cached(given, key, compute, Translations)
+        lines, delays = self._translations(given, policy)
         return Output(self.condition(given, policy), self.seed, lines, delays)
 
     def n_best(self, given: SplitInput, size: int) -> list[list[str]]:
@@ -130,10 +125,9 @@ class ModelDecoder(Decoder):
             assert output.delays is not None
             made = [Translation(output.lines[row].split(), output.delays[row]) for row in rows]
             if changed := [n for n, row in enumerate(rows) if sources[n] != given.sources[row]]:
-                regions = given.regions and [given.regions[rows[n]] for n in changed]
-                again = self._decode(given, [sources[n] for n in changed], regions, policy)
-                for n, translation in zip(changed, again, strict=True):
-                    made[n] = translation
+                again = self._translations(given, policy, [(rows[n], sources[n]) for n in changed])
+                for n, line, delays in zip(changed, *again, strict=True):
+                    made[n] = Translation(line.split(), delays)
             return made
 
         made = self._text_translator.translate_with(self._texts[given.split], translate_tokens)
@@ -197,6 +191,23 @@ class ModelDecoder(Decoder):
     def _beam(self, policy: str) -> int:
         return self.plan.params.evaluate.beam if policy == "full" else 1
 
+    def _translations(
+        self, given: SplitInput, policy: str, part: Sequence[tuple[int, list[str]]] = ()
+    ) -> Translations:
+        """Of the whole input, or of a `part`: some rows, each with another source."""
+        sources = [source for _, source in part] or given.sources
+
+        def compute() -> object:
+            regions: Sequence[Any] | None = given.regions
+            if regions and part:
+                regions = [regions[row] for row, _ in part]
+            made = self._decode(given, sources, regions, policy)
+            return [each.text for each in made], [each.delays for each in made]
+
+        key = content_key(self._policy_key(policy), self._beam(policy), *part)
+        found: Translations = self._cached(given, key, compute, Translations, len(sources))
+        return found
+
     def _decode(
         self,
         given: SplitInput,
@@ -221,13 +232,14 @@ class ModelDecoder(Decoder):
         return content_key(entry, plugin_fingerprints(entry, self.plan.root)) if entry else policy
 
     def _cached(
-        self, given: SplitInput, task: str, compute: Callable[[], object], kind: Any
+        self, given: SplitInput, task: str, compute: Callable[[], object], kind: Any, rows: int = 0
     ) -> Any:
+        """The result has an entry for each of the input's sentences, or for so many `rows`."""
         if given.regions and self.model.features:
             store = given.regions.store
             check_same_detector(
                 self.model.features, store.provenance, str(self.folder), str(store.path)
             )
-        what, count = f"the translation of {given.split.name} by {self.folder}", len(given.sources)
-        inputs = self.key, given.key, task
+        what = f"the translation of {given.split.name} by {self.folder}"
+        inputs, count = (self.key, given.key, task), rows or len(given.sources)
         return cached(self.cache, what, "translations", inputs, compute, kind, count)

@@ -33,7 +33,7 @@ def test_a_finished_model_gains_a_recaser_without_a_step(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("line", "tokens"), [("A b", "a b"), ("A b 1987 🐶", "a b 1987 🐶")])
-def test_the_scored_text_is_what_a_user_gets(tmp_path, line, tokens):
+def test_the_scored_text_is_what_a_user_gets_and_is_decoded_once(tmp_path, line, tokens):
     lay_out(tmp_path, {"val.en": tokens})
     plan = cased_plan(tmp_path, line)
     folder = train(plan, "models nmt de 1")
@@ -41,6 +41,9 @@ def test_the_scored_text_is_what_a_user_gets(tmp_path, line, tokens):
     (given,) = split_inputs(plan.splits["val"], None, aligned=False)
     (expected,) = TextTranslator.load(folder).translate([line], 1)
     assert decoder.proper(given, decoder.translate(given, "wait-1")) == [expected.text]
+    again = decoder_of(plan, 0, machine_of(tmp_path))
+    again._decode = lambda *_: pytest.fail("It decoded again.")
+    assert again.proper(given, again.translate(given, "wait-1")) == [expected.text]
 
 
 def test_a_corpus_of_tokens_has_no_raw_text(tmp_path):
