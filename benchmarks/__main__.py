@@ -57,8 +57,6 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--json", action="store_true", help="print every figure, as JSON")
     parser.add_argument("--rounds", type=int, default=3, help="timed turns of each side")
-    # Both sides always have the same allocator; older scripts still ask for that.
-    parser.add_argument("--same-allocator", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--multi30k", type=Path, help=f"default: {MULTI30K_PLACES[0]}")
     parser.add_argument("--weights", type=Path, help="BUTD's; default: random")
     parser.add_argument("--image", type=Path, help="default: random blotches")
