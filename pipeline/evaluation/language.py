@@ -39,7 +39,7 @@ from simmt.pipeline.plan import TRAIN, Plan, PlannedFeatures, Run, Split, paths
 from simmt.pipeline.plan.data import NONE
 from simmt.pipeline.runtime.machine import Machine
 from simmt.pipeline.systems.decoder import Decoder, SplitInput, split_inputs
-from simmt.pipeline.systems.outputs import DETECTED, SHUFFLED, output_folder, write_output
+from simmt.pipeline.systems.outputs import DETECTED, SHUFFLED, Output, output_folder, write_output
 from simmt.pipeline.systems.phrase_based.thot import NEEDS_THOT, has_thot
 
 YARDSTICK_COLUMNS = ["features", "lang", "split", "regions", "choice", "metric", "value"]
@@ -111,9 +111,7 @@ class LanguageEvaluation:
                 self.examples[split].add_attention(decoder.name, given.kind, attention)
         label = f"{self.lang}/{decoder.name} on {split}, regions {given.kind}"
         for policy in progress([*decoder.policies(given.split)], label, unit="policy"):
-            output = decoder.translate(given, policy)
-            if self.references[split].raw is not None or not given.split.source_lang:
-                output = replace(output, detokenised=decoder.proper(given, output))
+            output = _output(decoder, given, policy)
             if decoder.mask:
                 hidden = self._masked_words(decoder.mask, given.split)
                 means["masked_words"] = hidden.statistics(output.lines)
@@ -243,7 +241,7 @@ def decode_ahead(plan: Plan, lang: str, runs: Sequence[Run], machine: Machine) -
             decoder.measures(given)
             decoder.attention(given)
             for policy in decoder.policies(given.split):
-                decoder.translate(given, policy)
+                _output(decoder, given, policy)
                 if given.split.name in plan.params.probes.contrastive:
                     decoder.contrast(given, policy)
 
@@ -258,6 +256,14 @@ def start_curves(plan: Plan, lang: str) -> list[pd.DataFrame]:
             curve = curve.assign(system=name, features=NONE, lang=lang, seed=start.seed)
             curves.append(curve)
     return curves
+
+
+def _output(decoder: Decoder, given: SplitInput, policy: str) -> Output:
+    """Also as proper text, which may take more decoding, if that is scored or shown."""
+    output = decoder.translate(given, policy)
+    if given.split.source_lang and selected_raw(decoder.lang, given.split) is None:
+        return output
+    return replace(output, detokenised=decoder.proper(given, output))
 
 
 def _readings(decoder: Decoder, given: SplitInput) -> list[SplitInput]:
