@@ -56,14 +56,14 @@ pretrained:
     model: {dropout: 0, attention_dropout: 0, activation_dropout: 0}
     train: {epochs: 1, schedule: constant} # each system then lets the rate fall
 text_systems:
-  nmt: {start: base, learn_policy: true, train: {steps: 450}}
+  nmt: {start: base, learn_policy: true, train: {steps: 1500}}
 image_systems:
   mmt-overlap:
     start: base
     learn_policy: true
     beta: 0.3
     fusion: {name: cross-modal, geometry: true}
-    train: {steps: 450, fusion_lr: 0.002}
+    train: {steps: 1500, fusion_lr: 0.002}
 fine_tune:
   parents: []
   recipes: {}
