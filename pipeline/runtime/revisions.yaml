@@ -52,7 +52,7 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '1ffc36b969583f4167db2fb323d372e7'
+    digest: '8f185b57b3a09aff97c3a09ef6ce3207'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
@@ -62,12 +62,12 @@ computations:
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'ccdd6d80db96230b11d99cb665280100'
+    digest: 'adaa4250adfd0f9774a212fa8db888fd'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
     revision: 2
-    digest: '3fb47711f35c06740156391cd226d401'
+    digest: 'dde402c045455abd7f431fc9027c24bb'
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: '884aafdb7041a91b22d9a8f09f5432fb'
+    digest: 'a50669a10de3d3996705f938b9c96d01'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -100,11 +100,11 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: '4c097f9e0879116b7d2e0e5ec83b69e1'
+    digest: 'ee648e898bf2a27326c9dcd00f846b3e'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '1ccae58a31f9ab839d857d5a22b2d16d'
+    digest: '16e382ddf84e71dc1307834fdaf2a4cb'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '1b06251cdfa41433d567b3a4ca74d505'
+    digest: '6514c82e05363f7792707d9de8fe36d4'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]
