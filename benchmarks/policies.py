@@ -23,10 +23,6 @@ LEARNT, FIXED = "wait-learnt-10", "wait-3"
 STREAMED_SENTENCES = 20
 CHECKOUT = Path(__file__).parents[1]
 TEXT_ONLY = {
-    "corpus": {
-        "source": "en",
-        "splits": {"train": "train", "val": "val", "test2016": "test_2016_flickr"},
-    },
     "align": [],
     "features": {},
     "pretrained": {},
@@ -60,7 +56,7 @@ def learnt(race: Race, model: Path, multi30k: Path) -> dict[str, Any]:
 
 
 def evaluate(model: Path, multi30k: Path, old: Path, scratch: Path) -> dict[str, Any]:
-    """The whole stage, once, on val and test2016 under the policies of the old preset `fast`."""
+    """The whole stage, once, with the splits and the policies of the old preset `fast`."""
     lang = Translator.load(model).target_lang
     preset = YAML(typ="safe").load(old / "pipeline/workspace/presets/fast.yaml")
     params = preset | TEXT_ONLY | {"langs": [lang]}
