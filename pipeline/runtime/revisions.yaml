@@ -52,12 +52,12 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: '8f185b57b3a09aff97c3a09ef6ce3207'
+    digest: 'dac64dd218d42ece8b5d9fd72aadacb3'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '8d1665d42e9481840de7035a7a4885c6'
+    digest: '987cd647bbf2ef9ef4b9613a732ecae0'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
@@ -100,7 +100,7 @@ parts:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'ee648e898bf2a27326c9dcd00f846b3e'
+    digest: 'caa325cdc5b9ce975e911d5d0efaa8a5'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
@@ -112,6 +112,6 @@ parts:
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: '6514c82e05363f7792707d9de8fe36d4'
+    digest: 'a70dcf80fb082916f5556f50435b8254'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

@@ -216,8 +216,9 @@ def link_words(sources: list[Words], targets: list[Words]) -> list[Linked]:
     """By fast_align's model (Dyer et al. 2013), in both directions. Thot has no Arm wheel."""
     cells = sum(len(a) * len(b) for a, b in zip(sources, targets, strict=True))
     parts = cells // MOST_CELLS + 1
-    found = [_linked(sources[part::parts], targets[part::parts]) for part in range(parts)]
-    return [next(found[row % parts]) for row in range(len(sources))]
+    # Each part runs to its end, which frees its cells before the next begins.
+    found = [[*_linked(sources[part::parts], targets[part::parts])] for part in range(parts)]
+    return [found[row % parts][row // parts] for row in range(len(sources))]
 
 
 def _linked(sources: list[Words], targets: list[Words]) -> Iterator[Linked]:

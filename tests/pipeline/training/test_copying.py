@@ -1,6 +1,7 @@
 """Placeholders in training, on a language whose adjectives follow their nouns."""
 
 import random
+import tracemalloc
 from collections import Counter
 from dataclasses import replace
 from itertools import product
@@ -53,6 +54,17 @@ def test_words_are_linked_across_their_order(monkeypatch, cells):
     pairs = link_words([[], *SOURCES], [["A"], *TARGETS])
     assert [pair.source for pair in pairs[1:]] == SOURCES and pairs[0].backward == [-1]
     assert pairs[2].forward[:6] == pairs[2].backward[:6] == [0, 2, 1, 3, 4, 5]
+
+
+def test_a_corpus_of_many_parts_is_linked_in_little_more_memory_than_one(monkeypatch):
+    monkeypatch.setattr(teaching, "MOST_CELLS", 50_001)
+    sentence, peaks = [*map(str, range(100))], []
+    for count in (5, 50):
+        tracemalloc.start()
+        link_words([sentence] * count, [sentence] * count)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 def test_a_placeholder_replaces_a_phrase_and_its_translation():
