@@ -54,11 +54,15 @@ def selected_references(lang: str, split: Split) -> list[list[str]]:
     return [[" ".join(words) for words in _selected(f, split)] for f in split.references(lang)]
 
 
+def has_raw(lang: str, split: Split) -> bool:
+    """Whether the stage `text` kept the lines as they were written."""
+    return (split.root / paths.raw_text(lang, split.name)).exists()
+
+
 def selected_raw(lang: str, split: Split) -> list[str] | None:
-    """The lines as they were written, if the stage `text` kept them."""
-    if not (file := split.root / paths.raw_text(lang, split.name)).exists():
+    if not has_raw(lang, split):
         return None
-    lines = read_lines(file)
+    lines = read_lines(split.root / paths.raw_text(lang, split.name))
     return [lines[line] for line in Selection.load(split).lines]
 
 

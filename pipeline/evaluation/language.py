@@ -13,6 +13,7 @@ from simmt.common.console import notice, progress
 from simmt.model.vocabulary import Vocabulary
 from simmt.pipeline.corpus.masks import masked_sources, selected_masks
 from simmt.pipeline.corpus.selection import (
+    has_raw,
     selected_raw,
     selected_references,
     selected_sources,
@@ -261,7 +262,7 @@ def start_curves(plan: Plan, lang: str) -> list[pd.DataFrame]:
 def _output(decoder: Decoder, given: SplitInput, policy: str) -> Output:
     """Also as proper text, which may take more decoding, if that is scored or shown."""
     output = decoder.translate(given, policy)
-    if given.split.source_lang and selected_raw(decoder.lang, given.split) is None:
+    if given.split.source_lang and not has_raw(decoder.lang, given.split):
         return output
     return replace(output, detokenised=decoder.proper(given, output))
 

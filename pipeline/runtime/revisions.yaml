@@ -52,17 +52,17 @@ computations:
   weights:
     roots: [pipeline/training/job.py, pipeline/plan/training.py]
     revision: 1
-    digest: 'dac64dd218d42ece8b5d9fd72aadacb3'
+    digest: '362242c1a1079554e75f15c7393077b7'
     released_keys: [5a87f61c67fd7709e782f1c936274ec1, e1ddd0a1b53891bdfab5db0fad5c93b6]
   pace: # the seconds that a step takes, which turn train.minutes into steps
     roots: [pipeline/training/budget.py]
     revision: 1
-    digest: '987cd647bbf2ef9ef4b9613a732ecae0'
+    digest: 'cfe0a1da86fd84179b2e872d3511b7fa'
     released_keys: [dffabd6cbd2d3d34777bb65308acc66c, 6f5ab0102ee667e3aec5cf8b22e01187]
   translations:
     roots: [pipeline/systems/network/decoder.py, model/translator.py]
     revision: 1
-    digest: 'adaa4250adfd0f9774a212fa8db888fd'
+    digest: 'aad716df80d8aa4bc60d90413af7b2f6'
     released_keys: [54843ab61259bb633083784c60d82eae, dcb2030fd2cfa55179e3cfaa469d7b68]
   hub: # It tokenises as it translates.
     roots: [pipeline/systems/hub/untuned.py, model/text/reader.py, common/moses.py]
@@ -71,7 +71,7 @@ computations:
   phrases:
     roots: [pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '7d3ac948c21bd125c3df30709eb6e389'
+    digest: '439ecf50c57aaac8148f26fe0ad8e1ec'
   mert:
     roots: [pipeline/systems/mert.py]
     revision: 1
@@ -79,7 +79,7 @@ computations:
   retrieval:
     roots: [pipeline/systems/retrieval/decoder.py]
     revision: 1
-    digest: 'a50669a10de3d3996705f938b9c96d01'
+    digest: '30c4d080ab080395991a45d77bcda884'
 
 # The version files in data/code, on which the stages of dvc.yaml depend.
 parts:
@@ -91,27 +91,27 @@ parts:
     roots: [pipeline/stages/text.py, pipeline/stages/sentences.py, pipeline/stages/vocabulary.py,
       pipeline/stages/align.py, pipeline/stages/mask.py]
     revision: 1
-    digest: '36dbead93d01c607903af3282a04c9a4'
+    digest: 'fb290678ad1aedb227114d61a62fc1f1'
   features:
     roots: [pipeline/stages/detected_features.py, pipeline/stages/gold_features.py]
     revision: 1
-    digest: '387edeb8a5aad46c02d2a135b8dc1c4a'
+    digest: 'd3855ec27e7816051a55dbbcd5be22af'
   training:
     roots: [pipeline/stages/plugins.py, pipeline/stages/train.py, pipeline/plan/training.py,
       pipeline/systems/network/__init__.py]
     revision: 1
-    digest: 'caa325cdc5b9ce975e911d5d0efaa8a5'
+    digest: 'ce8a339f5d759c6f695fad3069d6c3a3'
   augmentation:
     roots: [pipeline/stages/add_text.py]
     revision: 1
-    digest: '16e382ddf84e71dc1307834fdaf2a4cb'
+    digest: '123074064b5e59e927f58a29cbfca379'
   phrase-based:
     roots: [pipeline/stages/train.py, pipeline/systems/phrase_based/__init__.py]
     revision: 1
-    digest: '01e3e66297a7b3cf07f4e8f7065277af'
+    digest: 'd80e66929d3810c17c42f98b946ee68c'
   evaluation:
     roots: [pipeline/stages/evaluate.py, pipeline/systems/__init__.py, pipeline/plan/training.py]
     revision: 6
-    digest: 'a70dcf80fb082916f5556f50435b8254'
+    digest: '6a9d77529aaf80c80f1596a61fa8d266'
   report: # Its words are its result and it is cheap, so it has no revision: any edit reruns it.
     roots: [pipeline/stages/report.py]

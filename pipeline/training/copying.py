@@ -216,12 +216,11 @@ def link_words(sources: list[Words], targets: list[Words]) -> list[Linked]:
     """By fast_align's model (Dyer et al. 2013), in both directions. Thot has no Arm wheel."""
     cells = sum(len(a) * len(b) for a, b in zip(sources, targets, strict=True))
     parts = cells // MOST_CELLS + 1
-    # Each part runs to its end, which frees its cells before the next begins.
-    found = [[*_linked(sources[part::parts], targets[part::parts])] for part in range(parts)]
+    found = [_linked(sources[part::parts], targets[part::parts]) for part in range(parts)]
     return [found[row % parts][row // parts] for row in range(len(sources))]
 
 
-def _linked(sources: list[Words], targets: list[Words]) -> Iterator[Linked]:
+def _linked(sources: list[Words], targets: list[Words]) -> list[Linked]:
     """Each cell is one source word with one target word of the same pair."""
     (a_words, a_lengths, a_starts), (b_words, b_lengths, b_starts) = map(_flat, (sources, targets))
     sizes = a_lengths * b_lengths
@@ -232,9 +231,12 @@ def _linked(sources: list[Words], targets: list[Words]) -> Iterator[Linked]:
     _, word_pairs = np.unique(a_words[a] * len(b_words) + b_words[b], return_inverse=True)
     forward = _explaining(a_words, a, b_words[b], j, word_pairs, nearness)
     backward = _explaining(b_words, b, a_words[a], i, word_pairs, nearness)
-    for source, target, m, n in zip(sources, targets, a_starts, b_starts, strict=True):
-        links = forward[m : m + len(source)], backward[n : n + len(target)]
-        yield Linked(source, target, links[0].tolist(), links[1].tolist())
+    return [
+        Linked(
+            one, other, forward[m : m + len(one)].tolist(), backward[n : n + len(other)].tolist()
+        )
+        for one, other, m, n in zip(sources, targets, a_starts, b_starts, strict=True)
+    ]
 
 
 def _flat(sentences: list[Words]) -> tuple[Ints, Ints, Ints]:
